@@ -1,0 +1,1 @@
+"""The recipe: its schema, a file a section, and the shipped recipes."""

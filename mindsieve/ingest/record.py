@@ -1,0 +1,20 @@
+"""What a reader makes of one record of an input file."""
+
+from typing import NamedTuple
+
+DAMAGED_FILE = "damaged_file"  # the reason of the one record that stands for a file's unreadable remainder
+
+
+class Record(NamedTuple):
+    """Exactly one of `text`, `page` and `reason` is set. Every string can be encoded as UTF-8."""
+
+    position: int  # line, row or record number, from 1
+    text: str | None = None
+    page: str | None = None  # decoded HTML, for `extract`
+    id: str | None = None
+    source: str | None = None
+    url: str | None = None
+    domain: str | None = None
+    fields: bytes | None = None  # the record's other fields, as a JSON object
+    reason: str | None = None  # why it is dropped: the rule's name, without "ingest."
+    detail: str | None = None  # place and cause, as in "line 2: unexpected end of data"; never corpus text

@@ -1,0 +1,72 @@
+"""The shape of a layer: it measures documents, then decides from the stored values.
+
+Batching, storage, caching, retries, counting and artifacts are done for it, in `sieve.py` and `tasks/`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from mindsieve.config.section import Section
+from mindsieve.documents import Documents
+
+Settings = TypeVar("Settings", bound=Section)
+Columns = Mapping[str, Any]  # a NumPy array, Arrow array or list for each name in the layer's schema
+
+
+@dataclass(frozen=True)
+class Hit:
+    """The documents that one rule drops. Each array has an entry for every document that was judged."""
+
+    rule: str
+    dropped: np.ndarray
+    value: np.ndarray | None = None
+    limit: float | np.ndarray | None = None
+    duplicate_of: np.ndarray | None = None
+
+
+class Layer(Generic[Settings]):
+    """Subclasses are pickled to workers, so they hold settings and paths, and load models lazily.
+
+    `__init__` runs before any work: it raises WrongCall for a model or value that cannot be used.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1  # raise it when `measure` or `decide` would give other results
+    schema: pa.Schema  # a `text` column rewrites the text, and is null where nothing changed
+    reads: ClassVar[tuple[str, ...]] = ()  # columns of other layers that `measure` uses
+    mapped: ClassVar[bool] = False  # stored uncompressed, because a global step picks single rows
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def models(self) -> dict[str, str]:
+        """The content hash of each model that `measure` uses, for keys and the manifest."""
+        return {}
+
+    def wanted(self, documents: Documents) -> np.ndarray:
+        """Which of the live documents need measuring."""
+        return np.ones(len(documents), bool)
+
+    def passes(self) -> Sequence["Layer[Any]"]:
+        """The measurements that make up the layer, each stored under a key of its own: one a model, say."""
+        return [self]
+
+    def measure(self, documents: Documents) -> Columns:
+        """Values for a batch. A document's values depend neither on thresholds nor on its neighbours."""
+        raise NotImplementedError
+
+    def ruling(self) -> object:
+        """Whatever `decide` and `sort_keys` depend on besides settings and columns: a global step's result."""
+        return None
+
+    def decide(self, documents: Documents) -> Iterable[Hit]:
+        """Applies the thresholds to stored columns, without reading text. The first hit is the reason."""
+        return ()
+
+    def sort_keys(self, documents: Documents) -> np.ndarray | None:
+        """For a layer with a global step: the survivors' 64-bit keys, as a matrix with a row a document."""
+        return None

@@ -1,0 +1,1 @@
+"""Text as Arrow buffers, and the kernels that every layer shares."""
