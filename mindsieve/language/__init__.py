@@ -1,0 +1,1 @@
+"""Labels the language of each document, from built-in tables or a fastText model."""

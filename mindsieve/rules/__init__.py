@@ -1,0 +1,1 @@
+"""Heuristic filters: values measured once, and limits applied to them."""

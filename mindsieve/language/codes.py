@@ -1,0 +1,27 @@
+"""Language codes: one spelling for what users type and what models call their labels."""
+
+# ISO 639-3 and 639-1, for the languages that have both in lid.176, NLLB's model, OpenLID or GlotLID. An individual
+# language takes its macrolanguage's code where it is the written standard.
+_PAIRS = """
+afr:af aka:ak amh:am ara:ar arb:ar arg:an asm:as ava:av aym:ay ayr:ay aze:az azj:az bak:ba bam:bm bel:be ben:bn bod:bo
+bos:bs bre:br bul:bg cat:ca ces:cs che:ce chv:cv cor:kw cos:co cym:cy dan:da deu:de div:dv dzo:dz ekk:et ell:el eng:en
+epo:eo est:et eus:eu ewe:ee fao:fo fas:fa fij:fj fil:tl fin:fi fra:fr fry:fy gaz:om gla:gd gle:ga glg:gl glv:gv grn:gn
+guj:gu hat:ht hau:ha heb:he hin:hi hrv:hr hun:hu hye:hy ibo:ig ido:io ile:ie ina:ia ind:id isl:is ita:it jav:jv jpn:ja
+kan:kn kas:ks kat:ka kaz:kk khk:mn khm:km kik:ki kin:rw kir:ky kmr:ku kom:kv kon:kg kor:ko kur:ku lao:lo lat:la lav:lv
+lim:li lin:ln lit:lt ltz:lb lug:lg lvs:lv mal:ml mar:mr mkd:mk mlg:mg mlt:mt mon:mn mri:mi msa:ms mya:my nep:ne nld:nl
+nno:nn nob:no nor:no npi:ne nya:ny oci:oc ori:or orm:om ory:or oss:os pan:pa pbt:ps pes:fa plt:mg pol:pl por:pt pus:ps
+que:qu quy:qu roh:rm ron:ro run:rn rus:ru sag:sg san:sa sin:si slk:sk slv:sl smo:sm sna:sn snd:sd som:so sot:st spa:es
+sqi:sq srd:sc srp:sr ssw:ss sun:su swa:sw swe:sv swh:sw tam:ta tat:tt tel:te tgk:tg tgl:tl tha:th tir:ti tsn:tn tso:ts
+tuk:tk tur:tr twi:tw uig:ug ukr:uk urd:ur uzb:uz uzn:uz vie:vi vol:vo wln:wa wol:wo xho:xh ydd:yi yid:yi yor:yo zho:zh
+zsm:ms zul:zu cmn:zh lzh:zh wuu:zh yue:zh
+"""
+_SHORT = dict(pair.split(":") for pair in _PAIRS.split())
+KNOWN = frozenset(_SHORT.values())
+
+
+def short_code(label: str) -> str:
+    """`en` for `en`, `EN`, `eng`, `eng_Latn` and `__label__en`. Other codes only lose their prefix and script."""
+    code = label.removeprefix("__label__").partition("_")[0].lower()
+    if code == "als" and label.endswith("_Latn"):  # Tosk Albanian in ISO 639-3, but Alemannic in lid.176
+        return "sq"
+    return _SHORT.get(code, code)

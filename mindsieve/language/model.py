@@ -1,0 +1,98 @@
+"""Finds, checks and runs a fastText language model. It reads about 6 MB a second, so long texts are sampled."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from mindsieve.config.errors import WrongCall
+from mindsieve.language.codes import short_code
+from mindsieve.language.tables import UNKNOWN
+
+WHERE_TO_GET = "download lid.176.ftz from https://fasttext.cc/docs/en/language-identification.html"
+_SUFFIXES = (".bin", ".ftz")
+_HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(.+))?")
+_EXCERPTS, _EXCERPT_CHARS = 4, 500
+
+
+class Model:
+    """Holds only a path and a hash, so that it can be pickled. Each process loads the file once."""
+
+    def __init__(self, name: str) -> None:
+        self.path = _locate(name).resolve()
+        try:
+            with self.path.open("rb") as file:
+                self.digest = hashlib.file_digest(file, "sha256").hexdigest()
+            model = _load(self.path, self.digest)
+            model.predict(["text"])  # word vectors load too, but cannot classify
+        except (OSError, ValueError, RuntimeError, MemoryError) as error:
+            raise WrongCall(
+                f"language.model: {self.path} is not a usable fastText classifier ({error}); {WHERE_TO_GET}"
+            ) from error
+        self.languages = frozenset(map(short_code, model.get_labels()))
+
+    def identify(self, text: pa.LargeStringArray) -> tuple[list[str], list[float]]:
+        """The likeliest language of each text, and its probability."""
+        labels, scores = _load(self.path, self.digest).predict([_sample(one) for one in text.to_pylist()])
+        return (
+            [short_code(best[0]) if best else UNKNOWN for best in labels],
+            [min(float(best[0]), 1.0) if len(best) else 0.0 for best in scores],
+        )
+
+
+def _sample(text: str) -> str:
+    """One line of evenly spread excerpts: a page's start alone is often a menu or a licence."""
+    if len(text) > _EXCERPTS * _EXCERPT_CHARS:
+        step = len(text) // _EXCERPTS
+        text = " ".join(text[i * step : i * step + _EXCERPT_CHARS] for i in range(_EXCERPTS))
+    return text.replace("\n", " ")
+
+
+@lru_cache(maxsize=2)
+def _load(path: Path, digest: str) -> Any:
+    """`digest` keeps a long-lived worker from using a model whose file has since been replaced."""
+    import fasttext
+
+    return fasttext.load_model(str(path))
+
+
+def _locate(name: str) -> Path:
+    path = Path(name).expanduser()
+    if name and path.is_dir():
+        return path / _only_model(name, [file.name for file in path.iterdir()])
+    if path.is_file():
+        return path
+    on_hub = _HUB_NAME.fullmatch(name)
+    if not on_hub or on_hub[1].endswith(_SUFFIXES) or Path(path.parts[0]).exists():
+        raise WrongCall(f"language.model: there is no file or folder called {name!r}; {WHERE_TO_GET}")
+    return _download(on_hub[1], on_hub[2])
+
+
+def _download(repository: str, file: str | None) -> Path:
+    import huggingface_hub
+
+    try:
+        file = file or _only_model(repository, huggingface_hub.list_repo_files(repository))
+        return Path(huggingface_hub.hf_hub_download(repository, file))
+    except WrongCall:
+        raise
+    except Exception as error:  # the hub's errors have no common base: some are its HTTP client's
+        raise WrongCall(
+            f"language.model: {repository} is not a local path, and the Hugging Face hub did not serve it "
+            f"({type(error).__name__}); {WHERE_TO_GET}, and set language.model to that file"
+        ) from error
+
+
+def _only_model(place: str, files: Sequence[str]) -> str:
+    models = sorted(file for file in files if file.endswith(_SUFFIXES))
+    if "model.bin" in models:  # the hub's convention for the current one of several
+        return "model.bin"
+    if not models:
+        raise WrongCall(f"language.model: {place} has no .bin or .ftz file; {WHERE_TO_GET}")
+    if len(models) > 1:
+        raise WrongCall(f"language.model: {place} has several models; name one, as in {place}/{models[0]}")
+    return models[0]

@@ -1,0 +1,81 @@
+"""The `rules` layer. A rule is a limit on one stored value: to add one, add a line to RULES and its setting."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.config.rules import RulesSettings
+from mindsieve.documents import Documents
+from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.rules.values import SCHEMA, measure_values
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`min_VALUE` or `max_VALUE`, which names the setting, the reason of a drop, and the column that is judged."""
+
+    name: str
+    from_units: int = 0  # a shorter text can miss the limit by chance, and is not judged
+    from_lines: int = 0
+    zh_or_en_only: bool = False
+
+
+# The first hit is a drop's reason, so rules that name a kind of junk come before those that many kinds fail.
+RULES = (
+    Rule("min_chars"),
+    Rule("max_chars"),
+    Rule("min_units"),
+    Rule("max_broken_share"),
+    Rule("max_url_share"),
+    Rule("max_log_line_share", from_lines=5),
+    Rule("max_short_line_share", from_lines=10),
+    Rule("max_repeated_line_share"),
+    Rule("max_repeated_ngram_share"),
+    Rule("max_keyword_share"),
+    Rule("max_special_share"),
+    Rule("max_digit_share"),
+    Rule("max_punctuation_share"),
+    Rule("min_punctuation_share", from_units=100, zh_or_en_only=True),
+    Rule("min_stop_word_share", from_units=50, zh_or_en_only=True),
+    Rule("min_mean_line"),
+    Rule("max_mean_line"),
+    Rule("min_mean_sentence"),
+    Rule("max_mean_sentence", zh_or_en_only=True),
+)
+
+
+class Rules(Layer[RulesSettings]):
+    name = "rules"
+    schema = SCHEMA
+    reads = ("url_chars",)
+
+    def measure(self, documents: Documents) -> Columns:
+        return measure_values(documents.units, _url_chars(documents))
+
+    def decide(self, documents: Documents) -> Iterator[Hit]:
+        units, lines, zh_or_en = documents.values("units"), documents.values("lines"), _zh_or_en(documents)
+        for rule in RULES:
+            limit = getattr(self.settings, rule.name)
+            if limit is None:
+                continue
+            bound, _, column = rule.name.partition("_")
+            value = documents.values(column)
+            judged = (units >= rule.from_units) & (lines >= rule.from_lines) & (zh_or_en | (not rule.zh_or_en_only))
+            yield Hit(rule.name, judged & (value < limit if bound == "min" else value > limit), value, limit)
+
+
+def _url_chars(documents: Documents) -> np.ndarray:
+    if documents.has("url_chars"):
+        return documents.values("url_chars")
+    from mindsieve.clean.urls import count_urls
+
+    return np.asarray(count_urls(documents.text)[1])
+
+
+def _zh_or_en(documents: Documents) -> np.ndarray:
+    if not documents.has("lang"):
+        return documents.values("zh_or_en").astype(bool)
+    return pc.is_in(documents.column("lang"), pa.array(["zh", "en"])).to_numpy(zero_copy_only=False)

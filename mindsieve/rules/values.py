@@ -1,0 +1,101 @@
+"""Measures the values that rules judge. None depends on a threshold, and all are finite."""
+
+import numpy as np
+import pyarrow as pa
+
+from mindsieve.language.lexicon import Listed, tally
+from mindsieve.language.tables import CHINESE, ENGLISH, identify
+from mindsieve.rules.lines import split_lines
+from mindsieve.rules.repeats import repeats
+from mindsieve.text.characters import Kind
+from mindsieve.text.units import AFTER_STOP, Units
+
+_COUNTS = ("chars", "units", "lines")
+_RATIOS = (
+    "special_share", "broken_share", "digit_share", "punctuation_share", "url_share",
+    "stop_word_share",
+    "mean_line", "mean_sentence", "short_line_share", "log_line_share", "repeated_line_share",
+    "repeated_ngram_share", "keyword_share",
+)  # fmt: skip
+SCHEMA = pa.schema(
+    {**dict.fromkeys(_COUNTS, pa.int64()), **dict.fromkeys(_RATIOS, pa.float32()), "zh_or_en": pa.bool_()}
+)
+Values = dict[str, np.ndarray]
+
+
+def measure_values(units: Units, url_chars: np.ndarray) -> Values:
+    counts = tally(units)
+    return {
+        **_of_characters(units.characters, counts, url_chars),
+        **_of_words(units, counts),
+        **_of_lines(units),
+        **_of_ngrams(units),
+    }
+
+
+def _of_characters(characters: np.ndarray, counts: np.ndarray, url_chars: np.ndarray) -> Values:
+    visible = _visible(characters)
+    broken = np.minimum(characters[:, Kind.BROKEN] + len("锟斤拷") * counts[:, Listed.GARBLED], visible)
+    return {
+        "chars": characters.sum(axis=1),
+        "special_share": _ratio(np.minimum(characters[:, Kind.SYMBOL] + broken, visible), visible),
+        "broken_share": _ratio(broken, visible),
+        "digit_share": _ratio(characters[:, Kind.DIGIT], visible),
+        "punctuation_share": _ratio(characters[:, Kind.STOP] + characters[:, Kind.PUNCTUATION], visible),
+        "url_share": _ratio(url_chars, visible + url_chars),
+    }
+
+
+def _of_words(units: Units, counts: np.ndarray) -> Values:
+    stop_words = counts[:, [Listed.ENGLISH_STOP, Listed.AMBIGUOUS_STOP, Listed.CHINESE_STOP]].sum(axis=1)
+    labels, _ = identify(units.characters, counts)
+    return {
+        "units": units.counts,
+        "stop_word_share": _ratio(stop_words, units.counts - counts[:, Kind.DIGIT]),
+        "zh_or_en": (labels == CHINESE) | (labels == ENGLISH),
+    }
+
+
+def _of_lines(units: Units) -> Values:
+    lines = split_lines(units)
+    count, sizes = np.diff(lines.offsets), np.diff(lines.starts, append=len(units.hashes))
+
+    def share(chosen: np.ndarray) -> np.ndarray:
+        return _ratio(_sums(sizes * chosen, lines.offsets), units.counts)
+
+    # What ends a line is noted on the next one's first unit, so a document's last line gets the benefit of the doubt.
+    closed = np.roll(units.gaps[lines.starts] & AFTER_STOP != 0, -1)
+    closed[lines.offsets[1:][count > 0] - 1] = True
+    longest_label = np.where(np.isin(units.kinds[lines.starts], (Kind.COMMON_HAN, Kind.RARE_HAN, Kind.KANA)), 10, 5)
+    return {
+        "lines": count,
+        "mean_line": _ratio(units.characters.sum(axis=1) - units.characters[:, Kind.NEWLINE], count),
+        "mean_sentence": _ratio(units.counts, count + _sums(lines.stops, lines.offsets)),
+        "short_line_share": share((sizes <= longest_label) & (lines.marks == 0) & ~closed),
+        "log_line_share": share((lines.numbers >= 3) & (sizes <= 100)),
+        "repeated_line_share": share(repeats(lines.hashes, lines.offsets, n=1, window=200) > 0),
+    }
+
+
+def _of_ngrams(units: Units) -> Values:
+    repeated = repeats(units.hashes, units.offsets, n=8, window=1000) > 0
+    stuffed = repeats(units.hashes, units.offsets, n=2, window=100) >= 3
+    return {
+        "repeated_ngram_share": _ratio(_sums(repeated, units.offsets), units.counts),
+        "keyword_share": _ratio(_sums(stuffed, units.offsets), units.counts),
+    }
+
+
+def _visible(characters: np.ndarray) -> np.ndarray:
+    return characters[:, Kind.STOP :].sum(axis=1)
+
+
+def _sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The sum of each document's values."""
+    sums, filled = np.zeros(len(offsets) - 1, np.int64), np.diff(offsets) > 0
+    sums[filled] = np.add.reduceat(values, offsets[:-1][filled], dtype=np.int64)
+    return sums
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return (part / np.maximum(whole, 1)).astype(np.float32)
