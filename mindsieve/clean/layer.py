@@ -1,0 +1,39 @@
+"""The `clean` layer: stores the cleaned text, and drops the documents of which nothing is left."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.config.clean import CleanSettings
+from mindsieve.documents import Documents
+from mindsieve.layer import Columns, Hit, Layer
+
+
+class Clean(Layer[CleanSettings]):
+    name = "clean"
+    schema = pa.schema(
+        {
+            "text": pa.large_string(),
+            "urls": pa.int32(),
+            "url_chars": pa.int32(),
+            "masked": pa.int32(),
+            "blank": pa.bool_(),
+        }
+    )
+
+    def measure(self, documents: Documents) -> Columns:
+        from mindsieve.clean.steps import clean_text  # commands that only read a workspace never load numba
+
+        cleaned = clean_text(documents.text, self.settings)
+        return {
+            "text": pc.if_else(pc.equal(cleaned.text, documents.text), None, cleaned.text),
+            "urls": cleaned.urls,
+            "url_chars": cleaned.url_chars,
+            "masked": cleaned.masked,
+            "blank": pc.or_(pc.equal(cleaned.text, ""), pc.ascii_is_space(cleaned.text)),
+        }
+
+    def decide(self, documents: Documents) -> Iterable[Hit]:
+        yield Hit("empty", documents.values("blank").astype(np.bool_))

@@ -1,0 +1,112 @@
+"""Finds phone numbers, Chinese ID numbers and bank cards, and tells them from other numbers."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from mindsieve.clean.draft import Draft, Edit, among
+
+PHONE, ID, CARD = b"<PHONE>", b"<ID>", b"<CARD>"
+
+
+def _compile(pattern: str) -> re.Pattern[bytes]:
+    """In a pattern, ~ stands for what may part two groups of digits. A wide character cannot be in a [class]."""
+    return re.compile(pattern.replace("~", r"(?:\ ?(?:-|－|‐|‑|–|—)\ ?|\ )").encode(), re.VERBOSE | re.IGNORECASE)
+
+
+_NUMBER = _compile(r"""(?<!\d)(?:
+    (?P<long> \d{17}x | \d{15,19} | \d{6}~\d{8}~\d{3}[\dx] | \d{6}~\d{4}~\d{4}~\d{3}[\dx]
+            | 3\d{3}~\d{6}~\d{5} | (?P<sixteen>[2-69]\d{3}(?:~\d{4}){3})(?:~\d{1,3})? )
+  | (?P<phone>
+        (?:(?:\+|00)?86~?|(?:\(|（)\+?86(?:\)|）)\ ?)? 1[3-9]\d (?:~?\d{4}~?\d{4} | \.\d{4}\.\d{4} | \d~\d{3}~\d{4})
+      | (?:00)?86~0?(?:10|2\d|[3-9]\d\d)~[2-9]\d{6,7}
+      | (?:0(?:10|2\d|[3-9]\d\d)~ | (?:\(|（)0(?:10|2\d|[3-9]\d\d)(?:\)|）)~?) [2-9]\d{2,3}~?\d{4}
+      | (?:\+?1[-.\ ]?)? (?:\([2-9]\d\d\)[-\ ]?\d{3}(?:~|\.) | [2-9]\d\d(?:-\d{3}-|‑\d{3}‑|–\d{3}–|\.\d{3}\.)) \d{4} )
+  | (?P<abroad> (?:\+[1-9]\d{0,2} | \(\+[1-9]\d{0,2}\)) (?:(?:~|\.)?\(\d{1,4}\))? (?:(?:~|\.)?\d){6,13} )
+  | (?P<plain> (?:\(\d{2,4}\)\ ?)? \d(?:[-\ ]?\d){6,11} )
+)(?!\d)""")
+_BEFORE_PHONE = _compile(r"""(?: 电话|電話|手机|手機|传真|傳真|热线|熱線|座机|致电|致電|拨打|撥打
+    | \b(?:tel|telephone|phone|mobile|fax|whatsapp|call(?:\ us|\ me)?(?:\ at|\ on)?) )
+    (?:号码|號碼|号|號|\ number|\ no)? (?:[.:\ ]|：|是|为|為){0,4}\Z""")
+_BEFORE_OTHER = _compile(r"""(?: (?:单号|單號|订单|訂單|编号|編號|流水号|时间戳|金额|\b(?:order|invoice|tracking|isbn|timestamp))
+    (?:\ (?:number|no|id))? (?:[.:\#\ ]|：|是|为){0,4} | [$] | ¥ | ￥ | € | £ )\Z""")
+# The number is a piece of a decimal, a hash or an identifier, or has a unit.
+_JOINED_BEFORE = _compile(r"(?:\d\.|\d[a-z]{1,8}|\b0x|_-)\Z")
+_JOINED_AFTER = _compile(r"\.\d{1,6}(?!\d)|[a-f]{1,8}\d|\ ?(?:元|美元|%|bytes\b)")
+_DATE = re.compile(rb"\+?(?:19|20)\d\d-?[01]\d-?[0-3]\d(?!\d)")
+_ID = re.compile(rb"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])\d{4}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]")
+_CARD = re.compile(rb"3[47]\d{13}|(?:4\d|5[1-5]|2[2-7]|35|6[05])\d{14}|(?:62\d\d|955\d|4367)\d{12,15}")
+_NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789Xx"))
+_FEWEST_DIGITS = 7
+_LONGEST_GAP = 5  # bytes, as in a dash between spaces
+_CONTEXT = 32  # bytes
+
+
+def find_numbers(draft: Draft) -> Iterator[Edit]:
+    text, done = draft.text, 0
+    for start, stop in _digit_runs(draft):
+        at = max(start - 4, done)  # a bracket and a plus may come first, and an X last
+        while number := _NUMBER.search(text, at, stop + 1):
+            edit = _judge(number)
+            if edit:
+                yield edit
+                at = done = edit[1]
+            else:
+                at = number.start() + 1
+
+
+def _digit_runs(draft: Draft) -> Iterator[tuple[int, int]]:
+    """Stretches of seven digits or more with nothing but short separators between them."""
+    digits = np.flatnonzero(draft.data - ord("0") < 10)
+    gaps = np.flatnonzero(np.diff(digits) > 1)
+    left, right = digits[gaps], digits[gaps + 1]
+    joined = (right - left <= _LONGEST_GAP + 1) & among(draft.data[left + 1], b" -.()\xe2\xef")
+    joined &= among(draft.data[right - 1], b" -.()\x88\x89\x8d\x90\x91\x93\x94")
+    joined &= draft.document_of(left) == draft.document_of(right)
+    bounds = np.concatenate([[0], gaps[~joined] + 1, [len(digits)]])
+    long = np.flatnonzero(np.diff(bounds) >= _FEWEST_DIGITS)
+    return zip(digits[bounds[long]].tolist(), (digits[bounds[long + 1] - 1] + 1).tolist(), strict=True)
+
+
+def _judge(number: re.Match[bytes]) -> Edit | None:
+    text, (start, stop) = number.string, number.span()
+    before = text[max(start - _CONTEXT, 0) : start]
+    digits = number[0].translate(None, _NOT_DIGITS).upper()
+    if number["long"]:
+        mark = ID if _is_id(digits) else CARD if _is_card(digits) else None
+        if not mark and number["sixteen"] and _is_card(digits[:16]):  # an expiry date or a code follows
+            mark, stop = CARD, number.end("sixteen")
+    elif number["phone"]:
+        mark = PHONE
+    elif number["abroad"] and _is_international(number[0], digits, before):
+        mark = PHONE
+    else:
+        mark = PHONE if _BEFORE_PHONE.search(before) and not _DATE.match(number[0]) else None
+    if not mark or _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(text, stop):
+        return None
+    if mark != ID and _BEFORE_OTHER.search(before):
+        return None
+    return start, stop, mark
+
+
+def _is_international(written: bytes, digits: bytes, before: bytes) -> bool:
+    """Not a sum, a signed amount, a decimal or a date in a diff."""
+    if before[-1:].isdigit() or written.count(b".") == 1 or digits.endswith(b"000000") or _DATE.match(written):
+        return False
+    return len(digits) >= (11 if written[1:].isdigit() else 9)
+
+
+def _is_id(digits: bytes) -> bool:
+    """A province, a date of birth and the check digit of GB 11643."""
+    if not _ID.fullmatch(digits):
+        return False
+    return sum(b"0123456789X".index(digit) << place for place, digit in enumerate(reversed(digits))) % 11 == 1
+
+
+def _is_card(digits: bytes) -> bool:
+    """An issuer's prefix and length, and Luhn's check digit."""
+    if not _CARD.fullmatch(digits):
+        return False
+    doubled = digits[-2::-2].translate(bytes.maketrans(b"0123456789", b"0246813579"))
+    return sum(digit - ord("0") for digit in digits[::-2] + doubled) % 10 == 0

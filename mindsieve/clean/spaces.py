@@ -1,0 +1,59 @@
+"""Tidies white space. Line breaks, indentation and the inside of code survive."""
+
+import numpy as np
+import pyarrow as pa
+
+from mindsieve.clean.draft import NEWLINE, SPACE, Draft
+from mindsieve.text.kernel import kernel
+from mindsieve.text.utf8 import strings
+
+
+def tidy_spaces(draft: Draft) -> pa.LargeStringArray:
+    out, offsets = np.empty(len(draft.text), np.uint8), np.zeros(len(draft.borders), np.int64)
+    _tidy(draft.data, np.append(draft.code, len(draft.text)), out, offsets)
+    return strings(out[: offsets[-1]], offsets)
+
+
+@kernel
+def _tidy(data: np.ndarray, code: np.ndarray, out: np.ndarray, offsets: np.ndarray) -> None:
+    """Copies a draft's documents to `out` and fills `offsets`, rewriting each run of white space.
+
+    Everywhere, space goes from the ends of lines and of the document. In prose, a run inside a line becomes one space
+    unless it is all tabs, blank lines become one, and neither the first line nor a Chinese line is indented.
+    """
+    at, size, bound, one = 1, 0, 0, np.uint64(1)
+    for document in range(1, len(offsets)):
+        while True:
+            byte = data[np.uint64(at)]
+            # No branch on a lone space, which the processor could not predict.
+            if (byte > SPACE) | ((byte == SPACE) & (data[np.uint64(at) + one - np.uint64(byte == 0)] > SPACE)):
+                out[np.uint64(size)], at, size = byte, at + 1, size + 1
+                if size > offsets[document - 1] + 1 or byte != SPACE:
+                    continue
+                at, size = at - 1, size - 1
+            start, line, breaks, spaces = at, at, 0, 0
+            while 0 < data[at] <= SPACE:
+                if data[at] == NEWLINE:
+                    line, breaks = at + 1, breaks + 1
+                spaces, at = spaces + (data[at] == SPACE), at + 1
+            if data[at] == 0:
+                break
+            while code[bound] <= at:
+                bound += 1
+            in_code = bound % 2 == 1
+            within_code = in_code and code[bound - 1] <= start
+            word = at
+            while 0x30 <= data[word] <= 0x39:
+                word += 1
+            if size == offsets[document - 1]:
+                breaks, line = 0, line if in_code else at
+            elif breaks:
+                breaks = breaks if within_code else min(breaks, 2)
+                line = at if not in_code and 0xE3 <= data[word] <= 0xEF else line
+            elif spaces and not within_code:
+                out[size], size, line = SPACE, size + 1, at
+            while breaks:
+                out[size], size, breaks = NEWLINE, size + 1, breaks - 1
+            while line < at:
+                out[size], size, line = data[line], size + 1, line + 1
+        offsets[document], at = size, at + 1
