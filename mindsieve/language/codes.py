@@ -1,5 +1,9 @@
 """Language codes: one spelling for what users type and what models call their labels."""
 
+UNKNOWN = "und"
+# What the tables can keep. Their other labels only explain a drop: Catalan may get `es`, and Norwegian `da`.
+RELIABLE = ("zh", "en", "ja", "ko")
+
 # ISO 639-3 and 639-1, for the languages that have both in lid.176, NLLB's model, OpenLID or GlotLID. An individual
 # language takes its macrolanguage's code where it is the written standard.
 _PAIRS = """
@@ -13,9 +17,10 @@ nno:nn nob:no nor:no npi:ne nya:ny oci:oc ori:or orm:om ory:or oss:os pan:pa pbt
 que:qu quy:qu roh:rm ron:ro run:rn rus:ru sag:sg san:sa sin:si slk:sk slv:sl smo:sm sna:sn snd:sd som:so sot:st spa:es
 sqi:sq srd:sc srp:sr ssw:ss sun:su swa:sw swe:sv swh:sw tam:ta tat:tt tel:te tgk:tg tgl:tl tha:th tir:ti tsn:tn tso:ts
 tuk:tk tur:tr twi:tw uig:ug ukr:uk urd:ur uzb:uz uzn:uz vie:vi vol:vo wln:wa wol:wo xho:xh ydd:yi yid:yi yor:yo zho:zh
-zsm:ms zul:zu cmn:zh lzh:zh wuu:zh yue:zh
+zsm:ms zul:zu cmn:zh
 """
-_SHORT = dict(pair.split(":") for pair in _PAIRS.split())
+CHINESE_VARIETIES = ("lzh", "wuu", "yue", "yue_Hant", "zho_Hans", "zho_Hant", "cmn_Hans", "cmn_Hant")
+_SHORT = dict(pair.split(":") for pair in _PAIRS.split()) | dict.fromkeys(CHINESE_VARIETIES, "zh")
 KNOWN = frozenset(_SHORT.values())
 
 

@@ -9,10 +9,8 @@ import pyarrow.compute as pc
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.language import LanguageSettings
 from mindsieve.documents import Documents
-from mindsieve.language.codes import KNOWN, short_code
-from mindsieve.language.lexicon import tally
+from mindsieve.language.codes import CHINESE_VARIETIES, KNOWN, RELIABLE, UNKNOWN, short_code
 from mindsieve.language.model import WHERE_TO_GET, Model
-from mindsieve.language.tables import CHINESE, LABELS, RELIABLE, UNKNOWN, identify
 from mindsieve.layer import Columns, Hit, Layer
 from mindsieve.text.characters import Kind
 
@@ -29,6 +27,8 @@ class Language(Layer[LanguageSettings]):
         self.keep = [self._checked(code) for code in settings.keep]
 
     def _checked(self, written: str) -> str:
+        if written in CHINESE_VARIETIES:
+            raise WrongCall(f"language.keep: {written!r} is not told apart from other Chinese; use zh")
         code = short_code(written)
         if code in (UNKNOWN, "zh", *(self.model.languages if self.model else RELIABLE)):
             return code
@@ -47,6 +47,9 @@ class Language(Layer[LanguageSettings]):
         return {"fasttext": self.model.digest} if self.model else {}
 
     def measure(self, documents: Documents) -> Columns:
+        from mindsieve.language.lexicon import tally  # commands that only read a workspace never load numba
+        from mindsieve.language.tables import CHINESE, LABELS, identify
+
         characters = documents.units.characters
         letters = characters[:, Kind.LATIN :].sum(axis=1)
         found, scores = identify(characters, tally(documents.units))

@@ -10,8 +10,8 @@ from typing import Any
 import pyarrow as pa
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.language.codes import short_code
-from mindsieve.language.tables import UNKNOWN
+from mindsieve.language.codes import UNKNOWN, short_code
+from mindsieve.language.model_file import check_whole
 
 WHERE_TO_GET = "download lid.176.ftz from https://fasttext.cc/docs/en/language-identification.html"
 _SUFFIXES = (".bin", ".ftz")
@@ -25,6 +25,7 @@ class Model:
     def __init__(self, name: str) -> None:
         self.path = _locate(name).resolve()
         try:
+            check_whole(self.path)
             with self.path.open("rb") as file:
                 self.digest = hashlib.file_digest(file, "sha256").hexdigest()
             model = _load(self.path, self.digest)

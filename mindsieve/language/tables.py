@@ -2,12 +2,11 @@
 
 import numpy as np
 
+from mindsieve.language.codes import RELIABLE, UNKNOWN
 from mindsieve.language.lexicon import FIRST_OTHER_LANGUAGE, Listed
 from mindsieve.language.words import OTHER_LANGUAGES
 from mindsieve.text.characters import Kind
 
-UNKNOWN = "und"
-RELIABLE = ("zh", "en", "ja", "ko")  # other labels only explain a drop: Catalan may get `es`, and Norwegian `da`
 LABELS = np.array([*RELIABLE, UNKNOWN, *OTHER_LANGUAGES], object)
 CHINESE, ENGLISH, JAPANESE, KOREAN, _UNKNOWN, _FIRST_OTHER = range(6)
 

@@ -32,11 +32,12 @@ create update delete remove add check copy load save run print select insert joi
 impl enum match func package interface require exports
 """
 
+# Modern, in both scripts; then classical; then Cantonese.
 CHINESE_STOP_WORDS = """
-的 了 是 在 和 有 我 你 他 她 它 们 們 这 這 那 就 也 都 而 及 与 與 或 但 并 並 很 不 没 沒 个 個 为 為 以 于 於 对 對 把 被
-从 從 到 给 給 让 讓 向 由 因 所 之 其 此 该 該 等 着 著 过 過 得 要 会 會 能 可 还 還 又 再 才 已 将 將 应 應 吗 嗎 呢 吧 啊
-者 乎 矣 焉 哉 兮 曰 则 則 乃 亦 且 若 何 无 無 未 非 皆 故 吾 汝 尔 爾 遂 既 莫 勿 如
-嘅 咗 唔 係 喺 佢 哋 啲 冇 咁 嘢 啦 嚟 嗰
+的了是在和有我你他她它们們这這那就也都而及与與或但并並很不没沒个個为為以于於对對把被
+从從到给給让讓向由因所之其此该該等着著过過得要会會能可还還又再才已将將应應吗嗎呢吧啊
+者乎矣焉哉兮曰则則乃亦且若何无無未非皆故吾汝尔爾遂既莫勿如
+嘅咗唔係喺佢哋啲冇咁嘢啦嚟嗰
 """
 
 # UTF-8's replacement characters read as GBK give 锟斤拷, whose first character has next to no other use.
