@@ -22,12 +22,20 @@ class RulesSettings(Section):
     max_broken_share: float | None = _share(
         0.03, "The highest share of replacement, control, private-use and unassigned characters, and of 锟斤拷."
     )
+    max_rare_han_share: float | None = _share(
+        0.3, "The highest share of rare hanzi among letters, which marks a wrong encoding. Judged from 50 units."
+    )
     max_url_share: float | None = _share(0.7, "The highest share of characters that were in URLs before cleaning.")
     max_log_line_share: float | None = _share(
         0.8, "The highest share of units in lines that open with three numbers, as logs do. Judged from 5 lines."
     )
     max_short_line_share: float | None = _share(
         0.7, "The highest share of units in short lines without punctuation, as in menus. Judged from 10 lines."
+    )
+    max_list_line_share: float | None = _share(
+        0.85,
+        "The highest share of units in lines of a headline's length that hold no sentence and little punctuation, "
+        "as in link lists, in Chinese and English. Judged from 10 lines.",
     )
     max_repeated_line_share: float | None = _share(
         0.7, "The highest share of units in lines that repeat one of the 200 before."
@@ -36,7 +44,7 @@ class RulesSettings(Section):
         0.7, "The highest share of 8-grams that repeat one within the 1,000 units before."
     )
     max_keyword_share: float | None = _share(
-        0.5, "The highest share of 2-grams that come for the fourth time or more, each within 100 units of the last."
+        0.45, "The highest share of 2-grams that come for the fourth time or more, each within 120 units of the last."
     )
     max_special_share: float | None = _share(
         0.4, "The highest share of symbols, emoji and broken characters. Punctuation is not special."
@@ -44,7 +52,9 @@ class RulesSettings(Section):
     max_digit_share: float | None = _share(0.5, "The highest share of digits.")
     max_punctuation_share: float | None = _share(0.5, "The highest share of punctuation.")
     min_punctuation_share: float | None = _share(
-        0.002, "The lowest share of punctuation, in Chinese and English. Judged from 100 units."
+        None,
+        "The lowest share of punctuation, in Chinese and English. Judged from 100 units. Off by default, as "
+        "informal Chinese often has spaces instead.",
     )
     min_stop_word_share: float | None = _share(
         0.01, "The lowest share of stop words, in Chinese and English. Judged from 50 units."

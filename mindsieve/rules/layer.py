@@ -1,4 +1,7 @@
-"""The `rules` layer. A rule is a limit on one stored value: to add one, add a line to RULES and its setting."""
+"""The `rules` layer. A rule is a limit on one stored value: to add one, add a line to RULES and its setting.
+
+A value that is new is computed in `values.py`.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +13,6 @@ import pyarrow.compute as pc
 from mindsieve.config.rules import RulesSettings
 from mindsieve.documents import Documents
 from mindsieve.layer import Columns, Hit, Layer
-from mindsieve.rules.values import SCHEMA, measure_values
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class Rule:
     from_lines: int = 0
     zh_or_en_only: bool = False
 
+    @property
+    def column(self) -> str:
+        return self.name.partition("_")[2]
+
 
 # The first hit is a drop's reason, so rules that name a kind of junk come before those that many kinds fail.
 RULES = (
@@ -29,9 +35,11 @@ RULES = (
     Rule("max_chars"),
     Rule("min_units"),
     Rule("max_broken_share"),
+    Rule("max_rare_han_share", from_units=50),
     Rule("max_url_share"),
     Rule("max_log_line_share", from_lines=5),
     Rule("max_short_line_share", from_lines=10),
+    Rule("max_list_line_share", from_lines=10, zh_or_en_only=True),
     Rule("max_repeated_line_share"),
     Rule("max_repeated_ngram_share"),
     Rule("max_keyword_share"),
@@ -49,11 +57,16 @@ RULES = (
 
 class Rules(Layer[RulesSettings]):
     name = "rules"
-    schema = SCHEMA
+    schema = pa.schema(
+        {rule.column: pa.float32() for rule in RULES}
+        | {"chars": pa.int64(), "units": pa.int64(), "lines": pa.int64(), "zh_or_en": pa.bool_()}
+    )
     reads = ("url_chars",)
 
     def measure(self, documents: Documents) -> Columns:
-        return measure_values(documents.units, _url_chars(documents))
+        from mindsieve.rules.values import measure_values  # commands that only read a workspace never load numba
+
+        return measure_values(documents)
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
         units, lines, zh_or_en = documents.values("units"), documents.values("lines"), _zh_or_en(documents)
@@ -61,18 +74,10 @@ class Rules(Layer[RulesSettings]):
             limit = getattr(self.settings, rule.name)
             if limit is None:
                 continue
-            bound, _, column = rule.name.partition("_")
-            value = documents.values(column)
+            value = documents.values(rule.column)
             judged = (units >= rule.from_units) & (lines >= rule.from_lines) & (zh_or_en | (not rule.zh_or_en_only))
-            yield Hit(rule.name, judged & (value < limit if bound == "min" else value > limit), value, limit)
-
-
-def _url_chars(documents: Documents) -> np.ndarray:
-    if documents.has("url_chars"):
-        return documents.values("url_chars")
-    from mindsieve.clean.urls import count_urls
-
-    return np.asarray(count_urls(documents.text)[1])
+            beyond = value < limit if rule.name.startswith("min_") else value > limit
+            yield Hit(rule.name, judged & beyond, value, limit)
 
 
 def _zh_or_en(documents: Documents) -> np.ndarray:

@@ -10,7 +10,7 @@ from mindsieve.text.units import AFTER_NEWLINE, AFTER_PUNCTUATION, AFTER_STOP, A
 
 OPENING = 6  # units at a line's start in which numbers are counted: room for a date and a time
 _MARKS = AFTER_STOP | AFTER_PUNCTUATION | AFTER_SYMBOL
-_DIGIT = int(Kind.DIGIT)
+_DIGIT, _HAN = int(Kind.DIGIT), int(Kind.COMMON_HAN)
 
 
 class Lines(NamedTuple):
@@ -18,15 +18,16 @@ class Lines(NamedTuple):
 
     hashes: np.ndarray  # uint32, of the line's units
     starts: np.ndarray  # int64: the index of its first unit
-    stops: np.ndarray  # int64: how many of its units, the first aside, follow a full stop or the like
-    marks: np.ndarray  # int64: the same for any punctuation or symbol
-    numbers: np.ndarray  # int64: how many of its opening units start with a digit
+    stops: np.ndarray  # int32: how many of its units, the first aside, follow a full stop or the like
+    marks: np.ndarray  # int32: the same for any punctuation or symbol
+    numbers: np.ndarray  # int32: how many of its opening units start with a digit, before any common hanzi
     offsets: np.ndarray  # int64
 
 
 def split_lines(units: Units) -> Lines:
     room = int(units.characters[:, Kind.NEWLINE].sum()) + len(units.characters)
-    hashes, (starts, stops, marks, numbers) = np.empty(room, np.uint32), np.empty((4, room), np.int64)
+    hashes, starts = np.empty(room, np.uint32), np.empty(room, np.int64)
+    stops, marks, numbers = np.empty((3, room), np.int32)
     offsets = np.zeros_like(units.offsets)
     _split(units.hashes, units.kinds, units.gaps, units.offsets, hashes, starts, stops, marks, numbers, offsets)
     total = offsets[-1]
@@ -52,12 +53,15 @@ def _split(
         at, end = unit_offsets[document], unit_offsets[document + 1]
         while at < end:
             start, state, stop_count, mark_count, number_count = at, 0, 0, 0, 0
-            gap = 0
+            gap, opening_end = 0, at + OPENING
             while not gap & AFTER_NEWLINE:
                 state = (state + units[np.uint64(at)]) * 0x2545F4914F6CDD1D
                 stop_count += gap & AFTER_STOP != 0
                 mark_count += gap & _MARKS != 0
-                number_count += (kinds[np.uint64(at)] == _DIGIT) & (at - start < OPENING)
+                if at < opening_end:
+                    number_count += kinds[np.uint64(at)] == _DIGIT
+                    if kinds[np.uint64(at)] == _HAN:  # 1949年10月1日 opens a chronicle's line, not a log's
+                        opening_end = at
                 at += 1
                 gap = gaps[np.uint64(at)] if at < end else AFTER_NEWLINE
             hashes[line], starts[line] = state >> 32, start

@@ -1,8 +1,9 @@
 """Measures the values that rules judge. None depends on a threshold, and all are finite."""
 
 import numpy as np
-import pyarrow as pa
 
+from mindsieve.clean.urls import count_urls
+from mindsieve.documents import Documents
 from mindsieve.language.lexicon import Listed, tally
 from mindsieve.language.tables import CHINESE, ENGLISH, identify
 from mindsieve.rules.lines import split_lines
@@ -10,40 +11,44 @@ from mindsieve.rules.repeats import repeats
 from mindsieve.text.characters import Kind
 from mindsieve.text.units import AFTER_STOP, Units
 
-_COUNTS = ("chars", "units", "lines")
-_RATIOS = (
-    "special_share", "broken_share", "digit_share", "punctuation_share", "url_share",
-    "stop_word_share",
-    "mean_line", "mean_sentence", "short_line_share", "log_line_share", "repeated_line_share",
-    "repeated_ngram_share", "keyword_share",
-)  # fmt: skip
-SCHEMA = pa.schema(
-    {**dict.fromkeys(_COUNTS, pa.int64()), **dict.fromkeys(_RATIOS, pa.float32()), "zh_or_en": pa.bool_()}
-)
 Values = dict[str, np.ndarray]
 
 
-def measure_values(units: Units, url_chars: np.ndarray) -> Values:
+def measure_values(documents: Documents) -> Values:
+    units = documents.units
     counts = tally(units)
     return {
-        **_of_characters(units.characters, counts, url_chars),
+        **_of_characters(units.characters, counts),
+        **_of_urls(documents),
         **_of_words(units, counts),
         **_of_lines(units),
         **_of_ngrams(units),
     }
 
 
-def _of_characters(characters: np.ndarray, counts: np.ndarray, url_chars: np.ndarray) -> Values:
+def _of_characters(characters: np.ndarray, counts: np.ndarray) -> Values:
     visible = _visible(characters)
     broken = np.minimum(characters[:, Kind.BROKEN] + len("锟斤拷") * counts[:, Listed.GARBLED], visible)
     return {
         "chars": characters.sum(axis=1),
         "special_share": _ratio(np.minimum(characters[:, Kind.SYMBOL] + broken, visible), visible),
         "broken_share": _ratio(broken, visible),
+        "rare_han_share": _ratio(characters[:, Kind.RARE_HAN], characters[:, Kind.LATIN :].sum(axis=1)),
         "digit_share": _ratio(characters[:, Kind.DIGIT], visible),
         "punctuation_share": _ratio(characters[:, Kind.STOP] + characters[:, Kind.PUNCTUATION], visible),
-        "url_share": _ratio(url_chars, visible + url_chars),
     }
+
+
+def _of_urls(documents: Documents) -> Values:
+    """The share is of the text with its URLs, whether `clean` took them out, kept them or is off."""
+    visible = _visible(documents.units.characters)
+    if not documents.has("url_chars"):
+        return {"url_share": _ratio(count_urls(documents.text)[1], visible)}
+    url_chars = documents.values("url_chars")
+    removed, linked = url_chars.astype(np.int64), np.flatnonzero(url_chars)
+    if len(linked):
+        removed[linked] -= count_urls(documents.text.take(linked))[1]
+    return {"url_share": _ratio(url_chars, visible + np.maximum(removed, 0))}
 
 
 def _of_words(units: Units, counts: np.ndarray) -> Values:
@@ -72,6 +77,10 @@ def _of_lines(units: Units) -> Values:
         "mean_line": _ratio(units.characters.sum(axis=1) - units.characters[:, Kind.NEWLINE], count),
         "mean_sentence": _ratio(units.counts, count + _sums(lines.stops, lines.offsets)),
         "short_line_share": share((sizes <= longest_label) & (lines.marks == 0) & ~closed),
+        # Code has no sentences either, but is dense with punctuation.
+        "list_line_share": share(
+            (sizes <= 3 * longest_label) & (4 * lines.marks < sizes) & (lines.stops == 0) & ~closed
+        ),
         "log_line_share": share((lines.numbers >= 3) & (sizes <= 100)),
         "repeated_line_share": share(repeats(lines.hashes, lines.offsets, n=1, window=200) > 0),
     }
@@ -79,7 +88,7 @@ def _of_lines(units: Units) -> Values:
 
 def _of_ngrams(units: Units) -> Values:
     repeated = repeats(units.hashes, units.offsets, n=8, window=1000) > 0
-    stuffed = repeats(units.hashes, units.offsets, n=2, window=100) >= 3
+    stuffed = repeats(units.hashes, units.offsets, n=2, window=120) >= 3
     return {
         "repeated_ngram_share": _ratio(_sums(repeated, units.offsets), units.counts),
         "keyword_share": _ratio(_sums(stuffed, units.offsets), units.counts),
