@@ -8,18 +8,22 @@ from mindsieve.clean.draft import DIGITS, LETTERS, NEWLINE, SPACE, TAB, Draft, a
 from mindsieve.text.kernel import kernel
 
 _FENCE = re.compile(rb"[> ]*+(`{3,}+|~{3,}+) *+([\w{.+#][ -_a-~]*+)?")
-_BACKTICK, _UNDERSCORE = b"`_"
+_IMPORT = re.compile(rb"from [\w.]++ import ")
+_UNDERSCORE = ord("_")
 _LONGEST_INLINE = 400  # bytes; a stray backtick must not turn a page into code
 _LONGEST_CODE_LINE = 160  # bytes; a longer indented line is a paragraph
 _SENTENCE = 50  # bytes
 _CJK = bytes(range(0xE3, 0xF0))  # first bytes
 _CODE_STARTS = (b">>> ", b"$ ", b"#!/", b"#include", b"#define", b"#if", b"#endif", b"// ", b"///", b"//!", b"/*",
-                b"def ", b"import ", b"\xe2\x94")  # fmt: skip
+                b"def ", b"import ")  # fmt: skip
+_SOURCE_OPENINGS = (b"#!/", b"// ", b"//!", b"/*", b'"""', b"# -*-", b"# Copyri", b"#include", b"#pragma", b"<?php",
+                    b"import ", b"from ", b"package ", b"use ", b"def ", b"class ")  # fmt: skip
+_BOX_DRAWING = b"\xe2\x94"  # trees and tables, whose spacing matters as in code
 _CODE_ENDS = (b"{", b");", b"};", b"];", b'";', b"';", b"*/", b" [", b" \\")
 
 
 class _Lines:
-    """The lines of a draft that are not blank. Line i is text[start[i]:stop[i]], and its indentation ends at first[i]."""
+    """The lines that are not blank. Line i is text[start[i]:stop[i]], and its indentation ends at first[i]."""
 
     def __init__(self, draft: Draft) -> None:
         breaks = np.flatnonzero(draft.data <= NEWLINE)
@@ -59,6 +63,7 @@ def mark_code(draft: Draft) -> Draft:
     fenced = _fenced(lines)
     statements = _statements(lines)
     code = fenced | statements | _indented(lines, statements) | _in_source_file(lines, statements, fenced)
+    code |= lines.start_with(_BOX_DRAWING)
     joined = code & lines.previous(code)  # blank lines between two lines of code are code
     blocks = np.column_stack([lines.start[code & ~joined], lines.stop[code & ~np.roll(joined, -1)]]).ravel()
 
@@ -73,31 +78,35 @@ def mark_code(draft: Draft) -> Draft:
 
 
 def _fenced(lines: _Lines) -> np.ndarray:
-    """Lines from a fence to the next like it, or to the end of the document."""
-    fenced = np.zeros(len(lines.start), bool)
+    """Lines from a fence to the next like it. Backticks that are never closed reach to the end of the document."""
     rows = np.flatnonzero(lines.start_with(b"```", b"~~~", b"> ```"))
     ends = np.searchsorted(lines.document, lines.document[rows], "right")
-    opener, opened, closed = b"", 0, 0
     columns = (rows, lines.first[rows], lines.stop[rows], ends, lines.after_blank[rows])
+    blocks: dict[int, int] = {}  # the first line of each, and the line after its last
+    opener, opened, limit = b"", 0, 0
     for row, first, stop, end, after_blank in zip(*(column.tolist() for column in columns), strict=True):
         if not (fence := _FENCE.fullmatch(lines.draft.text, first, stop)):
             continue
-        if opener and row < closed:
-            if fence[1].startswith(opener) and not fence[2]:
-                fenced[opened : row + 1], opener = True, b""
-        # Tildes also underline headings and rule off sections.
-        elif fence[1][0] == _BACKTICK or (len(fence[1]) == 3 and (after_blank or fence[2])):
-            fenced[opened:closed] |= opener.startswith(b"`")
-            opener, opened, closed = fence[1], row, end
-        if not opener:
-            closed = opened
-    fenced[opened:closed] |= opener.startswith(b"`")
+        marks, language = fence.groups()
+        if row < limit:
+            if marks.startswith(opener) and not language:
+                blocks[opened] = limit = row + 1
+        elif marks.startswith(b"`"):
+            opener, opened, limit, blocks[row] = marks, row, end, end
+        elif len(marks) == 3 and (after_blank or language):  # tildes also underline headings
+            opener, opened, limit = marks, row, end
+    fenced = np.zeros(len(lines.start), bool)
+    for first, stop in blocks.items():
+        fenced[first:stop] = True
     return fenced
 
 
 def _statements(lines: _Lines) -> np.ndarray:
     """Lines that are code by their own look. Extracted pages often keep their code but lose its fences."""
     marked = lines.start_with(*_CODE_STARTS) | lines.end_with(*_CODE_ENDS) | (lines.head == ord("}"))
+    marked |= lines.start_with(b"class ", b"try:", b"else:") & (lines.tail == ord(":"))
+    maybe_import = np.flatnonzero(lines.start_with(b"from "))
+    marked[maybe_import] = [bool(_IMPORT.match(lines.draft.text, at)) for at in lines.first[maybe_import].tolist()]
     return marked & (lines.stop - lines.first <= _LONGEST_CODE_LINE) & ~among(lines.head, _CJK)
 
 
@@ -116,18 +125,23 @@ def _indented(lines: _Lines, statements: np.ndarray) -> np.ndarray:
 
 
 def _in_source_file(lines: _Lines, statements: np.ndarray, fenced: np.ndarray) -> np.ndarray:
-    """All lines of the documents that have many lines of code outside fences, and few sentences at the margin."""
+    """All lines of the documents that are mostly code and few sentences. One that opens like code needs less proof."""
+    document, sizes = lines.document, lines.stop - lines.first
+    if not statements.any():
+        return statements
+    comments = lines.head == ord("#")
     nested = (lines.indent >= 2) & among(lines.tail, b"):;,]") & (lines.head < 0x80)
     prose = among(lines.head, LETTERS + _CJK) & ~among(lines.tail, b"(){}[];:,\"'") & ~statements
-    sentences = prose & (lines.indent == 0) & (lines.stop - lines.first >= _SENTENCE)
 
-    def count(chosen: np.ndarray, weights: np.ndarray | int = 1) -> np.ndarray:
-        return np.bincount(lines.document, (chosen & ~fenced) * weights)
+    def count(chosen: np.ndarray) -> np.ndarray:
+        return np.bincount(document[chosen], minlength=document[-1] + 1)
 
-    everything, sizes = np.ones(len(fenced), bool), lines.stop - lines.first
-    source = (count(statements) >= 2) & (count(statements | nested) >= 0.2 * count(everything))
-    source &= (count(sentences, sizes) <= 0.15 * count(everything, sizes)) & (count(everything) >= 4)
-    return source[lines.document]
+    code, filled = count(statements | nested), count(~comments)
+    sentences = np.bincount(document, (prose & (sizes >= _SENTENCE)) * sizes) / (np.bincount(document, sizes) + 1)
+    by_look = (count(statements) >= 2) & (code >= 0.2 * filled) & (sentences <= 0.15) & (count(fenced) == 0)
+    by_opening = count(lines.opens_document & lines.start_with(*_SOURCE_OPENINGS)) > 0
+    by_opening &= (count(statements) >= 1) & (code >= 0.05 * filled) & (sentences <= 0.6)
+    return (by_look | by_opening)[document]
 
 
 @kernel

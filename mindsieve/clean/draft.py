@@ -9,7 +9,6 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mindsieve.text.utf8 import strings
 
@@ -44,8 +43,8 @@ class Draft:
         return self.find(b"\0")
 
     def documents(self) -> pa.LargeStringArray:
-        return pc.binary_slice(strings(self.data, self.borders).view(pa.large_binary()), 1, len(self.text)).view(
-            pa.large_string()
+        return strings(
+            np.frombuffer(self.text.replace(b"\0", b""), np.uint8), self.borders - np.arange(len(self.borders))
         )
 
     def at(self, places: np.ndarray) -> np.ndarray:

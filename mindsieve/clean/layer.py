@@ -27,8 +27,9 @@ class Clean(Layer[CleanSettings]):
         from mindsieve.clean.steps import clean_text  # commands that only read a workspace never load numba
 
         cleaned = clean_text(documents.text, self.settings)
+        same = pc.equal(cleaned.text, documents.text).to_numpy(zero_copy_only=False)
         return {
-            "text": pc.if_else(pc.equal(cleaned.text, documents.text), None, cleaned.text),
+            "text": cleaned.text.take(pa.array(np.arange(len(documents)), mask=same)),
             "urls": cleaned.urls,
             "url_chars": cleaned.url_chars,
             "masked": cleaned.masked,

@@ -45,7 +45,7 @@ _REPLACEMENTS = {
     for name in names.split()
 }
 _PAGE_NAMES = frozenset(_PAGE.split())
-# Any other tag needs an attribute or a closing partner: `<a>`, `<table>` and `<title>` also stand for a word to fill in.
+# Any other tag needs an attribute or a closing partner: `<a>`, `<table>` and `<title>` also mean a word to fill in.
 _NEED_NO_PARTNER = frozenset(b"br wbr hr p li poem nowiki noinclude includeonly onlyinclude".split())
 
 
@@ -67,7 +67,7 @@ def strip_markup(draft: Draft) -> Draft:
 
 def decode_entity(entity: re.Match[bytes]) -> bytes:
     """What the entity stands for. `&name;` stays when HTML has no such name."""
-    name = entity[0][1:].decode().replace("amp;", "") if entity[0].startswith(b"&amp;") else entity[0][1:].decode()
+    name = entity[0][1:].rsplit(b";", 2)[-2].decode() + ";"
     if name.startswith("#"):
         return html.unescape(f"&{name}").encode()
     return html5.get(name, f"&{name}").encode()

@@ -12,7 +12,7 @@ PHONE, ID, CARD = b"<PHONE>", b"<ID>", b"<CARD>"
 
 def _compile(pattern: str) -> re.Pattern[bytes]:
     """In a pattern, ~ stands for what may part two groups of digits. A wide character cannot be in a [class]."""
-    return re.compile(pattern.replace("~", r"(?:\ ?(?:-|－|‐|‑|–|—)\ ?|\ )").encode(), re.VERBOSE | re.IGNORECASE)
+    return re.compile(pattern.replace("~", r"(?:\ ?(?:--?|－|‐|‑|–|—)\ ?|\ )").encode(), re.VERBOSE | re.IGNORECASE)
 
 
 _NUMBER = _compile(r"""(?<!\d)(?:
@@ -24,15 +24,21 @@ _NUMBER = _compile(r"""(?<!\d)(?:
       | (?:0(?:10|2\d|[3-9]\d\d)~ | (?:\(|（)0(?:10|2\d|[3-9]\d\d)(?:\)|）)~?) [2-9]\d{2,3}~?\d{4}
       | (?:\+?1[-.\ ]?)? (?:\([2-9]\d\d\)[-\ ]?\d{3}(?:~|\.) | [2-9]\d\d(?:-\d{3}-|‑\d{3}‑|–\d{3}–|\.\d{3}\.)) \d{4} )
   | (?P<abroad> (?:\+[1-9]\d{0,2} | \(\+[1-9]\d{0,2}\)) (?:(?:~|\.)?\(\d{1,4}\))? (?:(?:~|\.)?\d){6,13} )
-  | (?P<plain> (?:\(\d{2,4}\)\ ?)? \d(?:[-\ ]?\d){6,11} )
 )(?!\d)""")
+# These forms are a phone number only after a word that says so.
+_ANNOUNCED = _compile(
+    r"(?:\(\d{2,4}\)\ ?)? (?!(?:19|20)\d\d-?[01]\d-?[0-3]\d(?!\d)) \d(?:(?:-{1,3}|\ )?\d){6,11} (?!\d)"
+)
 _BEFORE_PHONE = _compile(r"""(?: 电话|電話|手机|手機|传真|傳真|热线|熱線|座机|致电|致電|拨打|撥打
     | \b(?:tel|telephone|phone|mobile|fax|whatsapp|call(?:\ us|\ me)?(?:\ at|\ on)?) )
-    (?:号码|號碼|号|號|\ number|\ no)? (?:[.:\ ]|：|是|为|為){0,4}\Z""")
-_BEFORE_OTHER = _compile(r"""(?: (?:单号|單號|订单|訂單|编号|編號|流水号|时间戳|金额|\b(?:order|invoice|tracking|isbn|timestamp))
-    (?:\ (?:number|no|id))? (?:[.:\#\ ]|：|是|为){0,4} | [$] | ¥ | ￥ | € | £ )\Z""")
+    (?:号码|號碼|号|號|\ number|\ no)? (?:[.:\ (]|：|（|是|为|為){0,4}\Z""")
+_BEFORE_OTHER = _compile(r"""(?:
+    (?: 单号|單號|订单|訂單|编号|編號|流水号|时间戳|金额 | \b(?:order|invoice|tracking|isbn|timestamp) )
+    (?:\ (?:number|no|id))? (?:[.:\#\ ]|：|是|为){0,4}
+  | [$] | ¥ | ￥ | € | £ )\Z""")
 # The number is a piece of a decimal, a hash or an identifier, or has a unit.
-_JOINED_BEFORE = _compile(r"(?:\d\.|\d[a-z]{1,8}|\b0x|_-)\Z")
+_JOINED_BEFORE = _compile(r"(?:\d\.|\d[a-z]{1,8}|\b0x)\Z")
+_IN_NAME = _compile(r"\w(?<!card)(?:_|-)\Z")  # one number in ten passes Luhn's check by chance
 _JOINED_AFTER = _compile(r"\.\d{1,6}(?!\d)|[a-f]{1,8}\d|\ ?(?:元|美元|%|bytes\b)")
 _DATE = re.compile(rb"\+?(?:19|20)\d\d-?[01]\d-?[0-3]\d(?!\d)")
 _ID = re.compile(rb"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])\d{4}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]")
@@ -48,12 +54,20 @@ def find_numbers(draft: Draft) -> Iterator[Edit]:
     for start, stop in _digit_runs(draft):
         at = max(start - 4, done)  # a bracket and a plus may come first, and an X last
         while number := _NUMBER.search(text, at, stop + 1):
-            edit = _judge(number)
-            if edit:
+            at = number.start() + 1
+            if edit := _judge(number):
                 yield edit
                 at = done = edit[1]
-            else:
-                at = number.start() + 1
+        if done <= start and (edit := _announced_phone(text, start)):
+            yield edit
+            done = edit[1]
+
+
+def _announced_phone(text: bytes, start: int) -> Edit | None:
+    if not _BEFORE_PHONE.search(text, max(start - _CONTEXT, 0), start):
+        return None
+    number = _ANNOUNCED.match(text, start - 1) or _ANNOUNCED.match(text, start)
+    return (*number.span(), PHONE) if number and not _JOINED_AFTER.match(text, number.end()) else None
 
 
 def _digit_runs(draft: Draft) -> Iterator[tuple[int, int]]:
@@ -77,12 +91,10 @@ def _judge(number: re.Match[bytes]) -> Edit | None:
         mark = ID if _is_id(digits) else CARD if _is_card(digits) else None
         if not mark and number["sixteen"] and _is_card(digits[:16]):  # an expiry date or a code follows
             mark, stop = CARD, number.end("sixteen")
-    elif number["phone"]:
-        mark = PHONE
-    elif number["abroad"] and _is_international(number[0], digits, before):
-        mark = PHONE
+        if mark == CARD and _IN_NAME.search(before):
+            return None
     else:
-        mark = PHONE if _BEFORE_PHONE.search(before) and not _DATE.match(number[0]) else None
+        mark = PHONE if number["phone"] or _is_international(number[0], digits, before) else None
     if not mark or _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(text, stop):
         return None
     if mark != ID and _BEFORE_OTHER.search(before):

@@ -13,11 +13,11 @@ from mindsieve.clean.numbers import CARD, ID, PHONE, find_numbers
 from mindsieve.config.clean import PersonalData
 
 _MARKS = {"email": b"<EMAIL>", "phone": PHONE, "id": ID, "card": CARD}
-_PLAIN = LETTERS + DIGITS + b"_.@%+-"
+_PLAIN = LETTERS + DIGITS + b"_.@%+-() "
 _WIDE_ENDS = b"\x8b\x8d\x8e\xa0\xbf" + bytes([*range(0x90, 0x9A), *range(0xA1, 0xBB)])  # ＋－．＠＿, digits, capitals
 _WIDE = rb"\xef\xbc[%b]|\xef\xbd[\x81-\x9a]" % _WIDE_ENDS
 _DISGUISED = re.compile(
-    rb"(?:%b|%b)(?:[\w.@%%+-]++|%b|%b| (?=\d|\xef\xbc[\x90-\x99]))*+" % (ENTITY, _WIDE, ENTITY, _WIDE)
+    rb"(?:%b|%b)(?:[\w.@%%+()-]++|%b|%b| (?=\d|&#|\xef\xbc[\x90-\x99]))*+" % (ENTITY, _WIDE, ENTITY, _WIDE)
 )
 _ENTITY = re.compile(ENTITY)
 _INVISIBLE = re.compile("[\0-\x1f\xad\u200b-\u200f\u2060\ufeff]")

@@ -21,16 +21,17 @@ def _tidy(data: np.ndarray, code: np.ndarray, out: np.ndarray, offsets: np.ndarr
     Everywhere, space goes from the ends of lines and of the document. In prose, a run inside a line becomes one space
     unless it is all tabs, blank lines become one, and neither the first line nor a Chinese line is indented.
     """
-    at, size, bound, one = 1, 0, 0, np.uint64(1)
+    at, size, bound = 1, 0, 0
     for document in range(1, len(offsets)):
+        first = at
         while True:
-            byte = data[np.uint64(at)]
-            # No branch on a lone space, which the processor could not predict.
-            if (byte > SPACE) | ((byte == SPACE) & (data[np.uint64(at) + one - np.uint64(byte == 0)] > SPACE)):
-                out[np.uint64(size)], at, size = byte, at + 1, size + 1
-                if size > offsets[document - 1] + 1 or byte != SPACE:
-                    continue
-                at, size = at - 1, size - 1
+            # Words and lone spaces are copied without a branch between them, which could not be predicted.
+            byte = data[at]
+            while byte >= SPACE:
+                following = data[np.uint64(at + 1)]
+                if (byte == SPACE) & ((following <= SPACE) | (at == first)):
+                    break
+                out[np.uint64(size)], byte, at, size = byte, following, at + 1, size + 1
             start, line, breaks, spaces = at, at, 0, 0
             while 0 < data[at] <= SPACE:
                 if data[at] == NEWLINE:
@@ -45,7 +46,7 @@ def _tidy(data: np.ndarray, code: np.ndarray, out: np.ndarray, offsets: np.ndarr
             word = at
             while 0x30 <= data[word] <= 0x39:
                 word += 1
-            if size == offsets[document - 1]:
+            if start == first:
                 breaks, line = 0, line if in_code else at
             elif breaks:
                 breaks = breaks if within_code else min(breaks, 2)

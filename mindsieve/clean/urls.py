@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from mindsieve.clean.characters import normalise_characters
 from mindsieve.clean.code import mark_code
-from mindsieve.clean.draft import DIGITS, LETTERS, Draft, Edit, among
+from mindsieve.clean.draft import DIGITS, LETTERS, SPACE, Draft, Edit, among
 
 Span = tuple[int, int]
 
@@ -55,6 +55,8 @@ def find_urls(draft: Draft) -> list[Span]:
     for start, doubtful in zip(places.tolist(), maybe_code.tolist(), strict=True):
         if start >= stop and (url := _URL.match(text, start)):
             stop = start + len(url[0].rstrip(_CLOSING))
+            if text[stop : stop + 3] == b"://":  # the host ran into the next URL
+                stop = start + len(url[0].removesuffix(b"https").removesuffix(b"http").rstrip(_CLOSING))
             if not (doubtful and _AFTER_CODE.search(text, max(start - 40, 0), start)):
                 spans.append((start, stop))
     return spans
@@ -87,6 +89,8 @@ def replace_urls(draft: Draft, urls: list[Span], replacement: bytes) -> Draft:
             edits.append((start - 1 - (named and before[:1].isspace()), end.end(), b"" if named else replacement))
         elif before[1:] == b"<" and text[stop] == ord(">"):
             edits.append((start - 1, stop + 1, replacement))
+        elif replacement == b" " and before[1:] == b"\n":  # a space would indent the line
+            edits.append((start, stop + (text[stop] == SPACE), b""))
         else:
             edits.append((start, stop, replacement))
         done = edits[-1][1]
