@@ -1,0 +1,20 @@
+"""Settings of the `ingest` layer."""
+
+from mindsieve.config.section import Section, measuring, setting
+
+
+class IngestSettings(Section):
+    shard_mb: float = setting(32.0, "Megabytes of text in a shard, which is the unit of work and of retries.", gt=0)
+    text_field: str = measuring("text", "The JSONL field or Parquet column that holds the text.", min_length=1)
+    html_field: str = measuring("html", "The field that holds a web page, in a record without text.", min_length=1)
+    id_field: str = measuring("id", "The field that holds a record's own identifier.", min_length=1)
+    url_field: str = measuring("url", "The field that holds the address that a record came from.", min_length=1)
+    source_field: str = measuring("source", "The field that names a record's source.", min_length=1)
+    domain_field: str = measuring("domain", "The field that names the kind of text: news, law, code.", min_length=1)
+    max_record_mb: float = measuring(
+        32.0, "A record of more megabytes than this, after decompression, is dropped as too_large.", gt=0, le=2000
+    )
+
+    @property
+    def max_record_bytes(self) -> int:
+        return int(self.max_record_mb * 1e6)

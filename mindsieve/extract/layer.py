@@ -1,0 +1,67 @@
+"""Turns web pages into their main text. Documents that are text already pass through."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.config.extract import ExtractSettings
+from mindsieve.documents import Documents
+from mindsieve.extract.deadline import OutOfTime, deadline
+from mindsieve.layer import Columns, Hit, Layer
+
+
+class Extract(Layer[ExtractSettings]):
+    name = "extract"
+    schema = pa.schema(
+        {
+            "text": pa.large_string(),
+            "extract_status": pa.string(),  # "ok", or the rule that drops the page
+            "page_bytes": pa.int64(),
+            "page_tags": pa.int64(),
+        }
+    )
+    reads = ("is_page",)
+
+    def wanted(self, documents: Documents) -> np.ndarray:
+        return documents.column("is_page").fill_null(False).to_numpy(zero_copy_only=False)
+
+    def measure(self, documents: Documents) -> Columns:
+        pages = documents.text
+        sizes = pc.binary_length(pages).to_numpy()
+        tags = pc.count_substring(pages, "<").to_numpy() - pc.count_substring(pages, "</").to_numpy()
+        too_large = (sizes > self.settings.max_page_mb * 1e6) | (tags > self.settings.max_tags)
+        results = [
+            ("", "too_large") if skip else self._extract(page.as_py())
+            for page, skip in zip(pages, too_large, strict=True)
+        ]
+        return {
+            "text": pa.array([text for text, _ in results], pa.large_string()),
+            "extract_status": [status for _, status in results],
+            "page_bytes": sizes,
+            "page_tags": tags,
+        }
+
+    def _extract(self, page: str) -> tuple[str, str]:
+        from mindsieve.extract.main_text import main_text  # a corpus without pages never loads trafilatura
+
+        try:
+            with deadline(self.settings.timeout_seconds):
+                text = main_text(page, self.settings)
+        except OutOfTime:
+            return "", "timeout"
+        except (MemoryError, OSError):  # the machine's fault, not the page's: the task is retried
+            raise
+        except Exception:
+            return "", "failed"
+        return (text, "ok") if text.strip() else ("", "empty")
+
+    def decide(self, documents: Documents) -> Iterator[Hit]:
+        status, sizes = documents.values("extract_status"), documents.values("page_bytes")
+        max_bytes = self.settings.max_page_mb * 1e6
+        heavy = sizes > max_bytes  # otherwise it is the tags that are too many
+        value = np.where(heavy, sizes, documents.values("page_tags"))
+        yield Hit("too_large", status == "too_large", value, np.where(heavy, max_bytes, self.settings.max_tags))
+        for rule in ("timeout", "failed", "empty"):
+            yield Hit(rule, status == rule)

@@ -1,0 +1,29 @@
+"""The main text of one page, by trafilatura. Importing this takes a noticeable part of a second."""
+
+import logging
+import re
+
+import trafilatura
+
+from mindsieve.config.extract import ExtractSettings
+
+_DOCUMENT_TAG = re.compile(r"<(?:html|body)\b", re.I)
+
+# It logs an error for each page without text, which the layer counts anyway.
+logging.getLogger("trafilatura").propagate = False
+
+
+def main_text(page: str, settings: ExtractSettings) -> str:
+    """Depends on nothing but the page and the settings: not on its address, nor on earlier pages."""
+    if not _DOCUMENT_TAG.search(page):  # trafilatura refuses a fragment
+        page = f"<html><body>{page}</body></html>"
+    text = trafilatura.extract(
+        page,
+        fast=not settings.fallbacks,
+        favor_precision=settings.focus == "precision",
+        favor_recall=settings.focus == "recall",
+        include_comments=settings.comments,
+        include_tables=settings.tables,
+        deduplicate=False,
+    )
+    return text or ""

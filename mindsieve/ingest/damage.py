@@ -1,0 +1,16 @@
+"""Tells a file with bad content, which is counted, from a failing disk, which is retried."""
+
+
+class Damaged(Exception):
+    """The rest of a file cannot be read. The message is the cause."""
+
+
+def is_io_error(error: BaseException) -> bool:
+    """Decoders raise OSError too, but only the operating system's errors have a number."""
+    return isinstance(error, OSError) and error.errno is not None
+
+
+def cause(error: BaseException) -> str:
+    """A library's complaint, without the bytes that it quotes after a colon or in brackets: they are corpus text."""
+    first_line = str(error).partition("\n")[0].partition(" (b")[0]
+    return ": ".join(first_line.split(": ")[:2]).encode("ascii", "replace").decode()[:120] or type(error).__name__

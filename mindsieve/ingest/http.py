@@ -1,0 +1,81 @@
+"""Takes apart an HTTP response as a crawler stored it."""
+
+import io
+import re
+import zlib
+from dataclasses import dataclass
+
+from fastwarc.stream_io import BrotliReader, ChunkedReader, WarcReader, ZstdReader
+from fastwarc.warc import HeaderMap
+
+_HEADER_END = re.compile(rb"\r?\n\r?\n")
+_CHUNK_START = re.compile(rb"[0-9a-fA-F]+[ \t]*(?:;.*)?\r?\n")
+_MAGIC = {"gzip": b"\x1f\x8b", "x-gzip": b"\x1f\x8b", "zstd": b"\x28\xb5\x2f\xfd"}
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    content_type: str
+    codings: list[str]  # in the order in which the server applied them
+    stored_body: bytes
+
+    @classmethod
+    def parse(cls, block: bytes) -> "Response":
+        """Raises ValueError for anything but an HTTP response."""
+        status = re.match(rb"HTTP/[\d.]+ +(\d{3})", block)
+        if not status:
+            raise ValueError("no HTTP status line")
+        head, *body = _HEADER_END.split(block, maxsplit=1)
+        headers = HeaderMap()
+        try:
+            headers.parse(io.BytesIO(head + b"\r\n\r\n"))
+        except OSError:
+            raise ValueError("malformed HTTP headers") from None
+        # Common Crawl stores decoded bodies, and renames these two headers to X-Crawler-..., so they are not seen.
+        listed = ",".join((*headers.get_multiple("Content-Encoding"), *headers.get_multiple("Transfer-Encoding")))
+        codings = re.findall(r"[\w-]+", listed.lower())[:8]
+        return cls(int(status[1]), headers.get("Content-Type") or "", codings, b"".join(body))
+
+    def body(self, limit: int) -> bytes:
+        """The decoded body, or more than `limit` bytes of it. Raises ValueError for a corrupt one."""
+        body = self.stored_body
+        for coding in reversed(self.codings):
+            try:
+                body = _undo(coding, body, limit)
+            except (OSError, zlib.error):
+                raise ValueError(f"corrupt {coding} body") from None
+            if len(body) > limit:
+                break
+        return body
+
+
+def _undo(coding: str, body: bytes, limit: int) -> bytes:
+    """Many crawlers decode the body but keep the header, so a body that does not look encoded is left as it is."""
+    if not body.startswith(_MAGIC.get(coding, b"")) or body[:256].lstrip().startswith(b"<") or not body:
+        return body
+    match coding:
+        case "chunked" if _CHUNK_START.match(body):
+            return _read(ChunkedReader(io.BytesIO(body)), limit)
+        case "gzip" | "x-gzip":
+            return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, limit + 1)
+        case "deflate":  # servers send it both with and without zlib's wrapper
+            wrapped = body[0] & 15 == 8 and int.from_bytes(body[:2]) % 31 == 0
+            return zlib.decompressobj(zlib.MAX_WBITS if wrapped else -zlib.MAX_WBITS).decompress(body, limit + 1)
+        case "br":
+            return _read(BrotliReader(io.BytesIO(body)), limit)
+        case "zstd":
+            return _read(ZstdReader(io.BytesIO(body)), limit)
+    return body
+
+
+def _read(reader: WarcReader, limit: int) -> bytes:
+    """Crawlers cut long downloads short, so the sound start of a body counts as the body."""
+    body = bytearray()
+    try:
+        while len(body) <= limit and (piece := reader.read(1024)):
+            body += piece
+    except OSError:
+        if not body:
+            raise
+    return bytes(body)
