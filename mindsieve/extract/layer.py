@@ -58,7 +58,7 @@ class Extract(Layer[ExtractSettings]):
         return (text, "ok") if text.strip() else ("", "empty")
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
-        status, sizes = documents.values("extract_status"), documents.values("page_bytes")
+        status, sizes = documents.values("extract_status"), documents.values("page_bytes").astype(float)
         max_bytes = self.settings.max_page_mb * 1e6
         heavy = sizes > max_bytes  # otherwise it is the tags that are too many
         value = np.where(heavy, sizes, documents.values("page_tags"))

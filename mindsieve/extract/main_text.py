@@ -2,10 +2,13 @@
 
 import logging
 import re
-
-import trafilatura
+import warnings
 
 from mindsieve.config.extract import ExtractSettings
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "SOCKS support")  # about its downloader, which is never used
+    import trafilatura
 
 _DOCUMENT_TAG = re.compile(r"<(?:html|body)\b", re.I)
 

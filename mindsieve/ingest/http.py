@@ -5,11 +5,11 @@ import re
 import zlib
 from dataclasses import dataclass
 
-from fastwarc.stream_io import BrotliReader, ChunkedReader, WarcReader, ZstdReader
+from fastwarc.stream_io import BrotliReader, WarcReader, ZstdReader
 from fastwarc.warc import HeaderMap
 
 _HEADER_END = re.compile(rb"\r?\n\r?\n")
-_CHUNK_START = re.compile(rb"[0-9a-fA-F]+[ \t]*(?:;.*)?\r?\n")
+_CHUNK_START = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?\n")
 _MAGIC = {"gzip": b"\x1f\x8b", "x-gzip": b"\x1f\x8b", "zstd": b"\x28\xb5\x2f\xfd"}
 
 
@@ -56,7 +56,7 @@ def _undo(coding: str, body: bytes, limit: int) -> bytes:
         return body
     match coding:
         case "chunked" if _CHUNK_START.match(body):
-            return _read(ChunkedReader(io.BytesIO(body)), limit)
+            return _unchunk(body)
         case "gzip" | "x-gzip":
             return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, limit + 1)
         case "deflate":  # servers send it both with and without zlib's wrapper
@@ -67,6 +67,15 @@ def _undo(coding: str, body: bytes, limit: int) -> bytes:
         case "zstd":
             return _read(ZstdReader(io.BytesIO(body)), limit)
     return body
+
+
+def _unchunk(body: bytes) -> bytes:
+    """FastWARC's ChunkedReader loses its last buffer when the body was cut short; this keeps every byte."""
+    joined, place = bytearray(), 0
+    while (start := _CHUNK_START.match(body, place)) and (size := int(start[1], 16)):
+        place = min(len(body), start.end() + size)
+        joined += body[start.end() : place]
+    return bytes(joined)
 
 
 def _read(reader: WarcReader, limit: int) -> bytes:

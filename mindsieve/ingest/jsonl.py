@@ -89,6 +89,8 @@ def _as_utf8_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Converts UTF-16 and UTF-32, and refuses as a whole a file whose every line would be refused."""
     head = next(chunks, b"")
     encoding = json.detect_encoding(head)
+    if not head.decode(encoding, "replace").lstrip().startswith(("{", "[")):  # stray zero bytes can pass for UTF-16
+        encoding = "utf-8-sig"
     start = head.decode(encoding, "replace")
     if _ARRAY.match(start):
         raise Damaged("a JSON array, not JSON Lines; convert it with jq -c '.[]'")
