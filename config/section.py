@@ -20,7 +20,7 @@ class Strict(BaseModel):
 
 
 class Section(Strict):
-    enabled: bool = setting(True, "Whether the layer runs.")
+    enabled: bool = setting(True, "Whether the layer runs.", strict=False)
 
     def measuring_settings(self) -> dict[str, Any]:
         fields = type(self).model_fields

@@ -1,0 +1,48 @@
+"""Turns raw crawls and corpora into clean, deduplicated, tokenised pre-training data for MindSpore."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from mindsieve.config.errors import RunFailed, WrongCall
+
+if TYPE_CHECKING:
+    from mindsieve.reading.corpus import Corpus
+
+__all__ = ["RunFailed", "WrongCall", "curate", "load_dataset", "open"]
+
+_PathLike = str | os.PathLike[str]
+
+
+def curate(
+    inputs: _PathLike | Iterable[_PathLike],
+    out: _PathLike,
+    recipe: _PathLike = "default",
+    settings: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+) -> dict[str, Any]:
+    """Runs the flow, as `mindsieve run` does, and returns what `mindsieve stats --json` prints.
+
+    `settings` has the keys of `--set`: {"rules.min_chars": 200}. Raises WrongCall before any work, or RunFailed.
+    """
+    from mindsieve.flows.launch import launch
+
+    names = [os.fspath(name) for name in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    plain = {
+        key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in (settings or {}).items()
+    }
+    return launch(names, os.fspath(out), os.fspath(recipe), plain, workers)
+
+
+def open(folder: _PathLike) -> "Corpus":
+    """A workspace's documents and scores: `.to_pandas()`, `.to_arrow()`, or `.tables()` for a shard at a time."""
+    from mindsieve.reading.corpus import Corpus
+
+    return Corpus(os.fspath(folder))
+
+
+def load_dataset(folder: _PathLike, num_shards: int = 1, shard_id: int = 0, **options: Any) -> Any:
+    """One rank's rows of a version, or of a workspace's newest one. `options` go to MindSpore's MindDataset."""
+    from mindsieve.reading import published
+
+    return published.load_dataset(os.fspath(folder), num_shards, shard_id, **options)

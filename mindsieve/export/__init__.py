@@ -1,0 +1,1 @@
+"""Tokenises, shuffles, packs and writes the kept documents."""

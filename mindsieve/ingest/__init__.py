@@ -1,0 +1,1 @@
+"""Reads input files into shards of even size."""

@@ -1,0 +1,1 @@
+"""Perplexity, from a bigram model per language."""

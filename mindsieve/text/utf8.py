@@ -20,7 +20,7 @@ def strings(data: np.ndarray, offsets: np.ndarray) -> pa.LargeStringArray:
 
 
 @kernel
-def decode(data: np.ndarray, at: int) -> tuple[int, int]:
+def decode(data: np.ndarray, at: int) -> tuple[np.int64, int]:
     """The code point that starts at data[at], and where the next one starts. The bytes must be valid UTF-8."""
     i, one = np.uint64(at), np.uint64(1)  # unsigned, or numba checks each index for being negative
     first = int(data[i])

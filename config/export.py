@@ -1,0 +1,48 @@
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from mindsieve.config.section import Section, setting
+
+
+class ExportSettings(Section):
+    """Tokenises, shuffles, packs and writes the kept documents."""
+
+    tokenizer: str | None = setting(
+        None,
+        "A `tokenizer.json`, a folder that holds one, or a Hugging Face hub name. "
+        "Unset, a byte-level BPE is trained on the cleaned text and pinned.",
+        min_length=1,
+    )
+    vocab_size: int = setting(
+        32000, "The most entries of a trained tokenizer. Another value trains a new one.", ge=300, le=1 << 20
+    )
+    sample_mb: float = setting(
+        8.0, "How much text a tokenizer is trained on. Another value trains a new one.", ge=1, le=4096
+    )
+    eod_token: str | None = setting(
+        None, "The token that ends each document. Unset, the tokenizer's usual one, such as `<|endoftext|>` or `</s>`."
+    )
+    pad_token: str | None = setting(
+        None, "The token that fills short rows. Unset, the tokenizer's own, or else one that no text produces."
+    )
+    seq_length: int = setting(4096, "Tokens in a MindRecord row.", ge=2, le=1 << 20)
+    ranks: int = setting(
+        1, "Data-parallel ranks that will read the rows. Row and file counts are multiples of it.", ge=1, le=4096
+    )
+    token_bits: Literal[16, 32] | None = setting(
+        None, "The width of an id in Megatron files. Unset, 16 below 65,500 entries and 32 from there."
+    )
+    part_tokens: int = setting(
+        32_000_000, "The most tokens in one file, until a crawl drop has 256 files. Then they grow.", ge=1000
+    )
+    formats: list[Literal["mindrecord", "megatron", "jsonl", "parquet"]] = setting(
+        ["mindrecord", "megatron"], "What to write: any of `mindrecord`, `megatron`, `jsonl`, `parquet`.", min_length=1
+    )
+    seed: int = setting(0, "Seed of the shuffle.", ge=0, lt=1 << 63)
+
+    @model_validator(mode="after")
+    def _pad_is_not_the_end_token(self) -> Self:
+        if self.pad_token is not None and self.pad_token == self.eod_token:
+            raise ValueError("pad_token must differ from eod_token, or trainers never learn to end a document")
+        return self

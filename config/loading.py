@@ -1,0 +1,97 @@
+"""Reads a recipe and `--set` overrides, and says exactly what is wrong with them."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from mindsieve.config.errors import WrongCall
+from mindsieve.config.recipe import Recipe
+
+SHIPPED = Path(__file__).parent / "recipes"
+MAX_RECIPE_BYTES = 1 << 20
+
+
+def load_recipe(recipe: str = "default", overrides: Mapping[str, Any] | None = None) -> Recipe:
+    """`recipe` is a shipped name or a YAML file. `overrides` has dotted keys: {"rules.min_chars": 200}."""
+    path = _locate(recipe)
+    if path.stat().st_size > MAX_RECIPE_BYTES:
+        raise WrongCall(f"{recipe} is over 1 MB, which is too large for a recipe")
+    written = _parse(path.read_bytes(), recipe) or {}
+    if not isinstance(written, dict):
+        raise WrongCall(f"{recipe}: a recipe is a mapping of layers to settings, such as `rules: {{min_chars: 200}}`")
+    values: dict[str, Any] = {"name": path.stem}
+    _merge(values, written, recipe)
+    _merge(values, overrides or {}, "--set")
+    try:
+        return Recipe.model_validate(values)
+    except ValidationError as error:
+        raise WrongCall("\n".join(_explain(error, recipe, overrides or {}))) from None
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """KEY=VALUE words, whose values are YAML."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals or not value.strip():
+            raise WrongCall(f"--set {assignment}: write KEY=VALUE, such as rules.min_chars=200; null unsets a value")
+        # In YAML, tokens such as [SEP] are lists.
+        is_token = key.strip().endswith("_token") and value.startswith("[")
+        overrides[key.strip()] = value if is_token else _parse(value, f"--set {key}")
+    return overrides
+
+
+def _locate(recipe: str) -> Path:
+    shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
+    path = shipped.get(recipe, Path(recipe).expanduser())
+    if not path.is_file():
+        raise WrongCall(f"recipe {recipe} is neither a file nor one of: {', '.join(sorted(shipped))}")
+    return path
+
+
+def _parse(text: str | bytes, place: str) -> Any:
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark and isinstance(text, bytes) else ""
+        raise WrongCall(f"{place}{line}: not valid YAML: {getattr(error, 'problem', error)}") from None
+
+
+def _merge(values: dict[str, Any], given: Mapping[str, Any], place: str) -> None:
+    """Takes `rules.min_chars: 1` and `rules: {min_chars: 1}` alike, and leaves a section's other settings."""
+    for key, value in given.items():
+        section, dot, name = str(key).partition(".")
+        if section not in Recipe().sections():
+            values[key] = value
+            continue
+        settings = {name: value} if dot else {} if value is None else value
+        if not isinstance(settings, Mapping):
+            raise WrongCall(f"{place}: {key} is a section; to turn it on or off, set {key}.enabled")
+        values.setdefault(section, {}).update(settings)
+
+
+def _explain(error: ValidationError, recipe: str, overrides: Mapping[str, Any]) -> Iterator[str]:
+    for problem in error.errors():
+        key = ".".join(str(part) for part in problem["loc"][:2])
+        place = "--set" if key in overrides or key.partition(".")[0] in overrides else recipe
+        if problem["type"] == "extra_forbidden":
+            yield f"{place}: {key} is not a setting; {_suggest(key)}"
+        else:
+            message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+            is_scalar = not isinstance(problem["input"], dict | list)
+            yield f"{place}: {key}: {message}" + (f" (got {problem['input']!r})" if is_scalar else "")
+
+
+def _suggest(key: str) -> str:
+    section, _, name = key.partition(".")
+    sections = Recipe().sections()
+    model: BaseModel = sections.get(section) or Recipe()
+    known = list(type(model).model_fields)
+    elsewhere = [f"{owner}.{key}" for owner, settings in sections.items() if key in type(settings).model_fields]
+    close = elsewhere or difflib.get_close_matches(name if section in sections else section, known, 1)
+    return f"did you mean {close[0]}?" if close else f"the choices are {', '.join(known)}"

@@ -1,0 +1,30 @@
+"""The recipe: a section for each layer, in the order that documents pass them."""
+
+from mindsieve.config.clean import CleanSettings
+from mindsieve.config.exact import ExactSettings
+from mindsieve.config.export import ExportSettings
+from mindsieve.config.extract import ExtractSettings
+from mindsieve.config.ingest import IngestSettings
+from mindsieve.config.language import LanguageSettings
+from mindsieve.config.near import NearSettings
+from mindsieve.config.ppl import PplSettings
+from mindsieve.config.rules import RulesSettings
+from mindsieve.config.section import Section, Strict, setting
+
+
+class Recipe(Strict):
+    name: str = setting("default", "What the manifest calls this recipe. Unset, the name of its file.")
+    version: int = setting(1, "Your own revision number for the recipe, kept in the manifest.", ge=0)
+
+    ingest: IngestSettings = IngestSettings()
+    extract: ExtractSettings = ExtractSettings()
+    clean: CleanSettings = CleanSettings()
+    language: LanguageSettings = LanguageSettings()
+    rules: RulesSettings = RulesSettings()
+    exact: ExactSettings = ExactSettings()
+    near: NearSettings = NearSettings()
+    ppl: PplSettings = PplSettings()
+    export: ExportSettings = ExportSettings()
+
+    def sections(self) -> dict[str, Section]:
+        return {name: section for name, section in self if isinstance(section, Section)}

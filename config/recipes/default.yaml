@@ -1,0 +1,1 @@
+# Chinese and English, lenient: every setting at its default.

@@ -1,0 +1,5 @@
+import sys
+
+from mindsieve.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The global steps that `exact` and `near` share."""

@@ -1,0 +1,25 @@
+"""A 128-bit hash of the folded text. Among 10^10 documents, the chance of any false match is about 10^-19."""
+
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from mindsieve.config.exact import ExactSettings
+from mindsieve.dedup.layer import Dedup
+from mindsieve.documents import Documents
+from mindsieve.exact.folding import fold_text
+from mindsieve.layer import Columns
+
+
+class Exact(Dedup[ExactSettings]):
+    name = "exact"
+    schema = pa.schema({"text_hash": pa.binary(16)})
+    words = band_words = min_matches = 4
+    bands = 1
+
+    def measure(self, documents: Documents) -> Columns:
+        codes, offsets = fold_text(documents.text)
+        digests = b"".join(xxhash.xxh3_128_digest(codes[start:stop].data) for start, stop in pairwise(offsets.tolist()))
+        return {"text_hash": self.as_column(np.frombuffer(digests, np.uint32).reshape(-1, self.words))}

@@ -1,0 +1,57 @@
+"""Trains a byte-level BPE, and writes it as a `tokenizer.json` that old and new readers load."""
+
+import json
+from pathlib import Path
+
+import pyarrow as pa
+
+from mindsieve.config.export import ExportSettings
+
+VERSION = 1
+_BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
+
+
+def special_tokens(settings: ExportSettings) -> list[str]:
+    return [settings.eod_token or "<|endoftext|>", settings.pad_token or "<|pad|>"]
+
+
+def train(settings: ExportSettings, sample: pa.LargeStringArray, path: Path) -> None:
+    path.write_text(trained_json(settings, sample.to_pylist()), "utf-8")
+
+
+def trained_json(settings: ExportSettings, texts: list[str]) -> str:
+    special = special_tokens(settings)
+    entries, merges = {byte: bytes([byte]) for byte in range(256)}, list[tuple[bytes, bytes]]()
+    if texts:
+        from gigatoken import train_bpe
+
+        text = "\0".join(texts).encode()
+        for token in special:  # or a merge could spell one
+            text = text.replace(token.encode(), b"\0")
+        entries, merges = train_bpe(text, settings.vocab_size - len(special), [], separator=b"\0")
+    alphabet = _byte_alphabet()
+
+    def spell(token: bytes) -> str:
+        return token.decode("latin-1").translate(alphabet)
+
+    tokens = dict.fromkeys([*(spell(entries[index]) for index in sorted(entries)), *special])
+    vocabulary = {token: index for index, token in enumerate(tokens)}
+    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
+    tokenizer = {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": [{"id": vocabulary[token], "content": token, **flags} for token in special],
+        "normalizer": None,
+        "pre_tokenizer": _BYTE_LEVEL,
+        "post_processor": None,
+        "decoder": _BYTE_LEVEL,
+        "model": {"type": "BPE", "vocab": vocabulary, "merges": [f"{spell(a)} {spell(b)}" for a, b in merges]},
+    }
+    return json.dumps(tokenizer, ensure_ascii=False)
+
+
+def _byte_alphabet() -> dict[int, int]:
+    """GPT-2's spelling of bytes: the printable ones stand for themselves, and the rest count up from U+0100."""
+    unprintable = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
+    return {byte: 0x100 + index for index, byte in enumerate(unprintable)}

@@ -1,0 +1,44 @@
+"""MinHash signatures that equal datasketch's bit for bit, and the bands that suit a threshold."""
+
+import numpy as np
+
+from mindsieve.text.kernel import kernel
+
+PERMUTATIONS = 128
+MIN_RECALL = 0.94
+
+
+def datasketch_permutations() -> np.ndarray:
+    """The multipliers and addends of datasketch's default MinHash, so that signatures work with its indexes."""
+    from datasketch import MinHash
+
+    return np.array(MinHash(num_perm=PERMUTATIONS, scheme="affine32").permutations, np.uint32)
+
+
+def band_shape(threshold: float) -> tuple[int, int]:
+    """(bands, words in each): the longest bands in which a pair at the threshold still meets 94% of the time."""
+    shapes = [(PERMUTATIONS // words, words) for words in range(PERMUTATIONS, 0, -1)]
+    return next((bands, words) for bands, words in shapes if 1 - (1 - threshold**words) ** bands >= MIN_RECALL)
+
+
+def sign(shingles: np.ndarray, offsets: np.ndarray, permutations: np.ndarray) -> np.ndarray:
+    """A uint32 signature for each document, whose shingle hashes are shingles[offsets[i]:offsets[i + 1]]."""
+    mixed = shingles ^ shingles >> 16  # MurmurHash3's finaliser
+    mixed *= np.uint32(0x85EBCA6B)
+    mixed ^= mixed >> 13
+    mixed *= np.uint32(0xC2B2AE35)
+    mixed ^= mixed >> 16
+    signatures = np.empty((len(offsets) - 1, permutations.shape[1]), np.uint32)
+    _minima(mixed, offsets, permutations, signatures)
+    return signatures
+
+
+@kernel
+def _minima(hashes: np.ndarray, offsets: np.ndarray, permutations: np.ndarray, signatures: np.ndarray) -> None:
+    """signatures[d, p] = the least of a[p] * h + b[p] modulo 2^32, over the hashes h of document d."""
+    for document in range(len(signatures)):
+        for permutation in range(permutations.shape[1]):
+            a, b, least = permutations[0, permutation], permutations[1, permutation], np.uint32(0xFFFFFFFF)
+            for at in range(np.uint64(offsets[document]), np.uint64(offsets[document + 1])):
+                least = min(least, np.uint32(a * hashes[at] + b))
+            signatures[document, permutation] = least

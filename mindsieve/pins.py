@@ -1,0 +1,103 @@
+"""Models that a workspace trains for itself. They are pinned, so that later runs give comparable results."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.runner import Runner
+from mindsieve.workspace.columns import open_documents
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.keys import digest_of, key_of
+from mindsieve.workspace.shard import Shard
+
+PINS = "pins.json"
+_MOST_SHARDS_SAMPLED = 64
+
+
+@dataclass(frozen=True)
+class Trainee:
+    layer: str
+    name: str  # as messages call it
+    settings: object  # other settings make another model, with a pin of its own
+    language: str | None  # of the text to sample; None for all
+    least_bytes: int  # with less text, there is no model
+    sample_bytes: int  # with under a quarter of this, the model is provisional
+    train: Callable[[pa.LargeStringArray, Path], None]
+
+    @property
+    def pin_name(self) -> str:
+        return key_of(self.layer, self.settings, self.language, self.sample_bytes)
+
+
+@dataclass(frozen=True)
+class Pin:
+    file: str
+    digest: str
+    provisional: bool
+    trained_on: str  # the key of the text that was sampled
+
+
+def pin_models(runner: Runner, trainees: Sequence[Trainee], shards: Sequence[Shard]) -> list[Pin | None]:
+    """Each trainee's pin. One that has none, or a provisional one, is trained if the live text now allows."""
+    workspace = runner.workspace
+    stored = {name: Pin(**pin) for name, pin in (workspace.read_json(PINS) or {}).items()}
+    pins = {name: pin for name, pin in stored.items() if (workspace.store / pin.file).exists()}
+    sampled = shards[:: -(-len(shards) // _MOST_SHARDS_SAMPLED) or 1]
+    text = key_of([(shard.text_key, shard.live_key, _labels(shard)) for shard in sampled])
+
+    due, jobs = [], []
+    for trainee in trainees:
+        pin = pins.get(trainee.pin_name)
+        if pin is None or (pin.provisional and pin.trained_on != text):
+            least = trainee.sample_bytes // 4 if pin else trainee.least_bytes
+            key = key_of(trainee.pin_name, text, least)
+            due.append(trainee)
+            jobs.append(Job(trainee.layer, "train", trainee.name, key, partial(_train, trainee, sampled, least)))
+    for trainee, receipt in zip(due, runner.run(jobs), strict=True):
+        if receipt.facts:
+            if trainee.pin_name in pins:
+                runner.note(f"There is now enough text, so the provisional {trainee.name} was replaced and pinned.")
+            pins[trainee.pin_name] = Pin(f"{receipt.folder}/model", **receipt.facts, trained_on=text)
+    if pins != stored:
+        workspace.write_json(PINS, {name: asdict(pin) for name, pin in pins.items()})
+    return [pins.get(trainee.pin_name) for trainee in trainees]
+
+
+def _labels(shard: Shard) -> str | None:
+    measurement = shard.measurement_of("lang")
+    return measurement and measurement.key
+
+
+def _train(trainee: Trainee, shards: Sequence[Shard], least: int, workspace: Workspace, folder: Path) -> Receipt:
+    sample = _sample(workspace, shards, trainee.language, trainee.sample_bytes)
+    size = pc.sum(pc.binary_length(sample), min_count=0).as_py()
+    if size < least:
+        return Receipt(len(sample), len(sample))
+    trainee.train(sample, folder / "model")
+    facts = {"digest": digest_of(folder / "model"), "provisional": size < trainee.sample_bytes // 4}
+    return Receipt(len(sample), len(sample), facts=facts)
+
+
+def _sample(workspace: Workspace, shards: Sequence[Shard], language: str | None, budget: int) -> pa.LargeStringArray:
+    """The live documents with the lowest lots that fill the budget, whichever shards they lie in."""
+    texts, lots = pa.array([], pa.large_string()), np.empty(0, np.uint64)
+    for shard in shards:
+        documents = open_documents(workspace, shard)
+        if language:
+            documents = documents.where(documents.values("lang") == language)
+        if not len(documents):
+            continue
+        lots = np.append(lots, documents.values("lot"))
+        texts = pa.concat_arrays([texts, documents.text])
+        order = lots.argsort(kind="stable")
+        longest = budget // 8  # characters; a book must not be the whole sample
+        sizes = np.minimum(pc.binary_length(texts).to_numpy(), longest)[order]
+        chosen = order[: sizes.cumsum().searchsorted(budget) + 1]
+        texts, lots = texts.take(chosen), lots[chosen]
+    return pc.utf8_slice_codeunits(texts, 0, budget // 8)

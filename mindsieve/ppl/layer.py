@@ -1,0 +1,71 @@
+"""Stores each document's perplexity, and how much word order helps to predict it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from mindsieve.config.ppl import PplSettings
+from mindsieve.documents import Documents
+from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.ppl import bigrams
+from mindsieve.ppl.cuts import read_cuts
+
+ANY_LANGUAGE = "any"  # the one model's name when the `language` layer is off
+
+
+@dataclass(frozen=True)
+class LanguageModel:
+    path: str
+    digest: str
+
+
+class Ppl(Layer[PplSettings]):
+    name = "ppl"
+    schema = pa.schema({"ppl": pa.float32(), "ppl_gain": pa.float32(), "ppl_units": pa.int64()})
+    reads = ("lang",)
+
+    def __init__(
+        self, settings: PplSettings, by_language: Mapping[str, LanguageModel] | None = None, cuts: Path | None = None
+    ) -> None:
+        super().__init__(settings)
+        self.by_language = dict(by_language or {})
+        self.cuts = cuts
+
+    def models(self) -> dict[str, str]:
+        return {language: model.digest for language, model in self.by_language.items()}
+
+    def passes(self) -> list["Ppl"]:
+        """A pass a language, so that a new model for one leaves the others' scores alone."""
+        return [Ppl(self.settings, {language: model}) for language, model in self.by_language.items()] or [self]
+
+    def wanted(self, documents: Documents) -> np.ndarray:
+        if ANY_LANGUAGE in self.by_language or not self.by_language:
+            return np.full(len(documents), bool(self.by_language))
+        return np.isin(documents.values("lang"), list(self.by_language))
+
+    def measure(self, documents: Documents) -> Columns:
+        (model,) = self.by_language.values()
+        bigram, unigram = bigrams.log_likelihoods(bigrams.load(Path(model.path)), documents.units)
+        wordless = documents.units.counts == 0
+        return {
+            "ppl": pa.array(np.exp(-bigram).astype(np.float32), mask=wordless),
+            "ppl_gain": pa.array((bigram - unigram).astype(np.float32), mask=wordless),
+            "ppl_units": documents.units.counts,
+        }
+
+    def ruling(self) -> object:
+        return self.cuts and self.cuts.name
+
+    def decide(self, documents: Documents) -> Iterator[Hit]:
+        settings = self.settings
+        if settings.quantile is not None and self.cuts is None:
+            return  # the quantiles are taken over all documents that were scored
+        if settings.min_gain is not None:
+            gain, long_enough = documents.values("ppl_gain"), documents.values("ppl_units") >= settings.min_units
+            yield Hit("min_gain", long_enough & (gain < settings.min_gain), gain, settings.min_gain)
+        if self.cuts is not None:
+            ppl, limits = documents.values("ppl"), read_cuts(self.cuts, documents)
+            yield Hit("quantile", ppl > limits, ppl, limits)

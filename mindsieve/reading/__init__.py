@@ -1,0 +1,1 @@
+"""Reads a workspace back. Nothing here imports Prefect or takes the lock."""

@@ -1,0 +1,140 @@
+"""The documents of a workspace, with their scores and their fate, as the last finished run left them."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.config.errors import WrongCall
+from mindsieve.reading.lines import CONTENT, column_or_nulls
+from mindsieve.reading.stats import finished_dataset, stats
+from mindsieve.workspace.columns import live_rows, open_documents
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
+from mindsieve.workspace.verdicts import read_verdicts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = (
+    *("id", "source", "url", "text", "lang", "kept", "reason", "duplicate_of", "ppl", "quality_score"),
+    *("value", "limit", "file", "position", "detail"),
+)
+_RECORD_COLUMNS = ("domain", "file", "position", "detail")
+_NOT_FOR_READING = ("text", "text_hash", "signature", "token_ids")
+
+
+class Corpus:
+    """What `mindsieve.open` returns."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.workspace = Workspace.open(folder)
+        self.dataset = finished_dataset(self.workspace)
+        self.verdicts = lru_cache(maxsize=64)(self._read_verdicts)
+
+    def stats(self) -> dict[str, Any]:
+        return stats(self.workspace)
+
+    @property
+    def measures(self) -> list[str]:
+        """The columns that the layers stored, which can be asked for besides the usual ones."""
+        measurements = self.dataset.shards[0].measurements.values() if self.dataset.shards else []
+        return [name for found in measurements for name in found.columns if name not in _NOT_FOR_READING]
+
+    def to_arrow(self, **choice: Any) -> pa.Table:
+        """Takes the arguments of `tables`."""
+        tables = list(self.tables(**choice))
+        return pa.concat_tables(tables) if tables else pa.table({name: [] for name in choice.get("columns") or COLUMNS})
+
+    def to_pandas(self, **choice: Any) -> "pd.DataFrame":
+        """Takes the arguments of `tables`."""
+        return self.to_arrow(**choice).to_pandas()
+
+    def tables(
+        self,
+        *,
+        kept: bool | None = None,
+        reason: str | None = None,
+        sample: int | None = None,
+        columns: Sequence[str] = COLUMNS,
+    ) -> Iterator[pa.Table]:
+        """A table a shard, in input order. `reason` is `layer.rule` or a layer. A sample is the same every time."""
+        known = list(dict.fromkeys([*COLUMNS, *_RECORD_COLUMNS, *self.measures]))
+        if unknown := [name for name in columns if name not in known]:
+            raise WrongCall(f"there is no column {unknown[0]}; the columns are {', '.join(known)}")
+        reasons = None if reason is None else self._reasons(reason)
+        chosen = ((shard, self._rows(shard, kept, reasons)) for shard in self.dataset.shards)
+        for shard, rows in chosen if sample is None else self._sample(chosen, sample):
+            if len(rows):
+                yield self.table(shard, rows, columns)
+
+    def table(self, shard: Shard, rows: np.ndarray, columns: Sequence[str]) -> pa.Table:
+        documents = open_documents(self.workspace, shard, rows)
+        verdicts = self.verdicts(shard.number).take(rows).combine_chunks()
+        layers = self.dataset.layers
+        dropping_layer = pc.list_element(pc.split_pattern(verdicts["reason"], "."), 0)
+        reached = pc.index_in(dropping_layer, pa.array(layers)).fill_null(len(layers)).to_numpy()
+        owners = {name: layer for layer, found in shard.measurements.items() for name in found.columns}
+
+        def column(name: str) -> pa.Array:
+            if name == "kept":
+                return verdicts["reason"].is_null()
+            if name == "duplicate_of":
+                return self._kept_ids(verdicts[name].fill_null(-1).to_numpy())
+            if name in verdicts.column_names:
+                return verdicts[name]
+            values = (
+                column_or_nulls(documents, CONTENT.field(name)) if name in CONTENT.names else documents.column(name)
+            )
+            if name == "text":
+                return pc.if_else(reached > 0, values, None)
+            # A run with other thresholds may have measured more, which a fresh run would not show.
+            return pc.if_else(reached >= layers.index(owners[name]), values, None) if name in owners else values
+
+        return pa.table({name: column(name) for name in columns})
+
+    def _read_verdicts(self, shard_number: int) -> pa.Table:
+        shard = self.dataset.shards[shard_number]
+        return read_verdicts(self.workspace, shard, live_rows(self.workspace, shard))
+
+    def _reasons(self, asked: str) -> list[str]:
+        present = list(self.dataset.counts()["dropped"])
+        if asked.partition(".")[0] not in self.dataset.layers:
+            raise WrongCall(
+                f"{asked} is no layer or reason of this run; its reasons are {', '.join(present) or 'none'}"
+            )
+        return [reason for reason in present if asked in (reason, reason.partition(".")[0])]
+
+    def _rows(self, shard: Shard, kept: bool | None, reasons: list[str] | None) -> np.ndarray:
+        column = self.verdicts(shard.number)["reason"]
+        chosen = np.ones(shard.rows, bool) if kept is None else column.is_null().to_numpy() == kept
+        if reasons is not None:
+            chosen &= pc.is_in(column, pa.array(reasons, pa.string())).to_numpy()
+        return np.flatnonzero(chosen)
+
+    def _sample(self, chosen: Iterator[tuple[Shard, np.ndarray]], size: int) -> Iterator[tuple[Shard, np.ndarray]]:
+        lots, references = np.empty(0, np.uint64), np.empty(0, np.int64)
+        for shard, rows in chosen:
+            lots = np.append(lots, open_documents(self.workspace, shard, rows).values("lot"))
+            lowest = lots.argsort(kind="stable")[:size]
+            lots, references = lots[lowest], np.append(references, rows | shard.number << ROW_BITS)[lowest]
+        return ((shard, np.sort(references[at] & ROW_MASK)) for shard, at in self._by_shard(references))
+
+    def _kept_ids(self, references: np.ndarray) -> pa.Array:
+        """Follows each reference to a kept document: the first of some exact copies can itself be a near copy."""
+        ids, onward = np.full(len(references), None), np.full(len(references), -1)
+        for shard, at in self._by_shard(references):
+            rows = references[at] & ROW_MASK
+            ids[at] = open_documents(self.workspace, shard, np.arange(shard.rows)).column("id").take(rows).to_pylist()
+            onward[at] = self.verdicts(shard.number)["duplicate_of"].take(rows).fill_null(-1).to_numpy()
+        found = pa.array(ids, pa.large_string())
+        return pc.coalesce(self._kept_ids(onward), found) if (onward >= 0).any() else found
+
+    def _by_shard(self, references: np.ndarray) -> Iterator[tuple[Shard, np.ndarray]]:
+        numbers = references >> ROW_BITS
+        for number in np.unique(numbers[references >= 0]):
+            yield self.dataset.shards[number], np.flatnonzero(numbers == number)

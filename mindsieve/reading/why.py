@@ -1,0 +1,35 @@
+"""One document's way through the layers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from mindsieve.reading.corpus import COLUMNS, Corpus
+from mindsieve.workspace.columns import open_documents
+
+
+@dataclass(frozen=True)
+class Way:
+    document: dict[str, Any]  # its line of `mindsieve docs`
+    layers: dict[str, dict[str, Any]]  # the layers that it reached, with what each measured
+
+
+def ways(corpus: Corpus, document_id: str) -> Iterator[Way]:
+    """Ids are the records' own, so there can be several."""
+    measures = corpus.measures
+    for shard in corpus.dataset.shards:
+        ids = open_documents(corpus.workspace, shard, np.arange(shard.rows)).column("id")
+        rows = np.flatnonzero(pc.equal(ids, document_id).to_numpy(zero_copy_only=False))
+        if not len(rows):
+            continue
+        for document in corpus.table(shard, rows, [*COLUMNS, *measures]).to_pylist():
+            layers = {}
+            for layer in corpus.dataset.layers:
+                names = shard.measurements[layer].columns if layer in shard.measurements else []
+                layers[layer] = {name: document[name] for name in names if name in measures}
+                if (document["reason"] or "").startswith(f"{layer}."):
+                    break
+            yield Way(document, layers)

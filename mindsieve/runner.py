@@ -1,0 +1,25 @@
+"""What the library asks of whoever runs its jobs. `tasks.runner` answers with Prefect tasks."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from mindsieve.layer import Layer
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.shard import Shard
+
+
+class Runner(Protocol):
+    workspace: Workspace
+
+    def attempt(self, jobs: Sequence[Job]) -> list[Receipt | None]:
+        """Runs the jobs side by side. One that fails gives None, and ends the run after the next `run` or `sieve`."""
+
+    def run(self, jobs: Sequence[Job]) -> list[Receipt]:
+        """Like `attempt`, but raises RunFailed once all of the jobs have had their turn."""
+
+    def sieve(self, layers: Sequence[Layer[Any]], shards: Sequence[Shard], step: str = "") -> list[Shard]:
+        """Takes each shard through the layers in turn, without waiting for the other shards."""
+
+    def note(self, message: str) -> None:
+        """Tells the user something in the run's summary."""

@@ -1,0 +1,91 @@
+"""Takes one shard through one layer: measures the live rows that no earlier run has, then decides."""
+
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from mindsieve.documents import Documents
+from mindsieve.layer import Layer
+from mindsieve.workspace.columns import open_documents, read_table, write_table
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.keys import key_of
+from mindsieve.workspace.shard import Measurement, Shard
+from mindsieve.workspace.sorted_keys import write_sorted
+from mindsieve.workspace.verdicts import Decision, write_decision
+
+
+def sieve_job(layer: Layer[Any], shard: Shard, step: str = "") -> Job:
+    columns = {name: found.key for name, found in _with_measurement(layer, shard, []).measurements.items()}
+    key = key_of(layer.name, columns, layer.settings.model_dump(mode="json"), layer.ruling(), shard.live_key)
+    return Job(layer.name, step, shard.name, key, partial(_sieve, layer, shard))
+
+
+def after_sieve(layer: Layer[Any], shard: Shard, receipt: Receipt) -> Shard:
+    shard = _with_measurement(layer, shard, receipt.facts["segments"])
+    if receipt.facts["has_keys"]:
+        shard = replace(shard, sorted_keys=shard.sorted_keys | {layer.name: receipt.folder})
+    return Decision(**receipt.facts["decision"]).apply(shard, receipt.folder)
+
+
+def _sieve(layer: Layer[Any], shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
+    live = open_documents(workspace, shard)
+    measured, paths = 0, []
+    for one_pass in layer.passes():
+        segments = workspace.store / layer.name / "measurements" / _measurement_key(one_pass, shard)
+        measured += _measure_missing(workspace, one_pass, live, segments)
+        paths += sorted(segments.iterdir())
+    sizes = {str(path.relative_to(workspace.store)): path.stat().st_size for path in paths}
+
+    documents = open_documents(workspace, _with_measurement(layer, shard, list(sizes)), live.rows)
+    hits = list(layer.decide(documents)) if len(documents) else []
+    decision = write_decision(folder, layer.name, documents.rows, hits)
+
+    survivors = documents.where(~np.any([np.zeros(len(documents), bool), *(hit.dropped for hit in hits)], axis=0))
+    keys = layer.sort_keys(survivors)
+    if keys is not None:
+        write_sorted(folder, keys.ravel(), survivors.rows.astype(np.int32).repeat(keys.shape[1]))
+    facts = {"segments": list(sizes), "decision": asdict(decision), "has_keys": keys is not None}
+    return Receipt(len(documents), decision.live_count, decision.hits, measured, facts, sizes)
+
+
+def _measure_missing(workspace: Workspace, layer: Layer[Any], live: Documents, segments: Path) -> int:
+    covered = [rows for path in segments.glob("*") if (rows := _covered_rows(path)) is not None]
+    missing = live.where(layer.wanted(live) & ~np.isin(live.rows, np.concatenate([np.empty(0, int), *covered])))
+    if covered and not len(missing):
+        return 0
+    tables = [layer.schema.empty_table()]  # even with no rows, a segment tells readers the columns' types
+    tables += [pa.table(dict(layer.measure(batch)), layer.schema) for batch in missing.batches()]
+    rows = missing.rows.astype(np.int32)
+    name = xxhash.xxh3_64_hexdigest(rows.tobytes()) + (".arrow" if layer.mapped else ".parquet")
+    with workspace.writing(segments / name) as path:
+        write_table(pa.concat_tables(tables[1:] or tables).add_column(0, "row", pa.array(rows)), path)
+    return len(missing)
+
+
+def _covered_rows(segment: Path) -> np.ndarray | None:
+    try:
+        return read_table(segment, ["row"])["row"].to_numpy()
+    except pa.ArrowInvalid:  # cut short from outside, by a failed copy for instance
+        segment.unlink()
+        return None
+
+
+def _measurement_key(layer: Layer[Any], shard: Shard) -> str:
+    inputs = [found.key for name in layer.reads if (found := shard.measurement_of(name))]
+    return key_of(
+        layer.name, layer.version, layer.settings.measuring_settings(), layer.models(), shard.text_key, inputs
+    )
+
+
+def _with_measurement(layer: Layer[Any], shard: Shard, segments: list[str]) -> Shard:
+    key = key_of([_measurement_key(one_pass, shard) for one_pass in layer.passes()])
+    known = shard.measurements[layer.name].segments if layer.name in shard.measurements else []
+    measurement = Measurement(key, layer.schema.names, sorted({*known, *segments}))
+    text_key = key if "text" in layer.schema.names else shard.text_key
+    return replace(shard, text_key=text_key, measurements=shard.measurements | {layer.name: measurement})

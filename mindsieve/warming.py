@@ -1,0 +1,50 @@
+"""Loads, or on a first run compiles, what workers will need, while they would only be waiting for Prefect."""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mindsieve.dedup.survivors import choose_survivors
+from mindsieve.documents import Documents
+from mindsieve.layer import Layer
+from mindsieve.pipeline import Pipeline
+from mindsieve.ppl import bigrams
+
+_SAMPLE = "A line\u200b of  text &amp; a <b>link</b>: https://example.org/a, 13912345678。一句中文。"
+
+
+def warm_ups(pipeline: Pipeline) -> list[Callable[[], object]]:
+    """In the order in which a run needs them."""
+    layers = [layer for layer in [*pipeline.filters, *pipeline.dedup] if layer.name != "extract"]
+    steps: list[Callable[[], object]] = [partial(_measure, layer) for layer in layers]
+    if pipeline.dedup:
+        steps.append(_choose_survivors)
+    if pipeline.recipe.ppl.enabled:
+        steps.append(_score)
+    if pipeline.recipe.export.enabled and "mindrecord" in pipeline.recipe.export.formats:
+        steps.append(_import_mindspore)
+    return steps
+
+
+def _measure(layer: Layer[Any]) -> None:
+    layer.measure(Documents.of([_SAMPLE]))
+
+
+def _choose_survivors() -> None:
+    choose_survivors(np.arange(1), np.arange(1), np.zeros((1, 1), np.uint32), 0, 1)
+
+
+def _score() -> None:
+    documents = Documents.of([_SAMPLE])
+    with tempfile.TemporaryDirectory() as folder:
+        bigrams.fit(documents.text, Path(folder, "model"))
+        bigrams.log_likelihoods(bigrams.load(Path(folder, "model")), documents.units)
+
+
+def _import_mindspore() -> None:
+    import_module("mindspore.mindrecord")

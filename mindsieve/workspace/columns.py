@@ -1,0 +1,88 @@
+"""Writes a measurement's segments, and reads any column of a shard back in row order."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from mindsieve.documents import Documents
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.shard import Shard
+
+
+def write_table(table: pa.Table, path: Path) -> None:
+    if path.suffix == ".arrow":
+        with pa.OSFile(bytes(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+            writer.write_table(table.combine_chunks())
+    else:
+        with path.open("wb") as file:
+            pq.write_table(
+                table, file, compression="zstd", compression_level=1, use_dictionary=False, write_statistics=False
+            )
+
+
+def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
+    if path.suffix == ".arrow":
+        table = pa.ipc.open_file(pa.memory_map(bytes(path))).read_all()
+        return table.select(columns) if columns else table
+    return pq.ParquetFile(pa.memory_map(bytes(path))).read(columns, use_threads=False)
+
+
+def live_rows(workspace: Workspace, shard: Shard) -> np.ndarray:
+    return np.sort(np.concatenate([np.load(workspace.store / name) for name in shard.live]))
+
+
+def open_documents(workspace: Workspace, shard: Shard, rows: np.ndarray | None = None) -> Documents:
+    """The live documents, or else the given rows in rising order."""
+
+    @cache
+    def read(name: str) -> pa.Array | None:
+        if name == "text":
+            rewriting = [found for found in shard.measurements.values() if "text" in found.columns and found.segments]
+            rewrites = tuple(tuple(workspace.store / name for name in found.segments) for found in rewriting)
+            return _text(workspace.store / shard.records, rewrites)
+        if shard.measurement_of(name):
+            return pick(workspace, shard, name, np.arange(shard.rows))
+        records = read_table(workspace.store / shard.records, [name])
+        return _whole(records[name]) if records.num_columns else None
+
+    return Documents(read, live_rows(workspace, shard) if rows is None else rows, shard.number)
+
+
+def pick(workspace: Workspace, shard: Shard, column: str, rows: np.ndarray) -> pa.Array:
+    """A measured column's values for `rows`, in that order, and null for a row that was not measured."""
+    measurement = shard.measurement_of(column)
+    assert measurement is not None, f"shard {shard.name} has no column {column}"
+    return _pick([workspace.store / name for name in measurement.segments], column, rows)
+
+
+def _pick(segments: Sequence[Path], column: str, rows: np.ndarray) -> pa.Array:
+    pieces, places, taken = [], np.full(len(rows), -1), 0
+    for path in segments:
+        segment = read_table(path, ["row", column])
+        covered = segment["row"].to_numpy()
+        at = np.searchsorted(covered, rows)
+        found = np.append(covered, -1)[at] == rows
+        pieces.append(_whole(segment[column]).take(at[found]))
+        places[found] = taken + np.arange(len(pieces[-1]))
+        taken += len(pieces[-1])
+    if len(pieces) == 1 and taken == len(rows):
+        return pieces[0]
+    return pa.concat_arrays(pieces).take(pa.array(places, mask=places < 0))
+
+
+@lru_cache(maxsize=6)  # a worker takes a shard through several layers in a row
+def _text(records: Path, rewrites: tuple[tuple[Path, ...], ...]) -> pa.Array:
+    if not rewrites:
+        return _whole(read_table(records, ["text"])["text"])
+    before = _text(records, rewrites[:-1])
+    changed = _pick(rewrites[-1], "text", np.arange(len(before)))
+    return before if changed.null_count == len(before) else pc.coalesce(changed, before)
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

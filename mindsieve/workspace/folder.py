@@ -1,0 +1,111 @@
+"""The workspace folder: what lies where, the lock, and writes that are whole or absent."""
+
+import fcntl
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mindsieve.config.errors import WrongCall
+
+FORMAT = 1
+MARKER = "mindsieve.json"
+OWN_NAMES = (MARKER, "store", "versions", "latest")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Stored paths are relative to `store`, so a workspace can be moved."""
+
+    root: Path
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Workspace":
+        root = Path(folder).expanduser().resolve()
+        try:
+            found = json.loads((root / MARKER).read_bytes())["format"]
+        except (FileNotFoundError, NotADirectoryError):
+            raise WrongCall(f"{folder} is not a workspace; name the folder that `mindsieve run --out` wrote") from None
+        except (ValueError, KeyError, TypeError):
+            raise WrongCall(f"{root / MARKER} was not written by mindsieve; choose another folder") from None
+        if found != FORMAT:
+            raise WrongCall(f"{folder} has format {found}, and this mindsieve reads format {FORMAT}; upgrade it")
+        return cls(root)
+
+    @classmethod
+    def create(cls, folder: str | Path) -> "Workspace":
+        """Opens the workspace, or starts one beside whatever else the folder holds."""
+        root = Path(folder).expanduser().resolve()
+        marker = root / MARKER
+        try:
+            if not marker.exists() or not marker.stat().st_size:  # empty if a first run was killed just here
+                if taken := [name for name in OWN_NAMES[1:] if os.path.lexists(root / name)]:
+                    raise WrongCall(f"{root / taken[0]} was not made by mindsieve; move it or choose another --out")
+                root.mkdir(parents=True, exist_ok=True)
+                marker.write_text(json.dumps({"format": FORMAT}) + "\n")
+            workspace = cls.open(folder)
+            workspace.store.mkdir(mode=0o700, exist_ok=True)  # it holds the text before masking
+        except OSError as error:
+            raise WrongCall(f"cannot use {folder} as a workspace: {error.strerror}") from None
+        if workspace.latest.exists() and not workspace.latest.is_symlink():
+            raise WrongCall(f"{workspace.latest} should be a link to the newest version; move it away")
+        return workspace
+
+    @property
+    def store(self) -> Path:
+        return self.root / "store"
+
+    @property
+    def versions(self) -> Path:
+        return self.root / "versions"
+
+    @property
+    def latest(self) -> Path:
+        return self.root / "latest"
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Admits one writer. The kernel releases the lock with its process, so it cannot go stale."""
+        with (self.store / "lock").open("a+") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                file.seek(0)
+                raise WrongCall(f"{self.root} is in use by another run ({file.read()}); wait for it to end") from None
+            file.truncate(0)
+            file.write(f"process {os.getpid()} on {os.uname().nodename}")
+            file.flush()
+            shutil.rmtree(self.store / "tmp", ignore_errors=True)  # what a killed run left half-written
+            yield
+
+    @contextmanager
+    def writing(self, target: Path) -> Iterator[Path]:
+        """Gives a temporary path for a file, link or folder, which becomes `target` if the block succeeds."""
+        scratch = self.store / "tmp" / uuid.uuid4().hex
+        scratch.mkdir(parents=True)
+        try:
+            yield scratch / target.name
+            for written in scratch.rglob("*"):
+                if not written.is_symlink() and written.is_file():
+                    with written.open("rb") as file:
+                        os.fsync(file.fileno())
+            target.parent.mkdir(parents=True, exist_ok=True)
+            (scratch / target.name).replace(target)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+    def read_json(self, name: str) -> Any:
+        """None if it was never written."""
+        try:
+            return json.loads((self.store / name).read_bytes())
+        except FileNotFoundError:
+            return None
+
+    def write_json(self, name: str, value: object) -> None:
+        with self.writing(self.store / name) as path:
+            path.write_text(json.dumps(value))

@@ -1,0 +1,68 @@
+"""A job is one keyed piece of work. Its result is a folder with a receipt, and it is done while that is whole."""
+
+import json
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from mindsieve.workspace.folder import Workspace
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The work fills in the counts and facts; `Job.execute` adds the rest."""
+
+    entered: int  # documents
+    left: int
+    hits: dict[str, int] = field(default_factory=dict)  # rule → documents; one document can hit several
+    measured: int = 0
+    facts: dict[str, Any] = field(default_factory=dict)  # what the next step needs to know
+    files: dict[str, int] = field(default_factory=dict)  # path in the store → bytes
+    folder: str = ""
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Job:
+    layer: str
+    step: str  # "" for the layer's own pass over a shard
+    part: str  # the shard, partition or file that it works on
+    key: str
+    work: Callable[[Workspace, Path], Receipt]  # writes into the folder that it is given
+
+    @property
+    def name(self) -> str:
+        return " ".join(word for word in (self.layer, self.step, self.part) if word)
+
+    @property
+    def folder(self) -> str:
+        return f"{self.layer}/results/{self.key}"
+
+    def receipt(self, workspace: Workspace) -> Receipt | None:
+        return read_receipt(workspace, self.folder)
+
+    def execute(self, workspace: Workspace) -> None:
+        start = time.perf_counter()
+        shutil.rmtree(workspace.store / self.folder, ignore_errors=True)  # a result that has lost a file
+        with workspace.writing(workspace.store / self.folder) as folder:
+            folder.mkdir()
+            receipt = self.work(workspace, folder)
+            written = {f"{self.folder}/{path.relative_to(folder)}": path for path in folder.rglob("*")}
+            files = {name: path.stat().st_size for name, path in written.items() if path.is_file()}
+            seconds = time.perf_counter() - start
+            receipt = replace(receipt, files=receipt.files | files, folder=self.folder, seconds=seconds)
+            (folder / "receipt.json").write_text(json.dumps(asdict(receipt)))
+
+
+def read_receipt(workspace: Workspace, folder: str) -> Receipt | None:
+    """None unless every file of the result is there, at its full size."""
+    stored = workspace.read_json(f"{folder}/receipt.json")
+    try:
+        if stored and all((workspace.store / name).stat().st_size == size for name, size in stored["files"].items()):
+            return Receipt(**stored)
+    except FileNotFoundError:
+        pass
+    return None

@@ -1,0 +1,110 @@
+"""The ordered record of crawl drops: which files the dataset holds, and which of them are read together."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from mindsieve.config.errors import WrongCall
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.keys import digest_of
+
+LEDGER = "ledger.json"
+
+
+def stamp_of(path: Path) -> str:
+    """Changes whenever the file may have: the change time cannot be set back, as the modification time can."""
+    status = path.stat()
+    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+
+
+@dataclass
+class InputFile:
+    path: str
+    source: str  # for records that name none
+    stamp: str
+    edition: str  # the stamp at which this content was first seen; it stands for the content in keys
+    digest: str | None = None  # known once the file has been read
+
+    def is_unchanged(self) -> bool:
+        """Looks at the content only if the file was touched."""
+        stamp = stamp_of(Path(self.path))
+        if stamp != self.stamp and self.digest == digest_of(Path(self.path)):
+            self.stamp = stamp
+        return stamp == self.stamp
+
+
+@dataclass
+class Bundle:
+    """Files that one task reads into shards."""
+
+    files: list[InputFile]
+    stored: str | None = None  # the last such result, which stands in for raw files that are gone
+
+
+@dataclass
+class CrawlDrop:
+    number: int
+    bundles: list[Bundle]
+
+    def files(self) -> Iterator[InputFile]:
+        return (file for bundle in self.bundles for file in bundle.files)
+
+
+@dataclass
+class Ledger:
+    crawl_drops: list[CrawlDrop] = field(default_factory=list)
+    forgotten: dict[str, InputFile] = field(default_factory=dict)  # by path; a folder does not bring them back
+    last_number: int = 0
+
+    @classmethod
+    def load(cls, workspace: Workspace) -> "Ledger":
+        stored = workspace.read_json(LEDGER) or asdict(cls())
+        crawl_drops = [
+            CrawlDrop(
+                crawl_drop["number"],
+                [
+                    Bundle([InputFile(**file) for file in each["files"]], each["stored"])
+                    for each in crawl_drop["bundles"]
+                ],
+            )
+            for crawl_drop in stored["crawl_drops"]
+        ]
+        forgotten = {path: InputFile(**file) for path, file in stored["forgotten"].items()}
+        return cls(crawl_drops, forgotten, stored["last_number"])
+
+    def save(self, workspace: Workspace) -> None:
+        workspace.write_json(LEDGER, asdict(self))
+
+    def files(self) -> Iterator[InputFile]:
+        return (file for crawl_drop in self.crawl_drops for file in crawl_drop.files())
+
+    def add(self, bundles: list[Bundle]) -> None:
+        self.last_number += 1
+        self.crawl_drops.append(CrawlDrop(self.last_number, bundles))
+
+    def forget(self, target: str) -> list[InputFile]:
+        """Takes out a crawl drop (by number), a file, or the files in a folder. They need not exist any more."""
+        gone = {file.path: file for file in self._named(target)}
+        if not gone:
+            numbers = ", ".join(str(crawl_drop.number) for crawl_drop in self.crawl_drops) or "none"
+            raise WrongCall(
+                f"{target} is no input file, folder or crawl drop of this workspace (crawl drops: {numbers})"
+            )
+        for crawl_drop in self.crawl_drops:
+            for bundle in crawl_drop.bundles:
+                bundle.files = [file for file in bundle.files if file.path not in gone]
+            crawl_drop.bundles = [bundle for bundle in crawl_drop.bundles if bundle.files]
+        self.crawl_drops = [crawl_drop for crawl_drop in self.crawl_drops if crawl_drop.bundles]
+        self.forgotten |= gone
+        return list(gone.values())
+
+    def _named(self, target: str) -> list[InputFile]:
+        for crawl_drop in self.crawl_drops:
+            if target == str(crawl_drop.number):
+                return list(crawl_drop.files())
+        place = Path(target).expanduser().resolve()
+        under = [file for file in self.files() if target and Path(file.path).resolve().is_relative_to(place)]
+        by_name = [file for file in self.files() if file.path.endswith(f"/{target}")]
+        if not under and len(by_name) > 1:
+            raise WrongCall(f"{target} could be {by_name[0].path} or {by_name[1].path}; give its whole path")
+        return under or by_name

@@ -1,0 +1,70 @@
+"""What runs leave for readers: the dataset as the last finished run decided it, and how the last run went."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.shard import Shard, add_counts
+
+DATASET, LAST_RUN = "dataset.json", "last_run.json"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One line of the funnel."""
+
+    layer: str
+    entered: int
+    left: int
+    dropped: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    layers: list[str]  # those that were on
+    crawl_drops: list[int]
+    shards: list[Shard]
+    version: int = 0
+    tokens: int | None = None
+
+    @classmethod
+    def load(cls, workspace: Workspace) -> "Dataset | None":
+        stored = workspace.read_json(DATASET)
+        return stored and cls(**{**stored, "shards": [Shard.from_json(shard) for shard in stored["shards"]]})
+
+    def save(self, workspace: Workspace) -> None:
+        workspace.write_json(DATASET, asdict(self))
+
+    def funnel(self) -> list[Stage]:
+        dropped = add_counts(*(shard.dropped for shard in self.shards))
+        stages, alive = [], sum(shard.rows for shard in self.shards)
+        for layer in self.layers:
+            own = sorted((-count, reason) for reason, count in dropped.items() if reason.startswith(f"{layer}."))
+            reasons = {reason: -count for count, reason in own}
+            stages.append(Stage(layer, alive, alive - sum(reasons.values()), reasons))
+            alive = stages[-1].left
+        return stages
+
+    def counts(self) -> dict[str, Any]:
+        return {
+            "read": sum(shard.rows for shard in self.shards),
+            "kept": sum(shard.live_count for shard in self.shards),
+            "dropped": {reason: count for stage in self.funnel() for reason, count in stage.dropped.items()},
+        }
+
+
+@dataclass
+class LastRun:
+    finished: bool = False
+    computed: dict[str, int] = field(default_factory=dict)  # layer → shards that it measured
+    measured: dict[str, int] = field(default_factory=dict)  # layer → documents that it measured
+    seconds: dict[str, float] = field(default_factory=dict)  # layer → workers' time
+    notes: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, workspace: Workspace) -> "LastRun":
+        return cls(**workspace.read_json(LAST_RUN) or {})
+
+    def save(self, workspace: Workspace) -> None:
+        workspace.write_json(LAST_RUN, asdict(self))

@@ -1,0 +1,73 @@
+"""Stores a decision: the rows that stay alive, and the reason and value for each that does not."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from mindsieve.workspace.columns import read_table, write_table
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.shard import Shard, add_counts
+
+if TYPE_CHECKING:
+    from mindsieve.layer import Hit
+
+SCHEMA = pa.schema(
+    {"row": pa.int32(), "reason": pa.string(), "value": pa.float64(), "limit": pa.float64(), "duplicate_of": pa.int64()}
+)
+LIVE, VERDICTS = "live.npy", "verdicts.parquet"
+
+
+@dataclass(frozen=True)
+class Decision:
+    live_key: str
+    live_count: int
+    hits: dict[str, int]  # rule → documents that it would drop alone
+    dropped: dict[str, int]  # reason → documents
+
+    def apply(self, shard: Shard, folder: str) -> Shard:
+        return replace(
+            shard,
+            live=[f"{folder}/{LIVE}"],
+            live_key=self.live_key,
+            live_count=self.live_count,
+            verdicts=shard.verdicts + [f"{folder}/{VERDICTS}"] * bool(self.dropped),
+            dropped=add_counts(shard.dropped, self.dropped),
+        )
+
+
+def write_decision(folder: Path, layer: str, rows: np.ndarray, hits: Iterable["Hit"]) -> Decision:
+    alive, tables = np.ones(len(rows), bool), []
+    counts: dict[str, int] = {}
+    dropped: dict[str, int] = {}
+    for hit in hits:
+        counts[hit.rule] = counts.get(hit.rule, 0) + int(hit.dropped.sum())
+        first, reason = np.flatnonzero(hit.dropped & alive), f"{layer}.{hit.rule}"
+        if not len(first):
+            continue
+        alive[first] = False
+        dropped[reason] = dropped.get(reason, 0) + len(first)
+        evidence = [
+            pa.nulls(len(first)) if values is None else np.broadcast_to(values, rows.shape)[first]
+            for values in (hit.value, hit.limit, hit.duplicate_of)
+        ]
+        tables.append(pa.table([rows[first], [reason] * len(first), *evidence], SCHEMA.names).cast(SCHEMA))
+    if tables:
+        write_table(pa.concat_tables(tables), folder / VERDICTS)
+    live = rows[alive].astype(np.int32)
+    np.save(folder / LIVE, live)
+    return Decision(xxhash.xxh3_128_hexdigest(live.tobytes()), len(live), counts, dropped)
+
+
+def read_verdicts(workspace: Workspace, shard: Shard, live: np.ndarray) -> pa.Table:
+    """A line for every row of the shard, all null for the `live` ones."""
+    tables = [read_table(workspace.store / name) for name in shard.verdicts]
+    verdicts = pa.concat_tables([SCHEMA.empty_table(), *tables])
+    last = np.full(shard.rows, -1)
+    np.maximum.at(last, verdicts["row"].to_numpy(), np.arange(len(verdicts)))
+    last[live] = -1
+    return verdicts.take(pa.array(last, mask=last < 0))

@@ -1,0 +1,56 @@
+"""Publishes numbered, immutable versions. Their files are hard links into the store, so they share their parts."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.keys import key_of
+
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class PublishedFile:
+    stored: str  # its path in the store
+    bytes: int
+    sha256: str
+
+
+def version_folder(workspace: Workspace, number: int) -> Path:
+    return workspace.versions / f"{number:05d}"
+
+
+def read_manifest(version: Path) -> dict[str, Any]:
+    return json.loads((version / MANIFEST).read_bytes())
+
+
+def publish(
+    workspace: Workspace, result_key: str, manifest: dict[str, Any], files: dict[str, PublishedFile], after: int
+) -> int:
+    """Returns the version's number: the newest one's if that is the same result, and else one never used before."""
+    listed = {name: {"bytes": file.bytes, "sha256": file.sha256} for name, file in sorted(files.items())}
+    result = key_of(result_key, listed)
+    existing = [int(path.name) for path in workspace.versions.glob("*") if path.name.isdecimal()]
+    number = max([after, *existing])
+    if not _holds(version_folder(workspace, number), result, files):
+        number += 1
+        with workspace.writing(version_folder(workspace, number)) as folder:
+            folder.mkdir()
+            for name, file in files.items():
+                (folder / name).parent.mkdir(exist_ok=True)
+                (folder / name).hardlink_to(workspace.store / file.stored)
+            whole = {"version": number, "result": result, **manifest, "files": listed}
+            (folder / MANIFEST).write_text(json.dumps(whole, indent=2) + "\n")
+    with workspace.writing(workspace.latest) as link:
+        link.symlink_to(version_folder(workspace, number).relative_to(workspace.root))
+    return number
+
+
+def _holds(version: Path, result: str, files: dict[str, PublishedFile]) -> bool:
+    try:
+        whole = all((version / name).stat().st_size == file.bytes for name, file in files.items())
+        return whole and read_manifest(version)["result"] == result
+    except (FileNotFoundError, ValueError, KeyError):
+        return False

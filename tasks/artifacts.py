@@ -1,0 +1,39 @@
+"""Retention artifacts. They are tables, never Markdown, so that no name in them can become a link or an image."""
+
+from prefect.artifacts import create_table_artifact
+
+from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.state import Dataset, LastRun
+
+
+def publish_retention(job: Job, receipt: Receipt) -> None:
+    total = {
+        "step": job.name,
+        "in": receipt.entered,
+        "out": receipt.left,
+        "rate": _rate(receipt.entered, receipt.left),
+        "hits": receipt.entered - receipt.left,
+        "measured": receipt.measured,
+        "seconds": round(receipt.seconds, 3),
+    }
+    rules = [dict.fromkeys(total) | {"step": rule, "hits": hits} for rule, hits in receipt.hits.items()]
+    create_table_artifact([total, *rules], key=f"retention-{job.layer}", description=f"Retention of `{job.name}`")
+
+
+def publish_funnel(dataset: Dataset, record: LastRun) -> None:
+    rows = [
+        {
+            "layer": stage.layer,
+            "in": stage.entered,
+            "out": stage.left,
+            "rate": _rate(stage.entered, stage.left),
+            "dropped": ", ".join(f"{reason} {count:,}" for reason, count in stage.dropped.items()),
+            "seconds": round(record.seconds[stage.layer], 3),
+        }
+        for stage in dataset.funnel()
+    ]
+    create_table_artifact(rows, key="funnel", description=f"The funnel of version {dataset.version}")
+
+
+def _rate(entered: int, left: int) -> float:
+    return round(left / entered, 4) if entered else 1.0

@@ -1,0 +1,56 @@
+"""The embedded Prefect server's process. It serves a socket that it is handed, until its input closes."""
+
+import asyncio
+import fcntl
+import gc
+import os
+import socket
+import sys
+from typing import Any
+
+from mindsieve.tasks.server import GO, READY
+
+
+def main() -> None:
+    gc.disable()  # starting makes millions of objects and no garbage
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    config = uvicorn.Config(create_app(ephemeral=True), log_level="error", lifespan="on", timeout_graceful_shutdown=5)
+    if sys.stdin.buffer.readline() == GO:
+        asyncio.run(_serve(uvicorn.Server(config), socket.socket(fileno=int(sys.argv[1]))))
+    os._exit(0)  # everything is in the database, and freeing the objects would take a second
+
+
+async def _serve(server: Any, listener: socket.socket) -> None:
+    from prefect.settings import get_current_settings
+
+    home = get_current_settings().home
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (home / "mindsieve.lock").open("w") as lock:  # two first runs would both create the database's tables
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        serving = asyncio.create_task(server.serve([listener]))
+        while not server.started:
+            if serving.done():
+                return
+            await asyncio.sleep(0.01)
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
+    os.write(sys.stdout.fileno(), READY)
+    await asyncio.to_thread(sys.stdin.buffer.read)
+    while _events_are_waiting():
+        await asyncio.sleep(0.01)
+    server.should_exit = True
+    await serving
+
+
+def _events_are_waiting() -> bool:
+    """Task runs reach the database through queues in memory, which Prefect drops when it stops."""
+    from prefect.server.utilities.messaging.memory import Topic
+
+    return any(not subscription._queue.empty() for subscription in Topic.by_name("events")._subscriptions)
+
+
+if __name__ == "__main__":
+    main()
