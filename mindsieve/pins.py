@@ -71,7 +71,7 @@ def pin_models(runner: Runner, trainees: Sequence[Trainee], shards: Sequence[Sha
 
 def _labels(shard: Shard) -> str | None:
     measurement = shard.measurement_of("lang")
-    return measurement and measurement.key
+    return measurement.key if measurement else None
 
 
 def _train(trainee: Trainee, shards: Sequence[Shard], least: int, workspace: Workspace, folder: Path) -> Receipt:

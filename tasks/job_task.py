@@ -37,7 +37,7 @@ def layer_task(run: Run, layer: str) -> Task[[Assignment], str]:
     return Task(
         _do,
         name=layer,
-        task_run_name=lambda parameters: parameters["assignment"].job.name,
+        task_run_name="{assignment.job.name}",
         retries=RETRIES,
         retry_delay_seconds=[0, 1],
         retry_condition_fn=lambda *_: not run.pool.closed,

@@ -40,7 +40,7 @@ class Pool:
                 self._executor(worker).submit(step)
 
     def call(self, work: Callable[[], object], affinity: str) -> None:
-        """Waits for the work. Work of one affinity goes to the same worker if it is idle, which has its text at hand."""
+        """Waits for the work. If the worker that last had this affinity is idle, it gets it: it has the text."""
         with self._change:
             self._change.wait_for(lambda: self._idle)
             preferred = self._last_worker.get(affinity)

@@ -79,7 +79,7 @@ class EmbeddedServer:
             self._log.seek(0)
             cause = self._log.read().decode(errors="replace").strip()[-1000:]
             raise RunFailed(f"the embedded Prefect server did not start; another PREFECT_HOME may help:\n{cause}")
-        settings = {PREFECT_API_URL: self._url, PREFECT_API_AUTH_STRING: self._password}
+        settings: Any = {PREFECT_API_URL: self._url, PREFECT_API_AUTH_STRING: self._password}
         with temporary_settings(settings), _quiet_console(), _no_proxy_for_loopback():
             try:
                 yield
@@ -99,9 +99,15 @@ class EmbeddedServer:
 
 
 def find_server() -> UsersServer | EmbeddedServer:
+    if os.environ.get("PREFECT_API_URL"):
+        return UsersServer()
+    embedded = EmbeddedServer()  # before the slow import that tells whether a Prefect profile names a server
     from prefect.settings import get_current_settings
 
-    return UsersServer() if get_current_settings().api.url else EmbeddedServer()
+    if not get_current_settings().api.url:
+        return embedded
+    embedded.close()
+    return UsersServer()
 
 
 @contextmanager

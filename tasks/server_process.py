@@ -10,13 +10,29 @@ from typing import Any
 
 from mindsieve.tasks.server import GO, READY
 
+_ROUTES_THAT_A_RUN_USES = (
+    "/flows",
+    "/flow_runs",
+    "/task_runs",
+    "/logs",
+    "/artifacts",
+    "/events",
+    "/admin",
+    "/csrf-token",
+    "",
+)
+
 
 def main() -> None:
     gc.disable()  # starting makes millions of objects and no garbage
     import uvicorn
-    from prefect.server.api.server import create_app
+    from prefect.server.api import server
 
-    config = uvicorn.Config(create_app(ephemeral=True), log_level="error", lifespan="on", timeout_graceful_shutdown=5)
+    # FastAPI builds the routes of every router that a request passes on its way, which takes over a second.
+    server.API_ROUTERS = tuple(router for router in server.API_ROUTERS if router.prefix in _ROUTES_THAT_A_RUN_USES)  # type: ignore[assignment]
+    config = uvicorn.Config(
+        server.create_app(ephemeral=True), log_level="error", lifespan="on", timeout_graceful_shutdown=5
+    )
     if sys.stdin.buffer.readline() == GO:
         asyncio.run(_serve(uvicorn.Server(config), socket.socket(fileno=int(sys.argv[1]))))
     os._exit(0)  # everything is in the database, and freeing the objects would take a second

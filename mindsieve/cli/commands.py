@@ -1,5 +1,6 @@
 """What each command does. The docstrings are the help."""
 
+import gc
 import json
 import sys
 from argparse import Namespace
@@ -19,9 +20,11 @@ def run(call: Namespace) -> None:
     from mindsieve.flows.launch import launch
 
     settings = parse_overrides(call.set)
+    gc.set_threshold(100_000)  # importing Prefect makes millions of objects, and no garbage
     with progress_bars() as progress:
         result = launch(call.inputs, call.out, call.recipe, settings, call.workers, progress)
     print(describe_stats(result))
+    gc.freeze()  # spares the exit a walk through them
 
 
 def docs(call: Namespace) -> None:

@@ -84,7 +84,7 @@ def _resolve(
     scratch = folder / "fingerprints"
     fingerprints = np.asarray(np.memmap(scratch, np.uint32, "w+", shape=(len(documents) + 1, layer.words)))[:-1]
     scratch.unlink()
-    starts = np.flatnonzero(np.diff(flagged >> ROW_BITS, prepend=-1, append=-1)) if len(flagged) else []
+    starts = np.flatnonzero(np.diff(flagged >> ROW_BITS, prepend=-1, append=-1))
     for start, stop in pairwise(starts):
         shard, rows = shards[documents[start] >> ROW_BITS], documents[start:stop] & ROW_MASK
         fingerprints[start:stop] = layer.as_matrix(pick(workspace, shard, layer.column, rows))

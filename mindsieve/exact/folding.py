@@ -57,5 +57,5 @@ def _fold(
                     written += 1
                 codes[np.uint64(written)] = code
                 written += 1
-                after_word, after_blank = role == JOINS_WORD or role == ATTACHES, False
+                after_word, after_blank = role in (JOINS_WORD, ATTACHES), False
         code_offsets[document + 1] = written

@@ -18,14 +18,14 @@ from mindsieve.workspace.sorted_keys import scramble
 
 class Export(Layer[ExportSettings]):
     name = "export"
+    # Ids are bytes, which Arrow shuffles several times faster than lists.
+    schema = pa.schema({"token_ids": pa.large_binary(), "tokens": pa.int64(), "end_tokens": pa.int64()})
     mapped = True
 
     def __init__(self, settings: ExportSettings, tokenizer: Path, vocabulary: Vocabulary) -> None:
         super().__init__(settings)
         self.tokenizer, self.vocabulary = tokenizer, vocabulary
         self.dtype = np.uint16 if vocabulary.size <= 1 << 16 else np.int32
-        ids = pa.large_list(pa.from_numpy_dtype(self.dtype))
-        self.schema = pa.schema({"token_ids": ids, "tokens": pa.int64(), "end_tokens": pa.int64()})
 
     def models(self) -> dict[str, str]:
         return {"tokenizer": self.vocabulary.digest, "end token": self.vocabulary.eod_token}
@@ -44,7 +44,12 @@ class Export(Layer[ExportSettings]):
         for start, encoding in zip(offsets.tolist(), encodings, strict=False):
             ids[start : start + len(encoding)] = np.from_dlpack(encoding.ids_dlpack)
         end_tokens = np.diff(np.flatnonzero(ids == self.vocabulary.eod_id).searchsorted(offsets))
-        return {"token_ids": pa.LargeListArray.from_arrays(offsets, ids), "tokens": tokens, "end_tokens": end_tokens}
+        buffers = [None, pa.py_buffer(offsets * ids.itemsize), pa.py_buffer(ids)]
+        return {
+            "token_ids": pa.Array.from_buffers(pa.large_binary(), len(tokens), buffers),
+            "tokens": tokens,
+            "end_tokens": end_tokens,
+        }
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
         yield Hit("empty", documents.values("tokens") == 1)

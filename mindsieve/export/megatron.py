@@ -8,7 +8,7 @@ import numpy as np
 
 _HEADER = struct.Struct("<9sQBQQ")
 _MAGIC = b"MMIDIDX\0\0"
-_DTYPES = {8: np.dtype("<u2"), 4: np.dtype("<i4")}
+_DTYPES: dict[int, np.dtype] = {8: np.dtype("<u2"), 4: np.dtype("<i4")}
 
 
 def write_megatron(prefix: Path, lengths: np.ndarray, chunks: Iterable[np.ndarray], token_bits: int) -> None:

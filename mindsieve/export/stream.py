@@ -75,5 +75,8 @@ class Stretch:
 
     def tokens(self, start: int, stop: int) -> np.ndarray:
         documents = self.take(self.holding(start, stop - 1))
-        ids = documents.column("token_ids").flatten().to_numpy()
+        column, count = documents.column("token_ids"), documents.offsets[-1] - documents.offsets[0]
+        ids = np.frombuffer(
+            column.buffers()[2], np.uint16 if column.total_values_length == 2 * count else np.int32, count
+        )
         return ids[start - documents.offsets[0] : stop - documents.offsets[0]]

@@ -62,7 +62,7 @@ def settle(json: str, settings: ExportSettings) -> tuple[str, Vocabulary]:
     ids = compiled.get_vocab()
     for setting in ("eod_token", "pad_token"):
         if (token := getattr(settings, setting)) is not None and token not in ids:
-            special = ", ".join(added.content for added in list(compiled.added_tokens().values())[:8]) or "none"
+            special = ", ".join(added.content for added in list(compiled.added_tokens.values())[:8]) or "none"
             raise WrongCall(f"export.{setting}: {token} is not in {name}; its added tokens are {special}")
     eod = settings.eod_token or next((token for token in END_TOKENS if token in ids), None)
     if eod is None:

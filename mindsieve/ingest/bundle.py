@@ -41,7 +41,8 @@ def _reader_key(settings: IngestSettings) -> str:
 
 def _read_bundle(bundle: Bundle, settings: IngestSettings, workspace: Workspace, folder: Path) -> Receipt:
     files: dict[str, Any] = {}
-    shards, problems = [], []
+    shards: list[dict[str, Any]] = []
+    problems = []
     tables = _tables(bundle, settings, workspace, files)
     for number, table in enumerate(_cut_evenly(tables, settings.shard_mb * 1e6)):
         (place := folder / str(number)).mkdir()
@@ -127,9 +128,9 @@ def _cut_evenly(tables: Iterable[pa.Table], shard_bytes: float) -> Iterator[pa.T
     """Cuts only when half a shard more has come, so that the last one is no sliver."""
     held, sizes, total = [], [], 0
     for table in tables:
-        lengths = [pc.binary_length(table[name]).fill_null(0).to_numpy() for name in ("text", "fields")]
+        text, fields = [pc.binary_length(table[name]).fill_null(0).to_numpy() for name in ("text", "fields")]
         held.append(table)
-        sizes.append(sum(lengths) + _RECORD_BYTES)
+        sizes.append(text + fields + _RECORD_BYTES)
         total += sizes[-1].sum()
         while total > 1.5 * shard_bytes:
             whole, all_sizes = pa.concat_tables(held), np.concatenate(sizes)

@@ -127,7 +127,7 @@ def _score(
             word_floats[half],
             pair_floats[half],
         )
-        previous, left_over, bigram, unigram = 0, 0.0, 0.0, 0.0
+        previous, left_over, bigram, unigram = np.int64(0), 0.0, 0.0, 0.0
         for at in range(offsets[document], offsets[document + 1]):
             unit = np.int64(units[np.uint64(at)])
             word, pair = np.int64(_slot(words, unit)), np.int64(_slot(pairs, previous << 32 | unit))
