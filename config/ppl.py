@@ -5,11 +5,15 @@ class PplSettings(Section):
     """Scores fluency with a bigram model per language, fitted on a sample of the survivors."""
 
     min_gain: float | None = setting(
-        -0.35,
-        "Drops a document that the bigram model predicts this much worse than the unigram model, in nats a unit. "
-        "Its words are then in no natural order. null turns the rule off.",
+        -0.3,
+        "Drops a document that the bigram model predicts this much worse than the unigram model, in nats a unit, "
+        "unless `min_order` or `min_units` spares it. null turns the rule off.",
+        le=0,
     )
-    min_units: int = setting(50, "Shorter documents are too noisy for `min_gain`, and pass it.", ge=0)
+    min_order: float = setting(
+        3.0, "Spares a document with this much evidence that its words have an order. Shuffled text scores about 0."
+    )
+    min_units: int = setting(100, "Spares shorter documents, whose scores are mostly noise.", ge=0)
     quantile: float | None = setting(
         None,
         "Drops the documents whose perplexity is above this quantile of their language and domain: 0.9 drops a tenth. "

@@ -14,6 +14,7 @@ from mindsieve.documents import Documents
 from mindsieve.layer import Layer
 from mindsieve.pipeline import Pipeline
 from mindsieve.ppl import bigrams
+from mindsieve.ppl.scores import score
 
 _SAMPLE = "A line\u200b of  text &amp; a <b>link</b>: https://example.org/a, 13912345678。一句中文。"
 
@@ -43,7 +44,7 @@ def _score() -> None:
     documents = Documents.of([_SAMPLE])
     with tempfile.TemporaryDirectory() as folder:
         bigrams.fit(documents.text, Path(folder, "model"))
-        bigrams.log_likelihoods(bigrams.load(Path(folder, "model")), documents.units)
+        score(bigrams.load(Path(folder, "model")), documents.units)
 
 
 def _import_mindspore() -> None:

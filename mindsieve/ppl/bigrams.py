@@ -72,13 +72,14 @@ def load(path: Path) -> Model:
     return Model(word_table, pair_table, unknown)
 
 
-def log_likelihoods(model: Model, units: Units) -> tuple[np.ndarray, np.ndarray]:
-    """Each document's mean ln P a unit under the bigram model, and under the unigram model."""
-    sums = np.zeros((len(units.counts), 2))
+def log_probabilities(
+    model: Model, units: np.ndarray, offsets: np.ndarray, own_halves: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit's ln P under the bigram and the unigram model, of the half that its document is not in."""
+    bigram, unigram = np.empty(len(units)), np.empty(len(units))
     floats = [table.view(np.float32) for table in (model.words, model.pairs)]
-    _score(units.hashes, units.offsets, 1 - half_of(units), model.words, model.pairs, *floats, model.unknown, sums)
-    means = sums / np.maximum(units.counts, 1)[:, None]
-    return means[:, 0], means[:, 1]
+    _look_up(units, offsets, 1 - own_halves, model.words, model.pairs, *floats, model.unknown, bigram, unigram)
+    return bigram, unigram
 
 
 def _empty_table(entries: int) -> np.ndarray:
@@ -90,12 +91,16 @@ def _pack(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def _home(table_length: int, key: int) -> np.uint64:
+    return np.uint64(key * _SPREAD >> 32 & table_length - 2)
+
+
+@kernel
 def _slot(table: np.ndarray, key: int) -> np.uint64:
     """Where the key is, or else the empty place where it would be. A key's value follows it, and is never zero."""
-    mask = np.uint64(len(table) - 2)
-    at = np.uint64(key * _SPREAD >> 32) & mask
+    at = _home(len(table), key)
     while table[at] != key and table[at + np.uint64(1)]:
-        at = at + np.uint64(2) & mask
+        at = at + np.uint64(2) & np.uint64(len(table) - 2)
     return at
 
 
@@ -107,7 +112,7 @@ def _insert(table: np.ndarray, keys: np.ndarray, values: np.ndarray) -> None:
 
 
 @kernel
-def _score(
+def _look_up(
     units: np.ndarray,
     offsets: np.ndarray,
     halves: np.ndarray,
@@ -116,23 +121,24 @@ def _score(
     word_floats: np.ndarray,
     pair_floats: np.ndarray,
     unknown: np.ndarray,
-    sums: np.ndarray,
+    bigram: np.ndarray,
+    unigram: np.ndarray,
 ) -> None:
-    """sums[d] = (bigram ln P, unigram ln P) of document d's units, by the model of halves[d]."""
+    """bigram[i] = ln P(units[i] | units[i - 1]) and unigram[i] = ln P(units[i]). A document's first has no context."""
     for document in range(len(halves)):
         half = halves[document]
-        words, pairs, word_values, pair_values = (
-            word_tables[half],
-            pair_tables[half],
-            word_floats[half],
-            pair_floats[half],
-        )
-        previous, left_over, bigram, unigram = np.int64(0), 0.0, 0.0, 0.0
+        words, word_values = word_tables[half], word_floats[half]
+        pairs, pair_values = pair_tables[half], pair_floats[half]
+        # Without branches, the processor fetches many slots at once. The real look-ups then find them in its cache.
         for at in range(offsets[document], offsets[document + 1]):
-            unit = np.int64(units[np.uint64(at)])
-            word, pair = np.int64(_slot(words, unit)), np.int64(_slot(pairs, previous << 32 | unit))
-            alone = word_values[2 * word + 2] if words[word + 1] else unknown[half]
-            bigram += pair_values[2 * pair + 2] if pairs[pair + 1] else left_over + alone
-            unigram += alone
-            previous, left_over = unit, word_values[2 * word + 3]
-        sums[document, 0], sums[document, 1] = bigram, unigram
+            bigram[at] = pairs[_home(len(pairs), np.int64(units[at - 1]) << 32 | np.int64(units[at]))]
+        for at in range(offsets[document], offsets[document + 1]):
+            before, unit = np.int64(units[at - 1]), np.int64(units[at])
+            word, pair = np.int64(_slot(words, unit)), np.int64(_slot(pairs, before << 32 | unit))
+            unigram[at] = word_values[2 * word + 2] if words[word + 1] else unknown[half]
+            if at == offsets[document]:
+                bigram[at] = unigram[at]
+            elif pairs[pair + 1]:
+                bigram[at] = pair_values[2 * pair + 2]
+            else:
+                bigram[at] = word_values[2 * np.int64(_slot(words, before)) + 3] + unigram[at]

@@ -12,6 +12,7 @@ from mindsieve.documents import Documents
 from mindsieve.layer import Columns, Hit, Layer
 from mindsieve.ppl import bigrams
 from mindsieve.ppl.cuts import read_cuts
+from mindsieve.ppl.scores import score
 
 ANY_LANGUAGE = "any"  # the one model's name when the `language` layer is off
 
@@ -24,7 +25,9 @@ class LanguageModel:
 
 class Ppl(Layer[PplSettings]):
     name = "ppl"
-    schema = pa.schema({"ppl": pa.float32(), "ppl_gain": pa.float32(), "ppl_units": pa.int64()})
+    schema = pa.schema(
+        {"ppl": pa.float32(), "ppl_gain": pa.float32(), "ppl_order": pa.float32(), "ppl_units": pa.int64()}
+    )
     reads = ("lang",)
 
     def __init__(
@@ -48,13 +51,10 @@ class Ppl(Layer[PplSettings]):
 
     def measure(self, documents: Documents) -> Columns:
         (model,) = self.by_language.values()
-        bigram, unigram = bigrams.log_likelihoods(bigrams.load(Path(model.path)), documents.units)
-        wordless = documents.units.counts == 0
-        return {
-            "ppl": pa.array(np.exp(-bigram).astype(np.float32), mask=wordless),
-            "ppl_gain": pa.array((bigram - unigram).astype(np.float32), mask=wordless),
-            "ppl_units": documents.units.counts,
-        }
+        scores = score(bigrams.load(Path(model.path)), documents.units)
+        columns = {"ppl": scores.perplexity, "ppl_gain": scores.gain, "ppl_order": scores.order}
+        known = {name: pa.array(values.astype(np.float32), mask=np.isnan(values)) for name, values in columns.items()}
+        return {**known, "ppl_units": documents.units.counts}
 
     def ruling(self) -> object:
         return self.cuts and self.cuts.name
@@ -65,7 +65,8 @@ class Ppl(Layer[PplSettings]):
             return  # the quantiles are taken over all documents that were scored
         if settings.min_gain is not None:
             gain, long_enough = documents.values("ppl_gain"), documents.values("ppl_units") >= settings.min_units
-            yield Hit("min_gain", long_enough & (gain < settings.min_gain), gain, settings.min_gain)
+            orderless = documents.values("ppl_order") < settings.min_order
+            yield Hit("min_gain", long_enough & orderless & (gain < settings.min_gain), gain, settings.min_gain)
         if self.cuts is not None:
             ppl, limits = documents.values("ppl"), read_cuts(self.cuts, documents)
             yield Hit("quantile", ppl > limits, ppl, limits)
