@@ -33,7 +33,7 @@ class WorkspaceKey(CachePolicy):
         return key
 
 
-def layer_task(run: Run, layer: str) -> Task[[Assignment], str]:
+def layer_task(run: Run, layer: str) -> Task[..., str]:
     return Task(
         _do,
         name=layer,

@@ -80,7 +80,7 @@ class TaskRunner:
             except StopIteration as end:
                 results[index] = end.value
                 return False
-            future = self._task_of(assignment.job.layer).submit(assignment, wait_for=after, return_state=False)
+            future = self._task_of(assignment.job.layer).submit(assignment, wait_for=after)
             future.add_done_callback(lambda _: finished.put((index, assignment, future)))
             return True
 
