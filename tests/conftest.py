@@ -1,0 +1,116 @@
+"""One real Prefect server for the whole session, and the two ways of calling mindsieve against it."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import mindsieve
+
+COMMAND = str(Path(sys.executable).with_name("mindsieve"))
+_direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def pytest_configure(config):
+    """Prefect reads its settings at import, so the developer's own server and database are put out of reach first."""
+    for name in [name for name in os.environ if name.startswith("PREFECT_")]:
+        del os.environ[name]
+    home = tempfile.mkdtemp(prefix="mindsieve-tests-")
+    config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
+    os.environ.update(
+        PREFECT_HOME=home,
+        PREFECT_PROFILES_PATH=f"{home}/profiles.toml",
+        PREFECT_SERVER_ANALYTICS_ENABLED="false",
+        DO_NOT_TRACK="1",
+        no_proxy=f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}".rstrip(","),
+    )
+
+
+@pytest.fixture(scope="session")
+def server():
+    """The API address of a server that starts when a test first needs it."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    url, log = f"http://127.0.0.1:{port}/api", Path(os.environ["PREFECT_HOME"], "server.log")
+    batches = {
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+    }
+    with log.open("wb") as file:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port), "--no-ui"],
+            env=os.environ | batches,
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            stderr=file,
+            start_new_session=True,
+        )
+    try:
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogWorker
+        from prefect.settings import PREFECT_API_URL, temporary_settings
+
+        wait_until(lambda: process.poll() is not None or _answers(url), "the Prefect server's start")
+        assert process.poll() is None, log.read_text()
+        with pytest.MonkeyPatch.context() as patch, temporary_settings({PREFECT_API_URL: url}):
+            patch.setenv("PREFECT_API_URL", url)
+            yield url
+            EventsWorker.drain_all(timeout=30)
+            APILogWorker.drain_all(timeout=30)
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)  # its database goes too, so there is nothing to save
+        process.wait()
+
+
+@pytest.fixture(scope="session")
+def curate(server):
+    """Runs the flow in this process and returns its stats, once it has checked that no record went missing."""
+
+    def run(inputs, out, recipe="default", settings=None, workers=1):
+        stats = mindsieve.curate(inputs, out, recipe, settings, workers)
+        assert stats["read"] == stats["kept"] + sum(stats["dropped"].values())
+        fates = mindsieve.open(out).to_arrow(columns=["reason"])["reason"]
+        assert (len(fates), fates.null_count) == (stats["read"], stats["kept"])
+        return stats
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def cli(server):
+    """Runs the installed command and checks its exit status. In `env`, None unsets a variable."""
+
+    def run(*arguments, status=0, env=None, cwd=None):
+        environment = {name: str(value) for name, value in (os.environ | (env or {})).items() if value is not None}
+        done = subprocess.run(
+            [COMMAND, *map(str, arguments)], env=environment, cwd=cwd, capture_output=True, text=True, timeout=600
+        )
+        assert status is None or done.returncode == status, done.stdout + done.stderr
+        return done
+
+    return run
+
+
+def wait_until(condition, what, seconds=180):
+    """The condition's first true value. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+def _answers(url):
+    with suppress(OSError), _direct.open(f"{url}/health", timeout=5):
+        return True
+    return False
