@@ -2,7 +2,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from mindsieve.config.section import Section, setting
+from mindsieve.config.section import Section, placement, setting
 
 
 class ExportSettings(Section):
@@ -34,12 +34,15 @@ class ExportSettings(Section):
         None, "The width of an id in Megatron files. Unset, 16 below 65,500 entries and 32 from there."
     )
     part_tokens: int = setting(
-        32_000_000, "The most tokens in one file, until a crawl drop has 256 files. Then they grow.", ge=1000
+        32_000_000, "The most tokens in one file, until a crawl drop has 64 files. Then they grow.", ge=1000
     )
     formats: list[Literal["mindrecord", "megatron", "jsonl", "parquet"]] = setting(
         ["mindrecord", "megatron"], "What to write: any of `mindrecord`, `megatron`, `jsonl`, `parquet`.", min_length=1
     )
     seed: int = setting(0, "Seed of the shuffle.", ge=0, lt=1 << 63)
+    copy_to: str | None = placement(
+        None, "An fsspec URL such as `s3://bucket/data`, or a folder, that gets a copy of each version.", min_length=1
+    )
 
     @model_validator(mode="after")
     def _pad_is_not_the_end_token(self) -> Self:

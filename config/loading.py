@@ -13,11 +13,12 @@ from mindsieve.config.recipe import Recipe
 
 SHIPPED = Path(__file__).parent / "recipes"
 MAX_RECIPE_BYTES = 1 << 20
+PATH_SETTINGS = [("language", "model"), ("export", "tokenizer"), ("export", "copy_to")]
 
 
 def load_recipe(recipe: str = "default", overrides: Mapping[str, Any] | None = None) -> Recipe:
     """`recipe` is a shipped name or a YAML file. `overrides` has dotted keys: {"rules.min_chars": 200}."""
-    path = _locate(recipe)
+    path = locate(recipe)
     if path.stat().st_size > MAX_RECIPE_BYTES:
         raise WrongCall(f"{recipe} is over 1 MB, which is too large for a recipe")
     written = _parse(path.read_bytes(), recipe) or {}
@@ -25,11 +26,21 @@ def load_recipe(recipe: str = "default", overrides: Mapping[str, Any] | None = N
         raise WrongCall(f"{recipe}: a recipe is a mapping of layers to settings, such as `rules: {{min_chars: 200}}`")
     values: dict[str, Any] = {"name": path.stem}
     _merge(values, written, recipe)
-    _merge(values, overrides or {}, "--set")
+    return build_recipe(values, overrides or {}, recipe)
+
+
+def build_recipe(values: dict[str, Any], overrides: Mapping[str, Any], origin: str) -> Recipe:
+    """A recipe from the values that `origin` gave. Its paths are absolute, so that it can be resumed from anywhere."""
+    _merge(values, overrides, "--set")
+    for section, name in PATH_SETTINGS:
+        given = values.get(section, {}).get(name)
+        if given and isinstance(given, str) and "://" not in given:
+            path = Path(given).expanduser()
+            values[section][name] = str(path.absolute()) if path.exists() or name == "copy_to" else given
     try:
         return Recipe.model_validate(values)
     except ValidationError as error:
-        raise WrongCall("\n".join(_explain(error, recipe, overrides or {}))) from None
+        raise WrongCall("\n".join(_explain(error, origin, overrides))) from None
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
@@ -45,7 +56,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
-def _locate(recipe: str) -> Path:
+def locate(recipe: str) -> Path:
     shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
     path = shipped.get(recipe, Path(recipe).expanduser())
     if not path.is_file():

@@ -1,4 +1,4 @@
-from mindsieve.config.section import Section, setting
+from mindsieve.config.section import Section, placement, setting
 
 
 class PplSettings(Section):
@@ -23,4 +23,9 @@ class PplSettings(Section):
     )
     sample_mb: float = setting(
         8.0, "How much text of each language a model is fitted on. Another value fits new models.", ge=1, le=256
+    )
+    pool: str | None = placement(
+        None,
+        "The Prefect work pool, such as `ascend`, whose workers score perplexity. Unset, the run's own workers do.",
+        pattern=r"^[\w.-]+$",
     )

@@ -42,7 +42,10 @@ def _table(settings: BaseModel, prefix: str) -> str:
     rows = []
     for name, field in type(settings).model_fields.items():
         if name != "enabled" and not isinstance(field.default, Section):
-            default, mark = json.dumps(field.default, ensure_ascii=False), " †" * bool(field.json_schema_extra)
+            default, mark = (
+                json.dumps(field.default, ensure_ascii=False),
+                " †" * (field.json_schema_extra == {"role": "measuring"}),
+            )
             meaning = str(field.description).replace("|", "\\|")
             rows.append(f"| `{prefix}{name}`{mark} | `{default}` | {meaning} |")
     return "\n".join(["| Setting | Default | Meaning |", "|---|---|---|", *rows, ""]) if rows else ""

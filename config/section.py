@@ -12,7 +12,12 @@ def setting(default: Any, description: str, **bounds: Any) -> Any:
 
 def measuring(default: Any, description: str, **bounds: Any) -> Any:
     """A setting that changes what a layer measures, and so is part of the measurement's key."""
-    return Field(default, description=description, json_schema_extra={"measuring": True}, **bounds)
+    return Field(default, description=description, json_schema_extra={"role": "measuring"}, **bounds)
+
+
+def placement(default: Any, description: str, **bounds: Any) -> Any:
+    """Says where work is done or sent. It changes no result, and is part of no key."""
+    return Field(default, description=description, json_schema_extra={"role": "placement"}, **bounds)
 
 
 class Strict(BaseModel):
@@ -23,5 +28,11 @@ class Section(Strict):
     enabled: bool = setting(True, "Whether the layer runs.", strict=False)
 
     def measuring_settings(self) -> dict[str, Any]:
-        fields = type(self).model_fields
-        return self.model_dump(mode="json", include={name for name in fields if fields[name].json_schema_extra})
+        return self.model_dump(mode="json", include=self._with_role("measuring"))
+
+    def deciding_settings(self) -> dict[str, Any]:
+        """All that can change a result."""
+        return self.model_dump(mode="json", exclude=self._with_role("placement"))
+
+    def _with_role(self, role: str) -> set[str]:
+        return {name for name, field in type(self).model_fields.items() if field.json_schema_extra == {"role": role}}

@@ -1,7 +1,8 @@
-"""Runs the curate flow from this process. The server, the workers and Prefect's import all start side by side."""
+"""Runs a flow from this process. The server, the workers and Prefect's import all start side by side."""
 
-from collections.abc import Mapping, Sequence
+import json
 from contextlib import closing
+from importlib import import_module
 from typing import Any
 
 from mindsieve.tasks.server import find_server
@@ -9,25 +10,24 @@ from mindsieve.tasks.server import find_server
 _MOST_INPUTS_SHOWN = 200  # the server refuses large parameters, and a shell's glob can be huge
 
 
-def launch(
-    inputs: Sequence[str],
-    out: str,
-    recipe: str,
-    settings: Mapping[str, Any],
-    workers: int | None,
-    progress: Any = None,
-) -> dict[str, Any]:
+def launch(flow_name: str, progress: Any = None, **arguments: Any) -> dict[str, Any]:
+    """`flow_name` is curate, resume or export, and `arguments` are the fields of a Call."""
     with closing(find_server()) as server:
-        from mindsieve.ingest.schema import printable
-        from mindsieve.tasks.run import open_run
+        from mindsieve.tasks.messages import safe
+        from mindsieve.tasks.run import Call, open_run
         from mindsieve.warming import warm_ups
 
-        with open_run(inputs, out, recipe, settings, workers, progress) as run:
+        with open_run(call := Call(**arguments), progress) as run:
             server.proceed()
             unread = [bundle for each in run.ledger.crawl_drops for bundle in each.bundles if not bundle.stored]
-            run.pool.warm(warm_ups(run.pipeline), workers=len(unread))
-            from mindsieve.flows.curate import curate
+            run.pool.warm(warm_ups(run.pipeline), workers=0 if call.ray else len(unread))
+            flow = getattr(import_module(f"mindsieve.flows.{flow_name}"), flow_name)
 
-            shown = [printable(name) for name in inputs[:_MOST_INPUTS_SHOWN]]
+            # The flow joins the run that is open here, so its parameters are only for people to read.
+            shown = vars(call) | {
+                "out": safe(call.out),
+                "inputs": [safe(name) for name in call.inputs[:_MOST_INPUTS_SHOWN]],
+                "settings": [safe(f"{key}={json.dumps(value)}") for key, value in call.settings.items()],
+            }
             with server.connected():
-                return curate(shown, printable(out), recipe, dict(settings), workers)
+                return flow(**{name: shown[name] for name in flow.parameters.properties})

@@ -1,29 +1,68 @@
 """Perplexity, as a flow of its own: it takes and gives only paths, so that it can run on other workers."""
 
-from dataclasses import asdict
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
 
+from loky import cpu_count
 from prefect import flow
+from pydantic import Field
 
+from mindsieve.config.errors import RunFailed
 from mindsieve.config.ppl import PplSettings
+from mindsieve.flows.parameters import Out, Ray, Workers
 from mindsieve.ppl.cuts import cuts_job
+from mindsieve.ppl.fitting import fit_models
 from mindsieve.ppl.layer import LanguageModel, Ppl
-from mindsieve.tasks.run import active_run
+from mindsieve.ppl.requests import Answer, Request
+from mindsieve.proof import Challenge
+from mindsieve.reading.stats import finished_dataset
+from mindsieve.sieve import sieve_job
+from mindsieve.tasks.pool import Pool
+from mindsieve.tasks.run import Call, Run
 from mindsieve.tasks.runner import TaskRunner
-from mindsieve.workspace.keys import key_of
-from mindsieve.workspace.shard import Shard
+from mindsieve.tasks.session import active_runner, check_deployment, running
+from mindsieve.tasks.work_pools import run_on_pool
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.shard import Shard, crawl_drop_of
+from mindsieve.workspace.state import LastRun
+
+RequestName = Annotated[
+    str | None, Field(title="Request", description="Set by `curate` when it hands shards over. Leave it empty.")
+]
 
 
-@flow(name="score-ppl")
-def score_ppl(request: str) -> str:
-    """Writes the `ppl` column for the shards that the request lists. Both it and the answer are files in the store."""
-    runner = TaskRunner(active_run())
-    asked = runner.workspace.read_json(request)
-    models = {language: LanguageModel(**model) for language, model in asked["models"].items()}
-    layer = Ppl(PplSettings(**asked["settings"]), models)
-    shards = runner.sieve([layer], [Shard.from_json(shard) for shard in asked["shards"]])
-    answer = request.replace("request", "answer")
-    runner.workspace.write_json(answer, [asdict(shard) for shard in shards])
-    return answer
+@flow(name="score-ppl", flow_run_name="score-ppl {out}", persist_result=False)
+def score_ppl(out: Out, request: RequestName = None, workers: Workers = None, ray: Ray = None) -> None:
+    """Writes the `ppl` column for the shards that a run is waiting on or, if none is, for the kept documents.
+
+    It publishes nothing: `resume` does.
+    """
+    if request is None:
+        _score_alone(Call(out, settings={"ppl.enabled": True}, workers=workers, ray=ray))
+    elif runner := active_runner.get(None):
+        _answer(runner, Request.load(runner.workspace, request))
+    else:  # on another worker, under the lock of the run that asked
+        check_deployment(out)
+        asked = Request.load(workspace := Workspace.open(out), request)
+        with closing(Pool(workers or cpu_count(), workspace.log)) as pool:
+            _answer(TaskRunner(workspace, LastRun(), pool, pool.size, asked.stall_seconds), asked)
+
+
+@flow(name="check-in", flow_run_name="check-in", persist_result=False)
+def check_in(challenge: Challenge) -> None:
+    """Proves that a work pool sees a run's workspace and models, and has its version. `curate` starts it."""
+    if problems := challenge.problems():
+        raise RunFailed("; ".join(problems))
+
+
+def check_pool(run: Run) -> None:
+    """Fails now if new files would only wait for a pool that cannot score them."""
+    ppl = run.pipeline.recipe.ppl
+    if ppl.enabled and ppl.pool and any(file.digest is None for file in run.ledger.files()):
+        challenge = Challenge.issue(run.workspace, [])
+        run_on_pool(check_in.name, ppl.pool, f"check-in {ppl.pool}", {"challenge": challenge.model_dump()})
 
 
 def score(
@@ -34,17 +73,42 @@ def score(
     like: Ppl | None = None,
 ) -> tuple[list[Shard], Ppl]:
     """Has the flow score the shards, then cuts them: at their own quantiles, or at those of `like`."""
-    asked = {
-        "settings": settings.model_dump(mode="json"),
-        "models": {language: asdict(model) for language, model in models.items()},
-        "shards": [asdict(shard) for shard in shards],
-    }
-    request = f"tmp/ppl-request-{key_of(asked)}.json"
-    runner.workspace.write_json(request, asked)
-    shards = [Shard.from_json(shard) for shard in runner.workspace.read_json(score_ppl(request))]
+    workspace, layer, name = runner.workspace, Ppl(settings, models), f"score-ppl {crawl_drop_of(shards)}"
+    challenge = Challenge.issue(workspace, [Path(model.path) for model in models.values()])
+    request = Request(settings, models, shards, runner.stall_seconds, challenge)
+    parameters = {"out": str(workspace.root), "request": request.save(workspace)}
+    if settings.pool and models and not all(sieve_job(layer, shard).receipt(workspace) for shard in shards):
+        run_on_pool(score_ppl.name, settings.pool, name, parameters)
+    else:
+        score_ppl.with_options(flow_run_name=name)(**parameters)
+    answer = request.take_answer(workspace)
+    runner.checkpoints.files |= answer.files
     if settings.quantile is None:
-        return shards, Ppl(settings, models)
+        return answer.shards, layer
     if like is None:
-        (cuts,) = runner.run([cuts_job(shards, settings.quantile)])
-        like = Ppl(settings, models, runner.workspace.store / cuts.folder)
-    return runner.sieve([like], shards, "cut"), like
+        (cuts,) = runner.run([cuts_job(answer.shards, settings.quantile)])
+        like = Ppl(settings, models, workspace.store / cuts.folder)
+    return runner.sieve([like], answer.shards, "cut"), like
+
+
+def _answer(runner: TaskRunner, request: Request) -> None:
+    if problems := request.challenge.problems():
+        raise RunFailed("; ".join(problems))
+    shards = runner.sieve([Ppl(request.settings, request.models)], request.shards)
+    request.answer(runner.workspace, Answer(shards, runner.checkpoints.files))
+
+
+def _score_alone(call: Call) -> None:
+    with running(call) as (run, runner):
+        if waiting := Request.waiting(run.workspace):
+            runner.sieve([Ppl(waiting.settings, waiting.models)], waiting.shards)
+            return
+        dataset, settings = finished_dataset(run.workspace), run.pipeline.recipe.ppl
+        layer = Ppl(settings, fit_models(runner, settings, run.pipeline.languages, dataset.shards))
+        scored = runner.sieve([layer], dataset.shards)
+        if "ppl" not in dataset.layers:  # readers see the new column, and the verdicts stay as they were published
+            shards = [
+                replace(old, measurements=new.measurements) for old, new in zip(dataset.shards, scored, strict=True)
+            ]
+            layers = [name for name in run.pipeline.recipe.sections() if name in [*dataset.layers, "ppl"]]
+            replace(dataset, shards=shards, layers=layers).save(run.workspace)

@@ -20,6 +20,7 @@ def curate(
     recipe: _PathLike = "default",
     settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> dict[str, Any]:
     """Runs the flow, as `mindsieve run` does, and returns what `mindsieve stats --json` prints.
 
@@ -31,7 +32,9 @@ def curate(
     plain = {
         key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in (settings or {}).items()
     }
-    return launch(names, os.fspath(out), os.fspath(recipe), plain, workers)
+    return launch(
+        "curate", out=os.fspath(out), inputs=names, recipe=os.fspath(recipe), settings=plain, workers=workers, ray=ray
+    )
 
 
 def open(folder: _PathLike) -> "Corpus":

@@ -5,6 +5,7 @@ Batching, storage, caching, retries, counting and artifacts are done for it, in 
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -46,6 +47,10 @@ class Layer(Generic[Settings]):
     def models(self) -> dict[str, str]:
         """The content hash of each model that `measure` uses, for keys and the manifest."""
         return {}
+
+    def model_files(self) -> list[Path]:
+        """The files outside the workspace that every worker must be able to read."""
+        return []
 
     def wanted(self, documents: Documents) -> np.ndarray:
         """Which of the live documents need measuring."""

@@ -1,7 +1,7 @@
 """Models that a workspace trains for itself. They are pinned, so that later runs give comparable results."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -15,8 +15,8 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import digest_of, key_of
 from mindsieve.workspace.shard import Shard
+from mindsieve.workspace.state import PINS
 
-PINS = "pins.json"
 _MOST_SHARDS_SAMPLED = 64
 
 
@@ -43,11 +43,15 @@ class Pin:
     trained_on: str  # the key of the text that was sampled
 
 
+def read_pins(workspace: Workspace) -> dict[str, Pin]:
+    stored = {name: Pin(**pin) for name, pin in (workspace.read_json(PINS) or {}).items()}
+    return {name: pin for name, pin in stored.items() if (workspace.store / pin.file).exists()}
+
+
 def pin_models(runner: Runner, trainees: Sequence[Trainee], shards: Sequence[Shard]) -> list[Pin | None]:
     """Each trainee's pin. One that has none, or a provisional one, is trained if the live text now allows."""
-    workspace = runner.workspace
-    stored = {name: Pin(**pin) for name, pin in (workspace.read_json(PINS) or {}).items()}
-    pins = {name: pin for name, pin in stored.items() if (workspace.store / pin.file).exists()}
+    stored = read_pins(runner.workspace)
+    pins = dict(stored)
     sampled = shards[:: -(-len(shards) // _MOST_SHARDS_SAMPLED) or 1]
     text = key_of([(shard.text_key, shard.live_key, _labels(shard)) for shard in sampled])
 
@@ -65,7 +69,7 @@ def pin_models(runner: Runner, trainees: Sequence[Trainee], shards: Sequence[Sha
                 runner.note(f"There is now enough text, so the provisional {trainee.name} was replaced and pinned.")
             pins[trainee.pin_name] = Pin(f"{receipt.folder}/model", **receipt.facts, trained_on=text)
     if pins != stored:
-        workspace.write_json(PINS, {name: asdict(pin) for name, pin in pins.items()})
+        runner.workspace.write_json(PINS, pins)
     return [pins.get(trainee.pin_name) for trainee in trainees]
 
 

@@ -1,6 +1,7 @@
 """A recipe's layers, built and checked before any work. A new layer joins one of the two lists."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from mindsieve.clean.layer import Clean
@@ -13,8 +14,9 @@ from mindsieve.extract.layer import Extract
 from mindsieve.language.layer import Language
 from mindsieve.layer import Layer
 from mindsieve.near.layer import Near
-from mindsieve.ppl.layer import ANY_LANGUAGE
+from mindsieve.ppl.layer import ANY_LANGUAGE, Ppl
 from mindsieve.rules.layer import Rules
+from mindsieve.workspace.keys import key_of
 
 FILTERS: list[type[Layer[Any]]] = [Extract, Clean, Language, Rules]  # need nothing but their own shard
 DEDUP: list[type[Dedup[Any]]] = [Exact, Near]
@@ -41,6 +43,16 @@ class Pipeline:
     @property
     def layer_names(self) -> list[str]:
         return [name for name, section in self.recipe.sections().items() if section.enabled or name == "ingest"]
+
+    def key(self) -> str:
+        """Of everything here that decides which documents reach `export`."""
+        settings = {name: each.deciding_settings() for name, each in self.recipe.sections().items() if each.enabled}
+        settings = {name: each for name, each in settings.items() if name not in ("ingest", "export")}
+        layers = [(layer.name, layer.version, layer.models()) for layer in [*self.filters, *self.dedup]]
+        return key_of(settings, layers, Ppl.version)
+
+    def model_files(self) -> list[Path]:
+        return [path for layer in [*self.filters, *self.dedup] for path in layer.model_files()]
 
     @property
     def languages(self) -> list[str]:

@@ -5,32 +5,41 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from mindsieve.export.copying import copy_version
 from mindsieve.export.packing import NO_LANGUAGE, NO_SCORE, SCORE_COLUMNS, TOKEN_COLUMNS
 from mindsieve.export.step import Exported
 from mindsieve.pipeline import Pipeline
-from mindsieve.ppl.layer import LanguageModel
-from mindsieve.workspace.folder import Workspace
+from mindsieve.ppl.fitting import pinned_models
+from mindsieve.runner import Runner
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Ledger
+from mindsieve.workspace.shard import all_shards
 from mindsieve.workspace.state import Dataset
 from mindsieve.workspace.versions import publish
 
 SCHEMA_VERSION = 1  # of the manifest, and of the files that it lists
 
 
-def publish_dataset(
-    workspace: Workspace, pipeline: Pipeline, ledger: Ledger, ngram_models: dict[str, LanguageModel], exported: Exported
-) -> Dataset:
-    shards = [shard for crawl_drop in exported.crawl_drops for shard in crawl_drop]
-    numbers = [crawl_drop.number for crawl_drop in ledger.crawl_drops]
-    dataset = Dataset(pipeline.layer_names, numbers, shards, tokens=exported.counts.get("tokens"))
+def publish_dataset(runner: Runner, pipeline: Pipeline, ledger: Ledger, exported: Exported) -> Dataset:
+    workspace, shards = runner.workspace, all_shards(exported.crawl_drops)
+    numbers, recipe = [crawl_drop.number for crawl_drop in ledger.crawl_drops], pipeline.recipe.model_dump(mode="json")
+    tokens = exported.counts.get("tokens")
+    dataset = Dataset(pipeline.layer_names, numbers, shards, recipe, runner.checkpoints.used, tokens=tokens)
+    ngram_models = pinned_models(workspace, pipeline.recipe.ppl, pipeline.languages)
+    if pipeline.recipe.ppl.enabled and (unscored := [name for name in pipeline.languages if name not in ngram_models]):
+        runner.note(
+            f"There is too little text to fit an n-gram model ({', '.join(unscored)}), so ppl drops none of it."
+        )
+    if not dataset.counts()["kept"]:
+        runner.note("No document was kept, so this version has no data.")
     models: dict[str, Any] = {layer.name: layer.models() for layer in [*pipeline.filters, *pipeline.dedup]}
     models |= {"ppl": {language: model.digest for language, model in ngram_models.items()}}
     models |= {"tokenizer": exported.tokenizer}
+    deciding = {name: section.deciding_settings() for name, section in pipeline.recipe.sections().items()}
     manifest = {
         "schema_version": SCHEMA_VERSION,
         "mindsieve_version": version("mindsieve"),
-        "recipe": pipeline.recipe.model_dump(mode="json"),
+        "recipe": {name: value for name, value in recipe.items() if name not in deciding} | deciding,
         "models": {name: found for name, found in models.items() if found},
         "counts": dataset.counts() | exported.counts,
         "mindrecord": _row_schema(pipeline.recipe.export.seq_length) if exported.counts.get("rows") else None,
@@ -47,6 +56,8 @@ def publish_dataset(
     number = publish(workspace, result, manifest, exported.files, after=before.version if before else 0)
     dataset = replace(dataset, version=number)
     dataset.save(workspace)
+    if pipeline.recipe.export.copy_to:
+        runner.note(f"A copy is at {copy_version(runner, number, pipeline.recipe.export.copy_to)}.")
     return dataset
 
 

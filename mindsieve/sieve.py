@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
+from mindsieve.crashes import CRASHED, convictions, measure_watched
 from mindsieve.documents import Documents
-from mindsieve.layer import Layer
+from mindsieve.layer import Hit, Layer
 from mindsieve.workspace.columns import open_documents, read_table, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
@@ -22,7 +23,7 @@ from mindsieve.workspace.verdicts import Decision, write_decision
 
 def sieve_job(layer: Layer[Any], shard: Shard, step: str = "") -> Job:
     columns = {name: found.key for name, found in _with_measurement(layer, shard, []).measurements.items()}
-    key = key_of(layer.name, columns, layer.settings.model_dump(mode="json"), layer.ruling(), shard.live_key)
+    key = key_of(layer.name, columns, layer.settings.deciding_settings(), layer.ruling(), shard.live_key)
     return Job(layer.name, step, shard.name, key, partial(_sieve, layer, shard))
 
 
@@ -35,23 +36,44 @@ def after_sieve(layer: Layer[Any], shard: Shard, receipt: Receipt) -> Shard:
 
 def _sieve(layer: Layer[Any], shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
     live = open_documents(workspace, shard)
+    crashed_file = f"{CRASHED}/{_with_measurement(layer, shard, []).measurements[layer.name].key}.json"
+    crashed = dict(workspace.read_json(crashed_file) or []) | convictions()
+    sound = ~np.isin(live.rows, list(crashed))
     measured, paths = 0, []
     for one_pass in layer.passes():
         segments = workspace.store / layer.name / "measurements" / _measurement_key(one_pass, shard)
-        measured += _measure_missing(workspace, one_pass, live, segments)
+        measured += _measure_missing(workspace, one_pass, live.where(sound), segments)
         paths += sorted(segments.iterdir())
     sizes = {str(path.relative_to(workspace.store)): path.stat().st_size for path in paths}
 
-    documents = open_documents(workspace, _with_measurement(layer, shard, list(sizes)), live.rows)
-    hits = list(layer.decide(documents)) if len(documents) else []
-    decision = write_decision(folder, layer.name, documents.rows, hits)
+    documents = open_documents(workspace, _with_measurement(layer, shard, list(sizes)), live.rows[sound])
+    hits = [_widen(hit, sound) for hit in layer.decide(documents)] if len(documents) else []
+    for cause in sorted(set(crashed.values())):
+        hits.append(Hit(cause, np.isin(live.rows, [row for row in crashed if crashed[row] == cause])))
+    decision = write_decision(folder, layer.name, live.rows, hits)
 
-    survivors = documents.where(~np.any([np.zeros(len(documents), bool), *(hit.dropped for hit in hits)], axis=0))
+    survivors = documents.where(~np.any([~sound, *(hit.dropped for hit in hits)], axis=0)[sound])
     keys = layer.sort_keys(survivors)
     if keys is not None:
         write_sorted(folder, keys.ravel(), survivors.rows.astype(np.int32).repeat(keys.shape[1]))
     facts = {"segments": list(sizes), "decision": asdict(decision), "has_keys": keys is not None}
-    return Receipt(len(documents), decision.live_count, decision.hits, measured, facts, sizes)
+    if crashed:  # the result lasts as long as this file, which `resume --retry-dropped` removes
+        workspace.write_json(crashed_file, sorted(crashed.items()))
+        sizes = sizes | {crashed_file: (workspace.store / crashed_file).stat().st_size}
+    return Receipt(len(live), decision.live_count, decision.hits, measured, facts, sizes)
+
+
+def _widen(hit: Hit, judged: np.ndarray) -> Hit:
+    """The hit with an entry for every live document, of which the layer saw only the `judged` ones."""
+
+    def widen(values: Any) -> Any:
+        if not isinstance(values, np.ndarray) or judged.all():
+            return values
+        wide = np.zeros(len(judged), values.dtype)
+        wide[judged] = values
+        return wide
+
+    return Hit(hit.rule, widen(hit.dropped), widen(hit.value), widen(hit.limit), widen(hit.duplicate_of))
 
 
 def _measure_missing(workspace: Workspace, layer: Layer[Any], live: Documents, segments: Path) -> int:
@@ -60,7 +82,7 @@ def _measure_missing(workspace: Workspace, layer: Layer[Any], live: Documents, s
     if covered and not len(missing):
         return 0
     tables = [layer.schema.empty_table()]  # even with no rows, a segment tells readers the columns' types
-    tables += [pa.table(dict(layer.measure(batch)), layer.schema) for batch in missing.batches()]
+    tables += [pa.table(dict(columns), layer.schema) for columns in measure_watched(layer.measure, missing)]
     rows = missing.rows.astype(np.int32)
     name = xxhash.xxh3_64_hexdigest(rows.tobytes()) + (".arrow" if layer.mapped else ".parquet")
     with workspace.writing(segments / name) as path:

@@ -3,7 +3,7 @@
 from prefect.artifacts import create_table_artifact
 
 from mindsieve.workspace.jobs import Job, Receipt
-from mindsieve.workspace.state import Dataset, LastRun
+from mindsieve.workspace.state import Dataset
 
 
 def publish_retention(job: Job, receipt: Receipt) -> None:
@@ -20,7 +20,7 @@ def publish_retention(job: Job, receipt: Receipt) -> None:
     create_table_artifact([total, *rules], key=f"retention-{job.layer}", description=f"Retention of `{job.name}`")
 
 
-def publish_funnel(dataset: Dataset, record: LastRun) -> None:
+def publish_funnel(dataset: Dataset, seconds: dict[str, float]) -> None:
     rows = [
         {
             "layer": stage.layer,
@@ -28,7 +28,7 @@ def publish_funnel(dataset: Dataset, record: LastRun) -> None:
             "out": stage.left,
             "rate": _rate(stage.entered, stage.left),
             "dropped": ", ".join(f"{reason} {count:,}" for reason, count in stage.dropped.items()),
-            "seconds": round(record.seconds[stage.layer], 3),
+            "seconds": round(seconds[stage.layer], 3),
         }
         for stage in dataset.funnel()
     ]

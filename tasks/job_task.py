@@ -1,6 +1,7 @@
 """The one Prefect task: any job, retried, cached under the workspace's key, and with a retention artifact."""
 
-from functools import partial
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from prefect import Task
@@ -8,18 +9,26 @@ from prefect.cache_policies import CachePolicy
 from prefect.serializers import JSONSerializer
 
 from mindsieve.tasks.artifacts import publish_retention
-from mindsieve.tasks.run import Run
+from mindsieve.tasks.messages import describe
+from mindsieve.tasks.pool import Pool, Stopped
+from mindsieve.tasks.supervision import supervise
+from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job
 
 RETRIES = 2
 
 
+class TaskFailed(RuntimeError):
+    """Stands in for a job's error, with a message that is safe to store on the server."""
+
+
 class Assignment:
     """A task's only parameter. Not a dataclass, or Prefect would search all that the job holds for futures."""
 
-    def __init__(self, run: Run, job: Job) -> None:
-        self.run, self.job = run, job
-        self.was_done = job.receipt(run.workspace) is not None
+    def __init__(self, workspace: Workspace, job: Job, stall_seconds: float, pool: Pool | None) -> None:
+        self.workspace, self.job, self.stall_seconds = workspace, job, stall_seconds
+        self.pool = pool  # None on a Ray node
+        self.was_done = job.receipt(workspace) is not None
 
 
 class WorkspaceKey(CachePolicy):
@@ -28,33 +37,55 @@ class WorkspaceKey(CachePolicy):
     def compute_key(self, task_ctx: Any, inputs: dict[str, Any], flow_parameters: dict[str, Any], **_: Any) -> str:
         assignment = inputs["assignment"]
         key = f"{assignment.job.layer}-{assignment.job.key}"
-        if not assignment.was_done:
-            (assignment.run.workspace.store / "prefect" / key).unlink(missing_ok=True)
+        entry = assignment.workspace.store / "prefect" / key
+        if not assignment.was_done or not _is_whole(entry):
+            entry.unlink(missing_ok=True)
         return key
 
 
-def layer_task(run: Run, layer: str) -> Task[..., str]:
+def layer_task(workspace: Workspace, layer: str) -> Task[..., str]:
     return Task(
         _do,
         name=layer,
         task_run_name="{assignment.job.name}",
         retries=RETRIES,
         retry_delay_seconds=[0, 1],
-        retry_condition_fn=lambda *_: not run.pool.closed,
+        retry_condition_fn=_is_worth_retrying,
         cache_policy=WorkspaceKey(),
         persist_result=True,
-        result_storage=run.workspace.store / "prefect",
+        result_storage=workspace.store / "prefect",
         result_serializer=JSONSerializer(),  # unlike a pickle, it cannot run code when a shared workspace is read
     )
 
 
 def _do(assignment: Assignment) -> str:
     """Returns the result's folder in the store."""
-    run, job = assignment.run, assignment.job
-    if job.receipt(run.workspace) is None:
-        run.pool.call(partial(job.execute, run.workspace), affinity=job.part)
-    receipt = job.receipt(run.workspace)
+    workspace, job = assignment.workspace, assignment.job
+    try:
+        if job.receipt(workspace) is None:
+            with (assignment.pool or _node_pool(workspace.log)).worker(job.part) as worker:
+                supervise(worker, workspace, job, assignment.stall_seconds)
+    except Stopped:
+        raise
+    except Exception as error:
+        raise TaskFailed(describe(error)) from None
+    receipt = job.receipt(workspace)
     if receipt is None:
-        raise FileNotFoundError(f"the result in {run.workspace.store / job.folder} vanished")
+        raise TaskFailed("its result vanished from the store")
     publish_retention(job, receipt)
     return job.folder
+
+
+def _is_worth_retrying(task: Any, task_run: Any, state: Any) -> bool:
+    return not isinstance(state.data, Stopped)
+
+
+def _is_whole(entry: Path) -> bool:
+    """Prefect writes its entries in place, so a kill or a full disk can cut one short."""
+    return entry.is_file() and entry.read_bytes().endswith((b'"}', b"}}"))
+
+
+@cache
+def _node_pool(log: Path) -> Pool:
+    """A Ray worker hands its jobs to a process of its own too, so that crashes and hangs are dealt with alike."""
+    return Pool(1, log)

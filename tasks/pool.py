@@ -1,15 +1,18 @@
 """Worker processes on this machine. Each has an executor to itself, so one that dies takes only its own task along."""
 
+import faulthandler
 import gc
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
+from loky.process_executor import ShutdownExecutorError
 
 _WORKER_ENVIRONMENT = {
     # Workers are the parallelism; threads within them would only compete.
@@ -19,66 +22,90 @@ _WORKER_ENVIRONMENT = {
 }
 
 
-class WorkerDied(RuntimeError):
-    pass
+class WorkerLost(RuntimeError):
+    """Its message is "crashed" or "hung"."""
+
+
+class Stopped(RuntimeError):
+    """The run is ending, so trying again is no use."""
+
+
+class Worker:
+    def __init__(self, log: Path) -> None:
+        self.log = log
+        self._executor: ProcessPoolExecutor | None = None  # started when first needed
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def submit(self, work: Callable[[], object]) -> Future[object]:
+        with self._lock:
+            if self._closed:
+                raise Stopped("the run was stopped")
+            self._executor = self._executor or ProcessPoolExecutor(
+                1, initializer=_start_worker, initargs=(os.getpid(), self.log), env=_WORKER_ENVIRONMENT
+            )
+            return self._executor.submit(work)
+
+    def call(self, work: Callable[[], object], is_stalled: Callable[[], bool]) -> None:
+        try:
+            future = self.submit(work)
+            while not wait([future], timeout=0.5).done:
+                if is_stalled():
+                    self.end()
+                    raise WorkerLost("hung")
+            future.result()
+        except (BrokenProcessPool, ShutdownExecutorError):
+            self.end()
+            raise Stopped("the run was stopped") if self._closed else WorkerLost("crashed") from None
+
+    def end(self, for_good: bool = False) -> None:
+        """Otherwise the next work gets a fresh process."""
+        with self._lock:
+            executor, self._executor = self._executor, None
+            self._closed |= for_good
+        if executor:
+            with suppress(OSError):
+                executor.shutdown(kill_workers=True)
 
 
 class Pool:
     def __init__(self, size: int, log: Path) -> None:
-        self.size, self.log = size, log
-        log.write_bytes(b"")
-        self._executors: dict[int, ProcessPoolExecutor] = {}  # started when first needed
-        self._idle = list(range(size))
-        self._last_worker: dict[str, int] = {}
+        self.size = size
+        self._workers = [Worker(log) for _ in range(size)]
+        self._idle = list(self._workers)
+        self._last_worker: dict[str, Worker] = {}
         self._change = threading.Condition()
-        self.closed = False
 
     def warm(self, steps: Sequence[Callable[[], object]], workers: int) -> None:
         """Has workers take the steps without waiting. Every other one starts at the end, to share out compiling."""
-        for worker in range(min(workers, self.size)):
-            for step in reversed(steps) if worker % 2 else steps:
-                self._executor(worker).submit(step)
+        for number, worker in enumerate(self._workers[:workers]):
+            for step in reversed(steps) if number % 2 else steps:
+                worker.submit(step)
 
-    def call(self, work: Callable[[], object], affinity: str) -> None:
-        """Waits for the work. If the worker that last had this affinity is idle, it gets it: it has the text."""
+    @contextmanager
+    def worker(self, affinity: str) -> Iterator[Worker]:
+        """The one that last had this affinity if it is idle, since it still has the shard's text."""
         with self._change:
             self._change.wait_for(lambda: self._idle)
             preferred = self._last_worker.get(affinity)
-            worker = preferred if preferred in self._idle else self._idle[0]
+            worker = self._last_worker[affinity] = preferred if preferred in self._idle else self._idle[0]
             self._idle.remove(worker)
-            self._last_worker[affinity] = worker
         try:
-            self._executor(worker).submit(work).result()
-        except BrokenProcessPool:
-            self._executors.pop(worker, None)
-            raise WorkerDied(f"its worker process died, perhaps for lack of memory; see {self.log}") from None
+            yield worker
         finally:
             with self._change:
                 self._idle.insert(0, worker)
                 self._change.notify()
 
     def close(self) -> None:
-        with self._change:
-            self.closed = True
-            executors, self._executors = self._executors, {}
-        for executor in executors.values():
-            with suppress(OSError):
-                executor.shutdown(kill_workers=True)
-
-    def _executor(self, worker: int) -> ProcessPoolExecutor:
-        with self._change:
-            if self.closed:
-                raise WorkerDied("the run was stopped")
-            if worker not in self._executors:
-                self._executors[worker] = ProcessPoolExecutor(
-                    1, initializer=_start_worker, initargs=(os.getpid(), self.log), env=_WORKER_ENVIRONMENT
-                )
-            return self._executors[worker]
+        for worker in self._workers:
+            worker.end(for_good=True)
 
 
 def _start_worker(parent: int, log: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run decides what Ctrl-C ends
-    with log.open("ab") as file:  # native libraries print, and would tear the progress bars
+    faulthandler.enable()
+    with suppress(OSError), log.open("ab") as file:  # native libraries print, and would tear the progress bars
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
     gc.set_threshold(100_000)  # imports make many objects, and columnar work makes few cycles

@@ -1,7 +1,8 @@
-"""One run's hold on a workspace: the checked call, the lock, the workers, and the record of how it went."""
+"""One run's hold on a workspace: the checked call, the lock, the worker processes, and the record of how it went."""
 
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,76 +10,137 @@ from typing import Any
 
 from loky import cpu_count
 
-from mindsieve.config.errors import WrongCall
-from mindsieve.config.loading import load_recipe
+from mindsieve.config.errors import RunFailed, WrongCall
+from mindsieve.config.loading import build_recipe, load_recipe
+from mindsieve.config.recipe import Recipe
+from mindsieve.crashes import CRASHED
+from mindsieve.export.copying import check_destination
 from mindsieve.ingest.admission import admit
 from mindsieve.ingest.inputs import find_inputs
+from mindsieve.locations import is_url
 from mindsieve.pipeline import Pipeline
+from mindsieve.reading.stats import finished_dataset
+from mindsieve.tasks.cluster import check_address
+from mindsieve.tasks.messages import describe
 from mindsieve.tasks.pool import Pool
+from mindsieve.workspace import journal
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.state import LastRun
 
 Progress = Callable[[str, int, int], None]  # a layer, and how many more of its tasks are planned and done
 
-_active: ContextVar["Run"] = ContextVar("run")
+
+@dataclass(frozen=True)
+class Call:
+    out: str
+    inputs: Sequence[str] = ()
+    recipe: str | None = None  # None goes on with the workspace's
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    workers: int | None = None
+    ray: str | None = None
+    reshuffle: bool = False  # only export the newest version's documents again
+    retry_dropped: bool = False
+    wait: bool = False  # for another run to end, rather than refuse
 
 
 @dataclass(frozen=True)
 class Run:
+    call: Call
     workspace: Workspace
     pipeline: Pipeline
     ledger: Ledger
     pool: Pool
     record: LastRun
-    progress: Progress
-    measured_shards: dict[str, set[tuple[str, int]]] = field(default_factory=dict)  # a layer can pass a shard twice
+    progress: Progress | None
 
 
-def active_run() -> Run:
-    return _active.get()
+_open: ContextVar[Run] = ContextVar("run")
 
 
 @contextmanager
-def open_run(
-    inputs: Sequence[str],
-    out: str,
-    recipe: str,
-    settings: Mapping[str, Any] | None,
-    workers: int | None,
-    progress: Progress | None = None,
-) -> Iterator[Run]:
+def open_run(call: Call, progress: Progress | None = None) -> Iterator[Run]:
     """Refuses a wrong call before it touches the workspace. Inside an open run, it gives that one."""
-    if run := _active.get(None):
+    if run := _open.get(None):
         yield run
         return
-    if workers is not None and workers < 1:
-        raise WrongCall(f"workers must be 1 or more, not {workers}")
-    if not out:
-        raise WrongCall("--out is empty; name a folder for the workspace")
-    pipeline = Pipeline.build(load_recipe(recipe, settings))
-    ingest = pipeline.recipe.ingest
-    found = find_inputs(inputs if ingest.enabled else [], Path(out).expanduser().resolve())
-    if not found.files and not (Path(out).expanduser() / "store").exists():
-        cause = "no input was named" if ingest.enabled else "ingest is off"
-        raise WrongCall(f"there is nothing to read: {cause}, and {out} holds no earlier crawl drop")
+    _check(call)
+    recipe, reshuffle = _recipe_of(call)
+    pipeline = Pipeline.build(recipe)
+    check_settings(pipeline, call.ray)
+    root = Path(call.out).expanduser().resolve()
+    found = find_inputs(call.inputs if recipe.ingest.enabled else [], root, recipe.export.copy_to)
+    if not found.files and not (root / "store").exists():
+        cause = "no input was named" if recipe.ingest.enabled else "ingest is off"
+        raise WrongCall(f"there is nothing to read: {cause}, and {call.out} holds no earlier crawl drop")
 
-    workspace = Workspace.create(out)
-    with workspace.lock():
+    workspace = Workspace.create(call.out)
+    with workspace.lock(wait=call.wait), closing(Pool(call.workers or cpu_count(), workspace.log)) as pool:
         ledger = Ledger.load(workspace)
-        notes = admit(ledger, found, int(ingest.shard_mb * 1e6))
-        if inputs and not ingest.enabled:
-            notes.append("ingest is off, so the inputs were not read.")
-        names = pipeline.layer_names
-        record = LastRun(False, dict.fromkeys(names, 0), dict.fromkeys(names, 0), dict.fromkeys(names, 0.0), notes)
-        pool = Pool(workers or cpu_count(), workspace.store / "workers.log")
-        run = Run(workspace, pipeline, ledger, pool, record, progress or (lambda layer, planned, done: None))
-        token = _active.set(run)
+        record = LastRun(recipe.model_dump(mode="json"), reshuffle, pipeline.layer_names)
+        record.notes += admit(ledger, found, int(recipe.ingest.shard_mb * 1e6))
+        record.notes += ["ingest is off, so the inputs were not read."] * bool(
+            call.inputs and not recipe.ingest.enabled
+        )
+        if call.retry_dropped:
+            shutil.rmtree(workspace.store / CRASHED, ignore_errors=True)
+        workspace.log.unlink(missing_ok=True)
+        token = _open.set(run := Run(call, workspace, pipeline, ledger, pool, record, progress))
         try:
-            record.save(workspace)
             yield run
         finally:
-            _active.reset(token)
-            pool.close()
-            if not record.finished:
-                record.save(workspace)
+            _open.reset(token)
+
+
+@contextmanager
+def recorded(run: Run) -> Iterator[None]:
+    """From here on the run is the workspace's last one, which `status` describes and `resume` goes on with."""
+    run.record.finished = False
+    run.record.save(run.workspace)
+    journal.clear(run.workspace)
+    run.ledger.save(run.workspace)
+    try:
+        yield
+    except Exception as error:
+        run.record.failures = run.record.failures or [describe(error)]
+        with suppress(OSError):
+            run.record.save(run.workspace)
+        if isinstance(error, OSError):
+            raise RunFailed(f"{describe(error)}. Once that is mended, `mindsieve resume` goes on from here.") from None
+        raise
+
+
+def _check(call: Call) -> None:
+    if call.workers is not None and call.workers < 1:
+        raise WrongCall(f"workers must be 1 or more, not {call.workers}")
+    if not call.out or is_url(call.out):
+        raise WrongCall("--out must be a folder; export.copy_to sends each version to an object store")
+
+
+def check_settings(pipeline: Pipeline, ray: str | None) -> None:
+    """Those that name other machines."""
+    if ray:
+        check_address(ray)
+    try:
+        if destination := pipeline.recipe.export.copy_to:
+            check_destination(destination)
+    except WrongCall:
+        raise
+    except Exception as error:  # each store's client has errors of its own
+        raise WrongCall(f"export.copy_to: cannot reach {destination}: {describe(error)}") from None
+
+
+def _recipe_of(call: Call) -> tuple[Recipe, bool]:
+    """The recipe, and whether all crawl drops are shuffled together."""
+    if call.recipe is not None:
+        return load_recipe(call.recipe, call.settings), False
+    workspace = Workspace.open(call.out)
+    if call.reshuffle:
+        if others := [key for key in call.settings if key.partition(".")[0] != "export"]:
+            raise WrongCall(f"--set {others[0]}: `export` takes export settings only; use `mindsieve run` for others")
+        settings = {"export.enabled": True, **call.settings}
+        return build_recipe(finished_dataset(workspace).recipe, settings, "the newest version's recipe"), True
+    last_run = LastRun.load(workspace)
+    if not last_run.recipe:
+        raise WrongCall(f"no run has started in {call.out}; use `mindsieve run`")
+    return build_recipe(last_run.recipe, call.settings, "the last run's recipe"), last_run.reshuffle

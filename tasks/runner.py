@@ -1,20 +1,27 @@
-"""Submits jobs as Prefect tasks, a worker's worth at a time, and counts what they did."""
+"""Submits jobs as Prefect tasks, a worker's worth at a time, and keeps the journal of what they did."""
 
 from collections.abc import Generator, Sequence
-from functools import cache, partial
+from dataclasses import dataclass, field
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
-from prefect import flow
+from prefect import Task, flow
 from prefect.futures import PrefectFuture
 
 from mindsieve.config.errors import RunFailed
 from mindsieve.layer import Layer
 from mindsieve.sieve import after_sieve, sieve_job
-from mindsieve.tasks.job_task import Assignment, layer_task
-from mindsieve.tasks.run import Run
+from mindsieve.tasks.job_task import Assignment, TaskFailed, layer_task
+from mindsieve.tasks.messages import describe, safe
+from mindsieve.tasks.pool import Pool
+from mindsieve.tasks.run import Progress
+from mindsieve.workspace import journal
+from mindsieve.workspace.checkpoints import Checkpoints
+from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.journal import Entry
 from mindsieve.workspace.shard import Shard
+from mindsieve.workspace.state import LastRun
 
 SHARDS_A_SUBFLOW = 1000  # the UI cannot draw a larger flow run
 _MOST_FAILURES_SHOWN = 20
@@ -23,36 +30,53 @@ Result = TypeVar("Result")
 Chain = Generator[Job, Receipt, Result]  # jobs that follow one another, each sent the receipt of the last
 
 
+@dataclass
 class TaskRunner:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self.workspace = run.workspace
-        self._task_of = cache(partial(layer_task, run))
+    workspace: Workspace
+    record: LastRun
+    pool: Pool
+    window: int  # tasks under way at once
+    stall_seconds: float
+    ray: Any = None  # Prefect's task runner for a cluster, which then stands in for the pool
+    progress: Progress | None = None
+    checkpoints: Checkpoints = field(init=False)
+    _tasks: dict[str, Task[..., str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.checkpoints = Checkpoints(self.workspace)
 
     def attempt(self, jobs: Sequence[Job]) -> list[Receipt | None]:
-        for job in jobs:
-            self._run.progress(job.layer, 1, 0)
+        self._plan([Entry("planned", job.layer, [job.part], job.step) for job in jobs])
         return self._drive([_alone(job) for job in jobs])
 
     def run(self, jobs: Sequence[Job]) -> list[Receipt]:
         return self._all_or_fail(self.attempt(jobs))
 
     def sieve(self, layers: Sequence[Layer[Any]], shards: Sequence[Shard], step: str = "") -> list[Shard]:
-        for layer in layers:
-            self._run.progress(layer.name, len(shards), 0)
+        self._plan([Entry("planned", layer.name, [shard.name for shard in shards], step) for layer in layers])
         return self._all_or_fail(self._drive([_through(layers, shard, step) for shard in shards]))
 
+    def mark(self, state: Literal["planned", "done"], layers: Sequence[str], shards: Sequence[Shard]) -> None:
+        journal.append(self.workspace, *(Entry(state, layer, [shard.name for shard in shards]) for layer in layers))
+
     def note(self, message: str) -> None:
-        if message not in self._run.record.notes:
-            self._run.record.notes.append(message)
+        if safe(message) not in self.record.notes:
+            self.record.notes.append(safe(message))
+
+    def _plan(self, entries: list[Entry]) -> None:
+        journal.append(self.workspace, *entries)
+        for entry in entries if self.progress else []:
+            self._show(entry.layer, len(entry.parts), 0)
+
+    def _show(self, layer: str, planned: int, done: int) -> None:
+        if self.progress:
+            self.progress(layer, planned, done)
 
     def _all_or_fail(self, results: list[Result | None]) -> list[Result]:
-        if failures := self._run.record.failures:
+        if failures := self.record.failures:
             lines = "".join(f"\n  {failure}" for failure in failures[:_MOST_FAILURES_SHOWN])
             count = f"{len(failures):,} task{'s' * (len(failures) > 1)}"
-            raise RunFailed(
-                f"{count} failed, so nothing was published. The same command redoes what is missing.{lines}"
-            )
+            raise RunFailed(f"{count} failed. The same command, or `mindsieve resume`, redoes what is missing.{lines}")
         return [result for result in results if result is not None]
 
     def _drive(self, chains: list[Chain[Result]]) -> list[Result | None]:
@@ -62,7 +86,7 @@ class TaskRunner:
         for first in range(0, len(chains), SHARDS_A_SUBFLOW):
             some = chains[first : first + SHARDS_A_SUBFLOW]
 
-            @flow(name="shards", flow_run_name=f"shards {first} to {first + len(some) - 1}")
+            @flow(name="shards", flow_run_name=f"shards {first} to {first + len(some) - 1}", persist_result=False)
             def subflow() -> None:
                 results.extend(self._drive_here(some))  # noqa: B023
 
@@ -76,18 +100,19 @@ class TaskRunner:
         def advance(index: int, receipt: Any, after: list[PrefectFuture[str]]) -> bool:
             """Whether the chain had another job to submit."""
             try:
-                assignment = Assignment(self._run, chains[index].send(receipt))
+                job = chains[index].send(receipt)
             except StopIteration as end:
                 results[index] = end.value
                 return False
-            future = self._task_of(assignment.job.layer).submit(assignment, wait_for=after)
+            assignment = Assignment(self.workspace, job, self.stall_seconds, None if self.ray else self.pool)
+            future = self._submit(assignment, after)
             future.add_done_callback(lambda _: finished.put((index, assignment, future)))
             return True
 
         running = started = 0
         try:
             while running or started < len(chains):
-                if running < self._run.pool.size and started < len(chains):
+                if running < self.window and started < len(chains):
                     running += advance(started, None, [])
                     started += 1
                     continue
@@ -95,25 +120,35 @@ class TaskRunner:
                 receipt = self._account(assignment, future)
                 running -= receipt is None or not advance(index, receipt, [future])
         except BaseException:
-            self._run.pool.close()  # or Prefect would wait for the tasks under way before it lets Ctrl-C through
+            self.pool.close()  # or Prefect would wait for the tasks under way before it lets Ctrl-C through
             raise
         return results
 
+    def _submit(self, assignment: Assignment, after: list[PrefectFuture[str]]) -> PrefectFuture[str]:
+        layer = assignment.job.layer
+        if layer not in self._tasks:
+            self._tasks[layer] = layer_task(self.workspace, layer)
+        if self.ray:  # no `wait_for`: it only draws an edge, and Ray would have to fetch a result from a lost node
+            return self.ray.submit(self._tasks[layer], {"assignment": assignment})
+        return self._tasks[layer].submit(assignment, wait_for=after)
+
     def _account(self, assignment: Assignment, future: PrefectFuture[str]) -> Receipt | None:
-        job, record = assignment.job, self._run.record
-        outcome = future.result(raise_on_failure=False)
-        receipt = None if isinstance(outcome, BaseException) else job.receipt(self.workspace)
-        if receipt is None:
-            record.failures.append(f"{job.name}: {type(outcome).__name__}: {outcome}")
+        """The workspace decides: a job is done if its receipt is there, whatever became of its task."""
+        job = assignment.job
+        future.wait()
+        if (receipt := job.receipt(self.workspace)) is None:
+            outcome = future.result(raise_on_failure=False)
+            is_foreign = isinstance(outcome, BaseException) and not isinstance(outcome, TaskFailed)
+            error = describe(outcome) if is_foreign else str(outcome)  # type: ignore[arg-type]
+            self.record.failures.append(f"{job.name}: {error}")
+            journal.append(self.workspace, Entry("failed", job.layer, [job.part], job.step, error=error))
             return None
-        self._run.progress(job.layer, 0, 1)
-        if not assignment.was_done:
-            record.seconds[job.layer] += receipt.seconds
-            record.measured[job.layer] += receipt.measured
-            if receipt.measured:
-                shards = self._run.measured_shards.setdefault(job.layer, set())
-                shards.update((job.part, index) for index in range(receipt.facts.get("shards_measured", 1)))
-                record.computed[job.layer] = len(shards)
+        work = (
+            () if assignment.was_done else (receipt.facts.get("shards_measured", 1), receipt.measured, receipt.seconds)
+        )
+        journal.append(self.workspace, Entry("done", job.layer, [job.part], job.step, *work))
+        self.checkpoints.files |= receipt.files
+        self._show(job.layer, 0, 1)
         return receipt
 
 

@@ -1,5 +1,6 @@
-"""Points Prefect at the user's server or, if there is none, at an embedded one that lasts as long as the run."""
+"""Points Prefect at the user's server or, if there is none, at one that lasts as long as this process needs it."""
 
+import ipaddress
 import logging
 import os
 import secrets
@@ -14,9 +15,10 @@ from typing import Any
 from mindsieve.config.errors import RunFailed, WrongCall
 
 GO, READY = b"go\n", b"ready\n"
+PASSWORD = "PREFECT_SERVER_API_AUTH_STRING"
 _SERVER_SETTINGS = {
-    "PREFECT_SERVER_UI_ENABLED": "false",
-    "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "http://127.0.0.1",
+    "PREFECT_SERVER_UI_API_URL": "/api",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     # One record at a time, it falls behind the run and loses the rest at exit.
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
@@ -25,17 +27,29 @@ _SERVER_SETTINGS = {
 
 
 class UsersServer:
+    @property
+    def url(self) -> str:
+        scheme, _, rest = str(configured_server()).partition("://")
+        return f"{scheme}://{rest.rpartition('@')[2]}"
+
+    def is_alive(self) -> bool:
+        return True
+
     def close(self) -> None:
         pass
 
     def proceed(self) -> None:
         from prefect import get_client
-        from prefect.settings import get_current_settings
 
-        with get_client(sync_client=True) as client:
-            if error := client.api_healthcheck():
-                address = str(get_current_settings().api.url).rpartition("@")[2]
-                raise WrongCall(f"no Prefect server answers at {address} ({error}); start it, or unset PREFECT_API_URL")
+        if not configured_server():
+            raise WrongCall("PREFECT_API_URL is not set; set it to your Prefect server, or use `mindsieve serve`")
+        try:
+            with get_client(sync_client=True) as client:
+                client.api_version()  # unlike the health check, it needs the password
+        except Exception as error:
+            cause = str(error).partition("\n")[0]
+            advice = "set PREFECT_API_AUTH_STRING" if "401" in cause else "start it, or unset PREFECT_API_URL"
+            raise WrongCall(f"no Prefect server answers at {self.url} ({cause}); {advice}") from None
 
     @contextmanager
     def connected(self) -> Iterator[None]:
@@ -43,19 +57,36 @@ class UsersServer:
             yield
 
 
-class EmbeddedServer:
-    """On loopback, behind a password that only this run knows. It keeps its records in Prefect's usual database."""
+class ServerProcess:
+    """A Prefect server of our own. It keeps its records in Prefect's usual database."""
 
-    def __init__(self) -> None:
+    @classmethod
+    def embedded(cls) -> "ServerProcess":
+        """For one run: on loopback, and behind a password that only that run knows."""
+        return cls("127.0.0.1", 0, f"mindsieve:{secrets.token_urlsafe()}", "embedded")
+
+    @classmethod
+    def with_ui(cls, host: str, port: int) -> "ServerProcess":
+        password = os.environ.get(PASSWORD) or None
+        if not is_loopback(host) and not password:
+            raise WrongCall(f"anyone who reaches {host} could run commands here; set {PASSWORD}=USER:PASSWORD first")
+        return cls(host, port, password, "full")
+
+    def __init__(self, host: str, port: int, password: str | None, kind: str) -> None:
         """Only imports, which is most of its start, until `proceed` says that the call is sound."""
-        self._password = f"mindsieve:{secrets.token_urlsafe()}"
+        try:
+            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except (OSError, OverflowError) as error:
+            raise WrongCall(f"cannot listen on {host} port {port}: {error}") from None
+        name = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+        self.url = f"http://{name}:{listener.getsockname()[1]}/api"
+        self._password, self._proceeding = password, False
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self._proceeding = False
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            self._url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+        own = {"PREFECT_SERVER_CORS_ALLOWED_ORIGINS": self.url.removesuffix("/api"), PASSWORD: password}
+        with listener:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "mindsieve.tasks.server_process", str(listener.fileno())],
-                env=os.environ | _SERVER_SETTINGS | {"PREFECT_SERVER_API_AUTH_STRING": self._password},
+                [sys.executable, "-P", "-m", "mindsieve.tasks.server_process", kind, str(listener.fileno())],
+                env={name: value for name, value in (os.environ | _SERVER_SETTINGS | own).items() if value},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
@@ -63,6 +94,9 @@ class EmbeddedServer:
                 pass_fds=[listener.fileno()],
                 start_new_session=True,  # it outlives Ctrl-C to record it, and ends when its input closes
             )
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
 
     def proceed(self) -> None:
         assert self._process.stdin
@@ -79,8 +113,8 @@ class EmbeddedServer:
         if READY not in (self._process.stdout or ()):
             self._log.seek(0)
             cause = self._log.read().decode(errors="replace").strip()[-1000:]
-            raise RunFailed(f"the embedded Prefect server did not start; another PREFECT_HOME may help:\n{cause}")
-        settings: Any = {PREFECT_API_URL: self._url, PREFECT_API_AUTH_STRING: self._password}
+            raise RunFailed(f"the Prefect server did not start; another PREFECT_HOME may help:\n{cause}")
+        settings: Any = {PREFECT_API_URL: self.url, PREFECT_API_AUTH_STRING: self._password}
         with temporary_settings(settings), _quiet_console(), _no_proxy_for_loopback():
             try:
                 yield
@@ -99,13 +133,26 @@ class EmbeddedServer:
         self._log.close()
 
 
-def find_server() -> UsersServer | EmbeddedServer:
-    if os.environ.get("PREFECT_API_URL"):
-        return UsersServer()
-    embedded = EmbeddedServer()  # before the slow import that tells whether a Prefect profile names a server
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def configured_server() -> str | None:
+    """The API address in the environment or, which takes a slow import to tell, in the Prefect profile."""
+    if url := os.environ.get("PREFECT_API_URL"):
+        return url
     from prefect.settings import get_current_settings
 
-    if not get_current_settings().api.url:
+    return get_current_settings().api.url
+
+
+def find_server() -> UsersServer | ServerProcess:
+    if os.environ.get("PREFECT_API_URL"):
+        return UsersServer()
+    embedded = ServerProcess.embedded()  # starts while the profile is read
+    if not configured_server():
         return embedded
     embedded.close()
     return UsersServer()

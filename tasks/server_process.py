@@ -1,4 +1,4 @@
-"""The embedded Prefect server's process. It serves a socket that it is handed, until its input closes."""
+"""The process of a Prefect server of our own. It serves a socket that it is handed, until its input closes."""
 
 import asyncio
 import fcntl
@@ -7,8 +7,9 @@ import os
 import socket
 import sys
 from typing import Any
+from urllib.parse import urlsplit
 
-from mindsieve.tasks.server import GO, READY
+from mindsieve.tasks.server import GO, PASSWORD, READY, is_loopback
 
 _ROUTES_THAT_A_RUN_USES = (
     "/flows",
@@ -23,19 +24,39 @@ _ROUTES_THAT_A_RUN_USES = (
 )
 
 
-def main() -> None:
+def main(kind: str, descriptor: str) -> None:
     gc.disable()  # starting makes millions of objects and no garbage
     import uvicorn
     from prefect.server.api import server
+    from prefect.settings import PREFECT_UI_STATIC_DIRECTORY, get_current_settings, temporary_settings
 
-    # FastAPI builds the routes of every router that a request passes on its way, which takes over a second.
-    server.API_ROUTERS = tuple(router for router in server.API_ROUTERS if router.prefix in _ROUTES_THAT_A_RUN_USES)  # type: ignore[assignment]
-    config = uvicorn.Config(
-        server.create_app(ephemeral=True), log_level="error", lifespan="on", timeout_graceful_shutdown=5
-    )
+    if kind == "embedded":
+        # FastAPI builds the routes of every router that a request passes on its way, which takes over a second.
+        used = [router for router in server.API_ROUTERS if router.prefix in _ROUTES_THAT_A_RUN_USES]
+        server.API_ROUTERS = tuple(used)  # type: ignore[assignment]
+    # Prefect would unpack its UI into its own installation, which may be read-only.
+    with temporary_settings({PREFECT_UI_STATIC_DIRECTORY: str(get_current_settings().home / "ui")}):
+        app = _own_origin_only(server.create_app(ephemeral=kind == "embedded"))
+    config = uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=5)
     if sys.stdin.buffer.readline() == GO:
-        asyncio.run(_serve(uvicorn.Server(config), socket.socket(fileno=int(sys.argv[1]))))
+        asyncio.run(_serve(uvicorn.Server(config), socket.socket(fileno=int(descriptor))))
     os._exit(0)  # everything is in the database, and freeing the objects would take a second
+
+
+def _own_origin_only(app: Any) -> Any:
+    """CORS only hides answers: any page could still post a deployment, or reach loopback under a name of its own."""
+    from starlette.responses import PlainTextResponse
+
+    async def guarded(scope: Any, receive: Any, send: Any) -> None:
+        headers = {name: value.decode("latin-1") for name, value in scope.get("headers", [])}
+        host, origin = headers.get(b"host", "localhost"), headers.get(b"origin")
+        is_own_host = PASSWORD in os.environ or is_loopback(urlsplit(f"//{host}").hostname or "")
+        if is_own_host and (origin is None or urlsplit(origin).netloc == host):
+            await app(scope, receive, send)
+        else:
+            await PlainTextResponse("This server answers its own origin only.", 403)(scope, receive, send)
+
+    return guarded
 
 
 async def _serve(server: Any, listener: socket.socket) -> None:
@@ -69,4 +90,4 @@ def _events_are_waiting() -> bool:
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

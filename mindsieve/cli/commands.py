@@ -1,30 +1,15 @@
-"""What each command does. The docstrings are the help."""
+"""The commands that read or tidy a workspace, without Prefect. The docstrings are the help."""
 
-import gc
 import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 
-from mindsieve.cli.wording import describe_stats, describe_way
+from mindsieve.cli.wording import describe_garbage, describe_stats, describe_status, describe_way
 from mindsieve.config.errors import WrongCall
 
 Command = Callable[[Namespace], int | None]
 _MOST_WAYS = 20
-
-
-def run(call: Namespace) -> None:
-    """Clean, deduplicate and tokenise the inputs, and publish a version."""
-    from mindsieve.cli.progress import progress_bars
-    from mindsieve.config.loading import parse_overrides
-    from mindsieve.flows.launch import launch
-
-    settings = parse_overrides(call.set)
-    gc.set_threshold(100_000)  # importing Prefect makes millions of objects, and no garbage
-    with progress_bars() as progress:
-        result = launch(call.inputs, call.out, call.recipe, settings, call.workers, progress)
-    print(describe_stats(result))
-    gc.freeze()  # spares the exit a walk through them
 
 
 def docs(call: Namespace) -> None:
@@ -60,6 +45,15 @@ def stats(call: Namespace) -> None:
     print(json.dumps(result, indent=2) if call.json else describe_stats(result))
 
 
+def status(call: Namespace) -> None:
+    """Show each layer's done, missing and failed shards in the last run, with the errors."""
+    from mindsieve.reading.status import status
+    from mindsieve.workspace.folder import Workspace
+
+    result = status(Workspace.open(call.folder))
+    print(json.dumps(result, indent=2) if call.json else describe_status(result))
+
+
 def verify(call: Namespace) -> int:
     """Check the newest version's checksums, and read it as trainers do. DIR can also be a version."""
     from mindsieve.reading.published import find_version
@@ -85,4 +79,24 @@ def forget(call: Namespace) -> None:
         files = ledger.forget(call.target)
         ledger.save(workspace)
     what = files[0].path if len(files) == 1 else f"{len(files):,} files"
-    print(f"Forgot {what}. The next `mindsieve run` with --out {call.folder} publishes the change.")
+    print(
+        f"Forgot {what}. The next `mindsieve run` with --out {call.folder} or `mindsieve resume` publishes the change."
+    )
+
+
+def gc(call: Namespace) -> None:
+    """Free the results that the newest version does not use, and the versions that you name. It asks first."""
+    from mindsieve.workspace.folder import Workspace
+    from mindsieve.workspace.garbage import find_garbage, remove
+
+    workspace = Workspace.open(call.folder)
+    with workspace.lock():
+        garbage = find_garbage(workspace, call.version)
+        print(describe_garbage(garbage), flush=True)
+        if not garbage.versions and not garbage.results:
+            return
+        if call.yes or (sys.stdin.isatty() and input("Remove them? [y/N] ").strip().lower() in ("y", "yes")):
+            remove(workspace, garbage)
+            print("Removed.")
+        else:
+            print("Nothing was removed; --yes does it.")

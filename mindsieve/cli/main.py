@@ -5,14 +5,14 @@ import os
 import sys
 from collections.abc import Sequence
 
-from mindsieve.cli import commands
+from mindsieve.cli import commands, operating
 from mindsieve.config.errors import RunFailed, WrongCall
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     call, rest = parser.parse_known_args(arguments)
-    if rest and (call.command is not commands.run or any(word.startswith("-") for word in rest)):
+    if rest and (call.command is not operating.run or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:  # inputs that follow an option
         call.inputs += rest
@@ -52,12 +52,35 @@ def _parser() -> argparse.ArgumentParser:
             added.add_argument("folder", metavar="DIR", help="the workspace")
         return added
 
-    run = add(commands.run, on_workspace=False)
-    run.add_argument("inputs", nargs="*", metavar="INPUT", help="files, folders or globs; none replays the workspace")
+    run = add(operating.run, on_workspace=False)
+    run.add_argument("inputs", nargs="*", metavar="INPUT", help="files, folders, globs or URLs; none replays DIR")
     run.add_argument("--out", required=True, metavar="DIR", help="the workspace, which is made if it is new")
-    run.add_argument("--recipe", default="default", metavar="NAME|FILE", help="default, bare, or a YAML file")
-    run.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting; its value is YAML")
-    run.add_argument("--workers", type=_positive, metavar="N", help="worker processes (default: one a core)")
+    resume, export = add(operating.resume), add(operating.export)
+    resume.add_argument("--retry-dropped", action="store_true", help="retry documents that crashed or hung a worker")
+
+    serve, deploy = add(operating.serve, on_workspace=False), add(operating.deploy, on_workspace=False)
+    serve.add_argument("--inbox", metavar="DIR|URL", help="where crawl drops arrive, each as a folder")
+    serve.add_argument(
+        "--settle",
+        type=_positive,
+        metavar="SECONDS",
+        help="how long a crawl drop without _SUCCESS must stay unchanged (default: 60, or for ever once one has had it)",
+    )
+    serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs PREFECT_SERVER_API_AUTH_STRING")
+    serve.add_argument("--port", type=int, default=4200, metavar="N", help="of the server and its UI (default: 4200)")
+    add(operating.worker, on_workspace=False).add_argument(
+        "--pool", required=True, metavar="NAME", help="cpu or ascend"
+    )
+
+    for each in (serve, deploy):
+        each.add_argument("--out", metavar="DIR", help="the workspace that crawl drops go to, and that forms suggest")
+    for each in (run, serve, deploy):
+        each.add_argument("--recipe", default="default", metavar="NAME|FILE", help="a shipped recipe, or a YAML file")
+    for each in (run, export, serve, deploy):
+        each.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting; VALUE is YAML")
+    for each in (run, resume, export, serve, deploy):
+        each.add_argument("--workers", type=_positive, metavar="N", help="tasks at once (default: one a core)")
+        each.add_argument("--ray", metavar="ADDRESS", help="HOST:PORT of a Ray cluster to run the tasks on")
 
     docs = add(commands.docs)
     fate = docs.add_mutually_exclusive_group()
@@ -68,6 +91,12 @@ def _parser() -> argparse.ArgumentParser:
 
     add(commands.why).add_argument("id", metavar="ID", help="the document's id, as `docs` shows it")
     add(commands.stats).add_argument("--json", action="store_true", help="print JSON")
+    add(commands.status).add_argument("--json", action="store_true", help="print JSON")
     add(commands.verify)
+    gc = add(commands.gc)
+    gc.add_argument(
+        "--version", type=_positive, nargs="+", action="extend", default=[], metavar="N", help="remove these"
+    )
+    gc.add_argument("--yes", action="store_true", help="do not ask")
     add(commands.forget).add_argument("target", metavar="DROP|FILE", help="a crawl drop's number, a file or a folder")
     return parser

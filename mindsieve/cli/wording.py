@@ -1,11 +1,14 @@
 """The text that commands print."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mindsieve.reading.why import Way
+    from mindsieve.workspace.garbage import Garbage
 
 _EXCERPT_CHARACTERS = 300
+_MOST_NAMES = 8
 
 
 def describe_stats(stats: dict[str, Any]) -> str:
@@ -25,6 +28,39 @@ def describe_stats(stats: dict[str, Any]) -> str:
         lines += [f"Failed: {_visible(failure)}" for failure in stats["failures"]]
     lines.append(f"Version {stats['version']}: {_visible(stats['path'])}")
     return "\n".join(lines)
+
+
+def describe_status(status: dict[str, Any]) -> str:
+    lines, details = [f"{'layer':<12}{'done':>9}{'missing':>9}{'failed':>9}"], []
+    for layer, parts in status["layers"].items():
+        lines.append(f"{layer:<12}" + "".join(f"{len(parts[state]):>9,}" for state in ("done", "missing", "failed")))
+        if missing := parts["missing"]:
+            more = ", and more that --json lists" * (len(missing) > _MOST_NAMES)
+            details.append(f"Missing in {layer}: {', '.join(missing[:_MOST_NAMES])}{more}")
+        details += [f"Failed in {layer}: {part}: {error}" for part, error in parts["failed"].items()]
+    if not any(parts["failed"] for parts in status["layers"].values()):
+        details += [f"Failed: {failure}" for failure in status["failures"]]
+    endings = {
+        "finished": "The last run finished.",
+        "running": "A run is under way.",
+        "failed": "The last run failed. `mindsieve resume` goes on with it.",
+        "unfinished": "The last run stopped before it published. `mindsieve resume` goes on with it.",
+        "new": "No run has started.",
+    }
+    waiting = [f"Waiting in the inbox: {', '.join(status['waiting'])}"] * bool(status["waiting"])
+    return "\n".join([*lines, "", *map(_visible, details + waiting), endings[status["state"]]])
+
+
+def describe_garbage(garbage: "Garbage") -> str:
+    lines = [f"version {int(path.name)}: {path}" for path in garbage.versions]
+    layers = Counter(path.parent.parent.name for path in garbage.results if path.is_dir())
+    lines += [f"{layer}: {count:,} unused result{'s' * (count > 1)}" for layer, count in layers.items()]
+    if records := len(garbage.results) - layers.total():
+        lines.append(f"{records:,} records of earlier runs")
+    kept = "\nThe last run has not finished, so all results stay." * garbage.run_is_unfinished
+    if not lines:
+        return f"There is nothing to remove.{kept}"
+    return f"To remove, freeing {garbage.bytes / 1e6:,.1f} MB:\n  " + "\n  ".join(lines) + kept
 
 
 def describe_way(way: "Way") -> str:

@@ -16,17 +16,17 @@ from mindsieve.workspace.columns import live_rows
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
-from mindsieve.workspace.shard import ROW_BITS, Shard, add_counts
+from mindsieve.workspace.shard import ROW_BITS, Shard, add_counts, crawl_drop_of
 from mindsieve.workspace.verdicts import Decision, read_verdicts, write_decision
 
 
-def find_heirs(runner: Runner, deduplicated: Sequence[Shard], filtered: Sequence[Shard]) -> list[Shard]:
+def find_heirs(runner: Runner, layer: str, deduplicated: Sequence[Shard], filtered: Sequence[Shard]) -> list[Shard]:
     """The shards that have heirs, each with only those alive."""
     has_duplicates = any(reason.endswith(".duplicate") for shard in filtered for reason in shard.dropped)
     if not has_duplicates or all(a.live_count == b.live_count for a, b in zip(deduplicated, filtered, strict=True)):
         return []
     key = key_of("heirs", [(shard.number, shard.verdicts, shard.live_key) for shard in filtered])
-    (receipt,) = runner.run([Job("near", "heirs", "", key, partial(_find, deduplicated, filtered))])
+    (receipt,) = runner.run([Job(layer, "heirs", crawl_drop_of(filtered), key, partial(_find, deduplicated, filtered))])
     heirs = []
     for shard in filtered:
         if found := receipt.facts.get(str(shard.number)):

@@ -1,5 +1,6 @@
 """The kept documents that later ones are compared with, as sorted key files that are searched but never read whole."""
 
+import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,55 +15,104 @@ from mindsieve.workspace.columns import live_rows
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
-from mindsieve.workspace.shard import ROW_MASK, Shard
+from mindsieve.workspace.shard import ROW_MASK, Index, Shard, crawl_drop_of
 from mindsieve.workspace.sorted_keys import KeyRange, gather, partitions, read_sorted, write_sorted
+
+_FENCES = "fences.npy"  # the first key of every block, so that a search touches one block of the keys
+_BLOCK = 256
+_MERGE_FROM = 8  # indexes; merging keeps their number logarithmic in the crawl drops'
 
 
 @dataclass(frozen=True)
 class History:
     shards: dict[int, Shard] = field(default_factory=dict)  # by number
-    indexes: dict[str, list[str]] = field(default_factory=dict)  # layer → folders of sorted keys
+    indexes: dict[str, list[Index]] = field(default_factory=dict)  # by layer, oldest first
+
+    def with_shards(self, shards: Sequence[Shard], indexes: dict[str, list[Index]]) -> "History":
+        return History(self.shards | {shard.number: shard for shard in shards}, indexes)
+
+    def folders(self, layer: str) -> list[str]:
+        return [folder for index in self.indexes.get(layer, []) for folder in index.folders]
 
 
 def remember(runner: Runner, layers: Sequence[Dedup[Any]], shards: Sequence[Shard], history: History) -> History:
     """Adds the shards' live documents. Only those block later ones, so a dropped text never takes its copies along."""
-    jobs = []
-    for layer in layers:
-        inputs = [(shard.number, shard.sorted_keys[layer.name], shard.live_key) for shard in shards]
-        for index, part in enumerate(partitions(layer.bands * sum(shard.live_count for shard in shards))):
-            key = key_of("index", inputs, part.first, part.last)
-            jobs.append(Job(layer.name, "index", f"partition {index}", key, partial(_index, layer.name, shards, part)))
-    indexes = {layer.name: list(history.indexes.get(layer.name, [])) for layer in layers}
-    for job, receipt in zip(jobs, runner.run(jobs), strict=True):
-        indexes[job.layer].append(receipt.folder)
-    return History(history.shards | {shard.number: shard for shard in shards}, indexes)
+    kept, indexes = sum(shard.live_count for shard in shards), dict(history.indexes)
+    for layer in layers if kept else []:
+        older = indexes.get(layer.name, [])
+        stay = _how_many_stay([*(index.keys for index in older), layer.bands * kept])
+        merged = [folder for index in older[stay:] for folder in index.folders]
+        keys = layer.bands * kept + sum(index.keys for index in older[stay:])
+        inputs = key_of([(shard.number, shard.sorted_keys[layer.name], shard.live_key) for shard in shards], merged)
+        jobs = [
+            Job(
+                layer.name,
+                "index",
+                f"{crawl_drop_of(shards)}/partition-{number}",
+                key_of("index", inputs, part.first, part.last),
+                partial(_index, layer.name, shards, merged, part),
+            )
+            for number, part in enumerate(partitions(keys))
+        ]
+        indexes[layer.name] = [*older[:stay], Index(keys, [receipt.folder for receipt in runner.run(jobs)])]
+    return history.with_shards(shards, indexes)
 
 
-def _index(layer: str, shards: Sequence[Shard], part: KeyRange, workspace: Workspace, folder: Path) -> Receipt:
-    kept_keys, kept_references = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
+def _how_many_stay(sizes: list[int]) -> int:
+    """The newest indexes merge once they are many, from the first that the later ones have outgrown threefold."""
+    outgrown = (at for at in range(len(sizes) - _MERGE_FROM + 1) if 3 * sizes[at] <= sum(sizes[at + 1 :]))
+    return next(outgrown, len(sizes) - 1)
+
+
+def _index(
+    layer: str, shards: Sequence[Shard], merged: list[str], part: KeyRange, workspace: Workspace, folder: Path
+) -> Receipt:
+    pieces = []
     for shard in shards:
         keys, references = gather(workspace, layer, [shard], part)
         alive = np.isin(references & ROW_MASK, live_rows(workspace, shard), kind="table")
-        kept_keys.append(keys[alive])
-        kept_references.append(references[alive])
-    write_sorted(folder, np.concatenate(kept_keys), np.concatenate(kept_references))
+        pieces.append((keys[alive], references[alive]))
+    for name in merged:
+        keys, references = read_sorted(workspace.store / name)
+        pieces.append((np.array(keys[part.within(keys)]), np.array(references[part.within(keys)])))
+    write_index(folder, *(np.concatenate(arrays) for arrays in zip(*pieces, strict=True)))
     documents = sum(shard.live_count for shard in shards)
     return Receipt(documents, documents)
 
 
-def look_up(workspace: Workspace, indexes: Sequence[str], wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def write_index(folder: Path, keys: np.ndarray, references: np.ndarray) -> None:
+    write_sorted(folder, keys, references)
+    np.save(folder / _FENCES, read_sorted(folder)[0][::_BLOCK])
+
+
+def look_up(workspace: Workspace, folders: Sequence[str], wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The indexed (keys, references) whose key is among `wanted`, which is sorted and has no repeats."""
     found_keys, found_references = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
-    for index in indexes:
-        keys, references = read_sorted(workspace.store / index)
+    for folder in folders:
+        fences = np.load(workspace.store / folder / _FENCES, mmap_mode="r")
+        keys, references = read_sorted(workspace.store / folder)
         if not len(keys):
             continue
-        sought = wanted[KeyRange(keys[0], keys[-1]).within(wanted)]
-        starts = keys.searchsorted(sought)
+        sought = wanted[KeyRange(fences[0], keys[-1]).within(wanted)]
+        if len(sought) < len(fences) // 4:  # reading ahead would fetch the whole file for a few blocks
+            for mapped in (keys, references):
+                mapped.base.madvise(mmap.MADV_RANDOM)  # type: ignore[union-attr]
+        starts = _search(keys, fences, sought, "left")
         present = keys[starts] == sought
         starts = starts[present]
-        counts = keys.searchsorted(sought[present], "right") - starts
+        counts = _search(keys, fences, sought[present], "right") - starts
         places = np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
         found_keys.append(np.array(keys[places]))
         found_references.append(np.array(references[places]))
     return np.concatenate(found_keys), np.concatenate(found_references)
+
+
+def _search(keys: np.ndarray, fences: np.ndarray, sought: np.ndarray, side: Any) -> np.ndarray:
+    """keys.searchsorted(sought, side), looking into one block for each."""
+    is_before, keys = np.less if side == "left" else np.less_equal, np.asarray(keys)
+    low = np.maximum(fences.searchsorted(sought, side) - 1, 0) * _BLOCK
+    step = _BLOCK
+    while step := step // 2:
+        ahead = np.minimum(low + step, len(keys) - 1)
+        low = np.where(is_before(keys[ahead], sought), ahead, low)
+    return low + is_before(keys[low], sought)

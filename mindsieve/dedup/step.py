@@ -16,7 +16,7 @@ from mindsieve.workspace.columns import pick
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
-from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
+from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard, crawl_drop_of
 from mindsieve.workspace.sorted_keys import KeyRange, gather, partitions, read_sorted, write_sorted
 
 _NEW = 1 << 62  # set in the references of documents still to be judged, which so sort after the kept ones
@@ -30,7 +30,13 @@ def deduplicate(runner: Runner, layers: Sequence[Dedup[Any]], shards: list[Shard
         groups = [[folder] for folder in collisions] if layer.bands == 1 else [collisions]
         by_number = history.shards | {shard.number: shard for shard in shards}
         jobs = [
-            Job(layer.name, "resolve", f"partition {index}", key_of(group), partial(_resolve, layer, group, by_number))
+            Job(
+                layer.name,
+                "resolve",
+                f"{crawl_drop_of(shards)}/partition-{index}",
+                key_of(group),
+                partial(_resolve, layer, group, by_number),
+            )
             for index, group in enumerate(groups)
         ]
         rulings = [runner.workspace.store / receipt.folder for receipt in runner.run(jobs)]
@@ -39,13 +45,13 @@ def deduplicate(runner: Runner, layers: Sequence[Dedup[Any]], shards: list[Shard
 
 
 def _collision_jobs(layer: Dedup[Any], shards: Sequence[Shard], history: History) -> list[Job]:
-    indexes = history.indexes.get(layer.name, [])
-    inputs = key_of([(shard.number, shard.sorted_keys[layer.name]) for shard in shards], indexes)
+    indexes = history.folders(layer.name)
+    inputs = key_of([(shard.number, shard.sorted_keys[layer.name], shard.live_key) for shard in shards], indexes)
     return [
         Job(
             layer.name,
             "collide",
-            f"partition {index}",
+            f"{crawl_drop_of(shards)}/partition-{index}",
             key_of(inputs, part.first, part.last),
             partial(_collide, layer.name, shards, indexes, part),
         )

@@ -7,7 +7,6 @@ import numpy as np
 from mindsieve.config.errors import RunFailed
 from mindsieve.config.export import ExportSettings
 
-_MOST_FILES = 256  # a trainer keeps two descriptors open for each
 _MOST_TOKENS_A_FILE = 1_000_000_000  # what a MindRecord header has room for
 
 
@@ -18,14 +17,12 @@ class Layout:
     files: int
 
     @classmethod
-    def plan(cls, tokens: int, settings: ExportSettings) -> "Layout":
+    def plan(cls, tokens: int, settings: ExportSettings, most_files: int) -> "Layout":
         if tokens < settings.ranks:
             raise RunFailed(f"a crawl drop of {tokens} tokens cannot fill {settings.ranks} ranks; lower export.ranks")
         part_tokens = max(settings.part_tokens, settings.seq_length)
         per_rank = 1 << (_ceil(tokens, part_tokens * settings.ranks) - 1).bit_length()  # shares out evenly to workers
-        per_rank = max(
-            min(per_rank, _MOST_FILES // settings.ranks), _ceil(tokens, _MOST_TOKENS_A_FILE * settings.ranks)
-        )
+        per_rank = max(min(per_rank, most_files // settings.ranks), _ceil(tokens, _MOST_TOKENS_A_FILE * settings.ranks))
         return cls(tokens, settings.seq_length, per_rank * settings.ranks)
 
     @property

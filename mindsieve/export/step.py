@@ -1,4 +1,4 @@
-"""Exports every crawl drop as part files of its own, so that a new one adds parts and changes none."""
+"""Exports crawl drops as part files of their own, so that a new one adds parts and changes none."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -6,17 +6,15 @@ from functools import partial
 from typing import Any
 
 from mindsieve.config.export import ExportSettings
-from mindsieve.export import training
+from mindsieve.export.grouping import Group, one_group, plan_groups
 from mindsieve.export.layer import Export
-from mindsieve.export.layout import Layout
-from mindsieve.export.parts import TokenPart, make_read_only, sha256_of, write_text_part, write_token_part
+from mindsieve.export.parts import TokenPart, write_text_part, write_token_part
 from mindsieve.export.stream import map_stream
-from mindsieve.export.tokenizer import settle
-from mindsieve.pins import Trainee, pin_models
+from mindsieve.export.vocabulary import tokenizing_layer
 from mindsieve.runner import Runner
-from mindsieve.workspace.jobs import Job
+from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
-from mindsieve.workspace.shard import Shard
+from mindsieve.workspace.shard import Curated, Shard, all_shards
 from mindsieve.workspace.versions import PublishedFile
 
 TOKEN_FORMATS, TEXT_FORMATS = {"mindrecord", "megatron"}, {"jsonl", "parquet"}
@@ -24,93 +22,86 @@ TOKEN_FORMATS, TEXT_FORMATS = {"mindrecord", "megatron"}, {"jsonl", "parquet"}
 
 @dataclass
 class Exported:
-    crawl_drops: list[list[Shard]]
+    crawl_drops: list[Curated]
     files: dict[str, PublishedFile] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     tokenizer: dict[str, Any] | None = None
 
 
-def export(runner: Runner, settings: ExportSettings, tokenizer: str | None, crawl_drops: list[list[Shard]]) -> Exported:
-    """`tokenizer` is the JSON of the recipe's own, if it names one."""
-    exported, jobs = Exported(crawl_drops), []
-    shards = [shard for crawl_drop in crawl_drops for shard in crawl_drop]
+def export(
+    runner: Runner, settings: ExportSettings, tokenizer: str | None, crawl_drops: list[Curated], reshuffle: bool
+) -> Exported:
+    """`tokenizer` is the JSON of the recipe's own, if it names one. `reshuffle` mixes all crawl drops together."""
+    exported, shards = Exported(crawl_drops), all_shards(crawl_drops)
+    if not settings.enabled:
+        return exported
     if TOKEN_FORMATS.intersection(settings.formats) and any(shard.live_count for shard in shards):
-        layer = _tokenizing_layer(runner, settings, tokenizer or _train_tokenizer(runner, settings, shards), exported)
-        tokenized = iter(runner.sieve([layer], shards, "tokenise"))
-        exported.crawl_drops = [[next(tokenized) for _ in crawl_drop] for crawl_drop in crawl_drops]
-        jobs += _token_jobs(runner, layer, exported)
+        layer, exported.files["tokenizer.json"] = tokenizing_layer(runner, settings, tokenizer, shards)
+        exported.tokenizer = {"trained_here": settings.tokenizer is None, **asdict(layer.vocabulary)}
+        exported.crawl_drops = [_tokenize(runner, layer, crawl_drop) for crawl_drop in crawl_drops]
+        filled = [crawl_drop for crawl_drop in exported.crawl_drops if crawl_drop.tokens]
+        groups = (one_group if reshuffle else plan_groups)([crawl_drop.tokens for crawl_drop in filled], settings)
+        for group in groups:
+            exported.files |= _write_tokens(runner, layer, group, [filled[place] for place in group.members])
+        rows = sum(group.layout.rows for group in groups) * ("mindrecord" in settings.formats)
+        exported.counts = {"tokens": sum(crawl_drop.tokens for crawl_drop in filled), "rows": rows}
     if formats := sorted(TEXT_FORMATS.intersection(settings.formats)):
-        jobs += _text_jobs(formats, [shard for crawl_drop in exported.crawl_drops for shard in crawl_drop])
-    for receipt in runner.run(jobs):
-        for name, checksum in receipt.facts["sha256"].items():
-            stored = f"{receipt.folder}/{name}"
-            exported.files[name] = PublishedFile(stored, receipt.files[stored], checksum)
+        first_part = 0
+        for crawl_drop in exported.crawl_drops:
+            exported.files |= _write_text(runner, formats, crawl_drop, first_part)
+            first_part += sum(shard.live_count > 0 for shard in crawl_drop.shards)
+    runner.mark("done", ["export"], shards)
     return exported
 
 
-def _train_tokenizer(runner: Runner, settings: ExportSettings, shards: Sequence[Shard]) -> str:
-    trainee = Trainee(
-        layer="export",
-        name="tokenizer",
-        settings=(training.VERSION, settings.vocab_size, training.special_tokens(settings)),
-        language=None,
-        least_bytes=0,
-        sample_bytes=int(settings.sample_mb * 1e6),
-        train=partial(training.train, settings),
-    )
-    (pin,) = pin_models(runner, [trainee], shards)
-    assert pin is not None
-    provisional = " It saw little text, and the first run with enough replaces it." * pin.provisional
-    runner.note(
-        "The tokenizer was trained on this corpus, so its ids fit only a model trained with it. "
-        f"Set export.tokenizer to use an existing model's.{provisional}"
-    )
-    return (runner.workspace.store / pin.file).read_text("utf-8")
+def _tokenize(runner: Runner, layer: Export, crawl_drop: Curated) -> Curated:
+    key = key_of(crawl_drop.key, layer.version, layer.models(), layer.settings.deciding_settings())
+    if stored := runner.checkpoints.recall(key):
+        return Curated.from_json(stored)
+    shards = runner.sieve([layer], crawl_drop.shards, "tokenise")
+    tokenized = Curated(crawl_drop.name, key, shards, tokens=_shuffle(runner, crawl_drop.name, shards).facts["tokens"])
+    runner.checkpoints.keep(key, tokenized)
+    return tokenized
 
 
-def _tokenizing_layer(runner: Runner, settings: ExportSettings, tokenizer: str, exported: Exported) -> Export:
-    json, vocabulary = settle(tokenizer, settings)
-    if vocabulary.pad_added:
-        runner.note(
-            f"The tokenizer has no pad token, so one was added: the model needs {vocabulary.size:,} embeddings."
-        )
-    stored = f"export/tokenizers/{vocabulary.digest}.json"
-    path = runner.workspace.store / stored
-    if not path.exists() or path.read_bytes() != json.encode():
-        with runner.workspace.writing(path) as temporary:
-            temporary.write_bytes(json.encode())
-            make_read_only(temporary)
-    exported.files["tokenizer.json"] = PublishedFile(stored, path.stat().st_size, sha256_of(path))
-    exported.tokenizer = {"trained_here": settings.tokenizer is None, **asdict(vocabulary)}
-    return Export(settings, path, vocabulary)
+def _shuffle(runner: Runner, name: str, shards: Sequence[Shard]) -> Receipt:
+    key = key_of([(shard.sorted_keys["export"], shard.live_key) for shard in shards])
+    return runner.run([Job("export", "shuffle", name, key, partial(map_stream, shards))])[0]
 
 
-def _token_jobs(runner: Runner, layer: Export, exported: Exported) -> list[Job]:
-    crawl_drops = [shards for shards in exported.crawl_drops if any(shard.live_count for shard in shards)]
-    shuffles = [
-        Job("export", "shuffle", "", key_of([s.sorted_keys["export"] for s in shards]), partial(map_stream, shards))
-        for shards in crawl_drops
-    ]
-    jobs: list[Job] = []
-    exported.counts = {"tokens": 0, "rows": 0}
-    for shards, stream in zip(crawl_drops, runner.run(shuffles), strict=True):
-        layout = Layout.plan(stream.facts["tokens"], layer.settings)
-        exported.counts["tokens"] += layout.tokens
-        exported.counts["rows"] += layout.rows * ("mindrecord" in layer.settings.formats)
-        for file in range(layout.files):
-            name = f"part-{len(jobs):05d}"
-            part = TokenPart(name, file, shards, stream.folder, layout, layer.settings, layer.vocabulary)
-            jobs.append(
-                Job("export", "write", name, key_of(stream.folder, file, name), partial(write_token_part, part))
+def _write_tokens(runner: Runner, layer: Export, group: Group, members: list[Curated]) -> dict[str, PublishedFile]:
+    key = key_of([member.key for member in members], group.first_part, asdict(group.layout))
+    if (stored := runner.checkpoints.recall(key)) is None:
+        shards, jobs = all_shards(members), []
+        label = members[0].name if len(members) == 1 else f"{members[0].name}..{members[-1].name}"
+        stream = _shuffle(runner, label, shards).folder
+        for file in range(group.layout.files):
+            name = f"part-{group.first_part + file:05d}"
+            part = TokenPart(name, file, shards, stream, group.layout, layer.settings, layer.vocabulary)
+            part_key = key_of(stream, file, name, asdict(group.layout))
+            jobs.append(Job("export", "write", f"{label}/{name}", part_key, partial(write_token_part, part)))
+        runner.checkpoints.keep(key, stored := _written(runner.run(jobs)))
+    return {name: PublishedFile(*file) for name, file in stored.items()}
+
+
+def _write_text(runner: Runner, formats: list[str], crawl_drop: Curated, first_part: int) -> dict[str, PublishedFile]:
+    key = key_of(crawl_drop.key, formats, first_part)
+    if (stored := runner.checkpoints.recall(key)) is None:
+        jobs: list[Job] = []
+        for shard in (shard for shard in crawl_drop.shards if shard.live_count):
+            name = f"part-{first_part + len(jobs):05d}"
+            part_key = key_of(
+                name, formats, shard.text_key, shard.live_key, [m.key for m in shard.measurements.values()]
             )
-    return jobs
+            work = partial(write_text_part, name, shard, formats)
+            jobs.append(Job("export", "write text", f"{crawl_drop.name}/{name}", part_key, work))
+        runner.checkpoints.keep(key, stored := _written(runner.run(jobs)))
+    return {name: PublishedFile(*file) for name, file in stored.items()}
 
 
-def _text_jobs(formats: list[str], shards: Sequence[Shard]) -> list[Job]:
-    jobs: list[Job] = []
-    for shard in shards:
-        if shard.live_count:
-            name = f"part-{len(jobs):05d}"
-            key = key_of(name, formats, shard.text_key, shard.live_key, [m.key for m in shard.measurements.values()])
-            jobs.append(Job("export", "write text", name, key, partial(write_text_part, name, shard, formats)))
-    return jobs
+def _written(receipts: Sequence[Receipt]) -> dict[str, tuple[str, int, str]]:
+    return {
+        name: (f"{receipt.folder}/{name}", receipt.files[f"{receipt.folder}/{name}"], checksum)
+        for receipt in receipts
+        for name, checksum in receipt.facts["sha256"].items()
+    }

@@ -15,11 +15,12 @@ from mindsieve.ingest.formats import read_records
 from mindsieve.ingest.record import DAMAGED_FILE, Record
 from mindsieve.ingest.schema import printable, to_table
 from mindsieve.layer import Hit
+from mindsieve.locations import local_copy, look_at
 from mindsieve.workspace.columns import read_table, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt, read_receipt
 from mindsieve.workspace.keys import digest_of, key_of
-from mindsieve.workspace.ledger import Bundle, InputFile, stamp_of
+from mindsieve.workspace.ledger import Bundle, InputFile
 from mindsieve.workspace.shard import add_counts
 from mindsieve.workspace.verdicts import write_decision
 
@@ -67,29 +68,27 @@ def _tables(
     Enters in `files` what was read.
     """
     stored = read_receipt(workspace, bundle.stored) if bundle.stored else None
-    stored_records = _StoredRecords(workspace, stored)
+    stored_records, reader = _StoredRecords(workspace, stored), _reader_key(settings)
     for file in bundle.files:
-        path = Path(file.path)
-        before = stored.facts["files"].get(file.path) if stored else None
-        if (
-            before
-            and before["edition"] == file.edition
-            and (before["reader"] == _reader_key(settings) or not path.exists())
-        ):
+        before: Any = stored.facts["files"].get(file.path) if stored else None
+        has_copy = before and before["edition"] == file.edition
+        now = None if file.superseded or (has_copy and before["reader"] == reader) else look_at(file.path)
+        if now is None and not has_copy:
+            raise FileNotFoundError(f"{file.path} is gone and was not read; put it back, or `mindsieve forget` it")
+        if now is None:
             files[file.path] = before
             yield from stored_records.of(file, before["records"])
             continue
-        if not path.exists():
-            raise FileNotFoundError(f"{path} is gone and was not read; put it back, or `mindsieve forget` it")
-        stamp, digest, count = stamp_of(path), digest_of(path), 0
-        for records in _chunks(read_records(path, settings)):
-            count += len(records)
-            yield to_table(file, records)
-        if stamp_of(path) != stamp:
-            raise OSError(f"{path} changed while it was being read; run again once it is complete")
+        with local_copy(file.path, workspace.store / "tmp") as path:
+            digest, count = digest_of(path), 0
+            for records in _chunks(read_records(path, settings)):
+                count += len(records)
+                yield to_table(file, records)
+        if look_at(file.path) != now:
+            raise OSError(f"{file.path} changed while it was being read; run again once it is complete")
         files[file.path] = {
             "edition": file.edition,
-            "reader": _reader_key(settings),
+            "reader": reader,
             "digest": digest,
             "records": count,
         }

@@ -1,57 +1,81 @@
-"""Turns the files, folders and globs of a call into a sorted list of input files."""
+"""Turns the files, folders, globs and URLs of a call into a sorted list of input files."""
 
 import glob
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.ingest.formats import KNOWN_SUFFIXES, is_readable
+from mindsieve.ingest.formats import is_readable
+from mindsieve.locations import identity, is_url, list_files, look_at, without_credentials
 from mindsieve.workspace.folder import MARKER, OWN_NAMES
+
+COMPLETE = "_SUCCESS"  # the marker file of a crawl drop
 
 
 @dataclass(frozen=True)
 class NamedFile:
-    path: Path
+    location: str
+    identity: str
     source: str
     by_name: bool  # rather than found in a folder or by a glob
+    size: int
+    stamp: str
 
 
 @dataclass
 class Inputs:
     files: list[NamedFile] = field(default_factory=list)
-    unknown: list[Path] = field(default_factory=list)  # of a kind that no reader takes
+    unknown: list[str] = field(default_factory=list)  # of a kind that no reader takes
 
 
-def find_inputs(names: Sequence[str], out: Path) -> Inputs:
-    found: dict[Path, NamedFile] = {}
-    unknown: set[Path] = set()
-    own = [out / name for name in OWN_NAMES]
+def find_inputs(names: Sequence[str], out: Path, copies: str | None = None) -> Inputs:
+    """`copies` is where versions are copied to, which is the run's own output as much as `out` is."""
+    found: dict[str, NamedFile] = {}
+    unknown: set[str] = set()
+    own = tuple(f"{place}/" for place in [*(out / name for name in OWN_NAMES), *([identity(copies)] if copies else [])])
     for name in names:
-        readable = False
-        for file in _expand(name):
-            real = file.path.resolve()
-            if any(real.is_relative_to(path) for path in own):
+        readable = named_itself = False
+        for file in _in_store(name) if is_url(name) else _on_disk(name):
+            named_itself = file.by_name
+            if f"{file.identity}/".startswith(own):
                 if file.by_name:
                     raise WrongCall(f"{name} is this workspace's own output, and cannot be its input")
-            elif not is_readable(file.path):
-                unknown.add(file.path)
-            elif not file.path.is_file() or not os.access(real, os.R_OK):
-                raise WrongCall(f"{file.path} is not a file that can be read: a pipe, a broken link, or no permission")
+            elif not is_readable(Path(file.location)):
+                unknown.add(file.location)
             else:
                 readable = True
-                if file.by_name or real not in found:
-                    found[real] = file
-        # A shell's `*` brings a README along, which is no reason to refuse the rest.
-        if not readable and not Path(name).expanduser().is_file():
-            raise WrongCall(f"{name} holds no input files; the known kinds are {', '.join(KNOWN_SUFFIXES)}")
+                if file.by_name or file.identity not in found:
+                    found[file.identity] = file
+        # A shell's `*` brings a picture along, which is no reason to refuse the rest.
+        if not readable and not named_itself:
+            raise WrongCall(f"{name} holds no input files of a known kind; docs/inputs.md lists the kinds")
     if names and not found:
-        raise WrongCall(f"{names[0]} is of no known kind; the known kinds are {', '.join(KNOWN_SUFFIXES)}")
-    return Inputs([found[real] for real in sorted(found, key=lambda real: found[real].path)], sorted(unknown))
+        raise WrongCall(f"{names[0]} is of no known kind; docs/inputs.md lists the kinds")
+    return Inputs(sorted(found.values(), key=lambda file: file.location.split("/")), sorted(unknown))
 
 
-def _expand(name: str) -> Iterator[NamedFile]:
+def _in_store(url: str) -> Iterator[NamedFile]:
+    try:
+        files = list_files(url)
+    except WrongCall:
+        raise
+    except Exception as error:  # each store's client has errors of its own
+        raise WrongCall(f"cannot list {url}: {without_credentials(str(error))}") from None
+    if not files:
+        raise WrongCall(f"input {url} does not exist")
+    prefix = f"{identity(url)}/"
+    for file in files:
+        in_folder, by_name = file.location.startswith(prefix), file.location == url
+        below = PurePosixPath(file.location.removeprefix(prefix) if in_folder else file.location.rpartition("/")[2])
+        if by_name or not any(map(_is_hidden, below.parts)):
+            source = PurePosixPath(prefix).name if in_folder else below.name.partition(".")[0]
+            yield NamedFile(file.location, file.location, source, by_name, file.size, file.stamp)
+
+
+def _on_disk(name: str) -> Iterator[NamedFile]:
     literal = Path(name).expanduser()
     by_name = bool(name) and os.path.lexists(literal)
     matches = [literal] if by_name else [Path(path) for path in sorted(glob.glob(str(literal), recursive=True))]  # noqa: PTH207
@@ -62,29 +86,38 @@ def _expand(name: str) -> Iterator[NamedFile]:
             continue
         if path.is_dir():
             folder = path.resolve()
-            yield from (NamedFile(file, folder.name, False) for file in _walk(folder, {folder}))
-        elif by_name or not _is_hidden(path):
+            yield from (_local_file(file, folder.name, False) for file in _walk(folder, {folder}))
+        elif by_name or not _is_hidden(path.name):
             # The last name stays unresolved: in a download cache, only the link has the file's suffix.
-            yield NamedFile(path.parent.resolve() / path.name, path.name.partition(".")[0], by_name)
+            yield _local_file(path.parent.resolve() / path.name, path.name.partition(".")[0], by_name)
+
+
+def _local_file(path: Path, source: str, by_name: bool) -> NamedFile:
+    listed = look_at(str(path))
+    if is_readable(path) and not (listed and stat.S_ISREG(path.stat().st_mode) and os.access(path, os.R_OK)):
+        raise WrongCall(f"{path} is not a file that can be read: a pipe, a broken link, or no permission")
+    real = identity(str(path)) if path.is_symlink() else str(path)
+    return NamedFile(str(path), real, source, by_name, listed.size if listed else 0, listed.stamp if listed else "")
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     try:
-        entries = sorted(folder.iterdir())
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
         raise WrongCall(f"cannot list {folder}: {error.strerror}") from None
-    for path in entries:
-        if _is_hidden(path) or _is_workspace_entry(path):
+    for entry in entries:
+        path = folder / entry.name
+        if _is_hidden(entry.name) or _is_workspace_entry(path):
             continue
-        if not path.is_dir():
+        if not entry.is_dir():
             yield path
         elif (real := path.resolve()) not in seen:
             seen.add(real)
             yield from _walk(real, seen)
 
 
-def _is_hidden(path: Path) -> bool:
-    return path.name.startswith(".") or path.name in ("_SUCCESS", "__MACOSX")
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in (COMPLETE, "__MACOSX")
 
 
 def _is_workspace_entry(path: Path) -> bool:

@@ -1,41 +1,34 @@
-"""Makes sure that every crawl drop in the ledger is stored as shards."""
-
-from itertools import count
+"""Makes sure that a crawl drop is stored as shards."""
 
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.ingest.bundle import RECORDS, bundle_job
 from mindsieve.runner import Runner
-from mindsieve.workspace.jobs import Receipt
-from mindsieve.workspace.ledger import Ledger
+from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.ledger import CrawlDrop
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.verdicts import Decision
 
 
-def ingest(runner: Runner, ledger: Ledger, settings: IngestSettings) -> list[list[Shard]]:
-    """The shards of each crawl drop, less those of a bundle that failed."""
-    ledger.save(runner.workspace)
-    jobs = [
-        bundle_job(bundle, settings, f"{crawl_drop.number}.bundle-{index}")
-        for crawl_drop in ledger.crawl_drops
-        for index, bundle in enumerate(crawl_drop.bundles)
-    ]
-    receipts, numbers = iter(runner.attempt(jobs)), count()
-    crawl_drops = []
-    for crawl_drop in ledger.crawl_drops:
-        shards: list[Shard] = []
-        for bundle in crawl_drop.bundles:
-            if (receipt := next(receipts)) is None:
-                continue
-            bundle.stored = receipt.folder
-            for file in bundle.files:
-                file.digest = receipt.facts["files"][file.path]["digest"]
-            for damage in receipt.facts["damage"]:
-                runner.note(f"{damage}. Its sound records were read.")
-            for index in range(len(receipt.facts["shards"])):
-                shards.append(_shard(receipt, index, f"{crawl_drop.number}.{len(shards):04d}", next(numbers)))
-        crawl_drops.append(shards)
-    ledger.save(runner.workspace)
-    return crawl_drops
+def ingest_jobs(crawl_drop: CrawlDrop, settings: IngestSettings) -> list[Job]:
+    bundles = enumerate(crawl_drop.bundles)
+    return [bundle_job(bundle, settings, f"{crawl_drop.name}/bundle-{index}") for index, bundle in bundles]
+
+
+def ingest(runner: Runner, crawl_drop: CrawlDrop, settings: IngestSettings, first_number: int) -> list[Shard]:
+    """The shards, less those of a bundle that failed. It enters in `crawl_drop` what was read."""
+    shards: list[Shard] = []
+    for bundle, receipt in zip(crawl_drop.bundles, runner.attempt(ingest_jobs(crawl_drop, settings)), strict=True):
+        if receipt is None:
+            continue
+        bundle.stored = receipt.folder
+        for file in bundle.files:
+            file.digest = receipt.facts["files"][file.path]["digest"]
+        for damage in receipt.facts["damage"]:
+            runner.note(f"{damage}. Its sound records were read.")
+        for index in range(len(receipt.facts["shards"])):
+            name = f"{crawl_drop.name}/shard-{len(shards):04d}"
+            shards.append(_shard(receipt, index, name, first_number + len(shards)))
+    return shards
 
 
 def _shard(receipt: Receipt, index: int, name: str, number: int) -> Shard:

@@ -1,6 +1,7 @@
 """The `language` layer: labels each document, and drops those in languages that are not wanted."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -45,6 +46,9 @@ class Language(Layer[LanguageSettings]):
 
     def models(self) -> dict[str, str]:
         return {"fasttext": self.model.digest} if self.model else {}
+
+    def model_files(self) -> list[Path]:
+        return [Path(self.model.path)] if self.model else []
 
     def measure(self, documents: Documents) -> Columns:
         from mindsieve.language.lexicon import tally  # commands that only read a workspace never load numba

@@ -13,7 +13,7 @@ from mindsieve.workspace.columns import open_documents, read_table, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
-from mindsieve.workspace.shard import Shard
+from mindsieve.workspace.shard import Shard, crawl_drop_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,7 @@ _GROUP = ["lang", "domain"]
 
 def cuts_job(shards: Sequence[Shard], quantile: float) -> Job:
     key = key_of("cuts", quantile, [(shard.measurements["ppl"].key, shard.live_key) for shard in shards])
-    return Job("ppl", "quantiles", "", key, partial(_write_cuts, shards, quantile))
+    return Job("ppl", "quantiles", crawl_drop_of(shards), key, partial(_write_cuts, shards, quantile))
 
 
 def read_cuts(folder: Path, documents: Documents) -> np.ndarray:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from mindsieve.config.ppl import PplSettings
-from mindsieve.pins import Trainee, pin_models
+from mindsieve.pins import Trainee, pin_models, read_pins
 from mindsieve.ppl import bigrams
 from mindsieve.ppl.layer import ANY_LANGUAGE, LanguageModel
 from mindsieve.runner import Runner
+from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
 
 LEAST_BYTES = 500_000
@@ -15,18 +16,24 @@ LEAST_BYTES = 500_000
 def fit_models(
     runner: Runner, settings: PplSettings, languages: Sequence[str], shards: Sequence[Shard]
 ) -> dict[str, LanguageModel]:
-    """The languages that have a model, which those with too little text among the shards do not."""
-    trainees = [
-        Trainee(
-            layer="ppl",
-            name=f"n-gram model ({language})",
-            settings=bigrams.VERSION,
-            language=None if language == ANY_LANGUAGE else language,
-            least_bytes=LEAST_BYTES,
-            sample_bytes=int(settings.sample_mb * 1e6),
-            train=bigrams.fit,
-        )
-        for language in languages
-    ]
-    pins = zip(languages, pin_models(runner, trainees, shards), strict=True)
-    return {name: LanguageModel(str(runner.workspace.store / pin.file), pin.digest) for name, pin in pins if pin}
+    pin_models(runner, [_trainee(settings, language) for language in languages], shards)
+    return pinned_models(runner.workspace, settings, languages)
+
+
+def pinned_models(workspace: Workspace, settings: PplSettings, languages: Sequence[str]) -> dict[str, LanguageModel]:
+    """For the languages that have one, which those with too little text do not."""
+    pins = read_pins(workspace) if settings.enabled else {}
+    found = {language: pins.get(_trainee(settings, language).pin_name) for language in languages}
+    return {name: LanguageModel(str(workspace.store / pin.file), pin.digest) for name, pin in found.items() if pin}
+
+
+def _trainee(settings: PplSettings, language: str) -> Trainee:
+    return Trainee(
+        layer="ppl",
+        name=f"n-gram model ({language})",
+        settings=bigrams.VERSION,
+        language=None if language == ANY_LANGUAGE else language,
+        least_bytes=LEAST_BYTES,
+        sample_bytes=int(settings.sample_mb * 1e6),
+        train=bigrams.fit,
+    )

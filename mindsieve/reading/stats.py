@@ -1,9 +1,10 @@
-"""The funnel, from two small JSON files."""
+"""The funnel, from a few small JSON files."""
 
 from dataclasses import asdict
 from typing import Any
 
 from mindsieve.config.errors import WrongCall
+from mindsieve.workspace import journal
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.state import Dataset, LastRun
 from mindsieve.workspace.versions import version_folder
@@ -13,7 +14,7 @@ def finished_dataset(workspace: Workspace) -> Dataset:
     if dataset := Dataset.load(workspace):
         return dataset
     failures = "".join(f"\n  {failure}" for failure in LastRun.load(workspace).failures)
-    raise WrongCall(f"no run has finished in {workspace.root}; repeat its `mindsieve run` command{failures}")
+    raise WrongCall(f"no run has finished in {workspace.root}; `mindsieve status` says how far one got{failures}")
 
 
 def stats(workspace: Workspace) -> dict[str, Any]:
@@ -27,5 +28,21 @@ def stats(workspace: Workspace) -> dict[str, Any]:
         "version": dataset.version,
         "path": str(version_folder(workspace, dataset.version)),
         "funnel": [asdict(stage) for stage in dataset.funnel()],
-        **asdict(last_run),
+        **_work_done(workspace, last_run.layers),
+        "finished": last_run.finished,
+        "notes": last_run.notes,
+        "failures": last_run.failures,
     }
+
+
+def _work_done(workspace: Workspace, layers: list[str]) -> dict[str, dict[str, Any]]:
+    shards: dict[str, dict[str, int]] = {layer: {} for layer in layers}  # a layer can pass a shard twice
+    measured, seconds = dict.fromkeys(layers, 0), dict.fromkeys(layers, 0.0)
+    for entry in journal.read(workspace):
+        if entry.layer in layers:
+            measured[entry.layer] += entry.measured
+            seconds[entry.layer] += entry.seconds
+            if entry.measured:
+                shards[entry.layer][entry.parts[0]] = entry.shards_measured
+    computed = {layer: sum(parts.values()) for layer, parts in shards.items()}
+    return {"computed": computed, "measured": measured, "seconds": seconds}

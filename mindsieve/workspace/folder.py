@@ -4,12 +4,13 @@ import fcntl
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from mindsieve.config.errors import WrongCall
 
@@ -61,6 +62,11 @@ class Workspace:
         return self.root / "store"
 
     @property
+    def log(self) -> Path:
+        """What workers print, and the tracebacks of failed tasks."""
+        return self.store / "workers.log"
+
+    @property
     def versions(self) -> Path:
         return self.root / "versions"
 
@@ -69,19 +75,27 @@ class Workspace:
         return self.root / "latest"
 
     @contextmanager
-    def lock(self) -> Iterator[None]:
-        """Admits one writer. The kernel releases the lock with its process, so it cannot go stale."""
-        with (self.store / "lock").open("a+") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                file.seek(0)
-                raise WrongCall(f"{self.root} is in use by another run ({file.read()}); wait for it to end") from None
-            file.truncate(0)
-            file.write(f"process {os.getpid()} on {os.uname().nodename}")
-            file.flush()
-            shutil.rmtree(self.store / "tmp", ignore_errors=True)  # what a killed run left half-written
+    def lock(self, name: str = "lock", wait: bool = False) -> Iterator[None]:
+        """Admits one holder. The kernel releases the lock with its process, so it cannot go stale."""
+        with (self.store / name).open("a+b", buffering=0) as file:
+            patience = time.monotonic() + 0.2  # `is_locked` holds it for a moment
+            while not _try_lock(file, fcntl.LOCK_EX):
+                if not wait and time.monotonic() > patience:
+                    file.seek(0)
+                    holder = file.read().decode()
+                    raise WrongCall(f"{self.root} is in use by another run ({holder}); wait for it to end")
+                time.sleep(0.05)
+            with suppress(OSError):  # on a full disk, `gc` must still get the lock
+                file.truncate(0)
+                file.write(f"process {os.getpid()} on {os.uname().nodename}".encode())
+            if name == "lock":
+                shutil.rmtree(self.store / "tmp", ignore_errors=True)  # what a killed run left half-written
             yield
+
+    def is_locked(self) -> bool:
+        with suppress(FileNotFoundError), (self.store / "lock").open("rb") as file:
+            return not _try_lock(file, fcntl.LOCK_SH)
+        return False
 
     @contextmanager
     def writing(self, target: Path) -> Iterator[Path]:
@@ -108,4 +122,12 @@ class Workspace:
 
     def write_json(self, name: str, value: object) -> None:
         with self.writing(self.store / name) as path:
-            path.write_text(json.dumps(value))
+            path.write_text(json.dumps(value, default=vars))  # dataclasses too, far faster than through asdict
+
+
+def _try_lock(file: IO[bytes], kind: int) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

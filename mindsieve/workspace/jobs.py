@@ -1,6 +1,7 @@
 """A job is one keyed piece of work. Its result is a folder with a receipt, and it is done while that is whole."""
 
 import json
+import os
 import shutil
 import time
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from mindsieve.workspace.folder import Workspace
+
+_RECEIPT = "receipt.json"
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class Job:
 
     def execute(self, workspace: Workspace) -> None:
         start = time.perf_counter()
+        if self.receipt(workspace):  # an attempt that was given up for lost has finished after all
+            return
         shutil.rmtree(workspace.store / self.folder, ignore_errors=True)  # a result that has lost a file
         with workspace.writing(workspace.store / self.folder) as folder:
             folder.mkdir()
@@ -54,15 +59,18 @@ class Job:
             files = {name: path.stat().st_size for name, path in written.items() if path.is_file()}
             seconds = time.perf_counter() - start
             receipt = replace(receipt, files=receipt.files | files, folder=self.folder, seconds=seconds)
-            (folder / "receipt.json").write_text(json.dumps(asdict(receipt)))
+            (folder / _RECEIPT).write_text(json.dumps(asdict(receipt)))
 
 
 def read_receipt(workspace: Workspace, folder: str) -> Receipt | None:
     """None unless every file of the result is there, at its full size."""
-    stored = workspace.read_json(f"{folder}/receipt.json")
+    stored = workspace.read_json(f"{folder}/{_RECEIPT}")
+    return Receipt(**stored) if stored and are_whole(workspace, stored["files"]) else None
+
+
+def are_whole(workspace: Workspace, files: dict[str, int]) -> bool:
+    store = str(workspace.store)
     try:
-        if stored and all((workspace.store / name).stat().st_size == size for name, size in stored["files"].items()):
-            return Receipt(**stored)
+        return all(os.stat(f"{store}/{name}").st_size == size for name, size in files.items())  # noqa: PTH116
     except FileNotFoundError:
-        pass
-    return None
+        return False

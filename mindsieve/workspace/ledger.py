@@ -5,16 +5,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from mindsieve.config.errors import WrongCall
+from mindsieve.locations import identity, is_url
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.keys import digest_of
 
 LEDGER = "ledger.json"
-
-
-def stamp_of(path: Path) -> str:
-    """Changes whenever the file may have: the change time cannot be set back, as the modification time can."""
-    status = path.stat()
-    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
 
 
 @dataclass
@@ -24,11 +19,11 @@ class InputFile:
     stamp: str
     edition: str  # the stamp at which this content was first seen; it stands for the content in keys
     digest: str | None = None  # known once the file has been read
+    superseded: bool = False  # a later crawl drop has another file of this name
 
-    def is_unchanged(self) -> bool:
-        """Looks at the content only if the file was touched."""
-        stamp = stamp_of(Path(self.path))
-        if stamp != self.stamp and self.digest == digest_of(Path(self.path)):
+    def is_unchanged(self, stamp: str) -> bool:
+        """Looks at the content only if the file was touched. A store's stamps follow the content anyway."""
+        if stamp != self.stamp and not is_url(self.path) and self.digest == digest_of(Path(self.path)):
             self.stamp = stamp
         return stamp == self.stamp
 
@@ -45,6 +40,10 @@ class Bundle:
 class CrawlDrop:
     number: int
     bundles: list[Bundle]
+
+    @property
+    def name(self) -> str:
+        return f"drop-{self.number}"
 
     def files(self) -> Iterator[InputFile]:
         return (file for bundle in self.bundles for file in bundle.files)
@@ -73,7 +72,7 @@ class Ledger:
         return cls(crawl_drops, forgotten, stored["last_number"])
 
     def save(self, workspace: Workspace) -> None:
-        workspace.write_json(LEDGER, asdict(self))
+        workspace.write_json(LEDGER, self)
 
     def files(self) -> Iterator[InputFile]:
         return (file for crawl_drop in self.crawl_drops for file in crawl_drop.files())
@@ -84,7 +83,8 @@ class Ledger:
 
     def forget(self, target: str) -> list[InputFile]:
         """Takes out a crawl drop (by number), a file, or the files in a folder. They need not exist any more."""
-        gone = {file.path: file for file in self._named(target)}
+        gone = self._named(target)
+        taken = set(map(id, gone))  # two crawl drops can have a file of one name
         if not gone:
             numbers = ", ".join(str(crawl_drop.number) for crawl_drop in self.crawl_drops) or "none"
             raise WrongCall(
@@ -92,18 +92,18 @@ class Ledger:
             )
         for crawl_drop in self.crawl_drops:
             for bundle in crawl_drop.bundles:
-                bundle.files = [file for file in bundle.files if file.path not in gone]
+                bundle.files = [file for file in bundle.files if id(file) not in taken]
             crawl_drop.bundles = [bundle for bundle in crawl_drop.bundles if bundle.files]
         self.crawl_drops = [crawl_drop for crawl_drop in self.crawl_drops if crawl_drop.bundles]
-        self.forgotten |= gone
-        return list(gone.values())
+        self.forgotten |= {file.path: file for file in gone if not file.superseded}
+        return gone
 
     def _named(self, target: str) -> list[InputFile]:
         for crawl_drop in self.crawl_drops:
-            if target == str(crawl_drop.number):
+            if target in (str(crawl_drop.number), crawl_drop.name):
                 return list(crawl_drop.files())
-        place = Path(target).expanduser().resolve()
-        under = [file for file in self.files() if target and Path(file.path).resolve().is_relative_to(place)]
+        place = f"{identity(target).rstrip('/')}/"
+        under = [file for file in self.files() if target and f"{identity(file.path)}/".startswith(place)]
         by_name = [file for file in self.files() if file.path.endswith(f"/{target}")]
         if not under and len(by_name) > 1:
             raise WrongCall(f"{target} could be {by_name[0].path} or {by_name[1].path}; give its whole path")

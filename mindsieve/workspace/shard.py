@@ -1,7 +1,7 @@
 """Where a shard stands: which files hold its columns, and which of its rows are alive. Tasks pass these around."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +18,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Shard:
-    name: str  # crawl drop and place in it, as in "1.0003"
+    name: str  # crawl drop and place in it, as in "drop-1/shard-0003"
     number: int  # place among the shards of all crawl drops
     rows: int
     records: str  # the file that `ingest` wrote
@@ -38,6 +38,44 @@ class Shard:
 
     def measurement_of(self, column: str) -> Measurement | None:
         return next((found for found in self.measurements.values() if column in found.columns), None)
+
+    def files(self) -> list[str]:
+        """Those that readers need."""
+        segments = [name for found in self.measurements.values() for name in found.segments]
+        return [self.records, *self.live, *self.verdicts, *segments]
+
+
+@dataclass(frozen=True)
+class Index:
+    """Sorted keys of kept documents, by partition."""
+
+    keys: int
+    folders: list[str]
+
+
+@dataclass(frozen=True)
+class Curated:
+    """A crawl drop that has been through the layers."""
+
+    name: str
+    key: str  # of all that it depends on, the earlier crawl drops included
+    shards: list[Shard]
+    indexes: dict[str, list[Index]] = field(default_factory=dict)  # by layer: of this and all earlier crawl drops
+    tokens: int = 0
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Curated":
+        indexes = {layer: [Index(**index) for index in some] for layer, some in stored["indexes"].items()}
+        return cls(**{**stored, "shards": [Shard.from_json(shard) for shard in stored["shards"]], "indexes": indexes})
+
+
+def all_shards(crawl_drops: Iterable[Curated]) -> list[Shard]:
+    return [shard for crawl_drop in crawl_drops for shard in crawl_drop.shards]
+
+
+def crawl_drop_of(shards: Sequence[Shard]) -> str:
+    """For the names of tasks."""
+    return shards[0].name.partition("/")[0] if shards else ""
 
 
 def add_counts(*counts: Mapping[str, int]) -> dict[str, int]:

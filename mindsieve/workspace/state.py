@@ -1,12 +1,12 @@
 """What runs leave for readers: the dataset as the last finished run decided it, and how the last run went."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard, add_counts
 
-DATASET, LAST_RUN = "dataset.json", "last_run.json"
+DATASET, LAST_RUN, PINS = "dataset.json", "last_run.json", "pins.json"
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Dataset:
     layers: list[str]  # those that were on
     crawl_drops: list[int]
     shards: list[Shard]
+    recipe: dict[str, Any]
+    checkpoints: list[str]  # what `gc` must keep
     version: int = 0
     tokens: int | None = None
 
@@ -33,7 +35,7 @@ class Dataset:
         return stored and cls(**{**stored, "shards": [Shard.from_json(shard) for shard in stored["shards"]]})
 
     def save(self, workspace: Workspace) -> None:
-        workspace.write_json(DATASET, asdict(self))
+        workspace.write_json(DATASET, self)
 
     def funnel(self) -> list[Stage]:
         dropped = add_counts(*(shard.dropped for shard in self.shards))
@@ -55,10 +57,12 @@ class Dataset:
 
 @dataclass
 class LastRun:
+    """`recipe` and `reshuffle` are what `resume` goes on with."""
+
+    recipe: dict[str, Any] = field(default_factory=dict)
+    reshuffle: bool = False
+    layers: list[str] = field(default_factory=list)
     finished: bool = False
-    computed: dict[str, int] = field(default_factory=dict)  # layer → shards that it measured
-    measured: dict[str, int] = field(default_factory=dict)  # layer → documents that it measured
-    seconds: dict[str, float] = field(default_factory=dict)  # layer → workers' time
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
@@ -67,4 +71,4 @@ class LastRun:
         return cls(**workspace.read_json(LAST_RUN) or {})
 
     def save(self, workspace: Workspace) -> None:
-        workspace.write_json(LAST_RUN, asdict(self))
+        workspace.write_json(LAST_RUN, self)

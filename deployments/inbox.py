@@ -1,0 +1,75 @@
+"""Decides when a folder in the inbox is a complete crawl drop, and queues it in the workspace."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from mindsieve.ingest.inputs import COMPLETE
+from mindsieve.locations import Listed, list_files, list_folders
+from mindsieve.workspace.deliveries import deliveries, enqueue
+from mindsieve.workspace.folder import Workspace
+
+SETTLE_SECONDS = 60.0
+_MARKER_SECONDS = 2.0  # `cp -r` can copy the marker before the files
+_RECHECK_SECONDS = 600.0  # at most, for a quiet folder; listing all of them at every look would grow with history
+_UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".filepart", ".aria2", "._COPYING_")
+
+
+@dataclass
+class Inbox:
+    location: str
+    workspace: Workspace
+    settle_seconds: float | None  # None waits for markers once one has been seen, and else for SETTLE_SECONDS
+    say: Callable[[str], None]
+    _queued: dict[str, dict[str, str]] = field(default_factory=dict)  # folder → the stamps that it was queued with
+    _changing: dict[str, tuple[list[Listed], float]] = field(default_factory=dict)  # folder → its files, since when
+    _last_news: dict[str, float] = field(default_factory=dict)
+    _next_look: dict[str, float] = field(default_factory=dict)
+    _uses_markers: bool = False
+
+    def __post_init__(self) -> None:
+        for delivery in deliveries(self.workspace):
+            self._queued[delivery.location] = delivery.stamps
+            self._uses_markers |= delivery.marked
+
+    def look(self, now: float) -> None:
+        folders = [folder for folder in list_folders(self.location) if self._may_be_a_crawl_drop(folder)]
+        complete = [(files, folder) for folder in folders if (files := self._complete_files(folder, now))]
+        # Those that are found together, as after a pause, go in the order in which they were finished.
+        for files, folder in sorted(complete, key=lambda each: (max(file.modified for file in each[0]), each[1])):
+            self._queued[folder] = {file.location: file.stamp for file in files}
+            enqueue(self.workspace, folder, f"{folder}/{COMPLETE}" in self._queued[folder], self._queued[folder])
+            del self._changing[folder]
+            self.say(f"{folder} is complete.")
+
+    def _may_be_a_crawl_drop(self, folder: str) -> bool:
+        is_own = f"{self.workspace.root}/".startswith(f"{folder}/")
+        return not is_own and not folder.rpartition("/")[2].startswith((".", "_")) and not folder.endswith(_UNFINISHED)
+
+    def _complete_files(self, folder: str, now: float) -> list[Listed]:
+        """Nothing unless the folder has something new, and has been as it is for long enough."""
+        if now < self._next_look.get(folder, now):
+            return []
+        files, queued = list_files(folder), self._queued.get(folder, {})
+        if all(queued.get(file.location) == file.stamp for file in files):  # archiving its files is no news
+            self._changing.pop(folder, None)
+            quiet_for = now - self._last_news.setdefault(folder, now)
+            self._next_look[folder] = now + min(quiet_for / 10, _RECHECK_SECONDS)
+            return []
+        self._last_news[folder] = now
+        marked = any(file.location == f"{folder}/{COMPLETE}" for file in files)
+        self._uses_markers |= marked
+        wait = self._seconds_to_wait(marked)
+        if folder not in self._changing and not marked:
+            until = "." if wait is None else f", or has not changed for {wait:g} s."
+            self.say(f"{folder} is arriving. It is complete once it has a {COMPLETE} file{until}")
+        if self._changing.get(folder, [None])[0] != files:
+            self._changing[folder] = (files, now)
+        copying = not marked and any(file.location.endswith(_UNFINISHED) for file in files)
+        return files if wait is not None and now - self._changing[folder][1] >= wait and not copying else []
+
+    def _seconds_to_wait(self, marked: bool) -> float | None:
+        if marked:
+            return _MARKER_SECONDS
+        if self.settle_seconds is None:
+            return None if self._uses_markers else SETTLE_SECONDS
+        return self.settle_seconds

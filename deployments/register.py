@@ -1,0 +1,64 @@
+"""Registers the work pools, the deployments and the crawl drop's trigger on a server. Doing it again updates them."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from prefect import Flow, get_client
+from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.deployments.runner import RunnerDeployment
+from prefect.events import DeploymentEventTrigger
+from prefect.exceptions import ObjectAlreadyExists
+from prefect.types.entrypoint import EntrypointType
+from prefect.workers.process import ProcessWorker
+
+from mindsieve.flows.crawl_drop import crawl_drop
+from mindsieve.flows.curate import curate
+from mindsieve.flows.export import export
+from mindsieve.flows.resume import resume
+from mindsieve.flows.score_ppl import check_in, score_ppl
+from mindsieve.proof import code_version
+
+CPU, ASCEND = "cpu", "ascend"
+COMPLETE_EVENT = "mindsieve.crawl-drop.complete"
+CPU_FLOWS: list[Flow[..., Any]] = [curate, crawl_drop, resume, export]
+SCORING_FLOWS: list[Flow[..., Any]] = [score_ppl, check_in]  # every pool has these
+
+_TRIGGER = DeploymentEventTrigger(
+    name="mindsieve: a crawl drop is complete",
+    expect={COMPLETE_EVENT},
+    for_each={"prefect.resource.id"},
+    parameters={"drop": "{{ event.payload.drop }}", "out": "{{ event.payload.out }}"},
+)
+
+
+def register(defaults: Mapping[str, Any]) -> list[str]:
+    """`defaults` fill in the forms, and are what a triggered run uses. Returns the deployments' names."""
+    names = register_pool(CPU, defaults) + register_pool(ASCEND, defaults)
+    return names + [_deploy(flow, CPU, defaults) for flow in CPU_FLOWS]
+
+
+def register_pool(pool: str, defaults: Mapping[str, Any]) -> list[str]:
+    # Through the client, because `prefect work-pool create` fetches its templates from the internet.
+    template = ProcessWorker.get_default_base_job_template()
+    with get_client(sync_client=True) as client, suppress(ObjectAlreadyExists):
+        client.create_work_pool(WorkPoolCreate(name=pool, type=ProcessWorker.type, base_job_template=template))
+    own = defaults if pool == CPU else {name: value for name, value in defaults.items() if name == "out"}
+    return [_deploy(flow, pool, own) for flow in SCORING_FLOWS]
+
+
+def _deploy(flow: Flow[..., Any], pool: str, defaults: Mapping[str, Any]) -> str:
+    # `export` takes export settings only, and already has the workspace's others.
+    taken = set(flow.parameters.properties) - ({"settings"} if flow is export else set())
+    deployment = RunnerDeployment.from_flow(
+        flow,
+        name=pool,
+        work_pool_name=pool,
+        version=code_version(),
+        entrypoint_type=EntrypointType.MODULE_PATH,  # a worker needs the package, and no checkout
+        parameters={name: value for name, value in defaults.items() if name in taken and value is not None},
+        triggers=[_TRIGGER] if flow is crawl_drop else None,
+        tags=["mindsieve"],
+    )
+    deployment.apply()
+    return f"{flow.name}/{pool}"

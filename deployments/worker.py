@@ -1,0 +1,56 @@
+"""A Prefect worker for one pool. `python -m mindsieve.deployments.worker POOL` is one that ends with its parent."""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from prefect import get_client
+from prefect.exceptions import ObjectNotFound
+from prefect.settings import PREFECT_WORKER_QUERY_SECONDS, temporary_settings
+from prefect.workers.process import ProcessWorker
+
+from mindsieve.config.errors import WrongCall
+from mindsieve.deployments.register import register_pool
+from mindsieve.flows.score_ppl import check_in
+from mindsieve.proof import code_version
+from mindsieve.tasks.work_pools import HEARTBEAT_SECONDS
+
+GRACE_SECONDS = 10  # for runs to record that they were stopped
+_POLL_SECONDS = 1
+
+
+def work(pool: str) -> None:
+    """Until Ctrl-C or SIGTERM."""
+    with get_client(sync_client=True) as client:
+        try:
+            deployed = client.read_deployment_by_name(f"{check_in.name}/{pool}").version
+        except ObjectNotFound:
+            register_pool(pool, {})
+            deployed = code_version()
+    if deployed != code_version():
+        raise WrongCall(
+            f"this host has mindsieve {code_version()}, and the server's deployments are of {deployed}; "
+            "install the same one everywhere, then run `mindsieve deploy`"
+        )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with temporary_settings(set_defaults={PREFECT_WORKER_QUERY_SECONDS: _POLL_SECONDS}), suppress(KeyboardInterrupt):
+        worker = ProcessWorker(pool, create_pool_if_not_found=False, heartbeat_interval_seconds=HEARTBEAT_SECONDS)
+        asyncio.run(worker.start())
+
+
+def _end_with_parent() -> None:
+    """The parent holds this process's input open, and gave it a process group that its runs share."""
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    os.killpg(0, signal.SIGTERM)
+    time.sleep(GRACE_SECONDS)
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    work(sys.argv[1])

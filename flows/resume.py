@@ -1,0 +1,23 @@
+"""Goes on where the workspace's last run stopped."""
+
+from typing import Annotated, Any
+
+from prefect import flow
+from pydantic import Field
+
+from mindsieve.flows.crawl_drop import take_deliveries
+from mindsieve.flows.curate import curate_and_publish
+from mindsieve.flows.parameters import Out, Ray, Workers
+from mindsieve.tasks.run import Call
+from mindsieve.tasks.session import running
+
+RetryDropped = Annotated[
+    bool, Field(title="Retry dropped", description="Try again the documents that crashed or hung a worker.")
+]
+
+
+@flow(name="resume", flow_run_name="resume {out}", persist_result=False)
+def resume(out: Out, retry_dropped: RetryDropped = False, workers: Workers = None, ray: Ray = None) -> dict[str, Any]:
+    """Redoes only the missing and failed shards of the workspace's last run, with its recipe, and publishes."""
+    with running(Call(out, workers=workers, ray=ray, retry_dropped=retry_dropped)) as (run, runner):
+        return take_deliveries(run, runner) or curate_and_publish(run, runner)

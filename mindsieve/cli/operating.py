@@ -1,0 +1,90 @@
+"""The commands that run flows, or set Prefect up to. The docstrings are the help."""
+
+import gc
+import json
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mindsieve.cli.wording import describe_stats
+
+
+def run(call: Namespace) -> None:
+    """Clean, deduplicate and tokenise the inputs, and publish a version."""
+    _launch("curate", call, out=call.out, inputs=call.inputs, recipe=call.recipe)
+
+
+def resume(call: Namespace) -> None:
+    """Redo the missing and failed shards of the last run, with its recipe, and publish."""
+    _launch("resume", call, out=call.folder, retry_dropped=call.retry_dropped)
+
+
+def export(call: Namespace) -> None:
+    """Publish all crawl drops shuffled together, or with other export settings, without curating again."""
+    _launch("export", call, out=call.folder, reshuffle=True)
+
+
+def serve(call: Namespace) -> None:
+    """Start a Prefect server and UI (or join PREFECT_API_URL), the deployments, a worker, and the inbox's watcher."""
+    from mindsieve.deployments.serve import serve
+
+    serve(call.host, call.port, call.inbox, call.settle, _form_defaults(call), partial(print, flush=True))
+
+
+def deploy(call: Namespace) -> None:
+    """Register the work pools, the deployments and the crawl drop's trigger on the server at PREFECT_API_URL."""
+    from mindsieve.tasks.server import UsersServer
+
+    defaults = _form_defaults(call)
+    (server := UsersServer()).proceed()
+    from mindsieve.deployments.register import register
+
+    with server.connected():
+        print(f"Registered on {server.url}: {', '.join(register(defaults))}")
+
+
+def worker(call: Namespace) -> None:
+    """Take a work pool's runs from the server at PREFECT_API_URL, until Ctrl-C."""
+    from mindsieve.tasks.server import UsersServer
+
+    UsersServer().proceed()
+    from mindsieve.deployments.worker import work
+
+    work(call.pool)
+
+
+def _launch(flow_name: str, call: Namespace, **arguments: Any) -> None:
+    from mindsieve.cli.progress import progress_bars
+    from mindsieve.config.loading import parse_overrides
+    from mindsieve.flows.launch import launch
+
+    settings = parse_overrides(getattr(call, "set", []))
+    gc.set_threshold(100_000)  # importing Prefect makes millions of objects, and no garbage
+    with progress_bars() as progress:
+        result = launch(flow_name, progress, settings=settings, workers=call.workers, ray=call.ray, **arguments)
+    print(describe_stats(result))
+    gc.freeze()  # spares the exit a walk through them
+
+
+def _form_defaults(call: Namespace) -> dict[str, Any]:
+    """Checked now rather than in the first run, and with whole paths, since a worker starts elsewhere."""
+    from mindsieve.config.loading import PATH_SETTINGS, load_recipe, locate, parse_overrides
+    from mindsieve.locations import identity
+    from mindsieve.pipeline import Pipeline
+    from mindsieve.tasks.run import check_settings
+
+    settings = parse_overrides(call.set)
+    recipe = load_recipe(call.recipe, settings)
+    check_settings(Pipeline.build(recipe), call.ray)
+    for section, name in PATH_SETTINGS:
+        if (value := getattr(getattr(recipe, section), name)) and Path(value).is_absolute():
+            settings[f"{section}.{name}"] = value
+    is_file = locate(call.recipe) == Path(call.recipe).expanduser()
+    return {
+        "out": call.out and identity(call.out),
+        "recipe": identity(call.recipe) if is_file else call.recipe,
+        "settings": [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()],
+        "workers": call.workers,
+        "ray": call.ray,
+    }

@@ -1,0 +1,66 @@
+"""The worker's side of finding a document that crashes or hangs it. `tasks.supervision` is the other side."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from mindsieve.documents import Documents
+
+CRASHED = "crashed"  # the store's folder of verdicts on such documents, by measurement key
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Care:
+    """What the supervisor has learnt from a job's earlier attempts."""
+
+    beat: Path  # holds the rows being measured and the count of those done, and is empty at other times
+    singly: set[int] = field(default_factory=set)  # the rows of batches that went wrong
+    convicted: dict[int, str] = field(default_factory=dict)  # row → "crashed" or "hung"
+    trial: int | None = None  # measure only this row, and store nothing
+
+
+class Acquitted(Exception):
+    """The document on trial was measured."""
+
+
+_care: ContextVar[Care | None] = ContextVar("care", default=None)
+
+
+def with_care(care: Care, work: Callable[[], object]) -> None:
+    token = _care.set(care)
+    try:
+        work()
+    except Acquitted:
+        pass
+    finally:
+        _care.reset(token)
+
+
+def convictions() -> dict[int, str]:
+    care = _care.get()
+    return care.convicted if care else {}
+
+
+def measure_watched(measure: Callable[[Documents], Result], documents: Documents) -> Iterator[Result]:
+    """Measures batch by batch, leaving word of each for the supervisor."""
+    care, done = _care.get(), 0
+    if care is None:
+        yield from map(measure, documents.batches())
+        return
+    on_trial = care.trial in documents.rows
+    for batch in documents.where(documents.rows == care.trial).batches() if on_trial else documents.batches():
+        suspect = np.isin(batch.rows, list(care.singly)).any()
+        for some in [batch.where(slice(at, at + 1)) for at in range(len(batch))] if suspect else [batch]:
+            care.beat.write_text(json.dumps({"rows": some.rows.tolist(), "done": done}))
+            yield measure(some)
+            done += len(some)
+    care.beat.write_text("")
+    if on_trial:
+        raise Acquitted

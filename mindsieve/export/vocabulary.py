@@ -1,0 +1,50 @@
+"""Puts the run's tokenizer into the store, where every worker finds it: the recipe's own, or the pinned one."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from mindsieve.config.export import ExportSettings
+from mindsieve.export import training
+from mindsieve.export.layer import Export
+from mindsieve.export.parts import make_read_only, sha256_of
+from mindsieve.export.tokenizer import settle
+from mindsieve.pins import Trainee, pin_models
+from mindsieve.runner import Runner
+from mindsieve.workspace.shard import Shard
+from mindsieve.workspace.versions import PublishedFile
+
+
+def tokenizing_layer(
+    runner: Runner, settings: ExportSettings, tokenizer: str | None, shards: Sequence[Shard]
+) -> tuple[Export, PublishedFile]:
+    json, vocabulary = settle(tokenizer or _pinned_tokenizer(runner, settings, shards), settings)
+    if vocabulary.pad_added:
+        size = f"{vocabulary.size:,}"
+        runner.note(f"The tokenizer has no pad token, so one was added: the model needs {size} embeddings.")
+    stored = f"export/tokenizers/{vocabulary.digest}.json"
+    path = runner.workspace.store / stored
+    if not path.exists() or path.read_bytes() != json.encode():
+        with runner.workspace.writing(path) as temporary:
+            temporary.write_bytes(json.encode())
+            make_read_only(temporary)
+    return Export(settings, path, vocabulary), PublishedFile(stored, path.stat().st_size, sha256_of(path))
+
+
+def _pinned_tokenizer(runner: Runner, settings: ExportSettings, shards: Sequence[Shard]) -> str:
+    trainee = Trainee(
+        layer="export",
+        name="tokenizer",
+        settings=(training.VERSION, settings.vocab_size, training.special_tokens(settings)),
+        language=None,
+        least_bytes=0,
+        sample_bytes=int(settings.sample_mb * 1e6),
+        train=partial(training.train, settings),
+    )
+    (pin,) = pin_models(runner, [trainee], shards)
+    assert pin is not None
+    provisional = " It saw little text, and the first run with enough replaces it." * pin.provisional
+    runner.note(
+        "The tokenizer was trained on this corpus, so its ids fit only a model trained with it. "
+        f"Set export.tokenizer to use an existing model's.{provisional}"
+    )
+    return (runner.workspace.store / pin.file).read_text("utf-8")

@@ -1,0 +1,29 @@
+"""A checkpoint stands for all the jobs behind one result, so that a run spends no task on earlier crawl drops."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.jobs import are_whole
+
+CHECKPOINTS = "checkpoints"
+
+
+@dataclass
+class Checkpoints:
+    workspace: Workspace
+    files: dict[str, int] = field(default_factory=dict)  # of the jobs since the last checkpoint: path → bytes
+    used: list[str] = field(default_factory=list)  # the keys that this run's result rests on
+
+    def recall(self, key: str) -> Any:
+        """What was kept under the key, or None if any file behind it is gone."""
+        stored = self.workspace.read_json(f"{CHECKPOINTS}/{key}.json")
+        if stored is None or not are_whole(self.workspace, stored["files"]):
+            return None
+        self.used.append(key)
+        return stored["value"]
+
+    def keep(self, key: str, value: object) -> None:
+        self.workspace.write_json(f"{CHECKPOINTS}/{key}.json", {"files": self.files, "value": value})
+        self.files = {}
+        self.used.append(key)

@@ -1,0 +1,63 @@
+"""Finds what a workspace can do without: results that the newest version does not rest on, and named versions."""
+
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mindsieve.config.errors import WrongCall
+from mindsieve.workspace.checkpoints import CHECKPOINTS
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.ledger import Ledger
+from mindsieve.workspace.state import PINS, Dataset, LastRun
+from mindsieve.workspace.versions import version_folder
+
+
+@dataclass(frozen=True)
+class Garbage:
+    versions: list[Path]
+    results: list[Path]
+    run_is_unfinished: bool
+
+    @property
+    def bytes(self) -> int:
+        """What removing frees: a file counts only if all of its hard links go."""
+        files = [file.stat() for path in self.versions + self.results for file in [path, *path.rglob("*")]]
+        links = Counter(file.st_ino for file in files)
+        return sum(
+            {file.st_ino: 512 * file.st_blocks for file in files if links[file.st_ino] >= file.st_nlink}.values()
+        )
+
+
+def find_garbage(workspace: Workspace, versions: Sequence[int]) -> Garbage:
+    dataset = Dataset.load(workspace)
+    folders = [version_folder(workspace, number) for number in sorted(set(versions))]
+    for folder in folders:
+        if not folder.is_dir():
+            raise WrongCall(f"{workspace.root} has no version {int(folder.name)}")
+        if folder == workspace.latest.resolve():
+            raise WrongCall(f"version {int(folder.name)} is the newest, and stays")
+    if dataset is None or not LastRun.load(workspace).finished:
+        return Garbage(folders, [], run_is_unfinished=True)  # its results are what `resume` goes on from
+
+    files = [bundle.stored for each in Ledger.load(workspace).crawl_drops for bundle in each.bundles if bundle.stored]
+    files += [pin["file"] for pin in (workspace.read_json(PINS) or {}).values()]
+    files += [name for shard in dataset.shards for name in shard.files()]
+    for key in dataset.checkpoints:
+        name = f"{CHECKPOINTS}/{key}.json"
+        files += [name, *(workspace.read_json(name) or {}).get("files", [])]
+    needed = {workspace.store.joinpath(*name.split("/")[:3]) for name in files}
+    needed |= {workspace.store / "prefect" / f"{path.parent.parent.name}-{path.name}" for path in needed}
+    patterns = ("*/results/*", "*/measurements/*", f"{CHECKPOINTS}/*", "prefect/*")
+    unused = [path for pattern in patterns for path in sorted(workspace.store.glob(pattern)) if path not in needed]
+    return Garbage(folders, unused, run_is_unfinished=False)
+
+
+def remove(workspace: Workspace, garbage: Garbage) -> None:
+    """Moves each thing away first, so that an interrupted removal leaves nothing half there."""
+    bin_folder = workspace.store / "tmp"
+    bin_folder.mkdir(exist_ok=True)
+    for number, path in enumerate(garbage.versions + garbage.results):
+        path.rename(bin_folder / str(number))
+    shutil.rmtree(bin_folder)

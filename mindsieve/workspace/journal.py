@@ -1,0 +1,40 @@
+"""What the last run planned and did, a line at a time, so that it can be told even after a kill."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from mindsieve.workspace.folder import Workspace
+
+JOURNAL = "journal.jsonl"
+
+
+@dataclass(frozen=True)
+class Entry:
+    state: Literal["planned", "done", "failed"]
+    layer: str
+    parts: list[str]  # shards, bundles, partitions or files
+    step: str = ""
+    shards_measured: int = 0
+    measured: int = 0
+    seconds: float = 0.0
+    error: str = ""
+
+
+def append(workspace: Workspace, *entries: Entry) -> None:
+    with (workspace.store / JOURNAL).open("a") as file:
+        file.write("".join(json.dumps(asdict(entry)) + "\n" for entry in entries))
+
+
+def read(workspace: Workspace) -> list[Entry]:
+    entries = []
+    with suppress(FileNotFoundError):
+        for line in (workspace.store / JOURNAL).read_text().splitlines():
+            with suppress(ValueError):  # a line that a full disk cut short
+                entries.append(Entry(**json.loads(line)))
+    return entries
+
+
+def clear(workspace: Workspace) -> None:
+    (workspace.store / JOURNAL).unlink(missing_ok=True)

@@ -1,0 +1,80 @@
+"""Runs the same tasks on a Ray cluster, through prefect-ray. The `ray` extra installs both."""
+
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+from urllib.parse import urlsplit
+
+from mindsieve.config.errors import RunFailed, WrongCall
+from mindsieve.proof import Challenge
+
+_PROOF_SECONDS = 120
+
+
+def check_address(address: str) -> None:
+    """Ray itself would try for minutes."""
+    if not find_spec("prefect_ray"):
+        raise WrongCall("--ray needs Ray: install mindsieve with its ray extra")
+    try:
+        url = urlsplit(address if "://" in address else f"//{address}")
+        if url.port is None:
+            raise ValueError("write HOST:PORT")
+        socket.create_connection((url.hostname, url.port), timeout=10).close()
+    except (OSError, ValueError) as error:
+        raise WrongCall(f"no Ray cluster answers at {address}: {error}") from None
+
+
+@contextmanager
+def ray_cluster(address: str, challenge: Challenge) -> Iterator[tuple[Any, int]]:
+    """Prefect's task runner for the cluster, and its number of cores, once every node has met the challenge."""
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # or under `uv run`, Ray ships the project to each node
+    import ray
+    from prefect_ray import RayTaskRunner
+
+    options = {"log_to_driver": False, "logging_level": logging.ERROR}
+    with RayTaskRunner(address, init_kwargs=options) as runner:
+        nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+        if problems := [problem for problems in _ask(nodes, challenge) for problem in problems]:
+            raise RunFailed("Not every Ray node can do the work:\n  " + "\n  ".join(problems))
+        if not nodes:
+            raise RunFailed(f"the Ray cluster at {address} has no node with a CPU")
+        yield runner, max(1, int(sum(node["Resources"]["CPU"] for node in nodes)))
+
+
+def _ask(nodes: list[dict[str, Any]], challenge: Challenge) -> Iterator[list[str]]:
+    import ray
+    from prefect.settings import get_current_settings
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    api = urlsplit(get_current_settings().api.url or "")
+    server = (api.hostname, api.port or (443 if api.scheme == "https" else 80))
+    answer = ray.remote(num_cpus=0, max_retries=0)(_answer)
+    asked = [
+        answer.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)).remote(
+            challenge, server
+        )
+        for node in nodes
+    ]
+    for node, reference in zip(nodes, asked, strict=True):
+        try:
+            yield ray.get(reference, timeout=_PROOF_SECONDS)
+        except ray.exceptions.RayError as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            yield [f"{node['NodeManagerHostname']} cannot run this mindsieve: {cause}"]
+
+
+def _answer(challenge: Challenge, server: tuple[str, int]) -> list[str]:
+    problems = challenge.problems()
+    try:
+        socket.create_connection(server, timeout=10).close()
+    except OSError:
+        where = f"{server[0]}:{server[1]}"
+        problems.append(
+            f"{os.uname().nodename} cannot reach Prefect at {where}; set PREFECT_API_URL to a shared server"
+        )
+    return problems

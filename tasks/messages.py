@@ -1,0 +1,15 @@
+"""Makes a message fit to leave the workspace, for a terminal, a log, an event or an artifact."""
+
+from mindsieve.config.errors import RunFailed, WrongCall
+from mindsieve.locations import without_credentials
+
+_MOST_CHARACTERS = 2000
+
+
+def safe(message: str) -> str:
+    return without_credentials(message).encode(errors="backslashreplace").decode()
+
+
+def describe(error: BaseException) -> str:
+    explains_itself = isinstance(error, OSError | RunFailed | WrongCall)
+    return safe(str(error) if explains_itself else f"{type(error).__name__}: {error}")[:_MOST_CHARACTERS]

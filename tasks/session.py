@@ -1,0 +1,50 @@
+"""What every flow starts with: an open run, and a runner on this machine or on Ray."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+from prefect.context import FlowRunContext
+
+from mindsieve.config.errors import WrongCall
+from mindsieve.locations import is_url
+from mindsieve.proof import Challenge, code_version
+from mindsieve.tasks.cluster import ray_cluster
+from mindsieve.tasks.run import Call, Run, open_run, recorded
+from mindsieve.tasks.runner import TaskRunner
+
+_MOST_INPUTS_CHECKED = 20
+
+active_runner: ContextVar[TaskRunner] = ContextVar("runner")  # subflows share their parent's
+
+
+@contextmanager
+def running(call: Call) -> Iterator[tuple[Run, TaskRunner]]:
+    check_deployment(call.out, *call.inputs)
+    with open_run(call) as run, recorded(run), ExitStack() as stack:
+        ray, window = None, run.pool.size
+        if run.call.ray:
+            unread = [Path(file.path) for file in run.ledger.files() if not file.digest and not is_url(file.path)]
+            challenge = Challenge.issue(run.workspace, run.pipeline.model_files() + unread[:_MOST_INPUTS_CHECKED])
+            ray, cores = stack.enter_context(ray_cluster(run.call.ray, challenge))
+            window = run.call.workers or cores
+        stall_seconds = run.pipeline.recipe.stall_seconds
+        runner = TaskRunner(run.workspace, run.record, run.pool, window, stall_seconds, ray, run.progress)
+        stack.callback(active_runner.reset, active_runner.set(runner))
+        yield run, runner
+
+
+def check_deployment(*locations: str) -> None:
+    """A deployment's run is on some worker, in a folder that is deleted afterwards."""
+    context = FlowRunContext.get()
+    if not (context and context.flow_run and context.flow_run.deployment_id):
+        return
+    if relative := [name for name in locations if not is_url(name) and not Path(name).expanduser().is_absolute()]:
+        raise WrongCall(f"{relative[0]} is a relative path, which means nothing on a worker; give the whole path")
+    deployed = context.client.read_deployment(context.flow_run.deployment_id).version  # type: ignore[union-attr]
+    if deployed != code_version():
+        raise WrongCall(
+            f"this worker runs mindsieve {code_version()}, and the deployment is of {deployed}; "
+            "install the same one everywhere, then run `mindsieve deploy`"
+        )
