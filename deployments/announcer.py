@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from prefect import get_client
 from prefect.client.schemas.filters import FlowFilter, FlowFilterName, FlowRunFilter, FlowRunFilterExpectedStartTime
@@ -19,7 +20,7 @@ _LOST_AFTER_SECONDS = 60.0  # a server that restarts forgets the events that it 
 class Announcer:
     workspace: Workspace
     _announced: tuple[int, int] | None = None  # the first and the last that were waiting then
-    _at: datetime | None = None
+    _at: Any = None  # when
     _next_check: float = 0.0
 
     def announce(self, now: float) -> None:

@@ -80,7 +80,7 @@ def score(
     if settings.pool and models and not all(sieve_job(layer, shard).receipt(workspace) for shard in shards):
         run_on_pool(score_ppl.name, settings.pool, name, parameters)
     else:
-        score_ppl.with_options(flow_run_name=name)(**parameters)
+        score_ppl.with_options(flow_run_name=name)(parameters["out"], parameters["request"])
     answer = request.take_answer(workspace)
     runner.checkpoints.files |= answer.files
     if settings.quantile is None:

@@ -64,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
         "--settle",
         type=_positive,
         metavar="SECONDS",
-        help="how long a crawl drop without _SUCCESS must stay unchanged (default: 60, or for ever once one has had it)",
+        help="how long a crawl drop without _SUCCESS must stay unchanged (default: 60, unless others have had it)",
     )
     serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs PREFECT_SERVER_API_AUTH_STRING")
     serve.add_argument("--port", type=int, default=4200, metavar="N", help="of the server and its UI (default: 4200)")

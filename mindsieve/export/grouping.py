@@ -23,11 +23,18 @@ def plan_groups(tokens: Sequence[int], settings: ExportSettings) -> list[Group]:
     """
     groups: list[Group] = []
     next_part = 0
-    for place, count in enumerate(tokens):
-        groups.append(Group(range(place, place + 1), next_part, Layout.plan(count, settings, MOST_FILES // 4)))
-        next_part += groups[-1].layout.files
+    for place in range(len(tokens)):
+        first = groups[-1].members.stop if groups else 0
+        if sum(tokens[first : place + 1]) < settings.ranks:  # too few to give each rank a row: it joins a neighbour
+            if groups:
+                first, next_part = groups[-1].members.start, groups.pop().first_part
+            elif place + 1 < len(tokens):
+                continue
+        layout = Layout.plan(sum(tokens[first : place + 1]), settings, MOST_FILES // 4)
+        groups.append(Group(range(first, place + 1), next_part, layout))
+        next_part += layout.files
         while sum(group.layout.files for group in groups) > MOST_FILES:
-            merged = [(_merge(*groups[at : at + 2], settings), at) for at in range(len(groups) - 1)]
+            merged = [(_merge(groups[at], groups[at + 1], settings), at) for at in range(len(groups) - 1)]
             fewer = [
                 (new, at) for new, at in merged if new.layout.files < sum(g.layout.files for g in groups[at : at + 2])
             ]

@@ -19,7 +19,9 @@ class Layout:
     @classmethod
     def plan(cls, tokens: int, settings: ExportSettings, most_files: int) -> "Layout":
         if tokens < settings.ranks:
-            raise RunFailed(f"a crawl drop of {tokens} tokens cannot fill {settings.ranks} ranks; lower export.ranks")
+            raise RunFailed(
+                f"the {tokens} tokens that were kept cannot fill {settings.ranks} ranks; lower export.ranks"
+            )
         part_tokens = max(settings.part_tokens, settings.seq_length)
         per_rank = 1 << (_ceil(tokens, part_tokens * settings.ranks) - 1).bit_length()  # shares out evenly to workers
         per_rank = max(min(per_rank, most_files // settings.ranks), _ceil(tokens, _MOST_TOKENS_A_FILE * settings.ranks))

@@ -1,4 +1,4 @@
-"""What `curate` asks of the score-ppl flow and gets back: files in the store, since the two may be on different hosts."""
+"""What `curate` asks of score-ppl and gets back: files in the store, as the two may be on different hosts."""
 
 from dataclasses import dataclass
 
