@@ -18,6 +18,7 @@ from mindsieve.flows.export import export
 from mindsieve.flows.resume import resume
 from mindsieve.flows.score_ppl import check_in, score_ppl
 from mindsieve.proof import code_version
+from mindsieve.tasks.work_pools import pool_deployment
 
 CPU, ASCEND = "cpu", "ascend"
 COMPLETE_EVENT = "mindsieve.crawl-drop.complete"
@@ -50,15 +51,16 @@ def register_pool(pool: str, defaults: Mapping[str, Any]) -> list[str]:
 def _deploy(flow: Flow[..., Any], pool: str, defaults: Mapping[str, Any]) -> str:
     # `export` takes export settings only, and already has the workspace's others.
     taken = set(flow.parameters.properties) - ({"settings"} if flow is export else set())
+    name = pool_deployment(flow.name, pool) if flow in SCORING_FLOWS else f"{flow.name}/{flow.name}"
     deployment = RunnerDeployment.from_flow(
         flow,
-        name=pool,
+        name=name.partition("/")[2],
         work_pool_name=pool,
         version=code_version(),
         entrypoint_type=EntrypointType.MODULE_PATH,  # a worker needs the package, and no checkout
-        parameters={name: value for name, value in defaults.items() if name in taken and value is not None},
+        parameters={key: value for key, value in defaults.items() if key in taken and value is not None},
         triggers=[_TRIGGER] if flow is crawl_drop else None,
         tags=["mindsieve"],
     )
     deployment.apply()
-    return f"{flow.name}/{pool}"
+    return name

@@ -17,7 +17,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.deployments.register import register_pool
 from mindsieve.flows.score_ppl import check_in
 from mindsieve.proof import code_version
-from mindsieve.tasks.work_pools import HEARTBEAT_SECONDS
+from mindsieve.tasks.work_pools import HEARTBEAT_SECONDS, pool_deployment
 
 GRACE_SECONDS = 10  # for runs to record that they were stopped
 _POLL_SECONDS = 1
@@ -27,7 +27,7 @@ def work(pool: str) -> None:
     """Until Ctrl-C or SIGTERM."""
     with get_client(sync_client=True) as client:
         try:
-            deployed = client.read_deployment_by_name(f"{check_in.name}/{pool}").version
+            deployed = client.read_deployment_by_name(pool_deployment(check_in.name, pool)).version
         except ObjectNotFound:
             register_pool(pool, {})
             deployed = code_version()

@@ -25,9 +25,7 @@ from mindsieve.workspace.folder import Workspace
 
 PUBLISHED = "published"
 
-Drop = Annotated[
-    str, Field(title="Crawl drop", description="Its folder or prefix in the inbox. Those that came before it go first.")
-]
+Drop = Annotated[str, Field(description="Its folder or prefix in the inbox. Those that came before it go first.")]
 
 
 def run_name(drop: str) -> str:

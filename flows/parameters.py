@@ -4,27 +4,20 @@ from typing import Annotated
 
 from pydantic import Field
 
-Out = Annotated[
-    str, Field(title="Workspace", description="The folder that holds the results, as a whole path that workers see.")
-]
+Out = Annotated[str, Field(description="The folder that holds the results, as a whole path that workers see.")]
 Inputs = Annotated[
     list[str],
     Field(
-        title="Inputs",
         description="Files, folders, globs or URLs such as s3://bucket/crawl. The new files become one crawl drop.",
     ),
 ]
-RecipeName = Annotated[
-    str, Field(title="Recipe", description="The name of a shipped recipe, or the whole path of a YAML file.")
-]
+RecipeName = Annotated[str, Field(description="The name of a shipped recipe, or the whole path of a YAML file.")]
 Settings = Annotated[
     list[str],
-    Field(title="Settings", description="Changes to the recipe, each KEY=VALUE as in rules.min_chars=200."),
+    Field(description="Changes to the recipe, each KEY=VALUE as in rules.min_chars=200."),
 ]
-Workers = Annotated[
-    int | None, Field(title="Workers", description="Tasks under way at once. Left empty, one for each core.", ge=1)
-]
+Workers = Annotated[int | None, Field(description="Tasks under way at once. Left empty, one for each core.", ge=1)]
 Ray = Annotated[
     str | None,
-    Field(title="Ray address", description="HOST:PORT of a Ray cluster. Left empty, the worker's own machine is used."),
+    Field(description="HOST:PORT of a Ray cluster. Left empty, the worker's own machine is used."),
 ]

@@ -11,9 +11,7 @@ from mindsieve.flows.parameters import Out, Ray, Workers
 from mindsieve.tasks.run import Call
 from mindsieve.tasks.session import running
 
-RetryDropped = Annotated[
-    bool, Field(title="Retry dropped", description="Try again the documents that crashed or hung a worker.")
-]
+RetryDropped = Annotated[bool, Field(description="Try again the documents that crashed or hung a worker.")]
 
 
 @flow(name="resume", flow_run_name="resume {out}", persist_result=False)

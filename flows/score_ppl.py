@@ -28,9 +28,7 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard, crawl_drop_of
 from mindsieve.workspace.state import LastRun
 
-RequestName = Annotated[
-    str | None, Field(title="Request", description="Set by `curate` when it hands shards over. Leave it empty.")
-]
+RequestName = Annotated[str | None, Field(description="Set by `curate` when it hands shards over. Leave it empty.")]
 
 
 @flow(name="score-ppl", flow_run_name="score-ppl {out}", persist_result=False)

@@ -16,10 +16,17 @@ HEARTBEAT_SECONDS = 5
 _SILENCE = timedelta(seconds=6 * HEARTBEAT_SECONDS)
 
 
+def pool_deployment(flow_name: str, pool: str) -> str:
+    """The full name of a flow's deployment on one of several pools."""
+    return f"{flow_name}/{flow_name}-{pool}"
+
+
 def run_on_pool(flow_name: str, pool: str, run_name: str, parameters: dict[str, Any]) -> None:
     with get_client(sync_client=True) as client:
         _require_worker(client, pool)
-        run: Any = run_deployment(f"{flow_name}/{pool}", parameters=parameters, flow_run_name=run_name, timeout=0)
+        run: Any = run_deployment(
+            pool_deployment(flow_name, pool), parameters=parameters, flow_run_name=run_name, timeout=0
+        )
         try:
             while not run.state.is_final():
                 time.sleep(0.5)

@@ -1,0 +1,77 @@
+"""Starts `mindsieve serve` and workers as a user would, each with a Prefect home and a port of its own."""
+
+import os
+import re
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import httpx
+
+from tests.conftest import COMMAND, wait_until
+
+
+def environment(folder, **more):
+    return {**{k: v for k, v in os.environ.items() if k != "PREFECT_API_URL"}, "PREFECT_HOME": str(folder), **more}
+
+
+@contextmanager
+def started(arguments, log, env, ready):
+    """Ends the process with Ctrl-C."""
+    with log.open("wb") as file:
+        process = subprocess.Popen(
+            [COMMAND, *map(str, arguments)],
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            stderr=file,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
+        )
+    try:
+        wait_until(lambda: ready in log.read_text() or process.poll() is not None, f"mindsieve {arguments[0]}")
+        assert process.poll() is None, log.read_text()
+        yield process
+    finally:
+        process.send_signal(signal.SIGINT)
+        try:
+            process.wait(60)
+        finally:
+            process.kill()
+
+
+class Served:
+    def __init__(self, folder, process, log, auth=None):
+        self.folder, self.process, self.log = folder, process, log
+        self.api = re.search(r"PREFECT_API_URL=(\S+)", log.read_text())[1]
+        self.ui = self.api.removesuffix("/api")
+        self.http = httpx.Client(base_url=self.api, trust_env=False, timeout=60, auth=auth)
+
+    def post(self, path, **body):
+        return self.http.post(path, json=body).raise_for_status().json()
+
+    def deployment(self, name):
+        return self.http.get(f"/deployments/name/{name}").raise_for_status().json()
+
+    def start(self, name, **parameters):
+        return self.post(f"/deployments/{self.deployment(name)['id']}/create_flow_run", parameters=parameters)["id"]
+
+    def ended(self, run_id, run_count=1):
+        def final():
+            run = self.http.get(f"/flow_runs/{run_id}").json()
+            return run["state_type"] in ("COMPLETED", "FAILED", "CRASHED") and run["run_count"] >= run_count and run
+
+        return wait_until(final, "the run's end")
+
+    def runs(self, name):
+        return self.post("/flow_runs/filter", flow_runs={"name": {"like_": name}}, sort="EXPECTED_START_TIME_ASC")
+
+    def worker(self, pool):
+        env = environment(self.folder / "worker-home", PREFECT_API_URL=self.api)
+        return started(["worker", "--pool", pool], self.folder / f"{pool}.log", env, "started!")
+
+
+@contextmanager
+def serving(folder, *arguments, auth=None, **variables):
+    log, env = folder / "serve.log", environment(folder / "home", **variables)
+    with started(["serve", "--port", 0, "--workers", 1, *arguments], log, env, "Ready.") as process:
+        yield Served(folder, process, log, auth)

@@ -1,0 +1,216 @@
+"""`mindsieve serve` with its real server, worker, trigger and UI."""
+
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import mindsieve
+from mindsieve.workspace.folder import Workspace
+from tests.conftest import wait_until
+from tests.inputs import write_jsonl
+from tests.serving import serving
+from tests.texts import EN1, EN2, EN3, prose
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+OFFLINE = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
+    *("--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+]
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("serve")
+    (folder / "inbox").mkdir()
+    with serving(folder, "--inbox", folder / "inbox", "--out", folder / "daily") as running:
+        yield running
+
+
+@pytest.fixture
+def page():
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
+        page.set_default_timeout(90_000)
+        expect.set_options(timeout=120_000)
+        yield page
+        browser.close()
+
+
+def photograph(page, name):
+    """MINDSIEVE_SCREENSHOTS=docs/images renews the manual's pictures."""
+    if folder := os.environ.get("MINDSIEVE_SCREENSHOTS"):
+        page.wait_for_timeout(2000)
+        page.screenshot(path=f"{folder}/{name}.png")
+
+
+def checksums(out):
+    return json.loads((out / "latest/manifest.json").read_text())["files"]
+
+
+def test_the_ui_starts_a_run_shows_its_retention_and_retries_it(served, page, tmp_path):
+    out, inputs = tmp_path / "out", shutil.copytree(EXAMPLES, tmp_path / "crawl")
+    obstacle = Workspace.create(out).store / "rules"
+    obstacle.touch()
+
+    page.goto(f"{served.ui}/deployments/deployment/{served.deployment('curate/curate')['id']}/run")
+    expect(page.get_by_text("The new files become one crawl drop")).to_be_visible()
+    page.get_by_role("textbox", name="out", exact=True).fill(str(out))
+    page.get_by_role("button", name="Add item").first.click()
+    page.get_by_role("tabpanel", name="Form").get_by_role("textbox").first.fill(str(inputs))
+    photograph(page, "form")
+    page.get_by_role("button", name="Submit").click()
+    (run,) = wait_until(lambda: served.runs(f"curate {out}"), "the run's start")
+    assert "rules drop-1/shard-0000" in served.ended(run["id"])["state"]["message"]
+
+    obstacle.unlink()
+    page.goto(f"{served.ui}/runs/flow-run/{run['id']}")
+    page.get_by_role("button", name="Open menu").first.click()
+    photograph(page, "retry")
+    page.get_by_role("menuitem", name="Retry").click()
+    page.get_by_role("alertdialog").or_(page.get_by_role("dialog")).get_by_role("button", name="Retry").click()
+    assert served.ended(run["id"], run_count=2)["state_type"] == "COMPLETED"
+    stats = mindsieve.open(out).stats()
+    assert [stats["computed"][layer] for layer in ("ingest", "extract", "clean", "language", "rules")] == [0] * 4 + [1]
+
+    page.goto(f"{served.ui}/runs/flow-run/{run['id']}?tab=Artifacts")
+    page.get_by_role("link").filter(has_text="retention-rules").click()
+    rules = next(stage for stage in stats["funnel"] if stage["layer"] == "rules")
+    total = page.get_by_role("row").filter(has_text="rules drop-1/shard-0000")
+    for count in (rules["entered"], rules["left"]):
+        expect(total.get_by_role("cell", name=str(count), exact=True).first).to_be_visible()
+    expect(page.get_by_role("cell", name="min_chars")).to_be_visible()
+    photograph(page, "retention")
+
+
+def test_crawl_drops_in_the_inbox_are_published_in_order_with_no_command(served):
+    inbox, out = served.folder / "inbox", served.folder / "daily"
+
+    def deliver(name, **texts):
+        write_jsonl(inbox / name / "a.jsonl", [{"id": id_, "text": text} for id_, text in texts.items()])
+        (inbox / name / "_SUCCESS").touch()
+
+    deliver("monday", one=EN1, two=EN2)
+    wait_until(lambda: served.runs("crawl drop monday"), "the first run's start")
+    deliver("tuesday", copy=EN1, near_copy=f"{EN2} Reprinted.", three=EN3)
+    wait_until((out / "versions/00001").exists, "the first version")
+    shutil.rmtree(inbox / "monday")
+    wait_until(lambda: served.runs("crawl drop tuesday"), "the second run's start")
+
+    ended = [served.ended(run["id"]) for run in served.runs("crawl drop")]
+    assert [(run["name"], run["state_type"]) for run in ended] == [
+        ("crawl drop monday", "COMPLETED"),
+        ("crawl drop tuesday", "COMPLETED"),
+    ]
+    found = mindsieve.open(out).to_pandas().set_index("id")
+    assert list(found[found.kept].index) == ["one", "two", "three"]
+    assert found.duplicate_of.dropna().to_dict() == {"copy": "one", "near_copy": "two"}
+    assert (out / "latest").resolve().name == "00002"
+
+
+def test_every_form_describes_its_parameters_and_both_pools_exist(served, cli):
+    cli("deploy", "--out", served.folder / "daily", "--workers", 1, env={"PREFECT_API_URL": served.api})
+    deployments = served.post("/deployments/filter")
+    assert {each["name"]: each["work_pool_name"] for each in deployments} == {
+        **dict.fromkeys(["curate", "crawl-drop", "resume", "export", "score-ppl-cpu", "check-in-cpu"], "cpu"),
+        **dict.fromkeys(["score-ppl-ascend", "check-in-ascend"], "ascend"),
+    }
+    forms = [each["parameter_openapi_schema"] for each in deployments if "check-in" not in each["name"]]
+    assert all(field["description"] for form in forms for field in form["properties"].values())
+    assert len(served.post("/automations/filter")) == 1
+
+
+def test_perplexity_on_the_ascend_pool_gives_the_local_result(served, curate, cli, tmp_path):
+    texts = [prose(language, seed, sentences=30) for language in ("en", "zh") for seed in range(400)]
+    path = write_jsonl(tmp_path / "a.jsonl", texts)
+    curate(path, tmp_path / "local", settings={"ingest.shard_mb": 0.7})
+    out, settings = tmp_path / "pooled", ["ppl.pool=ascend", "ingest.shard_mb=0.7"]
+
+    failed = served.ended(served.start("curate/curate", inputs=[str(path)], out=str(out), settings=settings))
+    assert failed["state_type"] == "FAILED"
+    assert "ascend has no live worker" in failed["state"]["message"]
+    assert "ascend has no live worker" in cli("status", out).stdout
+
+    with served.worker("ascend"):
+        assert served.ended(served.start("resume/resume", out=str(out)))["state_type"] == "COMPLETED"
+        scored = [(run["work_pool_name"], run["state_type"]) for run in served.runs("score-ppl drop-1")]
+        assert ("ascend", "COMPLETED") in scored
+        assert checksums(out) == checksums(tmp_path / "local")
+        ppl = mindsieve.open(out).to_arrow()["ppl"]
+        assert ppl == mindsieve.open(tmp_path / "local").to_arrow()["ppl"]
+        assert (ppl.null_count, mindsieve.open(out).stats()["measured"]["ppl"]) == (0, 800)
+
+        alone = tmp_path / "alone"
+        curate(path, alone, settings={"ppl.enabled": False, "export.enabled": False})
+        assert served.ended(served.start("score-ppl/score-ppl-ascend", out=str(alone)))["state_type"] == "COMPLETED"
+        assert mindsieve.open(alone).to_arrow()["ppl"] == ppl
+
+        challenge = {"version": "0.0.0", "token": str(tmp_path / "unseen/store/tmp/token"), "files": {str(path): 1}}
+        message = served.ended(served.start("check-in/check-in-ascend", challenge=challenge))["state"]["message"]
+        assert all(words in message for words in ("not 0.0.0", "cannot see or write", "does not have the same"))
+
+
+def test_a_run_refuses_a_relative_path_and_another_version(served, cli, tmp_path):
+    run = served.ended(served.start("curate/curate", inputs=[str(EXAMPLES)], out="out"))
+    assert "relative path" in run["state"]["message"]
+
+    deployments = [served.deployment(name) for name in ("export/export", "check-in/check-in-ascend")]
+    for each in deployments:
+        served.http.patch(f"/deployments/{each['id']}", json={"version": "0.0.0"}).raise_for_status()
+    run = served.ended(served.start("export/export", out=str(tmp_path)))
+    worker = cli("worker", "--pool", "ascend", status=2, env={"PREFECT_API_URL": served.api})
+    for each in deployments:
+        served.http.patch(f"/deployments/{each['id']}", json={"version": each["version"]}).raise_for_status()
+    assert "the deployment is of 0.0.0" in run["state"]["message"]
+    assert "deployments are of 0.0.0" in worker.stderr
+
+
+def test_the_server_listens_on_loopback_and_answers_its_own_origin_only(served):
+    family = psutil.Process(served.process.pid).children(recursive=True)
+    listening = {each.laddr.ip for process in family for each in process.net_connections() if each.status == "LISTEN"}
+    assert listening == {"127.0.0.1"}
+
+    def status(**headers):
+        return served.http.post("/flows/filter", content=b"{}", headers=headers).status_code
+
+    assert (status(), status(Origin=served.ui)) == (200, 200)
+    assert {status(Origin="http://example.org"), status(Origin="null"), status(Host="example.org")} == {403}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--host", "0.0.0.0"], "PREFECT_SERVER_API_AUTH_STRING"),
+        (["--inbox", "."], "needs --out"),
+        (["--inbox", "missing", "--out", "out"], "cannot list the inbox"),
+        (["--set", "rules.min_char=1"], "did you mean min_chars"),
+    ],
+)
+def test_a_wrong_call_starts_nothing(cli, arguments, message, tmp_path):
+    assert message in cli("serve", *arguments, status=2, env={"PREFECT_API_URL": None}, cwd=tmp_path).stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_password_guards_the_server_and_ctrl_c_ends_everything_even_in_a_run(tmp_path):
+    with serving(tmp_path, auth=("team", "open sesame"), PREFECT_SERVER_API_AUTH_STRING="team:open sesame") as served:
+        assert httpx.post(f"{served.api}/flows/filter", json={}, trust_env=False).status_code == 401
+        path = write_jsonl(tmp_path / "a.jsonl", [prose("en", seed) for seed in range(3000)])
+        served.start("curate/curate", inputs=[str(path)], out=str(tmp_path / "out"), settings=["ingest.shard_mb=0.05"])
+        wait_until((tmp_path / "out/store/ingest").exists, "the run's first result")
+        family = psutil.Process(served.process.pid).children(recursive=True)
+        served.process.send_signal(signal.SIGINT)
+        assert served.process.wait(60) == 0
+        assert len(family) > 3
+        assert [each.cmdline() for each in family if each.is_running() and each.status() != "zombie"] == []
+        assert not (tmp_path / "out/latest").exists()
+        assert "Traceback" not in served.log.read_text()
+        assert "sesame" not in served.log.read_text()
