@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from mindsieve.ingest.inputs import COMPLETE
 from mindsieve.locations import Listed, list_files, list_folders
-from mindsieve.workspace.deliveries import deliveries, enqueue
+from mindsieve.workspace.deliveries import COMPLETE, deliveries, enqueue
 from mindsieve.workspace.folder import Workspace
 
 SETTLE_SECONDS = 60.0
@@ -36,8 +35,7 @@ class Inbox:
         complete = [(files, folder) for folder in folders if (files := self._complete_files(folder, now))]
         # Those that are found together, as after a pause, go in the order in which they were finished.
         for files, folder in sorted(complete, key=lambda each: (max(file.modified for file in each[0]), each[1])):
-            self._queued[folder] = {file.location: file.stamp for file in files}
-            enqueue(self.workspace, folder, f"{folder}/{COMPLETE}" in self._queued[folder], self._queued[folder])
+            self._queued[folder] = enqueue(self.workspace, folder, files).stamps
             del self._changing[folder]
             self.say(f"{folder} is complete.")
 

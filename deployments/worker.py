@@ -46,6 +46,7 @@ def _end_with_parent() -> None:
     """The parent holds this process's input open, and gave it a process group that its runs share."""
     while os.read(sys.stdin.fileno(), 1):
         pass
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())  # stopped runs print tracebacks, and are on record
     os.killpg(0, signal.SIGTERM)
     time.sleep(GRACE_SECONDS)
     os.killpg(0, signal.SIGKILL)

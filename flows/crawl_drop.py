@@ -12,7 +12,7 @@ from mindsieve.config.loading import parse_overrides
 from mindsieve.flows.curate import curate_and_publish
 from mindsieve.flows.parameters import Out, Ray, RecipeName, Settings, Workers
 from mindsieve.ingest.admission import admit
-from mindsieve.ingest.inputs import COMPLETE, find_inputs
+from mindsieve.ingest.inputs import find_inputs
 from mindsieve.ingest.record import DAMAGED_FILE
 from mindsieve.ingest.step import ingest
 from mindsieve.locations import identity, list_files
@@ -20,7 +20,7 @@ from mindsieve.tasks.messages import describe, safe
 from mindsieve.tasks.run import Call, Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import check_deployment, running
-from mindsieve.workspace.deliveries import Delivery, deliveries, enqueue
+from mindsieve.workspace.deliveries import COMPLETE, Delivery, deliveries, enqueue
 from mindsieve.workspace.folder import Workspace
 
 PUBLISHED = "published"
@@ -45,8 +45,8 @@ def crawl_drop(
     check_deployment(drop, out)
     workspace, location = Workspace.open(out), identity(drop)  # never `create`: this host must see the watcher's own
     own = next((each for each in reversed(deliveries(workspace)) if each.location == location), None)
-    if own is None or own.outcome(workspace) not in (None, PUBLISHED):  # a person starts it, and so vouches for it
-        own = enqueue(workspace, location, True, {file.location: file.stamp for file in list_files(location)})
+    if own is None or own.outcome(workspace) not in (None, PUBLISHED):  # started, or retried, by hand
+        own = enqueue(workspace, location, list_files(location))
     if own.outcome(workspace) is None:
         with running(Call(out, (), recipe, parse_overrides(settings), workers, ray, wait=True)) as (run, runner):
             take_deliveries(run, runner, last=own.number) or curate_and_publish(run, runner)

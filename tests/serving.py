@@ -47,17 +47,23 @@ class Served:
         self.http = httpx.Client(base_url=self.api, trust_env=False, timeout=60, auth=auth)
 
     def post(self, path, **body):
-        return self.http.post(path, json=body).raise_for_status().json()
+        return self.request("POST", path, json=body).json()
+
+    def request(self, *arguments, **options):
+        def answer():  # 503 says that SQLite is busy, and Prefect's own client tries again too
+            return (response := self.http.request(*arguments, **options)).status_code != 503 and response
+
+        return wait_until(answer, "the server").raise_for_status()
 
     def deployment(self, name):
-        return self.http.get(f"/deployments/name/{name}").raise_for_status().json()
+        return self.request("GET", f"/deployments/name/{name}").json()
 
     def start(self, name, **parameters):
         return self.post(f"/deployments/{self.deployment(name)['id']}/create_flow_run", parameters=parameters)["id"]
 
     def ended(self, run_id, run_count=1):
         def final():
-            run = self.http.get(f"/flow_runs/{run_id}").json()
+            run = self.request("GET", f"/flow_runs/{run_id}").json()
             return run["state_type"] in ("COMPLETED", "FAILED", "CRASHED") and run["run_count"] >= run_count and run
 
         return wait_until(final, "the run's end")

@@ -59,7 +59,8 @@ def checksums(out):
 
 def test_the_ui_starts_a_run_shows_its_retention_and_retries_it(served, page, tmp_path):
     out, inputs = tmp_path / "out", shutil.copytree(EXAMPLES, tmp_path / "crawl")
-    obstacle = Workspace.create(out).store / "rules"
+    obstacle = Workspace.create(out).store / "rules/measurements"
+    obstacle.parent.mkdir()
     obstacle.touch()
 
     page.goto(f"{served.ui}/deployments/deployment/{served.deployment('curate/curate')['id']}/run")
@@ -165,11 +166,11 @@ def test_a_run_refuses_a_relative_path_and_another_version(served, cli, tmp_path
 
     deployments = [served.deployment(name) for name in ("export/export", "check-in/check-in-ascend")]
     for each in deployments:
-        served.http.patch(f"/deployments/{each['id']}", json={"version": "0.0.0"}).raise_for_status()
+        served.request("PATCH", f"/deployments/{each['id']}", json={"version": "0.0.0"})
     run = served.ended(served.start("export/export", out=str(tmp_path)))
     worker = cli("worker", "--pool", "ascend", status=2, env={"PREFECT_API_URL": served.api})
     for each in deployments:
-        served.http.patch(f"/deployments/{each['id']}", json={"version": each["version"]}).raise_for_status()
+        served.request("PATCH", f"/deployments/{each['id']}", json={"version": each["version"]})
     assert "the deployment is of 0.0.0" in run["state"]["message"]
     assert "deployments are of 0.0.0" in worker.stderr
 

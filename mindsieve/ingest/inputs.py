@@ -10,9 +10,8 @@ from pathlib import Path, PurePosixPath
 from mindsieve.config.errors import WrongCall
 from mindsieve.ingest.formats import is_readable
 from mindsieve.locations import identity, is_url, list_files, look_at, without_credentials
+from mindsieve.workspace.deliveries import COMPLETE
 from mindsieve.workspace.folder import MARKER, OWN_NAMES
-
-COMPLETE = "_SUCCESS"  # the marker file of a crawl drop
 
 
 @dataclass(frozen=True)

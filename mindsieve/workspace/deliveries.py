@@ -3,8 +3,10 @@
 import json
 from dataclasses import asdict, dataclass
 
+from mindsieve.locations import Listed
 from mindsieve.workspace.folder import Workspace
 
+COMPLETE = "_SUCCESS"  # the marker file
 _QUEUE = "deliveries"
 
 
@@ -12,8 +14,12 @@ _QUEUE = "deliveries"
 class Delivery:
     number: int
     location: str
-    marked: bool  # it has a marker file, rather than having stopped changing
     stamps: dict[str, str]  # of every file in it
+
+    @property
+    def marked(self) -> bool:
+        """It has a marker file, rather than having stopped changing."""
+        return f"{self.location}/{COMPLETE}" in self.stamps
 
     def outcome(self, workspace: Workspace) -> str | None:
         """None while it waits."""
@@ -29,12 +35,12 @@ def deliveries(workspace: Workspace, only_waiting: bool = False) -> list[Deliver
     return [Delivery(**json.loads(path.read_bytes())) for path in chosen]
 
 
-def enqueue(workspace: Workspace, location: str, marked: bool, stamps: dict[str, str]) -> Delivery:
+def enqueue(workspace: Workspace, location: str, files: list[Listed]) -> Delivery:
     """Needs no lock on the workspace, since crawl drops arrive during runs."""
-    folder = workspace.store / _QUEUE
+    folder, stamps = workspace.store / _QUEUE, {file.location: file.stamp for file in files}
     folder.mkdir(exist_ok=True)
     with workspace.lock(name="deliveries.lock", wait=True):
-        delivery = Delivery(1 + max((int(p.stem) for p in folder.glob("*.json")), default=0), location, marked, stamps)
+        delivery = Delivery(1 + max((int(p.stem) for p in folder.glob("*.json")), default=0), location, stamps)
         (folder / "new").write_text(json.dumps(asdict(delivery)))
         (folder / "new").replace(folder / f"{delivery.number}.json")
     return delivery
