@@ -1,6 +1,6 @@
 """The main job: raw files in, a published version out."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from prefect import flow
@@ -57,6 +57,7 @@ def _curate_crawl_drop(run: Run, runner: TaskRunner, crawl_drop: CrawlDrop, hist
     pipeline, ppl = run.pipeline, run.pipeline.recipe.ppl
     shards = ingest(runner, crawl_drop, pipeline.recipe.ingest, first_number=len(history.shards))
     run.ledger.save(run.workspace)
+    runner.mark("done", ["ingest"], shards)
     runner.mark("planned", pipeline.layer_names[1:], shards)
     shards = runner.sieve(pipeline.filters, shards)
     shards = survivors = deduplicate(runner, pipeline.dedup, shards, history)
@@ -92,7 +93,7 @@ def _curate_in_order(run: Run, runner: TaskRunner) -> list[Curated]:
                 runner.checkpoints.used.clear()
                 return _curate_in_order(run, runner)
             models_before = models()
-            curated = replace(curated, key=key_of(inputs, models_before, [shard.live_key for shard in curated.shards]))
+            curated = replace(curated, key=key_of(inputs, models_before, asdict(curated)))
             runner.checkpoints.keep(key_of(inputs, models_before), curated)
         runner.mark("done", [name for name in pipeline.layer_names if name != "export"], curated.shards)
         runner.mark("planned", ["export"], curated.shards)

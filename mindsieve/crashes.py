@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from mindsieve.documents import Documents
 
 CRASHED = "crashed"  # the store's folder of verdicts on such documents, by measurement key
+_HARMLESS = "The harbour office posts the tides each Monday. 港务处每周一公布潮汐。"
 
 Result = TypeVar("Result")
 
@@ -20,10 +22,11 @@ Result = TypeVar("Result")
 class Care:
     """What the supervisor has learnt from a job's earlier attempts."""
 
-    beat: Path  # holds the rows being measured and the count of those done, and is empty at other times
+    beat: Path  # holds the rows being measured, and is empty at other times
     singly: set[int] = field(default_factory=set)  # the rows of batches that went wrong
     convicted: dict[int, str] = field(default_factory=dict)  # row → "crashed" or "hung"
     trial: int | None = None  # measure only this row, and store nothing
+    harmless: bool = False  # with another text in place of its own
 
 
 class Acquitted(Exception):
@@ -39,6 +42,10 @@ def with_care(care: Care, work: Callable[[], object]) -> None:
         work()
     except Acquitted:
         pass
+    except Exception:
+        raise
+    except BaseException as error:  # a Rust library's panic, or `sys.exit`, which would end the run itself
+        raise RuntimeError(repr(error)) from error
     finally:
         _care.reset(token)
 
@@ -50,17 +57,25 @@ def convictions() -> dict[int, str]:
 
 def measure_watched(measure: Callable[[Documents], Result], documents: Documents) -> Iterator[Result]:
     """Measures batch by batch, leaving word of each for the supervisor."""
-    care, done = _care.get(), 0
+    care = _care.get()
     if care is None:
         yield from map(measure, documents.batches())
         return
     on_trial = care.trial in documents.rows
     for batch in documents.where(documents.rows == care.trial).batches() if on_trial else documents.batches():
         suspect = np.isin(batch.rows, list(care.singly)).any()
-        for some in [batch.where(slice(at, at + 1)) for at in range(len(batch))] if suspect else [batch]:
-            care.beat.write_text(json.dumps({"rows": some.rows.tolist(), "done": done}))
-            yield measure(some)
-            done += len(some)
+        for some in (batch.where(slice(at, at + 1)) for at in range(len(batch))) if suspect else [batch]:
+            care.beat.write_text(json.dumps(some.rows.tolist()))
+            yield measure(_made_harmless(some) if on_trial and care.harmless else some)
     care.beat.write_text("")
     if on_trial:
         raise Acquitted
+
+
+def _made_harmless(document: Documents) -> Documents:
+    def read(name: str) -> pa.Array | None:
+        if name == "text":
+            return pa.array([_HARMLESS], pa.large_string())
+        return document.column(name) if document.has(name) else None
+
+    return Documents(read, np.arange(1), document.shard_number)

@@ -95,10 +95,10 @@ def open_run(call: Call, progress: Progress | None = None) -> Iterator[Run]:
 @contextmanager
 def recorded(run: Run) -> Iterator[None]:
     """From here on the run is the workspace's last one, which `status` describes and `resume` goes on with."""
+    run.ledger.save(run.workspace)  # first, or a kill here would leave a run to resume that has lost its inputs
     run.record.finished = False
     run.record.save(run.workspace)
     journal.clear(run.workspace)
-    run.ledger.save(run.workspace)
     try:
         yield
     except Exception as error:

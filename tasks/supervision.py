@@ -4,6 +4,7 @@ import json
 import tempfile
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,44 +12,54 @@ from pathlib import Path
 
 from mindsieve.config.errors import RunFailed
 from mindsieve.crashes import Care, with_care
+from mindsieve.tasks.messages import describe
 from mindsieve.tasks.pool import Stopped, Worker, WorkerLost
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job
 
 TRIALS = 2  # alone and in a fresh process, before a document is dropped
-# More than this many are a fault of the layer or the machine, and no reason to drop documents.
-_MOST_DROPPED, _MOST_DROPPED_BEFORE_A_SOUND_ONE = 20, 2
+MOST_DROPPED = 20  # in one shard; more are a fault of the layer or the machine
 
 
 @dataclass(frozen=True)
 class Accident:
     error: Exception
     rows: list[int]  # that were being measured
-    done: int  # documents measured before them
 
 
 def supervise(worker: Worker, workspace: Workspace, job: Job, stall_seconds: float) -> None:
     with tempfile.NamedTemporaryFile(prefix="mindsieve-") as beat:
         care = Care(Path(beat.name))
         attempt = partial(_attempt, worker, workspace, job, stall_seconds)
-        for _ in range(3 * _MOST_DROPPED):
+        for _ in range(3 * MOST_DROPPED):
             if (accident := attempt(care)) is None:
                 return
             if len(accident.rows) > 1:
                 care.singly.update(accident.rows)
                 continue
-            most = _MOST_DROPPED if accident.done else _MOST_DROPPED_BEFORE_A_SOUND_ONE
-            if not accident.rows or len(care.convicted) >= most:
+            if len(care.convicted) == MOST_DROPPED:
+                cause = describe(_explained(accident.error, worker))
+                raise RunFailed(f"more than {MOST_DROPPED} of its documents fail, so none was dropped: {cause}")
+            if not accident.rows or not _is_guilty(attempt, replace(care, trial=accident.rows[0])):
                 break
-            (row,) = accident.rows
-            if not all((trial := attempt(replace(care, trial=row))) and trial.rows == [row] for _ in range(TRIALS)):
-                break
-            care.convicted[row] = "hung" if str(accident.error) == "hung" else "crashed"
+            care.convicted[accident.rows[0]] = "hung" if str(accident.error) == "hung" else "crashed"
     assert accident is not None
-    if isinstance(accident.error, WorkerLost):
-        hint = ", perhaps for lack of memory" * (str(accident.error) == "crashed")
-        raise WorkerLost(f"its worker {accident.error}{hint}; see {worker.log}")
-    raise accident.error
+    raise _explained(accident.error, worker)
+
+
+def _is_guilty(attempt: Callable[[Care], Accident | None], trial: Care) -> bool:
+    """A layer that fails on a harmless text too is broken itself. An accident ends its process, so each is fresh."""
+    for _ in range(TRIALS):
+        if (accident := attempt(trial)) is None or accident.rows != [trial.trial]:
+            return False
+    return attempt(replace(trial, harmless=True)) is None
+
+
+def _explained(error: Exception, worker: Worker) -> Exception:
+    if not isinstance(error, WorkerLost):
+        return error
+    hint = ", perhaps for lack of memory" * (str(error) == "crashed")
+    return RunFailed(f"its worker {error}{hint}; see {worker.log}")
 
 
 def _attempt(worker: Worker, workspace: Workspace, job: Job, stall_seconds: float, care: Care) -> Accident | None:
@@ -71,5 +82,5 @@ def _attempt(worker: Worker, workspace: Workspace, job: Job, stall_seconds: floa
         if isinstance(error, OSError | RunFailed):  # the machine's or the layer's own word: no document is at fault
             raise
         worker.end()
-        return Accident(error, **json.loads(care.beat.read_bytes() or '{"rows": [], "done": 0}'))
+        return Accident(error, json.loads(care.beat.read_bytes() or "[]"))
     return None

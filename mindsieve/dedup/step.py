@@ -88,12 +88,14 @@ def _resolve(
 
     # On disk, so that a corpus of nothing but copies needs no more memory than the page cache can spare.
     scratch = folder / "fingerprints"
-    fingerprints = np.asarray(np.memmap(scratch, np.uint32, "w+", shape=(len(documents) + 1, layer.words)))[:-1]
-    scratch.unlink()
     starts = np.flatnonzero(np.diff(flagged >> ROW_BITS, prepend=-1, append=-1))
-    for start, stop in pairwise(starts):
-        shard, rows = shards[documents[start] >> ROW_BITS], documents[start:stop] & ROW_MASK
-        fingerprints[start:stop] = layer.as_matrix(pick(workspace, shard, layer.column, rows))
+    with scratch.open("wb") as file:  # not through the mapping, where a full disk is a crash
+        for start, stop in pairwise(starts):
+            shard, rows = shards[documents[start] >> ROW_BITS], documents[start:stop] & ROW_MASK
+            file.write(layer.as_matrix(pick(workspace, shard, layer.column, rows)).data)
+        file.write(bytes(4 * layer.words))  # an empty file cannot be mapped
+    fingerprints = np.asarray(np.memmap(scratch, np.uint32, "r+")).reshape(-1, layer.words)[:-1]
+    scratch.unlink()
 
     survivors, matches = choose_survivors(owners, buckets[order], fingerprints, settled, layer.min_matches)
     copies = np.flatnonzero(survivors >= 0)

@@ -1,7 +1,9 @@
 """Chooses which crawl drops are shuffled and written together. Each is alone until there are too many files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 
 from mindsieve.config.export import ExportSettings
 from mindsieve.export.layout import Layout
@@ -17,10 +19,11 @@ class Group:
 
 
 def plan_groups(tokens: Sequence[int], settings: ExportSettings) -> list[Group]:
-    """Replays the crawl drops' arrival, merging the two smallest neighbours whenever the files are too many.
+    """Replays the crawl drops' arrival, and compacts whenever the files are too many.
 
-    So one more crawl drop changes at most a few groups, and rewrites little more than its own size.
+    So one more crawl drop changes only a few groups, and the others' files are shared with the last version.
     """
+    packed = cache(lambda count: Layout.plan(count, settings, most_files=0))  # as few files as can hold them
     groups: list[Group] = []
     next_part = 0
     for place in range(len(tokens)):
@@ -32,16 +35,13 @@ def plan_groups(tokens: Sequence[int], settings: ExportSettings) -> list[Group]:
                 continue
         layout = Layout.plan(sum(tokens[first : place + 1]), settings, MOST_FILES // 4)
         groups.append(Group(range(first, place + 1), next_part, layout))
-        next_part += layout.files
         while sum(group.layout.files for group in groups) > MOST_FILES:
-            merged = [(_merge(groups[at], groups[at + 1], settings), at) for at in range(len(groups) - 1)]
-            fewer = [
-                (new, at) for new, at in merged if new.layout.files < sum(g.layout.files for g in groups[at : at + 2])
-            ]
-            if not fewer:
+            if (best := _cheapest(groups, packed, settings.ranks)) is None:
                 break
-            new, at = min(reversed(fewer), key=lambda pair: pair[0].layout.tokens)
-            groups[at : at + 2] = [new]
+            old = groups[best]
+            members = range(old[0].members.start, old[-1].members.stop)
+            groups[best] = [Group(members, old[0].first_part, packed(sum(each.layout.tokens for each in old)))]
+        next_part = groups[-1].first_part + groups[-1].layout.files
     return groups
 
 
@@ -49,7 +49,17 @@ def one_group(tokens: Sequence[int], settings: ExportSettings) -> list[Group]:
     return [Group(range(len(tokens)), 0, Layout.plan(sum(tokens), settings, MOST_FILES))] if tokens else []
 
 
-def _merge(first: Group, second: Group, settings: ExportSettings) -> Group:
-    tokens, files = first.layout.tokens + second.layout.tokens, first.layout.files + second.layout.files
-    layout = Layout.plan(tokens, settings, files // 2)
-    return Group(range(first.members.start, second.members.stop), first.first_part, layout)
+def _cheapest(groups: list[Group], packed: Callable[[int], Layout], ranks: int) -> slice | None:
+    """The group, or the two neighbours, whose packing frees files for the fewest tokens written again.
+
+    Two are joined only if one file a rank holds them, so that a step's cost has a bound however large the dataset.
+    """
+    layouts, choices = [group.layout for group in groups], []
+    costs = [layout.tokens for layout in layouts[:-1]] + [0]  # the newest has to be written anyway
+    for at, layout in enumerate(layouts):
+        if layout.files > ranks and (freed := layout.files - packed(layout.tokens).files):
+            choices.append((costs[at] / freed, at, at + 1))
+    for at, (first, second) in enumerate(pairwise(layouts)):
+        if packed(first.tokens + second.tokens).files == ranks:
+            choices.append(((costs[at] + costs[at + 1]) / (first.files + second.files - ranks), at, at + 2))
+    return slice(*min(choices)[1:]) if choices else None

@@ -59,7 +59,9 @@ def _tokenize(runner: Runner, layer: Export, crawl_drop: Curated) -> Curated:
     if stored := runner.checkpoints.recall(key):
         return Curated.from_json(stored)
     shards = runner.sieve([layer], crawl_drop.shards, "tokenise")
-    tokenized = Curated(crawl_drop.name, key, shards, tokens=_shuffle(runner, crawl_drop.name, shards).facts["tokens"])
+    tokens = _shuffle(runner, crawl_drop.name, shards).facts["tokens"]
+    # With the live rows, since `resume --retry-dropped` changes them and nothing else in the key.
+    tokenized = Curated(crawl_drop.name, key_of(key, [shard.live_key for shard in shards]), shards, tokens=tokens)
     runner.checkpoints.keep(key, tokenized)
     return tokenized
 

@@ -17,7 +17,10 @@ class Checkpoints:
 
     def recall(self, key: str) -> Any:
         """What was kept under the key, or None if any file behind it is gone."""
-        stored = self.workspace.read_json(f"{CHECKPOINTS}/{key}.json")
+        try:
+            stored = self.workspace.read_json(f"{CHECKPOINTS}/{key}.json")
+        except ValueError:  # cut short from outside, by a failed copy for instance
+            return None
         if stored is None or not are_whole(self.workspace, stored["files"]):
             return None
         self.used.append(key)

@@ -17,6 +17,7 @@ from mindsieve.config.errors import WrongCall
 FORMAT = 1
 MARKER = "mindsieve.json"
 OWN_NAMES = (MARKER, "store", "versions", "latest")
+_FULL_BELOW = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,10 @@ class Workspace:
                         os.fsync(file.fileno())
             target.parent.mkdir(parents=True, exist_ok=True)
             (scratch / target.name).replace(target)
+        except Exception as error:
+            if shutil.disk_usage(self.store).free < _FULL_BELOW:  # NumPy and MindSpore fail without saying so
+                raise OSError(f"the disk that holds {self.root} is full") from error
+            raise
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 

@@ -36,7 +36,7 @@ def find_garbage(workspace: Workspace, versions: Sequence[int]) -> Garbage:
     for folder in folders:
         if not folder.is_dir():
             raise WrongCall(f"{workspace.root} has no version {int(folder.name)}")
-        if folder == workspace.latest.resolve():
+        if folder in (workspace.latest.resolve(), max(workspace.versions.glob("[0-9]*"))):  # a kill can part the two
             raise WrongCall(f"version {int(folder.name)} is the newest, and stays")
     if dataset is None or not LastRun.load(workspace).finished:
         return Garbage(folders, [], run_is_unfinished=True)  # its results are what `resume` goes on from
@@ -55,9 +55,13 @@ def find_garbage(workspace: Workspace, versions: Sequence[int]) -> Garbage:
 
 
 def remove(workspace: Workspace, garbage: Garbage) -> None:
-    """Moves each thing away first, so that an interrupted removal leaves nothing half there."""
-    bin_folder = workspace.store / "tmp"
-    bin_folder.mkdir(exist_ok=True)
-    for number, path in enumerate(garbage.versions + garbage.results):
-        path.rename(bin_folder / str(number))
-    shutil.rmtree(bin_folder)
+    """Moves each folder away first, so that an interrupted removal leaves nothing half there.
+
+    It makes no file or folder, for which a full disk would have no room.
+    """
+    away = workspace.store / "tmp"  # which taking the lock has removed
+    for path in garbage.versions + garbage.results:
+        if path.is_dir():
+            shutil.rmtree(path.rename(away))
+        else:
+            path.unlink()
