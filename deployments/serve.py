@@ -94,7 +94,7 @@ def _worker(pool: str) -> Iterator[subprocess.Popen[bytes]]:
     from mindsieve.deployments.worker import GRACE_SECONDS
 
     api = get_current_settings().api
-    environment = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING", **os.environ, "PREFECT_API_URL": str(api.url)}
+    environment = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", **os.environ, "PREFECT_API_URL": str(api.url)}
     if api.auth_string:
         environment["PREFECT_API_AUTH_STRING"] = api.auth_string.get_secret_value()
     command = [sys.executable, "-P", "-m", "mindsieve.deployments.worker", pool]

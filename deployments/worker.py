@@ -9,8 +9,11 @@ import time
 from contextlib import suppress
 
 from prefect import get_client
+from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterState, FlowRunFilterStateType
+from prefect.client.schemas.objects import StateType
 from prefect.exceptions import ObjectNotFound
 from prefect.settings import PREFECT_WORKER_QUERY_SECONDS, temporary_settings
+from prefect.states import Crashed
 from prefect.workers.process import ProcessWorker
 
 from mindsieve.config.errors import WrongCall
@@ -40,6 +43,16 @@ def work(pool: str) -> None:
     with temporary_settings(set_defaults={PREFECT_WORKER_QUERY_SECONDS: _POLL_SECONDS}), suppress(KeyboardInterrupt):
         worker = ProcessWorker(pool, create_pool_if_not_found=False, heartbeat_interval_seconds=HEARTBEAT_SECONDS)
         asyncio.run(worker.start())
+    _close_runs(worker.name)
+
+
+def _close_runs(worker_name: str) -> None:
+    """Prefect would show the runs that ended with their worker as Running for ever, and offer no Retry."""
+    under_way = FlowRunFilterState(type=FlowRunFilterStateType(any_=[StateType.PENDING, StateType.RUNNING]))
+    with get_client(sync_client=True) as client:
+        for run in client.read_flow_runs(flow_run_filter=FlowRunFilter(state=under_way)):
+            if run.labels.get("prefect.worker.name") == worker_name:
+                client.set_flow_run_state(run.id, Crashed(message="Its worker was stopped."), force=True)
 
 
 def _end_with_parent() -> None:

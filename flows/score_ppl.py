@@ -7,6 +7,7 @@ from typing import Annotated
 
 from loky import cpu_count
 from prefect import flow
+from prefect.runtime import flow_run
 from pydantic import Field
 
 from mindsieve.config.errors import RunFailed
@@ -31,7 +32,12 @@ from mindsieve.workspace.state import LastRun
 RequestName = Annotated[str | None, Field(description="Set by `curate` when it hands shards over. Leave it empty.")]
 
 
-@flow(name="score-ppl", flow_run_name="score-ppl {out}", persist_result=False)
+def _run_name() -> str:
+    """A run that `curate` started already has a name, with its crawl drop."""
+    return str(flow_run.name) if flow_run.parameters.get("request") else f"score-ppl {flow_run.parameters['out']}"
+
+
+@flow(name="score-ppl", flow_run_name=_run_name, persist_result=False)
 def score_ppl(out: Out, request: RequestName = None, workers: Workers = None, ray: Ray = None) -> None:
     """Writes the `ppl` column for the shards that a run is waiting on or, if none is, for the kept documents.
 
@@ -48,7 +54,7 @@ def score_ppl(out: Out, request: RequestName = None, workers: Workers = None, ra
             _answer(TaskRunner(workspace, LastRun(), pool, pool.size, asked.stall_seconds), asked)
 
 
-@flow(name="check-in", flow_run_name="check-in", persist_result=False)
+@flow(name="check-in", persist_result=False)
 def check_in(challenge: Challenge) -> None:
     """Proves that a work pool sees a run's workspace and models, and has its version. `curate` starts it."""
     if problems := challenge.problems():

@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -214,4 +216,6 @@ def test_a_password_guards_the_server_and_ctrl_c_ends_everything_even_in_a_run(t
         assert [each.cmdline() for each in family if each.is_running() and each.status() != "zombie"] == []
         assert not (tmp_path / "out/latest").exists()
         assert "Traceback" not in served.log.read_text()
+        with closing(sqlite3.connect(tmp_path / "home/prefect.db")) as database:
+            assert database.execute("SELECT state_type FROM flow_run").fetchall() == [("CRASHED",)]
         assert "sesame" not in served.log.read_text()
