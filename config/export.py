@@ -46,3 +46,13 @@ class ExportSettings(Section):
         if self.pad_token is not None and self.pad_token == self.eod_token:
             raise ValueError("pad_token must differ from eod_token, or trainers never learn to end a document")
         return self
+
+    @model_validator(mode="after")
+    def _a_trained_tokenizer_is_possible(self) -> Self:
+        if self.tokenizer is None:
+            if self.token_bits == 16 and self.vocab_size > 1 << 16:
+                raise ValueError(f"16 bits cannot hold {self.vocab_size:,} ids; lower vocab_size or raise token_bits")
+            for name in ("eod_token", "pad_token"):
+                if (token := getattr(self, name)) and len(token) == 1:
+                    raise ValueError(f"{name} {token!r} is ordinary text; use a marker such as <|endoftext|>")
+        return self
