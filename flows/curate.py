@@ -18,7 +18,7 @@ from mindsieve.reading.stats import stats
 from mindsieve.tasks.artifacts import publish_funnel
 from mindsieve.tasks.run import open_run
 from mindsieve.tasks.runner import TaskRunner
-from mindsieve.workspace.shard import Shard
+from mindsieve.workspace.shard import Shard, all_shards, regroup
 
 
 @flow(name="curate")
@@ -33,7 +33,7 @@ def curate(
     with open_run(inputs, out, recipe, settings, workers) as run:
         runner, pipeline = TaskRunner(run), run.pipeline
         crawl_drops = ingest(runner, run.ledger, pipeline.recipe.ingest)
-        crawl_drops = [runner.sieve(pipeline.filters, shards) for shards in crawl_drops]
+        crawl_drops = regroup(runner.sieve(pipeline.filters, all_shards(crawl_drops)), like=crawl_drops)
         crawl_drops, models = _deduplicate_and_score(runner, pipeline, crawl_drops)
         exported = Exported(crawl_drops)
         if pipeline.recipe.export.enabled:

@@ -12,6 +12,7 @@ from mindsieve.ppl.layer import LanguageModel
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Ledger
+from mindsieve.workspace.shard import all_shards
 from mindsieve.workspace.state import Dataset
 from mindsieve.workspace.versions import publish
 
@@ -21,7 +22,7 @@ SCHEMA_VERSION = 1  # of the manifest, and of the files that it lists
 def publish_dataset(
     workspace: Workspace, pipeline: Pipeline, ledger: Ledger, ngram_models: dict[str, LanguageModel], exported: Exported
 ) -> Dataset:
-    shards = [shard for crawl_drop in exported.crawl_drops for shard in crawl_drop]
+    shards = all_shards(exported.crawl_drops)
     numbers = [crawl_drop.number for crawl_drop in ledger.crawl_drops]
     dataset = Dataset(pipeline.layer_names, numbers, shards, tokens=exported.counts.get("tokens"))
     models: dict[str, Any] = {layer.name: layer.models() for layer in [*pipeline.filters, *pipeline.dedup]}

@@ -16,7 +16,7 @@ from mindsieve.pins import Trainee, pin_models
 from mindsieve.runner import Runner
 from mindsieve.workspace.jobs import Job
 from mindsieve.workspace.keys import key_of
-from mindsieve.workspace.shard import Shard
+from mindsieve.workspace.shard import Shard, all_shards, regroup
 from mindsieve.workspace.versions import PublishedFile
 
 TOKEN_FORMATS, TEXT_FORMATS = {"mindrecord", "megatron"}, {"jsonl", "parquet"}
@@ -33,14 +33,13 @@ class Exported:
 def export(runner: Runner, settings: ExportSettings, tokenizer: str | None, crawl_drops: list[list[Shard]]) -> Exported:
     """`tokenizer` is the JSON of the recipe's own, if it names one."""
     exported, jobs = Exported(crawl_drops), []
-    shards = [shard for crawl_drop in crawl_drops for shard in crawl_drop]
+    shards = all_shards(crawl_drops)
     if TOKEN_FORMATS.intersection(settings.formats) and any(shard.live_count for shard in shards):
         layer = _tokenizing_layer(runner, settings, tokenizer or _train_tokenizer(runner, settings, shards), exported)
-        tokenized = iter(runner.sieve([layer], shards, "tokenise"))
-        exported.crawl_drops = [[next(tokenized) for _ in crawl_drop] for crawl_drop in crawl_drops]
+        exported.crawl_drops = regroup(runner.sieve([layer], shards, "tokenise"), like=crawl_drops)
         jobs += _token_jobs(runner, layer, exported)
     if formats := sorted(TEXT_FORMATS.intersection(settings.formats)):
-        jobs += _text_jobs(formats, [shard for crawl_drop in exported.crawl_drops for shard in crawl_drop])
+        jobs += _text_jobs(formats, all_shards(exported.crawl_drops))
     for receipt in runner.run(jobs):
         for name, checksum in receipt.facts["sha256"].items():
             stored = f"{receipt.folder}/{name}"

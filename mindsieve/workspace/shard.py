@@ -1,7 +1,7 @@
 """Where a shard stands: which files hold its columns, and which of its rows are alive. Tasks pass these around."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,6 +38,16 @@ class Shard:
 
     def measurement_of(self, column: str) -> Measurement | None:
         return next((found for found in self.measurements.values() if column in found.columns), None)
+
+
+def all_shards(crawl_drops: Iterable[Sequence[Shard]]) -> list[Shard]:
+    return [shard for crawl_drop in crawl_drops for shard in crawl_drop]
+
+
+def regroup(shards: Iterable[Shard], like: Iterable[Sequence[Shard]]) -> list[list[Shard]]:
+    """Undoes `all_shards`, after a step that took the shards of all crawl drops side by side."""
+    remaining = iter(shards)
+    return [[next(remaining) for _ in crawl_drop] for crawl_drop in like]
 
 
 def add_counts(*counts: Mapping[str, int]) -> dict[str, int]:
