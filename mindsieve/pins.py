@@ -47,7 +47,7 @@ def pin_models(runner: Runner, trainees: Sequence[Trainee], shards: Sequence[Sha
     """Each trainee's pin. One that has none, or a provisional one, is trained if the live text now allows."""
     workspace = runner.workspace
     stored = {name: Pin(**pin) for name, pin in (workspace.read_json(PINS) or {}).items()}
-    pins = {name: pin for name, pin in stored.items() if (workspace.store / pin.file).exists()}
+    pins = {name: pin for name, pin in stored.items() if _is_whole(workspace, pin)}
     sampled = shards[:: -(-len(shards) // _MOST_SHARDS_SAMPLED) or 1]
     text = key_of([(shard.text_key, shard.live_key, _labels(shard)) for shard in sampled])
 
@@ -63,10 +63,20 @@ def pin_models(runner: Runner, trainees: Sequence[Trainee], shards: Sequence[Sha
         if receipt.facts:
             if trainee.pin_name in pins:
                 runner.note(f"There is now enough text, so the provisional {trainee.name} was replaced and pinned.")
+            elif (lost := stored.get(trainee.pin_name)) and lost.digest != receipt.facts["digest"]:
+                runner.note(f"The pinned {trainee.name} was lost from the workspace, so another was trained.")
             pins[trainee.pin_name] = Pin(f"{receipt.folder}/model", **receipt.facts, trained_on=text)
     if pins != stored:
         workspace.write_json(PINS, {name: asdict(pin) for name, pin in pins.items()})
     return [pins.get(trainee.pin_name) for trainee in trainees]
+
+
+def _is_whole(workspace: Workspace, pin: Pin) -> bool:
+    """Removes a damaged model, so that the job that made it is no longer done."""
+    path = workspace.store / pin.file
+    if path.exists() and digest_of(path) != pin.digest:
+        path.unlink()
+    return path.exists()
 
 
 def _labels(shard: Shard) -> str | None:

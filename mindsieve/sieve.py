@@ -11,7 +11,7 @@ import xxhash
 
 from mindsieve.documents import Documents
 from mindsieve.layer import Layer
-from mindsieve.workspace.columns import open_documents, read_table, write_table
+from mindsieve.workspace.columns import DamagedTable, open_documents, read_table, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
@@ -71,7 +71,7 @@ def _measure_missing(workspace: Workspace, layer: Layer[Any], live: Documents, s
 def _covered_rows(segment: Path) -> np.ndarray | None:
     try:
         return read_table(segment, ["row"])["row"].to_numpy()
-    except pa.ArrowInvalid:  # cut short from outside, by a failed copy for instance
+    except DamagedTable:
         segment.unlink()
         return None
 

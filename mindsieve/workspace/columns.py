@@ -14,6 +14,10 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
 
 
+class DamagedTable(OSError):
+    """A stored file was changed from outside, by a failed copy for instance."""
+
+
 def write_table(table: pa.Table, path: Path) -> None:
     if path.suffix == ".arrow":
         with pa.OSFile(bytes(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
@@ -26,10 +30,14 @@ def write_table(table: pa.Table, path: Path) -> None:
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
-    if path.suffix == ".arrow":
-        table = pa.ipc.open_file(pa.memory_map(bytes(path))).read_all()
-        return table.select(columns) if columns else table
-    return pq.ParquetFile(pa.memory_map(bytes(path))).read(columns, use_threads=False)
+    file = pa.memory_map(bytes(path))
+    try:
+        if path.suffix == ".arrow":
+            table = pa.ipc.open_file(file).read_all()
+            return table.select(columns) if columns else table
+        return pq.ParquetFile(file).read(columns, use_threads=False)
+    except (pa.ArrowInvalid, OSError) as error:  # the file is mapped by now, so these are about its content
+        raise DamagedTable(f"{path} is damaged; delete it, and the next run makes it again") from error
 
 
 def live_rows(workspace: Workspace, shard: Shard) -> np.ndarray:

@@ -59,10 +59,10 @@ class Job:
 
 def read_receipt(workspace: Workspace, folder: str) -> Receipt | None:
     """None unless every file of the result is there, at its full size."""
-    stored = workspace.read_json(f"{folder}/receipt.json")
     try:
+        stored = workspace.read_json(f"{folder}/receipt.json")
         if stored and all((workspace.store / name).stat().st_size == size for name, size in stored["files"].items()):
             return Receipt(**stored)
-    except FileNotFoundError:
+    except (FileNotFoundError, ValueError):  # the receipt itself can be cut short
         pass
     return None
