@@ -47,8 +47,12 @@ class Corpus:
 
     def to_arrow(self, **choice: Any) -> pa.Table:
         """Takes the arguments of `tables`."""
-        tables = list(self.tables(**choice))
-        return pa.concat_tables(tables) if tables else pa.table({name: [] for name in choice.get("columns") or COLUMNS})
+        if tables := list(self.tables(**choice)):
+            return pa.concat_tables(tables)
+        columns = choice.get("columns", COLUMNS)
+        if self.dataset.shards:  # an empty choice has the types of any other
+            return self.table(self.dataset.shards[0], np.empty(0, int), columns)
+        return pa.table({name: [] for name in columns})
 
     def to_pandas(self, **choice: Any) -> "pd.DataFrame":
         """Takes the arguments of `tables`."""

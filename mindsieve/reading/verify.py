@@ -17,8 +17,11 @@ def find_problems(version: Path) -> list[str]:
         manifest = read_manifest(version)
     except ValueError as error:
         return [f"{MANIFEST} is not valid JSON: {error}"]
-    # Native readers can crash on damaged files, so they only get sound ones.
-    return list(_file_problems(version, manifest)) or list(_content_problems(version, manifest))
+    try:
+        # Native readers can crash on damaged files, so they only get sound ones.
+        return list(_file_problems(version, manifest)) or list(_content_problems(version, manifest))
+    except (KeyError, TypeError, AttributeError) as error:
+        return [f"{MANIFEST} is not as mindsieve wrote it: {error!r}"]
 
 
 def _file_problems(version: Path, manifest: dict[str, Any]) -> Iterator[str]:
