@@ -25,10 +25,7 @@ _SERVER_SETTINGS = {
 
 
 class UsersServer:
-    def close(self) -> None:
-        pass
-
-    def proceed(self) -> None:
+    def __init__(self) -> None:
         from prefect import get_client
         from prefect.settings import get_current_settings
 
@@ -36,6 +33,12 @@ class UsersServer:
             if error := client.api_healthcheck():
                 address = str(get_current_settings().api.url).rpartition("@")[2]
                 raise WrongCall(f"no Prefect server answers at {address} ({error}); start it, or unset PREFECT_API_URL")
+
+    def proceed(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
 
     @contextmanager
     def connected(self) -> Iterator[None]:
