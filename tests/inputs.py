@@ -3,10 +3,13 @@
 import gzip
 import json
 import uuid
+import zlib
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
+
+from tests.texts import prose
 
 _SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0" + bytes(16)
@@ -98,3 +101,16 @@ def _message(first_line: str, headers: dict, body: bytes) -> bytes:
 
 def _encoded(content: str | bytes) -> bytes:
     return content.encode() if isinstance(content, str) else content
+
+
+def named(**texts: str) -> list[dict]:
+    """Records whose ids are the arguments' names."""
+    return [{"id": name, "text": text} for name, text in texts.items()]
+
+
+def good_records(name: str, count: int, sentences: int = 16) -> list[dict]:
+    """Unrelated good texts, English and Chinese in turn, with the ids NAME0, NAME1 and so on."""
+    first = zlib.crc32(name.encode()) * 100_000
+    return [
+        {"id": f"{name}{at}", "text": prose("zh" if at % 2 else "en", first + at, sentences)} for at in range(count)
+    ]
