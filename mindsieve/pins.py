@@ -44,14 +44,24 @@ class Pin:
 
 
 def read_pins(workspace: Workspace) -> dict[str, Pin]:
-    stored = {name: Pin(**pin) for name, pin in (workspace.read_json(PINS) or {}).items()}
-    return {name: pin for name, pin in stored.items() if (workspace.store / pin.file).exists()}
+    return {name: pin for name, pin in _listed(workspace).items() if _is_whole(workspace, pin)}
+
+
+def _listed(workspace: Workspace) -> dict[str, Pin]:
+    return {name: Pin(**pin) for name, pin in (workspace.read_json(PINS) or {}).items()}
+
+
+def _is_whole(workspace: Workspace, pin: Pin) -> bool:
+    """Removes a damaged model, so that the job that made it is no longer done."""
+    path = workspace.store / pin.file
+    if path.exists() and digest_of(path) != pin.digest:
+        path.unlink()
+    return path.exists()
 
 
 def pin_models(runner: Runner, trainees: Sequence[Trainee], shards: Sequence[Shard]) -> list[Pin | None]:
     """Each trainee's pin. One that has none, or a provisional one, is trained if the live text now allows."""
-    stored = read_pins(runner.workspace)
-    pins = dict(stored)
+    stored, pins = _listed(runner.workspace), read_pins(runner.workspace)
     sampled = shards[:: -(-len(shards) // _MOST_SHARDS_SAMPLED) or 1]
     text = key_of([(shard.text_key, shard.live_key, _labels(shard)) for shard in sampled])
 
@@ -67,6 +77,8 @@ def pin_models(runner: Runner, trainees: Sequence[Trainee], shards: Sequence[Sha
         if receipt.facts:
             if trainee.pin_name in pins:
                 runner.note(f"There is now enough text, so the provisional {trainee.name} was replaced and pinned.")
+            elif (lost := stored.get(trainee.pin_name)) and lost.digest != receipt.facts["digest"]:
+                runner.note(f"The pinned {trainee.name} was lost from the workspace, so another was trained.")
             pins[trainee.pin_name] = Pin(f"{receipt.folder}/model", **receipt.facts, trained_on=text)
     if pins != stored:
         runner.workspace.write_json(PINS, pins)

@@ -27,6 +27,19 @@ _SERVER_SETTINGS = {
 
 
 class UsersServer:
+    def __init__(self) -> None:
+        from prefect import get_client
+
+        if not configured_server():
+            raise WrongCall("PREFECT_API_URL is not set; set it to your Prefect server, or use `mindsieve serve`")
+        try:
+            with get_client(sync_client=True) as client:
+                client.api_version()  # unlike the health check, it needs the password
+        except Exception as error:
+            cause = str(error).partition("\n")[0]
+            advice = "set PREFECT_API_AUTH_STRING" if "401" in cause else "start it, or unset PREFECT_API_URL"
+            raise WrongCall(f"no Prefect server answers at {self.url} ({cause}); {advice}") from None
+
     @property
     def url(self) -> str:
         scheme, _, rest = str(configured_server()).partition("://")
@@ -39,17 +52,7 @@ class UsersServer:
         pass
 
     def proceed(self) -> None:
-        from prefect import get_client
-
-        if not configured_server():
-            raise WrongCall("PREFECT_API_URL is not set; set it to your Prefect server, or use `mindsieve serve`")
-        try:
-            with get_client(sync_client=True) as client:
-                client.api_version()  # unlike the health check, it needs the password
-        except Exception as error:
-            cause = str(error).partition("\n")[0]
-            advice = "set PREFECT_API_AUTH_STRING" if "401" in cause else "start it, or unset PREFECT_API_URL"
-            raise WrongCall(f"no Prefect server answers at {self.url} ({cause}); {advice}") from None
+        pass
 
     @contextmanager
     def connected(self) -> Iterator[None]:

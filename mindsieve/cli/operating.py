@@ -37,7 +37,7 @@ def deploy(call: Namespace) -> None:
     from mindsieve.tasks.server import UsersServer
 
     defaults = _form_defaults(call)
-    (server := UsersServer()).proceed()
+    server = UsersServer()
     from mindsieve.deployments.register import register
 
     with server.connected():
@@ -48,7 +48,7 @@ def worker(call: Namespace) -> None:
     """Take a work pool's runs from the server at PREFECT_API_URL, until Ctrl-C."""
     from mindsieve.tasks.server import UsersServer
 
-    UsersServer().proceed()
+    UsersServer()  # refuses a missing or silent one
     from mindsieve.deployments.worker import work
 
     work(call.pool)

@@ -64,7 +64,10 @@ class Job:
 
 def read_receipt(workspace: Workspace, folder: str) -> Receipt | None:
     """None unless every file of the result is there, at its full size."""
-    stored = workspace.read_json(f"{folder}/{_RECEIPT}")
+    try:
+        stored = workspace.read_json(f"{folder}/{_RECEIPT}")
+    except ValueError:  # the receipt itself can be cut short
+        return None
     return Receipt(**stored) if stored and are_whole(workspace, stored["files"]) else None
 
 
