@@ -5,7 +5,7 @@ from mindsieve.config.section import Section, measuring, setting
 
 class IngestSettings(Section):
     shard_mb: float = setting(32.0, "Megabytes of text in a shard, which is the unit of work and of retries.", gt=0)
-    text_field: str = measuring("text", "The JSONL field or Parquet column that holds the text.", min_length=1)
+    text_field: str = measuring("text", "The field or column that holds the text.", min_length=1)
     html_field: str = measuring("html", "The field that holds a web page, in a record without text.", min_length=1)
     id_field: str = measuring("id", "The field that holds a record's own identifier.", min_length=1)
     url_field: str = measuring("url", "The field that holds the address that a record came from.", min_length=1)
@@ -13,6 +13,10 @@ class IngestSettings(Section):
     domain_field: str = measuring("domain", "The field that names the kind of text: news, law, code.", min_length=1)
     max_record_mb: float = measuring(
         32.0, "A record of more megabytes than this, after decompression, is dropped as too_large.", gt=0, le=2000
+    )
+    max_archive_depth: int = measuring(3, "How many archives may lie one inside the other.", ge=1, le=20)
+    max_expansion: float = measuring(
+        200.0, "A file is read until it has unpacked to this many times its size, plus 1 GB.", ge=1
     )
 
     @property

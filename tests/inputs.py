@@ -1,7 +1,9 @@
-"""Builders of input files. A name that ends in .gz or .zst is compressed."""
+"""Builders of input files. A name that ends in .gz, .zst, .bz2 or .xz is compressed."""
 
+import bz2
 import gzip
 import json
+import lzma
 import uuid
 from pathlib import Path
 
@@ -23,6 +25,8 @@ def write_members(path: Path, members) -> Path:
     """Byte strings, each compressed on its own."""
     compress = {
         ".gz": lambda data: gzip.compress(data, 6, mtime=0),
+        ".bz2": bz2.compress,
+        ".xz": lzma.compress,
         ".zst": lambda data: pa.compress(data, "zstd", asbytes=True),
     }.get(path.suffix.lower(), bytes)
     path.parent.mkdir(parents=True, exist_ok=True)

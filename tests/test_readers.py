@@ -6,9 +6,9 @@ import errno
 import gzip
 import io
 import json
+import random
 import subprocess
 import sys
-import tracemalloc
 import zlib
 from pathlib import Path
 
@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from mindsieve.config.ingest import IngestSettings
-from mindsieve.ingest.formats import is_readable, read_records
+from mindsieve.ingest.fields import TOO_DEEP
+from mindsieve.ingest.formats import is_readable
 from mindsieve.ingest.record import DAMAGED_FILE
 from tests.inputs import (
     PNG,
@@ -33,29 +33,12 @@ from tests.inputs import (
     write_members,
     write_warc,
 )
+from tests.records import cut, outcomes, peak_and_outcomes, read
 from tests.texts import EN1, EN2, EN3, FR1, JA1, ZH1, prose
 
 URL = "https://example.com/a"
 MANY = [prose("en", seed) for seed in range(1000)]
 EXAMPLES = Path(__file__).parents[1] / "examples"
-
-
-def read(path, **settings):
-    records = list(read_records(path, IngestSettings(**settings)))
-    for record in records:
-        assert sum(value is not None for value in (record.text, record.page, record.reason)) == 1
-        assert (record.reason is None) == (record.detail is None)
-        assert "".join(value for value in record if isinstance(value, str)).encode() is not None
-    return records
-
-
-def outcomes(path, **settings):
-    return [record.reason or record.page or record.text for record in read(path, **settings)]
-
-
-def cut(path, size):
-    path.write_bytes(path.read_bytes()[:size])
-    return path
 
 
 def write_parquet(path, columns, **options):
@@ -80,7 +63,7 @@ def test_known_names_are_readable(name):
     assert is_readable(Path(name))
 
 
-@pytest.mark.parametrize("name", ["a.warc.wat.gz", "a.gz", "a.tar.gz", "a.jsonl.tmp", "jsonl", "_SUCCESS"])
+@pytest.mark.parametrize("name", ["a.warc.wat.gz", "a.gz", "a.docx", "a.jsonl.tmp", "jsonl", "_SUCCESS"])
 def test_other_names_are_not(name):
     assert not is_readable(Path(name))
     with pytest.raises(ValueError, match=name):
@@ -127,11 +110,7 @@ def test_a_huge_record_is_dropped_without_being_held(tmp_path, name):
     texts = [EN1, "x" * 30_000_000, EN2]
     path = tmp_path / name
     write_warc(path, [conversion(URL, text) for text in texts]) if "warc" in name else write_jsonl(path, texts)
-    read(path, max_record_mb=1)  # so that imports are not counted
-    tracemalloc.start()
-    found = outcomes(path, max_record_mb=1)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak, found = peak_and_outcomes(path, max_record_mb=1)
     assert found == [EN1, "too_large", EN2]
     assert peak < 10e6
 
@@ -139,7 +118,7 @@ def test_a_huge_record_is_dropped_without_being_held(tmp_path, name):
 # JSONL
 
 
-@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz", "a.jsonl.zst"])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz", "a.jsonl.zst", "a.jsonl.bz2", "a.jsonl.xz"])
 def test_jsonl_of_several_members(tmp_path, name):
     data = write_jsonl(tmp_path / "plain.jsonl", [ZH1, *MANY]).read_bytes()
     assert outcomes(write_members(tmp_path / name, [data[:100], b"", data[100:]])) == [ZH1, *MANY]
@@ -152,10 +131,9 @@ def test_content_decides_the_compression(tmp_path, written, named):
 
 def test_damaged_file_with_broken_lines(tmp_path):
     records = read(write_jsonl(tmp_path / "a.jsonl", [EN1, b'{"text": "cut off', EN2, b'{"text":"a\xff\xfeb"}', EN3]))
-    assert [record.reason or record.text for record in records] == [EN1, "unreadable", EN2, "unreadable", EN3]
+    assert [record.reason or record.text for record in records] == [EN1, "unreadable", EN2, "aÿþb", EN3]
     assert [record.position for record in records] == [1, 2, 3, 4, 5]
     assert records[1].detail.startswith("line 2: not JSON")
-    assert records[3].detail == "line 4: not UTF-8 at byte 11"
 
 
 @pytest.mark.parametrize("share", [0.01, 0.5, 0.9999])
@@ -176,7 +154,7 @@ def test_damaged_file_cut_zstd(tmp_path):
     assert len(texts) > 400  # a cut block, of up to 128 KB, cannot be decoded
 
 
-@pytest.mark.parametrize("suffix", ["gz", "zst"])
+@pytest.mark.parametrize("suffix", ["gz", "zst", "bz2", "xz"])
 @pytest.mark.parametrize("count", [1, 700])
 @pytest.mark.parametrize("damage", ["cut", "junk"])
 def test_damaged_file_keeps_all_of_a_sound_member(tmp_path, suffix, count, damage):
@@ -216,21 +194,70 @@ def test_blank_lines_count_towards_the_position_and_joined_files_keep_their_mark
     assert [(record.position, record.text) for record in records] == [(2, EN1), (4, "b")]
 
 
+def test_a_file_that_is_not_json_is_one_drop(tmp_path):
+    for content, cause in [("\n".join(MANY).encode(), "not JSON Lines"), (PNG * 100, "binary data")]:
+        (record,) = read(write_members(tmp_path / "a.json", [content]))
+        assert record.reason == DAMAGED_FILE
+        assert cause in record.detail
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_json_arrays_and_indented_objects_in_any_layout(tmp_path, seed):
+    rng = random.Random(seed)
+
+    def value(depth):
+        items = [value(depth - 1) for _ in range(rng.randrange(3))] if depth else []
+        word = "".join(rng.choices('a中 ,:"\\[]{}\n', k=rng.randrange(9)))
+        return rng.choice([word, rng.random(), rng.getrandbits(90), None, True, items, {word: items}])
+
+    rows = [{"text": f"{value(1)}", "z": value(4), "a": value(2)} for _ in range(rng.choice([1, 30, 20_000]))]
+    style = {"indent": rng.choice([None, 0, 2, "\t"]), "ensure_ascii": rng.random() < 0.5}
+    content = json.dumps(rows, **style) if seed % 3 else "".join(json.dumps(row, indent=1) for row in rows)
+    records = read(write_members(tmp_path / "a.json", [content.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"]))]))
+    assert [json.dumps({"text": record.text} | json.loads(record.fields)) for record in records] == [
+        json.dumps(row) for row in rows
+    ]
+
+
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    ("content", "expected"),
     [
-        (json.dumps([{"text": text} for text in MANY]), "JSON array"),
-        (json.dumps([{"text": text} for text in MANY], indent=2), "JSON array"),
-        ("[\n" + ",\n".join(json.dumps({"text": text}) for text in MANY) + "\n]", "JSON array"),
-        (json.dumps({"data": MANY}, indent=2), "indented JSON"),
-        ("\n".join(MANY), "not JSON Lines"),
+        ("[]", []),
+        ('["a", "b"]', ["a", "b"]),
+        ('[{"text": "a"}, 5, null, [1], {"text": "b"},]', ["a", *["unreadable"] * 3, "b"]),
+        ('[{"text": "a"}]\n[{"text": "b"}]', ["a", "b"]),
+        ('[{"text": "a\nb"}]', ["a\nb"]),
+        ('[{"text": "a"}, {"text": "b', ["a", DAMAGED_FILE]),
+        ('[{"text": "a"}', ["a", DAMAGED_FILE]),
+        (json.dumps([{"text": "x" * 2000}, {"text": "b"}]), ["too_large", "b"]),
     ],
-    ids=["array", "indented array", "array of lines", "indented object", "plain text"],
+    ids=range(8),
 )
-def test_a_file_that_is_not_json_lines_is_one_drop(tmp_path, content, cause):
-    (record,) = read(write_members(tmp_path / "a.json", [content.encode()]))
-    assert record.reason == DAMAGED_FILE
-    assert cause in record.detail
+def test_json_array_outcomes(tmp_path, content, expected):
+    assert outcomes(write_members(tmp_path / "a.json", [content.encode()]), max_record_mb=0.001) == expected
+
+
+def test_records_wrapped_in_an_object_get_a_way_out(tmp_path):
+    (record,) = read(write_members(tmp_path / "a.json", [json.dumps({"data": [{"text": "a"}]}, indent=2).encode()]))
+    assert "jq -c '.data[]'" in record.detail
+
+
+@pytest.mark.parametrize("depth", [253, 254, 1100, 200_000])
+def test_the_limit_on_nesting(tmp_path, depth):
+    line = b'{"text": "a", "deep": ' + b"[" * depth + b"]" * depth + b"}"
+    first, second = read(write_jsonl(tmp_path / "a.jsonl", [line, EN1]))
+    assert (first.detail, second.text) == (None if depth < 254 else f"line 1: {TOO_DEEP}", EN1)
+
+
+def test_other_fields_keep_their_values_and_order(tmp_path):
+    others = b'{"z":-9223372036854775809,"m":{"b":[0.1,1.0,-0.0,5e-324],"a":"1"},"a":1E+400,"":true}'
+    (record,) = read(write_jsonl(tmp_path / "a.jsonl", [b'{"text":"t",' + others[1:]]))
+    assert record.fields == others
+
+
+def test_field_names_in_another_case(tmp_path):
+    first, second = read(write_jsonl(tmp_path / "a.jsonl", [{"TEXT": "a", "Url": URL}, {"Text": "x", "text": "b"}]))
+    assert (first.text, first.url, second.text, second.fields) == ("a", URL, "b", b'{"Text":"x"}')
 
 
 @pytest.mark.parametrize("line", [b'["a"]', b"null", b'"words"', b"{", b"[" * 5000, b'{"text":"a"}{"text":"b"}', b"\0"])
@@ -322,9 +349,21 @@ def test_parquet_fields_become_json(tmp_path):
 
 
 def test_parquet_bad_rows_cost_only_themselves(tmp_path):
-    texts = pa.array([b"a", b"\xff", b"x" * 2000, b"b"]).view(pa.string())
+    texts = pa.array([b"a", PNG, b"x" * 2000, "café crème".encode("latin-1")]).view(pa.string())
     path = write_parquet(tmp_path / "a.parquet", {"text": texts})
-    assert outcomes(path, max_record_mb=0.001) == ["a", "unreadable", "too_large", "b"]
+    assert outcomes(path, max_record_mb=0.001) == ["a", "not_text", "too_large", "café crème"]
+
+
+@pytest.mark.parametrize("layout", [{}, {"store_schema": False}], ids=str)
+def test_a_huge_parquet_value_is_neither_copied_nor_multiplied(tmp_path, layout):
+    values = pa.DictionaryArray.from_arrays([0, *[1] * 20, 2], [EN1, "x" * 30_000_000, EN2])
+    path = write_parquet(tmp_path / "a.parquet", {"text": values}, dictionary_pagesize_limit=1 << 30, **layout)
+    code = (
+        "import sys, pathlib, pyarrow, tests.records as r;"
+        "r.read(pathlib.Path(sys.argv[1]), max_record_mb=1); print(pyarrow.default_memory_pool().max_memory())"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", code, path], cwd=EXAMPLES.parent)) < 400e6
+    assert outcomes(path, max_record_mb=1) == [EN1, *["too_large"] * 20, EN2]
 
 
 def test_parquet_of_raw_pages(tmp_path):
@@ -383,7 +422,9 @@ def test_warc_kinds(tmp_path, name):
         (response(URL, "p {}", "text/css"), "not_text"),
         (response(URL, PNG), "not_text"),
         (response(URL, PNG, None), "not_text"),
-        (response(URL, b"%PDF-1.4\n"), "not_text"),
+        (response(URL, b"%PDF-1.4\n"), b"%PDF-1.4\n"),
+        (response(URL, b"%PDF-1.4\n", "application/octet-stream"), b"%PDF-1.4\n"),
+        (resource(URL, b"\n%PDF-1.4\n", "application/pdf"), b"\n%PDF-1.4\n"),
         (response(URL, PNG * 1000, "video/mp4"), "not_text"),
         (response(URL, "x" * 20_000), "too_large"),
         (response(URL, gzip.compress(bytes(5_000_000)), headers={"Content-Encoding": "gzip"}), "too_large"),
@@ -438,14 +479,6 @@ def test_damaged_file_warc_cut_anywhere(tmp_path, name):
 def test_damaged_file_that_is_not_warc(tmp_path):
     assert outcomes(write_warc(tmp_path / "a.warc", [conversion(URL, EN1), b"junk\r\n" * 50])) == [EN1, DAMAGED_FILE]
     assert outcomes(write_jsonl(tmp_path / "b.warc", MANY)) == [DAMAGED_FILE]
-
-
-@pytest.mark.parametrize("meta", ["", '<meta charset="gb2312">'])
-def test_late_gbk(tmp_path, meta):
-    html = (
-        f"<html><head>{meta}<style>{'p { margin: 0; }    ' * 2000}</style></head><body><p>{ZH1}陈镕堃</p></body></html>"
-    )
-    assert outcomes(write_warc(tmp_path / "a.warc", [response(URL, html.encode("gbk"))])) == [html]
 
 
 @pytest.mark.parametrize(

@@ -1,110 +1,87 @@
-"""Streams a plain, gzip or zstd file, and gives up every byte that precedes any damage."""
+"""Streams gzip, zstd, bzip2 and xz, and gives up every byte that precedes any damage."""
 
-import gzip
-import io
+import bz2
+import lzma
 import re
-import zlib
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any, BinaryIO
+from contextlib import suppress
+from itertools import chain
+from typing import IO, Any
 
-import pyarrow as pa
+from backports import zstd
+from isal import igzip_lib
 
-from mindsieve.ingest.damage import Damaged, cause, is_io_error
+from mindsieve.ingest.damage import Damaged, cause
 
+MAGIC_BYTES = 10
 _CHUNK = 1 << 16
-_DECODING_ERRORS = (OSError, EOFError, zlib.error)
-Decoder = Callable[[Any], Callable[[int], bytes]]  # from a compressed file to the function that reads it decoded
-
-# Chosen by the first bytes, since downloads are often unpacked without being renamed.
-_DECODERS: dict[bytes, Decoder] = {
-    rb"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file, mode="rb").read1,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda file: pa.CompressedInputStream(file, "zstd").read,
+_DECODING_ERRORS = (OSError, igzip_lib.IsalError, lzma.LZMAError, zstd.ZstdError)
+_LONG_WINDOWS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes
+_DECODERS: dict[bytes, Callable[[], Any]] = {
+    rb"\x1f\x8b": lambda: igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP),
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda: zstd.ZstdDecompressor(options=_LONG_WINDOWS),
+    rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)": bz2.BZ2Decompressor,
+    rb"\xfd7zXZ\0": lzma.LZMADecompressor,
 }
+_MAGIC = re.compile(b"|".join(_DECODERS))
 
 
-def read_chunks(path: Path) -> Iterator[bytes]:
-    """The decompressed content, in pieces. Raises Damaged after the last sound byte of a cut or corrupt file."""
-    with path.open("rb") as file:
-        start = file.peek(4)[:4]
-        decoder = next((decoder for magic, decoder in _DECODERS.items() if re.match(magic, start)), None)
-        yield from _decode(file, decoder) if decoder else iter(lambda: file.read(_CHUNK), b"")
+def is_compressed(head: bytes) -> bool:
+    return _MAGIC.match(head) is not None
 
 
-def _decode(file: BinaryIO, decoder: Decoder) -> Iterator[bytes]:
-    source = _Source(file)
-    read = decoder(source)
+def read_chunks(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: file.read(_CHUNK), b"")
+
+
+def decompress(chunks: Iterator[bytes], file: IO[bytes] | None = None) -> Iterator[bytes]:
+    """Raises Damaged after the last sound byte. Without the `file` that the chunks come from, up to 256 KB sooner."""
     delivered = 0
     try:
-        while chunk := read(_CHUNK):
+        for chunk in _decode(chunks):
             delivered += len(chunk)
             yield chunk
-    except _DECODING_ERRORS as error:
-        if is_io_error(error):
-            raise
-        file.seek(0)
-        yield from _salvage(decoder(_Source(file, trickle_from=source.last_read_at)), delivered)
-        raise Damaged(cause(error)) from None
+    except _Corrupt:
+        if file:
+            yield _salvage(file, delivered)
+        raise
 
 
-def _salvage(read: Callable[[int], bytes], delivered: int) -> Iterator[bytes]:
-    """A decoder that fails discards its output so far in that call, so a second one nears the damage byte by byte."""
-    saved = bytearray()
-    try:
-        while delivered and (skipped := read(min(delivered, _CHUNK))):
-            delivered -= len(skipped)
-        while byte := read(1):
-            saved += byte
-    except _DECODING_ERRORS as error:
-        if is_io_error(error):
-            raise
-    if saved:
-        yield bytes(saved)
+class _Corrupt(Damaged):
+    """Rather than cut short."""
 
 
-class _Source(io.RawIOBase):
-    """The compressed bytes. From `trickle_from` on, a read gives only two: gzip wants its magic number whole."""
-
-    def __init__(self, file: BinaryIO, trickle_from: int | None = None) -> None:
-        self._file = file
-        self._trickle_from = trickle_from
-        self.last_read_at = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def read(self, size: int = -1) -> bytes:
-        place = self._file.tell()
-        if self._trickle_from is not None:
-            size = min(size, max(2, self._trickle_from - place))
-        if data := self._file.read(size):
-            self.last_read_at = place
-        return data
-
-
-class ChunkStream(io.RawIOBase):
-    """Chunks as a file. It ends quietly at damage and notes the cause, so that a buffer above it loses nothing."""
-
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = filter(None, chunks)
-        self._pending = memoryview(b"")
-        self._position = 0
-        self.damage: str | None = None
-
-    def readable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        if not self._pending:
+def _decode(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    head = next(chunks, b"")
+    new_decoder = next((new for magic, new in _DECODERS.items() if re.match(magic, head)), None)
+    if not new_decoder:
+        raise Damaged("not compressed in the way that is claimed")
+    decoder = None
+    for data in chain([head], chunks):
+        while decoder or (data := data.lstrip(b"\0")):  # zeros may pad a member
+            decoder = decoder or new_decoder()
             try:
-                self._pending = memoryview(next(self._chunks, b""))
-            except Damaged as damage:
-                self.damage = str(damage)
-        size = min(len(buffer), len(self._pending))
-        buffer[:size] = self._pending[:size]
-        self._pending = self._pending[size:]
-        self._position += size
-        return size
+                decoded = decoder.decompress(data, 4 * _CHUNK)
+            except _DECODING_ERRORS as error:
+                raise _Corrupt(f"corrupt compressed data ({cause(error)})") from None
+            data = b""
+            if decoded:
+                yield decoded
+            if decoder.eof:
+                data, decoder = decoder.unused_data, None
+            elif decoder.needs_input and not decoded:
+                break
+    if decoder:
+        raise Damaged("the compressed data is cut short")
+
+
+def _salvage(file: IO[bytes], delivered: int) -> bytes:
+    """A decoder that fails discards its output so far in that call, so a second one nears the damage byte by byte."""
+    slow_from = max(MAGIC_BYTES, file.tell() - _CHUNK)
+    file.seek(0)
+    saved = bytearray()
+    with suppress(Damaged):
+        for chunk in _decode(iter(lambda: file.read(min(_CHUNK, max(1, slow_from - file.tell()))), b"")):
+            saved += chunk[delivered:]
+            delivered = max(0, delivered - len(chunk))
+    return bytes(saved)

@@ -9,12 +9,14 @@ from uuid import UUID
 import orjson
 
 from mindsieve.config.ingest import IngestSettings
+from mindsieve.ingest.encoding import decode_text, is_binary
 from mindsieve.ingest.record import Record
 
 _PAGE_START = re.compile(
     r"[\s\ufeff]*+(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+<(?:!doctype\s+html|html[\s>])", re.I | re.S
 )
 _NAMES_SHOWN = 12
+TOO_DEEP = "nested more than 254 levels deep"  # the most that orjson writes
 
 
 def is_page(text: str) -> bool:
@@ -26,14 +28,21 @@ def over_limit(settings: IngestSettings) -> str:
     return f"larger than ingest.max_record_mb ({settings.max_record_mb:g})"
 
 
+def usual_names(names: list[str], settings: IngestSettings) -> list[str]:
+    """`Text` and ` URL ` stand for `text` and `url`, unless those are there too."""
+    labels = (settings.id_field, settings.url_field, settings.source_field, settings.domain_field)
+    wanted = (settings.text_field, settings.html_field, *labels)
+    missing = {name.casefold(): name for name in wanted if name not in names}
+    return [missing.pop(name.strip().casefold(), name) for name in names]
+
+
 def from_fields(position: int, unit: str, values: dict[str, Any], settings: IngestSettings) -> Record:
     """Takes the known fields out of `values` and carries the rest. `unit` is what `position` counts: line or row."""
+    if settings.text_field not in values:
+        values = dict(zip(usual_names(list(values), settings), values.values(), strict=True))
     text, page, reason, detail = values.get(settings.text_field), None, None, None
-    if isinstance(text, bytes):
-        try:
-            text = text.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text, reason, detail = None, "unreadable", f"{settings.text_field} is not UTF-8"
+    if isinstance(text, bytes) and is_binary(text := decode_text(text)):
+        text, reason, detail = None, "not_text", f"{settings.text_field} holds binary data"
     if reason:
         pass
     elif not (text and isinstance(text, str)) and (page := _page(values.get(settings.html_field))):
@@ -52,14 +61,12 @@ def from_fields(position: int, unit: str, values: dict[str, Any], settings: Inge
             others = orjson.dumps(values, default=_as_json) if values else None
             return Record(position, text, page, own_id, source, url, domain, others)
         except orjson.JSONEncodeError:
-            reason, detail = "unreadable", "its fields are nested too deeply"
+            reason, detail = "unreadable", TOO_DEEP
     return Record(position, None, None, own_id, source, url, domain, None, reason, f"{unit} {position}: {detail}")
 
 
 def _page(value: Any) -> str | None:
     if value and isinstance(value, bytes):
-        from mindsieve.ingest.encoding import decode_text
-
         return decode_text(value)
     return value if value and isinstance(value, str) else None
 
@@ -67,7 +74,9 @@ def _page(value: Any) -> str | None:
 def _why_no_text(values: dict[str, Any], name: str) -> str:
     names = [key[:40] for key in list(values)[:_NAMES_SHOWN]] + ["..."] * (len(values) > _NAMES_SHOWN)
     if name not in values:
-        return f"no field called {name}; it has {', '.join(names) or 'no fields'}; set ingest.text_field"
+        lists = (key for key, value in values.items() if value and isinstance(value, list) and type(value[0]) is dict)
+        unwrap = next((f", or take the records out with jq -c '.{key[:40]}[]'" for key in lists), "")
+        return f"no field called {name}; it has {', '.join(names) or 'no fields'}; set ingest.text_field{unwrap}"
     return f"{name} is {'null' if values[name] is None else 'not a string'}; the fields are {', '.join(names)}"
 
 

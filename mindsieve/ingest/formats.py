@@ -1,31 +1,84 @@
 """Which reader takes which file. Cheap to import: a reader's libraries load with its first file."""
 
+import os
 from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.ingest.record import Record
+from mindsieve.ingest.damage import Damaged
+from mindsieve.ingest.record import DAMAGED_FILE, EXPANSION_LIMIT, Record
 
-# Each names a module of this package that has `read(path, settings)`.
-_STREAMED = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".warc": "warc", ".wet": "warc"}
-_COMPRESSIONS = ("", ".gz", ".zst", ".zstd")
-_READERS = {
-    **{suffix + compression: reader for suffix, reader in _STREAMED.items() for compression in _COMPRESSIONS},
-    ".parquet": "parquet",
-    ".pdf": "pdf",
+if TYPE_CHECKING:
+    from mindsieve.ingest.content import Content
+
+# Each key names a function of this package that takes `(content, settings)`.
+_ENDINGS = {
+    "jsonl.read": "jsonl ndjson json",
+    "delimited.read": "csv tsv",
+    "parquet.read": "parquet",
+    "warc.read": "warc wet",
+    "document.read_page": "html htm xhtml shtml",
+    "document.read_text": "txt text md markdown mdx rst adoc",
+    "document.read_pdf": "pdf",
+    "subtitles.read": "srt vtt",
+    "feed.read": "xml rss atom rdf",
+    "archive.read_zip": "zip",
+    "archive.read_tar": "tar tgz tbz2 txz",
+    "document.read_code": "py pyi pyx c h cc cpp cxx hh hpp cu cuh cs java kt scala groovy go rs swift m mm dart zig "
+    "js mjs cjs jsx ts tsx vue css scss php rb pl pm lua r jl hs ml ex exs erl clj lisp f90 asm v sv sol sh bash zsh "
+    "ps1 bat sql proto cmake tex",
 }
-KNOWN_SUFFIXES = tuple(_READERS)
+_READERS = {f".{ending}": reader for reader, endings in _ENDINGS.items() for ending in endings.split()}
+_COMPRESSIONS = (".gz", ".zst", ".zstd", ".bz2", ".xz")
+_FREE_BYTES = 1e9  # so that one oversized record in a small file costs only itself
+
+# For messages, so without the source files.
+KNOWN_SUFFIXES = tuple(suffix for suffix, reader in _READERS.items() if reader != "document.read_code")
 
 
 def is_readable(path: Path) -> bool:
     """Judged by the name alone."""
-    return path.name.lower().endswith(KNOWN_SUFFIXES)
+    return reader_of(path.name) is not None
+
+
+def reader_of(name: str) -> str | None:
+    name = name.lower()
+    if name.endswith(_COMPRESSIONS):
+        name = name.rpartition(".")[0]
+    return _READERS.get(name[name.rfind(".") :])
 
 
 def read_records(path: Path, settings: IngestSettings) -> Iterator[Record]:
     """A Record for each of the file's records, in order. Bad content never raises; a failing disk raises OSError."""
-    for suffix, reader in _READERS.items():
-        if path.name.lower().endswith(suffix):
-            return import_module(f"mindsieve.ingest.{reader}").read(path, settings)
-    raise ValueError(f"{path} is of no known format; the known endings are {', '.join(KNOWN_SUFFIXES)}")
+    from mindsieve.ingest.content import Allowance, Content, Overexpanded
+
+    if not is_readable(path):
+        raise ValueError(f"{path} is of no known format; the known endings are {', '.join(KNOWN_SUFFIXES)}")
+    record = Record(0)
+    with path.open("rb") as file:
+        most = settings.max_expansion * os.fstat(file.fileno()).st_size + _FREE_BYTES
+        try:
+            for record in read_content(Content(path.name, file, Allowance(most)), settings):
+                yield record
+        except Overexpanded:
+            detail = f"unpacks to over {most / 1e6:,.0f} MB, and the rest was not read; raise ingest.max_expansion"
+            yield Record(record.position + 1, reason=EXPANSION_LIMIT, detail=detail)
+
+
+def read_content(content: "Content", settings: IngestSettings) -> Iterator[Record]:
+    """A reader that raises Damaged gets one last record, which stands for the rest."""
+    record = Record(0)
+    try:
+        for record in _load(reader_of(content.name))(content, settings):
+            yield record
+    except Damaged as damage:
+        yield Record(record.position + 1, reason=DAMAGED_FILE, detail=str(damage))
+
+
+@cache
+def _load(reader: str) -> Any:
+    module, function = reader.split(".")
+    return getattr(import_module(f"mindsieve.ingest.{module}"), function)

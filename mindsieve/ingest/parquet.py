@@ -1,44 +1,49 @@
 """Reads Parquet a few rows at a time. Row groups are independent, so a corrupt one costs only its own rows."""
 
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mindsieve.config.ingest import IngestSettings
+from mindsieve.ingest.content import Content
 from mindsieve.ingest.damage import cause, is_io_error
-from mindsieve.ingest.fields import from_fields, over_limit
+from mindsieve.ingest.fields import from_fields, over_limit, usual_names
 from mindsieve.ingest.record import DAMAGED_FILE, Record
 
 _BATCH_BYTES = 1 << 20
-_BATCH_ROWS = 128  # a group's stated size says too little when its values are uneven, or repeat in a dictionary
+_BATCH_ROWS = 128  # a group's stated size says too little when its values are uneven
+_WORST_BATCH_BYTES = 1 << 27
+_DICTIONARY_PAGE = re.compile(rb"\x15\x04\x15([\x80-\xff]{0,4}[\0-\x7f])")  # Thrift: the page's type, then its size
 _DECODING_ERRORS = (pa.ArrowException, OSError, UnicodeDecodeError)
 
 
-def read(path: Path, settings: IngestSettings) -> Iterator[Record]:
-    with path.open("rb") as file:
-        if not file.peek(1):
+def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
+    with content.whole_file() as file:
+        if not file.read(1):
             return
         try:
             table = pq.ParquetFile(file, buffer_size=_BATCH_BYTES, pre_buffer=False, page_checksum_verification=True)
         except _DECODING_ERRORS as error:
             yield Record(1, reason=DAMAGED_FILE, detail=f"footer: {_content_fault(error)}")
             return
-        yield from _read_groups(table, settings)
+        yield from _read_groups(file, table, settings)
 
 
-def _read_groups(table: pq.ParquetFile, settings: IngestSettings) -> Iterator[Record]:
+def _read_groups(file: IO[bytes], table: pq.ParquetFile, settings: IngestSettings) -> Iterator[Record]:
     end = lost = 0
     first_fault = None
     for index in range(table.num_row_groups):
         group = table.metadata.row_group(index)
         number, end = end, end + group.num_rows
-        rows = max(1, min(_BATCH_ROWS, _BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)))
+        if group.num_rows == 1 and group.total_byte_size > _BATCH_BYTES + settings.max_record_bytes:
+            yield _too_large(end, settings)
+            continue
         fault = "the row group ends early"
         try:
-            for batch in table.iter_batches(rows, row_groups=[index], use_threads=False):
+            for batch in table.iter_batches(_batch_rows(file, group), row_groups=[index], use_threads=False):
                 yield from _read_batch(batch, number + 1, settings)
                 number += len(batch)
         except _DECODING_ERRORS as error:
@@ -50,15 +55,45 @@ def _read_groups(table: pq.ParquetFile, settings: IngestSettings) -> Iterator[Re
         yield Record(end + 1, reason=DAMAGED_FILE, detail=f"{first_fault}; {lost} of {end} rows are lost")
 
 
+def _batch_rows(file: IO[bytes], group: pq.RowGroupMetaData) -> int:
+    """Few enough that the batch fits in memory even if every row repeats one huge value from a dictionary."""
+    dictionaries = 1
+    for column in map(group.column, range(group.num_columns)):
+        file.seek(max(0, column.dictionary_page_offset or column.data_page_offset))
+        if header := _DICTIONARY_PAGE.match(file.read(8)):
+            dictionaries += sum((byte & 127) << 7 * place for place, byte in enumerate(header[1])) // 2
+    usual = _BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)
+    return max(1, min(_BATCH_ROWS, usual, _WORST_BATCH_BYTES // dictionaries))
+
+
 def _read_batch(batch: pa.RecordBatch, first: int, settings: IngestSettings) -> Iterator[Record]:
-    names, limit = batch.schema.names, settings.max_record_bytes
-    may_be_large = batch.nbytes > limit
-    for number, row in enumerate(zip(*map(_values, batch.columns), strict=True), first):
-        record = from_fields(number, "row", dict(zip(names, row, strict=True)), settings)
-        if may_be_large and len((record.text or record.page or "").encode()) + len(record.fields or b"") > limit:
-            detail = f"row {number}: {over_limit(settings)}"
-            record = record._replace(text=None, page=None, fields=None, reason="too_large", detail=detail)
-        yield record
+    names, limit = usual_names(batch.schema.names, settings), settings.max_record_bytes
+    if batch.get_total_buffer_size() <= limit:
+        rows: Iterable[Sequence[Any] | None] = zip(*map(_values, batch.columns), strict=True)
+    else:  # weighed before Python gets a copy
+        cells = zip(*batch.columns, strict=True)
+        rows = (None if sum(map(_size, row)) > limit else list(map(_value, row)) for row in cells)
+    for number, row in enumerate(rows, first):
+        if row is None:
+            yield _too_large(number, settings)
+        else:
+            yield from_fields(number, "row", dict(zip(names, row, strict=True)), settings)
+
+
+def _size(scalar: pa.Scalar) -> int:
+    if not scalar.is_valid:
+        return 0
+    if isinstance(scalar, pa.DictionaryScalar):
+        return _size(scalar.value)
+    if isinstance(scalar, pa.BinaryScalar):
+        return scalar.as_buffer().size
+    if isinstance(scalar, pa.StructScalar):
+        return sum(map(_size, scalar.values()))
+    return scalar.values.nbytes if isinstance(scalar, pa.ListScalar) else 8
+
+
+def _too_large(number: int, settings: IngestSettings) -> Record:
+    return Record(number, reason="too_large", detail=f"row {number}: {over_limit(settings)}")
 
 
 def _values(column: pa.Array) -> list[Any]:

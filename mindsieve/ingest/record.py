@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 DAMAGED_FILE = "damaged_file"  # the reason of the one record that stands for a file's unreadable remainder
+EXPANSION_LIMIT = "expansion_limit"  # likewise, for the remainder of a file that unpacks to too much
 
 
 class Record(NamedTuple):

@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 import orjson
 from fastwarc.warc import ArchiveIterator, HeaderMap, WarcRecord
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.ingest.compression import ChunkStream, read_chunks
+from mindsieve.ingest.content import ChunkStream, Content
 from mindsieve.ingest.damage import Damaged, is_io_error
-from mindsieve.ingest.encoding import decode_text
-from mindsieve.ingest.fields import is_page, over_limit
+from mindsieve.ingest.document import from_bytes
+from mindsieve.ingest.fields import over_limit
 from mindsieve.ingest.http import Response
 from mindsieve.ingest.record import DAMAGED_FILE, Record
 
 _DOCUMENTS = {"response", "resource", "conversion"}
 _PAGES = {"text/html", "application/xhtml+xml"}
-_TEXTS = {"text/plain", "text/markdown", ""}
+_OTHERS = {"text/plain", "text/markdown", "application/pdf", "application/x-pdf", ""}
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,80}")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.I)
 
@@ -26,8 +25,8 @@ class _Dropped(Exception):
     """Its arguments are the reason and the cause."""
 
 
-def read(path: Path, settings: IngestSettings) -> Iterator[Record]:
-    stream = ChunkStream(read_chunks(path))
+def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
+    stream = ChunkStream(content.chunks())
     number, fault = 1, None
     try:
         for entry in ArchiveIterator(stream, parse_http=False, stream_detect=False):
@@ -58,20 +57,19 @@ def _read_block(entry: WarcRecord, limit: int) -> bytes:
 
 def _record(number: int, entry: WarcRecord, block: bytes, settings: IngestSettings) -> Record:
     headers = entry.headers
-    record = Record(number, id=_uri(headers, "WARC-Record-ID"), url=_uri(headers, "WARC-Target-URI"))
+    own_id, url, date = _uri(headers, "WARC-Record-ID"), _uri(headers, "WARC-Target-URI"), headers.get("WARC-Date")
     try:
-        if (record.url or "").startswith("metadata:"):
+        if (url or "").startswith("metadata:"):
             raise _Dropped("not_text", "the crawler's own log")
-        text, is_html = _payload(entry, block, settings)
+        record = _payload(entry, block, settings)
     except _Dropped as dropped:
-        return record._replace(reason=dropped.args[0], detail=f"record {number}: {dropped.args[1]}")
-    date = headers.get("WARC-Date")
-    record = record._replace(fields=orjson.dumps({"date": date}) if date else None)
-    return record._replace(page=text) if is_html else record._replace(text=text)
+        record = Record(number, reason=dropped.args[0], detail=dropped.args[1])
+    if record.reason:
+        return record._replace(position=number, id=own_id, url=url, detail=f"record {number}: {record.detail}")
+    return record._replace(position=number, id=own_id, url=url, fields=orjson.dumps({"date": date}) if date else None)
 
 
-def _payload(entry: WarcRecord, block: bytes, settings: IngestSettings) -> tuple[str, bool]:
-    """The decoded payload, and whether it is HTML."""
+def _payload(entry: WarcRecord, block: bytes, settings: IngestSettings) -> Record:
     content_type, response = entry.headers.get("Content-Type") or "", None
     try:
         if _media_type(content_type) == "application/http" or (not content_type and block.startswith(b"HTTP/")):
@@ -80,7 +78,7 @@ def _payload(entry: WarcRecord, block: bytes, settings: IngestSettings) -> tuple
                 raise _Dropped("http_error", f"HTTP status {response.status}")
             content_type = response.content_type
         media_type = _media_type(content_type) or _media_type(entry.headers.get("WARC-Identified-Payload-Type") or "")
-        if media_type not in _PAGES and media_type not in _TEXTS:
+        if media_type not in _PAGES and media_type not in _OTHERS and not _is_pdf(block, response):
             raise _Dropped("not_text", media_type)
         limit = settings.max_record_bytes
         if entry.content_length > limit or len(body := response.body(limit) if response else block) > limit:
@@ -88,10 +86,13 @@ def _payload(entry: WarcRecord, block: bytes, settings: IngestSettings) -> tuple
     except ValueError as error:
         raise _Dropped("unreadable", str(error)) from None
     charset = _CHARSET.search(content_type)
-    text = decode_text(body, charset[1] if charset else None)
-    if text.startswith("%PDF-") or (text.count("\0", 0, 1024) > 2 and not is_page(text)):
-        raise _Dropped("not_text", f"binary data served as {media_type or 'no type'}")
-    return text, media_type in _PAGES or is_page(text)
+    kind = "page" if media_type in _PAGES else "pdf" if media_type.endswith("pdf") else "text"
+    return from_bytes(body, kind, charset[1] if charset else None)
+
+
+def _is_pdf(block: bytes, response: Response | None) -> bool:
+    """Servers often send one as application/octet-stream."""
+    return (response.stored_body if response else block).startswith(b"%PDF-")
 
 
 def _media_type(content_type: str) -> str:

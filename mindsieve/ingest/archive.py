@@ -1,0 +1,158 @@
+"""Reads the members of zip and tar archives as if they were files. Nothing is ever unpacked under a member's name."""
+
+import copy
+import errno
+import io
+import lzma
+import os
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+from mindsieve.config.ingest import IngestSettings
+from mindsieve.ingest.compression import decompress
+from mindsieve.ingest.content import ChunkStream, Content
+from mindsieve.ingest.damage import Damaged, is_io_error
+from mindsieve.ingest.encoding import decode_text
+from mindsieve.ingest.formats import read_content, reader_of
+from mindsieve.ingest.record import Record
+
+_MEMBER_BYTES = 1024  # what a member costs of the allowance, so that countless empty ones use it up
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, NotImplementedError)
+_ENCRYPTED, _UTF8_NAME = 1, 1 << 11
+_NO_FILE = ("unknown_kind", "a link or a special file")
+
+
+class _Member(NamedTuple):
+    name: str
+    chunks: Iterator[bytes]
+    refusal: tuple[str, str] | None  # reason and cause
+
+
+def read_zip(content: Content, settings: IngestSettings) -> Iterator[Record]:
+    return _read_members(content, _zip_members(content), settings)
+
+
+def read_tar(content: Content, settings: IngestSettings) -> Iterator[Record]:
+    return _read_members(content, _tar_members(content), settings)
+
+
+def _read_members(archive: Content, members: Iterator[_Member], settings: IngestSettings) -> Iterator[Record]:
+    """Positions run through the whole archive. Ids and details keep the place in the member."""
+    position, prefix = 0, decode_text(os.fsencode(archive.name))
+    for member in members:
+        archive.allowance.spend(_MEMBER_BYTES)
+        name = member.name.replace("\\", "/").removeprefix("./")
+        content = Content(f"{prefix}/{name}", member.chunks, archive.allowance, archive.depth + 1)
+        if refusal := member.refusal or _refusal(name, content.depth, settings):
+            records = iter([Record(1, reason=refusal[0], detail=refusal[1])])
+        else:
+            records = read_content(content, settings)
+        for record in records:
+            position += 1
+            own_id, detail = record.id or f"{content.name}:{record.position}", record.detail
+            yield record._replace(position=position, id=own_id, detail=detail and f"{name}: {detail}")
+
+
+def _refusal(name: str, depth: int, settings: IngestSettings) -> tuple[str, str] | None:
+    if any(part == "__MACOSX" or (part.startswith(".") and part.strip(".")) for part in name.split("/")):
+        return "unknown_kind", "a hidden file"
+    if not (reader := reader_of(name)):
+        return "unknown_kind", "no reader takes a file with this ending"
+    if reader.startswith("archive.") and depth >= settings.max_archive_depth:
+        return "too_deep", f"nested deeper than ingest.max_archive_depth ({settings.max_archive_depth})"
+    return None
+
+
+def _zip_members(content: Content) -> Iterator[_Member]:
+    with content.whole_file() as file:
+        if not file.read(1):
+            return
+        try:
+            archive = zipfile.ZipFile(file)
+        except _ZIP_ERRORS as error:
+            if _is_disk_error(error):
+                raise
+            raise Damaged("no list of members at its end: it is cut short, or not a zip file") from None
+        entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
+        for entry, name in zip(entries, _zip_names(entries), strict=True):
+            refusal = _NO_FILE if stat.S_ISLNK(entry.external_attr >> 16) else None
+            if entry.flag_bits & _ENCRYPTED:
+                refusal = "unreadable", "encrypted"
+            yield _Member(name, content.allowance.metered(_zip_chunks(archive, entry)), refusal)
+
+
+def _is_disk_error(error: Exception) -> bool:
+    """A corrupt offset makes a seek fail with EINVAL."""
+    return is_io_error(error) and getattr(error, "errno", None) != errno.EINVAL
+
+
+def _zip_names(entries: list[zipfile.ZipInfo]) -> list[str]:
+    """Windows writes names in its own code page. Together they are enough text to tell which."""
+    unmarked = [entry for entry in entries if not entry.flag_bits & _UTF8_NAME]
+    stored = (entry.orig_filename.encode("cp437").replace(b"\n", b" ").replace(b"\0", b" ") for entry in unmarked)
+    names = dict(zip(unmarked, decode_text(b"\n".join(stored)).split("\n"), strict=False))
+    return [names.get(entry, entry.filename) for entry in entries]
+
+
+def _zip_chunks(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+    is_bzip2 = entry.compress_type == zipfile.ZIP_BZIP2
+    if is_bzip2:  # zipfile would hold all that a read expands to, which can be gigabytes
+        entry = copy.copy(entry)
+        entry.compress_type, entry.file_size = zipfile.ZIP_STORED, entry.compress_size
+        del entry.CRC
+    try:
+        with archive.open(entry) as file:
+            chunks = iter(lambda: file.read(1 << 14), b"")
+            yield from decompress(chunks) if is_bzip2 else chunks
+    except _ZIP_ERRORS as error:
+        if _is_disk_error(error):
+            raise
+        raise Damaged("an unsupported compression" if isinstance(error, NotImplementedError) else "corrupt") from None
+
+
+class _CheckedHeader(tarfile.TarInfo):
+    """tarfile takes a cut or corrupt header for the end of the archive."""
+
+    @classmethod
+    def fromtarfile(cls, archive: Any) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if str(error) in ("empty header", "end of file header"):
+                raise
+            raise Damaged("a tar header is cut short or corrupt") from None
+
+
+def _tar_members(content: Content) -> Iterator[_Member]:
+    stream = ChunkStream(content.chunks())
+    file = io.BufferedReader(stream)
+    try:
+        if file.peek(1):
+            with tarfile.open(fileobj=file, mode="r|", tarinfo=_CheckedHeader, ignore_zeros=True) as archive:
+                while entry := archive.next():
+                    archive.members.clear()  # type: ignore[attr-defined]  # it would keep them all
+                    if not entry.isdir():
+                        refusal = None if entry.isfile() and not entry.issparse() else _NO_FILE
+                        yield _Member(decode_text(os.fsencode(entry.name)), _tar_chunks(archive, entry), refusal)
+                    # tarfile would skip to the size that the header claims, however far beyond the end that is.
+                    while (left := archive.offset - archive.fileobj.tell()) > 0:
+                        if not archive.fileobj.read(min(left, 1 << 16)):
+                            raise Damaged("the archive is cut short")
+    except (tarfile.TarError, Damaged, ValueError, RecursionError) as error:
+        raise Damaged(stream.damage or (str(error) if isinstance(error, Damaged) else "cut short or corrupt")) from None
+    if stream.damage:
+        raise Damaged(stream.damage)
+
+
+def _tar_chunks(archive: tarfile.TarFile, entry: tarfile.TarInfo) -> Iterator[bytes]:
+    """Read from the archive's own stream: extractfile would discard the sound start of a cut member."""
+    left = entry.size
+    while left > 0 and (chunk := archive.fileobj.read(min(left, 1 << 16))):
+        left -= len(chunk)
+        yield chunk
+    if left:
+        raise Damaged("the archive ends inside this member")

@@ -1,0 +1,150 @@
+"""Reads CSV and TSV. The header decides the delimiter, and a stray quote costs no other row."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+from mindsieve.config.ingest import IngestSettings
+from mindsieve.ingest.content import Content
+from mindsieve.ingest.document import unix_lines
+from mindsieve.ingest.fields import from_fields, over_limit, usual_names
+from mindsieve.ingest.lines import BUFFER, line_reader, start_and_chunks
+from mindsieve.ingest.record import DAMAGED_FILE, Record
+
+_DELIMITERS = ",\t;|"
+_NO_DELIMITER = "\x1f"  # in a file of one column, commas are text
+_LINES_TO_JUDGE = 20
+_EXCEL_HINT = re.compile(r'"?sep=."?\s*$')
+
+
+class _TooLarge(Exception):
+    """The row has been skipped."""
+
+
+def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
+    csv.field_size_limit(2**31 - 1)  # the limit is on rows, and _Lines keeps it
+    start, chunks = start_and_chunks(content)
+    header_line, delimiter, header = _find_header(start, settings)
+    names = _distinct(usual_names(header, settings))
+    lines = _Lines(chunks, settings.max_record_bytes)
+    padded = f"{delimiter} " in start.split("\n")[header_line - 1]
+    dialect = csv.reader([], delimiter=delimiter, skipinitialspace=padded, strict=True).dialect
+    for number, cells in _rows(lines, header_line, dialect, len(names), settings):
+        if isinstance(cells, Record):
+            yield cells
+        elif any(map(str.strip, cells[len(names) :])):
+            detail = f"line {number}: {len(cells)} fields under a header of {len(names)}; are quotes missing?"
+            yield Record(number, reason="unreadable", detail=detail)
+        elif any(map(str.strip, cells)) and cells != header:  # joined files repeat the header
+            values = dict.fromkeys(names) | dict(zip(names, map(unix_lines, cells), strict=False))
+            yield from_fields(number, "line", values, settings)
+    if lines.stream.damage:
+        yield Record(lines.count + 1, reason=DAMAGED_FILE, detail=f"line {lines.count + 1}: {lines.stream.damage}")
+
+
+def _find_header(start: str, settings: IngestSettings) -> tuple[int, str, list[str]]:
+    """The line that names the text, if only narrower lines such as titles precede it. Or else the first widest one."""
+    widest: tuple[int, str, list[str]] = (0, ",", [])
+    for number, line in enumerate(start.split("\n")[:_LINES_TO_JUDGE], 1):
+        if _EXCEL_HINT.match(line):
+            continue
+        splits = {delimiter: _cells(line, delimiter) for delimiter in _DELIMITERS}
+        for delimiter in sorted(splits, key=lambda delimiter: -len(splits[delimiter])):
+            cells = splits[delimiter]
+            names_text = {settings.text_field, settings.html_field} & {*usual_names(cells, settings)}
+            if names_text and (_width(cells) > _width(widest[2]) or _width(widest[2]) == 1):
+                return number, delimiter if line.count(delimiter) else _NO_DELIMITER, cells
+            if _width(cells) > _width(widest[2]) and _width(widest[2]) < 2:
+                widest = (number, delimiter, cells)
+    return widest
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    cells = next(csv.reader([line.replace("\r", "")], delimiter=delimiter, skipinitialspace=True), [])
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells
+
+
+def _width(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _distinct(names: list[str]) -> list[str]:
+    seen: dict[str, None] = {}
+    for number, name in enumerate(names, 1):
+        name = name.strip() or f"column_{number}"
+        while name in seen:
+            name += f"_{number}"
+        seen[name] = None
+    return list(seen)
+
+
+class _Lines:
+    """Feeds csv.reader. Keeps the lines of the current row, so that they can be read again."""
+
+    def __init__(self, chunks: Iterator[bytes], limit: int) -> None:
+        self.stream, self._reader = line_reader(chunks)
+        self._limit = self._room = limit
+        self.count = 0
+        self.row: list[str] = []
+        self.again: deque[str] = deque()
+
+    def begin_row(self) -> int:
+        self.row, self._room = [], self._limit
+        return self.count - len(self.again) + 1
+
+    def take(self) -> str:
+        if len(self.again) > 1 and self.row:  # or reading again could take quadratic time
+            return ""
+        line = self.again.popleft() if self.again else self._read()
+        if line:
+            self.row.append(line)
+        return line
+
+    def _read(self) -> str:
+        line = self._reader.readline(self._room + 1)
+        self.count += bool(line)
+        self._room -= len(line)
+        if self._room >= 0:
+            return "" if self.stream.damage and not line.endswith(b"\n") else line.decode()
+        in_quotes = bool(self.row) or re.search(rb'(?:^|[,\t;|])"', line) is not None
+        quotes = line.count(b'"') + sum(earlier.count('"') for earlier in self.row)
+        while line and (not line.endswith(b"\n") or (in_quotes and quotes % 2)):
+            ended, line = line.endswith(b"\n"), self._reader.readline(BUFFER)
+            self.count += ended and bool(line)
+            quotes += line.count(b'"')
+        raise _TooLarge
+
+
+def _rows(
+    lines: _Lines, header_line: int, dialect: Any, width: int, settings: IngestSettings
+) -> Iterator[tuple[int, list[str] | Record]]:
+    """Each row's first line number, and its cells or its drop."""
+    while True:
+        number = lines.begin_row()
+        try:
+            if number <= header_line:
+                lines.take()
+                if lines.count < number:
+                    return
+                continue
+            cells = next(csv.reader(iter(lines.take, ""), dialect), None)
+        except _TooLarge:
+            place = f"line {number}" if lines.count == number else f"lines {number} to {lines.count}"
+            yield number, Record(number, reason="too_large", detail=f"{place}: {over_limit(settings)}")
+        except csv.Error as error:
+            lines.again.extendleft(reversed(lines.row[1:]))
+            cells = lines.row[0].rstrip("\r\n").split(dialect.delimiter)
+            # Most TSV is written without quoting, so its quotes are text.
+            is_literal = dialect.delimiter == "\t" or (len(lines.row) == 1 and "end of data" not in str(error))
+            if is_literal and len(cells) == width:
+                yield number, cells
+            else:
+                yield number, Record(number, reason="unreadable", detail=f"line {number}: a quote is not matched")
+        else:
+            if cells is None:
+                return
+            yield number, cells
