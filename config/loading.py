@@ -1,18 +1,26 @@
 """Reads a recipe and `--set` overrides, and says exactly what is wrong with them."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.reader import ReaderError
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.recipe import Recipe
 
 SHIPPED = Path(__file__).parent / "recipes"
 MAX_RECIPE_BYTES = 1 << 20
+_SLIPS = {
+    r"^ *\t": "indent with spaces, not tabs",
+    r"^ *[\w.]+：": "write : for the full-width ：",
+    r"^ *(?:[\w.]+: *)?[\xa0\u3000]": "replace the no-break or full-width space with a plain one",
+    r"^ *[\w.]+:\S": "put a space after each colon",
+}
 
 
 def load_recipe(recipe: str = "default", overrides: Mapping[str, Any] | None = None) -> Recipe:
@@ -22,7 +30,8 @@ def load_recipe(recipe: str = "default", overrides: Mapping[str, Any] | None = N
         raise WrongCall(f"{recipe} is over 1 MB, which is too large for a recipe")
     written = _parse(path.read_bytes(), recipe) or {}
     if not isinstance(written, dict):
-        raise WrongCall(f"{recipe}: a recipe is a mapping of layers to settings, such as `rules: {{min_chars: 200}}`")
+        hint = _typing_slip(str(written)) or ", such as `rules: {min_chars: 200}`"
+        raise WrongCall(f"{recipe}: a recipe is a mapping of layers to settings{hint}")
     values: dict[str, Any] = {"name": path.stem}
     _merge(values, written, recipe)
     _merge(values, overrides or {}, "--set")
@@ -56,10 +65,19 @@ def _locate(recipe: str) -> Path:
 def _parse(text: str | bytes, place: str) -> Any:
     try:
         return YAML(typ="safe", pure=True).load(text)
-    except (YAMLError, RecursionError) as error:
+    except ReaderError:
+        raise WrongCall(f"{place} is not UTF-8 text, or holds a control character; save it as UTF-8") from None
+    except (YAMLError, RecursionError, ValueError, TypeError, KeyError) as error:  # such as the date 2024-13-45
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark and isinstance(text, bytes) else ""
-        raise WrongCall(f"{place}{line}: not valid YAML: {getattr(error, 'problem', error)}") from None
+        problem = str(getattr(error, "problem", error)).removeprefix("but ")
+        raise WrongCall(f"{place}{line}: not valid YAML: {problem}{_typing_slip(text)}") from None
+
+
+def _typing_slip(text: str | bytes) -> str:
+    """What the eye misses, and what YAML's own messages do not name."""
+    text = text.decode(errors="replace") if isinstance(text, bytes) else text
+    return next((f"; {advice}" for slip, advice in _SLIPS.items() if re.search(slip, text, re.M)), "")
 
 
 def _merge(values: dict[str, Any], given: Mapping[str, Any], place: str) -> None:
@@ -71,7 +89,8 @@ def _merge(values: dict[str, Any], given: Mapping[str, Any], place: str) -> None
             continue
         settings = {name: value} if dot else {} if value is None else value
         if not isinstance(settings, Mapping):
-            raise WrongCall(f"{place}: {key} is a section; to turn it on or off, set {key}.enabled")
+            hint = _typing_slip(value) if isinstance(value, str) else ""
+            raise WrongCall(f"{place}: {key} is a section" + (hint or f"; to turn it on or off, set {key}.enabled"))
         values.setdefault(section, {}).update(settings)
 
 
@@ -88,6 +107,7 @@ def _explain(error: ValidationError, recipe: str, overrides: Mapping[str, Any]) 
 
 
 def _suggest(key: str) -> str:
+    key = key.lower()
     section, _, name = key.partition(".")
     sections = Recipe().sections()
     model: BaseModel = sections.get(section) or Recipe()
