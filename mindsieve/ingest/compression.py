@@ -15,7 +15,7 @@ from mindsieve.ingest.damage import Damaged, cause
 
 MAGIC_BYTES = 10
 _CHUNK = 1 << 16
-_DECODING_ERRORS = (OSError, igzip_lib.IsalError, lzma.LZMAError, zstd.ZstdError)
+_DECODING_ERRORS: tuple[Any, ...] = (OSError, igzip_lib.IsalError, lzma.LZMAError, zstd.ZstdError)
 _LONG_WINDOWS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes
 _DECODERS: dict[bytes, Callable[[], Any]] = {
     rb"\x1f\x8b": lambda: igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP),

@@ -13,7 +13,7 @@ from mindsieve.ingest.record import DAMAGED_FILE, Record
 
 _FEEDS = ("rss", "feed", "RDF")
 _BODIES = ("encoded", "content", "description", "summary")  # the fullest first
-_TAG = re.compile(r"</[a-z]\w*>|<(?:br|p|img)[\s/>]", re.I)
+_TAG = re.compile(r"</[a-z]\w*>|<(?:br|p|img)[\s/>]|<a\s+href", re.I)
 # XML knows five entities. Feeds also use HTML's, and bare ampersands, and the parser would lose both.
 _LOOSE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S)
 

@@ -9,7 +9,7 @@ from fastwarc.warc import ArchiveIterator, HeaderMap, WarcRecord
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.ingest.content import ChunkStream, Content
 from mindsieve.ingest.damage import Damaged, is_io_error
-from mindsieve.ingest.document import from_bytes
+from mindsieve.ingest.document import Kind, from_bytes
 from mindsieve.ingest.fields import over_limit
 from mindsieve.ingest.http import Response
 from mindsieve.ingest.record import DAMAGED_FILE, Record
@@ -86,7 +86,7 @@ def _payload(entry: WarcRecord, block: bytes, settings: IngestSettings) -> Recor
     except ValueError as error:
         raise _Dropped("unreadable", str(error)) from None
     charset = _CHARSET.search(content_type)
-    kind = "page" if media_type in _PAGES else "pdf" if media_type.endswith("pdf") else "text"
+    kind: Kind = "page" if media_type in _PAGES else "pdf" if media_type.endswith("pdf") else "text"
     return from_bytes(body, kind, charset[1] if charset else None)
 
 
