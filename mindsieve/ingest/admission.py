@@ -54,6 +54,6 @@ def _bundles(files: Sequence[NamedFile], shard_bytes: int) -> Iterator[Bundle]:
         if bundle and total + size / 2 > shard_bytes:
             yield Bundle(bundle)
             bundle, total = [], 0
-        bundle.append(InputFile(file.location, file.source, file.stamp, file.stamp))
+        bundle.append(InputFile(file.location, file.name, file.source, file.stamp, file.stamp))
         total += size
     yield Bundle(bundle)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.ingest.formats import read_records
-from mindsieve.ingest.record import DAMAGED_FILE, Record
+from mindsieve.ingest.record import DAMAGED_FILE, EXPANSION_LIMIT, Record
 from mindsieve.ingest.schema import printable, to_table
 from mindsieve.layer import Hit
 from mindsieve.locations import local_copy, look_at
@@ -28,10 +29,15 @@ VERSION = 1
 RECORDS = "records.parquet"
 _RECORD_BYTES = 256  # what a record weighs besides its text, so that a shard of tiny texts is not huge
 _CHUNK_CHARACTERS = 1 << 20
+_NOTES = {
+    DAMAGED_FILE: "{} is damaged: {}. Its sound records were read.",
+    EXPANSION_LIMIT: "{} was not read to its end: {}.",
+    "no_text": "{} has records without text, such as {}.",
+}
 
 
 def bundle_job(bundle: Bundle, settings: IngestSettings, part: str) -> Job:
-    files = [(file.path, file.source, file.edition) for file in bundle.files]
+    files = [(file.path, file.name, file.source, file.edition) for file in bundle.files]
     key = key_of("ingest", _reader_key(settings), settings.shard_mb, files)
     return Job("ingest", "", part, key, partial(_read_bundle, bundle, settings))
 
@@ -43,7 +49,7 @@ def _reader_key(settings: IngestSettings) -> str:
 def _read_bundle(bundle: Bundle, settings: IngestSettings, workspace: Workspace, folder: Path) -> Receipt:
     files: dict[str, Any] = {}
     shards: list[dict[str, Any]] = []
-    problems = []
+    problems: dict[str, str] = {}
     tables = _tables(bundle, settings, workspace, files)
     for number, table in enumerate(_cut_evenly(tables, settings.shard_mb * 1e6)):
         (place := folder / str(number)).mkdir()
@@ -52,74 +58,80 @@ def _read_bundle(bundle: Bundle, settings: IngestSettings, workspace: Workspace,
         hits = [Hit(fault, faults == fault) for fault in pc.unique(table["fault"].drop_null()).to_pylist()]
         decision = write_decision(place, "ingest", np.arange(len(table)), hits)
         shards.append({"rows": len(table), "decision": asdict(decision)})
-        damaged = table.select(["file", "detail"]).filter(faults == DAMAGED_FILE).to_pylist()
-        problems += [f"{record['file']} is damaged: {record['detail']}" for record in damaged]
+        problems = dict(_problems(table)) | problems
     entered = sum(shard["rows"] for shard in shards)
     hits_by_rule = add_counts(*(shard["decision"]["hits"] for shard in shards))
-    facts = {"shards": shards, "files": files, "damage": problems, "shards_measured": len(shards)}
+    facts = {"shards": shards, "files": files, "notes": sorted(problems.values()), "shards_measured": len(shards)}
     return Receipt(entered, entered - sum(hits_by_rule.values()), hits_by_rule, entered, facts)
+
+
+def _problems(table: pa.Table) -> Iterator[tuple[str, str]]:
+    """For the summary: files that were not read to their end, and those whose records lack the text field."""
+    faulty = table.select(["file", "fault", "detail"]).filter(pc.is_in(table["fault"], pa.array(list(_NOTES))))
+    firsts = faulty.group_by(["file", "fault"], use_threads=False).aggregate([("detail", "first")])
+    for found in firsts.to_pylist():
+        yield found["file"] + found["fault"], _NOTES[found["fault"]].format(found["file"], found["detail_first"])
 
 
 def _tables(
     bundle: Bundle, settings: IngestSettings, workspace: Workspace, files: dict[str, Any]
 ) -> Iterator[pa.Table]:
-    """Each file's records, from the bundle's last result where that still holds or is all that is left.
+    """The files' records, from the bundle's last result where that still holds or is all that is left.
 
     Enters in `files` what was read.
     """
     stored = read_receipt(workspace, bundle.stored) if bundle.stored else None
-    stored_records, reader = _StoredRecords(workspace, stored), _reader_key(settings)
-    for file in bundle.files:
-        before: Any = stored.facts["files"].get(file.path) if stored else None
-        has_copy = before and before["edition"] == file.edition
-        now = None if file.superseded or (has_copy and before["reader"] == reader) else look_at(file.path)
-        if now is None and not has_copy:
+    before, reader = stored.facts["files"] if stored else {}, _reader_key(settings)
+
+    def is_copied(file: InputFile) -> bool:
+        has_copy = file.path in before and before[file.path]["edition"] == file.edition
+        if has_copy and (before[file.path]["reader"] == reader or file.superseded):
+            return True
+        is_gone = file.superseded or look_at(file.path) is None
+        if is_gone and not has_copy:
             raise FileNotFoundError(f"{file.path} is gone and was not read; put it back, or `mindsieve forget` it")
-        if now is None:
-            files[file.path] = before
-            yield from stored_records.of(file, before["records"])
-            continue
+        return is_gone
+
+    def raw_records(file: InputFile) -> Iterator[Record]:
+        at_start, count = look_at(file.path), 0
         with local_copy(file.path, workspace.store / "tmp") as path:
-            digest, count = digest_of(path), 0
-            for records in _chunks(read_records(path, settings)):
-                count += len(records)
-                yield to_table(file, records)
-        if look_at(file.path) != now:
+            digest = digest_of(path)
+            for record in read_records(path, settings):
+                count += 1
+                yield record
+        if look_at(file.path) != at_start:
             raise OSError(f"{file.path} changed while it was being read; run again once it is complete")
-        files[file.path] = {
-            "edition": file.edition,
-            "reader": reader,
-            "digest": digest,
-            "records": count,
-        }
+        files[file.path] = {"edition": file.edition, "reader": reader, "digest": digest, "records": count}
+
+    for copied, neighbours in groupby(bundle.files, is_copied):
+        if copied and stored:
+            paths = [file.path for file in neighbours]
+            files |= {path: before[path] for path in paths}
+            yield from _stored_tables(workspace, stored, paths)
+        else:
+            yield from map(to_table, _chunks((file, raw_records(file)) for file in neighbours))
 
 
-class _StoredRecords:
-    """Walks once through an earlier result, whose files are in the same order as the bundle's."""
-
-    def __init__(self, workspace: Workspace, stored: Receipt | None) -> None:
-        paths = [f"{stored.folder}/{n}/{RECORDS}" for n in range(len(stored.facts["shards"]))] if stored else []
-        self._tables = (read_table(workspace.store / path) for path in paths)
-        self._current: pa.Table | None = None
-
-    def of(self, file: InputFile, count: int) -> Iterator[pa.Table]:
-        while count:
-            table = self._current or next(self._tables)
-            own = table.filter(pc.equal(table["file"], printable(file.path)))
-            count -= len(own)
-            self._current = None if count else table
-            yield own
+def _stored_tables(workspace: Workspace, stored: Receipt, paths: list[str]) -> Iterator[pa.Table]:
+    wanted = pa.array([printable(path) for path in paths])
+    for number in range(len(stored.facts["shards"])):
+        path = workspace.store / stored.folder / str(number) / RECORDS
+        if pc.any(own := pc.is_in(read_table(path, ["file"])["file"], wanted)).as_py():
+            yield read_table(path).filter(own)
 
 
-def _chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
-    chunk, size = [], 0
-    for record in records:
-        chunk.append(record)
-        size += len(record.text or record.page or "") + len(record.fields or b"") + _RECORD_BYTES
-        if size >= _CHUNK_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
+def _chunks(files: Iterable[tuple[InputFile, Iterable[Record]]]) -> Iterator[list[tuple[InputFile, list[Record]]]]:
+    chunk: list[tuple[InputFile, list[Record]]] = []
+    size = 0
+    for file, records in files:
+        chunk.append((file, own := []))
+        for record in records:
+            own.append(record)
+            size += len(record.text or record.page or record.pdf or "") + len(record.fields or b"") + _RECORD_BYTES
+            if size >= _CHUNK_CHARACTERS:
+                yield chunk
+                chunk, size = [(file, own := [])], 0
+    if size:
         yield chunk
 
 
@@ -127,9 +139,11 @@ def _cut_evenly(tables: Iterable[pa.Table], shard_bytes: float) -> Iterator[pa.T
     """Cuts only when half a shard more has come, so that the last one is no sliver."""
     held, sizes, total = [], [], 0
     for table in tables:
-        text, fields = [pc.binary_length(table[name]).fill_null(0).to_numpy() for name in ("text", "fields")]
+        text, pdf, fields = [
+            pc.binary_length(table[name]).fill_null(0).to_numpy() for name in ("text", "pdf", "fields")
+        ]
         held.append(table)
-        sizes.append(text + fields + _RECORD_BYTES)
+        sizes.append(text + pdf + fields + _RECORD_BYTES)
         total += sizes[-1].sum()
         while total > 1.5 * shard_bytes:
             whole, all_sizes = pa.concat_tables(held), np.concatenate(sizes)

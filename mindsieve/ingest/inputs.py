@@ -18,6 +18,7 @@ from mindsieve.workspace.folder import MARKER, OWN_NAMES
 class NamedFile:
     location: str
     identity: str
+    name: str  # within its input folder
     source: str
     by_name: bool  # rather than found in a folder or by a glob
     size: int
@@ -71,7 +72,7 @@ def _in_store(url: str) -> Iterator[NamedFile]:
         below = PurePosixPath(file.location.removeprefix(prefix) if in_folder else file.location.rpartition("/")[2])
         if by_name or not any(map(_is_hidden, below.parts)):
             source = PurePosixPath(prefix).name if in_folder else below.name.partition(".")[0]
-            yield NamedFile(file.location, file.location, source, by_name, file.size, file.stamp)
+            yield NamedFile(file.location, file.location, str(below), source, by_name, file.size, file.stamp)
 
 
 def _on_disk(name: str) -> Iterator[NamedFile]:
@@ -85,21 +86,23 @@ def _on_disk(name: str) -> Iterator[NamedFile]:
             continue
         if path.is_dir():
             folder = path.resolve()
-            yield from (_local_file(file, folder.name, False) for file in _walk(folder, {folder}))
+            yield from (_local_file(file, below, folder.name, False) for file, below in _walk(folder, "", {folder}))
         elif by_name or not _is_hidden(path.name):
             # The last name stays unresolved: in a download cache, only the link has the file's suffix.
-            yield _local_file(path.parent.resolve() / path.name, path.name.partition(".")[0], by_name)
+            yield _local_file(path.parent.resolve() / path.name, path.name, path.name.partition(".")[0], by_name)
 
 
-def _local_file(path: Path, source: str, by_name: bool) -> NamedFile:
+def _local_file(path: Path, name: str, source: str, by_name: bool) -> NamedFile:
     listed = look_at(str(path))
     if is_readable(path) and not (listed and stat.S_ISREG(path.stat().st_mode) and os.access(path, os.R_OK)):
         raise WrongCall(f"{path} is not a file that can be read: a pipe, a broken link, or no permission")
     real = identity(str(path)) if path.is_symlink() else str(path)
-    return NamedFile(str(path), real, source, by_name, listed.size if listed else 0, listed.stamp if listed else "")
+    return NamedFile(
+        str(path), real, name, source, by_name, listed.size if listed else 0, listed.stamp if listed else ""
+    )
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def _walk(folder: Path, prefix: str, seen: set[Path]) -> Iterator[tuple[Path, str]]:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
@@ -109,10 +112,10 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
         if _is_hidden(entry.name) or _is_workspace_entry(path):
             continue
         if not entry.is_dir():
-            yield path
+            yield path, prefix + entry.name
         elif (real := path.resolve()) not in seen:
             seen.add(real)
-            yield from _walk(real, seen)
+            yield from _walk(real, f"{prefix}{entry.name}/", seen)
 
 
 def _is_hidden(name: str) -> bool:

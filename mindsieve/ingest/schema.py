@@ -1,8 +1,8 @@
 """The columns that `ingest` stores for every record, readable or not."""
 
 import os
+import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -23,12 +23,15 @@ SCHEMA = pa.schema(
         "domain": pa.large_string(),
         "text": pa.large_string(),
         "is_page": pa.bool_(),  # the text is HTML, for `extract`
+        "pdf": pa.large_binary(),  # a whole PDF file, for `extract`; the text is then empty
+        "is_code": pa.bool_(),  # the text is a source file
         "fields": pa.large_binary(),
         "lot": pa.uint64(),  # a random number for shuffles and samples, the same wherever the file lies
         "fault": pa.string(),  # why the record could not be read
         "detail": pa.large_string(),
     }
 )
+_SUFFIXES = re.compile(r"\.[^/]*$")
 
 
 def printable(name: str) -> str:
@@ -36,24 +39,31 @@ def printable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def to_table(file: InputFile, records: Sequence[Record]) -> pa.Table:
-    name, source = printable(Path(file.path).name), printable(file.source)
+def to_table(chunk: Sequence[tuple[InputFile, list[Record]]]) -> pa.Table:
+    """Takes several files at once, since a table for each of 100,000 small ones would cost more than reading them."""
+    records = [record for _, some in chunk for record in some]
+    file_of = np.arange(len(chunk)).repeat([len(some) for _, some in chunk])
+    paths, names, sources = (
+        [printable(getattr(file, part)) for file, _ in chunk] for part in ("path", "name", "source")
+    )
+    owners = file_of.tolist()
     text = pa.array([record.text or record.page or "" for record in records], pa.large_string())
     positions = np.array([record.position for record in records], np.uint64)
     sizes = pc.binary_length(text).to_numpy().astype(np.uint64)
+    stems = np.array([xxhash.xxh3_64_intdigest(_SUFFIXES.sub("", name).encode()) for name in names], np.uint64)
     columns = {
-        "file": pa.repeat(printable(file.path), len(records)),
+        "file": pa.array(paths).take(file_of),
         "position": positions.astype(np.int64),
-        "id": [record.id or f"{name}:{record.position}" for record in records],
-        "source": [record.source or source for record in records],
+        "id": [record.id or f"{names[at]}:{record.position}" for record, at in zip(records, owners, strict=True)],
+        "source": [record.source or sources[at] for record, at in zip(records, owners, strict=True)],
         "url": [record.url for record in records],
         "domain": [record.domain for record in records],
         "text": text,
         "is_page": [record.page is not None for record in records],
+        "pdf": pa.array([record.pdf for record in records], pa.large_binary()),
+        "is_code": [record.is_code for record in records],
         "fields": [record.fields for record in records],
-        "lot": scramble(
-            scramble(positions + np.uint64(xxhash.xxh3_64_intdigest(name.partition(".")[0].encode()))) + sizes
-        ),
+        "lot": scramble(scramble(positions + stems[file_of]) + sizes),
         "fault": [record.reason for record in records],
         "detail": [record.detail for record in records],
     }

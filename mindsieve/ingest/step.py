@@ -8,6 +8,8 @@ from mindsieve.workspace.ledger import CrawlDrop
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.verdicts import Decision
 
+_MOST_NOTES = 20
+
 
 def ingest_jobs(crawl_drop: CrawlDrop, settings: IngestSettings) -> list[Job]:
     bundles = enumerate(crawl_drop.bundles)
@@ -17,17 +19,21 @@ def ingest_jobs(crawl_drop: CrawlDrop, settings: IngestSettings) -> list[Job]:
 def ingest(runner: Runner, crawl_drop: CrawlDrop, settings: IngestSettings, first_number: int) -> list[Shard]:
     """The shards, less those of a bundle that failed. It enters in `crawl_drop` what was read."""
     shards: list[Shard] = []
+    notes: list[str] = []
     for bundle, receipt in zip(crawl_drop.bundles, runner.attempt(ingest_jobs(crawl_drop, settings)), strict=True):
         if receipt is None:
             continue
         bundle.stored = receipt.folder
         for file in bundle.files:
             file.digest = receipt.facts["files"][file.path]["digest"]
-        for damage in receipt.facts["damage"]:
-            runner.note(f"{damage}. Its sound records were read.")
+        notes += receipt.facts["notes"]
         for index in range(len(receipt.facts["shards"])):
             name = f"{crawl_drop.name}/shard-{len(shards):04d}"
             shards.append(_shard(receipt, index, name, first_number + len(shards)))
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more files have faults: see `docs --reason ingest`."]
+    for note in notes:
+        runner.note(note)
     return shards
 
 

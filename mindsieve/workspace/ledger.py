@@ -15,6 +15,7 @@ LEDGER = "ledger.json"
 @dataclass
 class InputFile:
     path: str
+    name: str  # within its input folder, for records that have no id
     source: str  # for records that name none
     stamp: str
     edition: str  # the stamp at which this content was first seen; it stands for the content in keys
