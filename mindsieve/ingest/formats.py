@@ -13,6 +13,7 @@ _COMPRESSIONS = ("", ".gz", ".zst", ".zstd")
 _READERS = {
     **{suffix + compression: reader for suffix, reader in _STREAMED.items() for compression in _COMPRESSIONS},
     ".parquet": "parquet",
+    ".pdf": "pdf",
 }
 KNOWN_SUFFIXES = tuple(_READERS)
 

@@ -6,7 +6,7 @@ DAMAGED_FILE = "damaged_file"  # the reason of the one record that stands for a 
 
 
 class Record(NamedTuple):
-    """Exactly one of `text`, `page` and `reason` is set. Every string can be encoded as UTF-8."""
+    """Exactly one of `text`, `page`, `pdf` and `reason` is set. Every string can be encoded as UTF-8."""
 
     position: int  # line, row or record number, from 1
     text: str | None = None
@@ -18,3 +18,5 @@ class Record(NamedTuple):
     fields: bytes | None = None  # the record's other fields, as a JSON object
     reason: str | None = None  # why it is dropped: the rule's name, without "ingest."
     detail: str | None = None  # place and cause, as in "line 2: unexpected end of data"; never corpus text
+    pdf: bytes | None = None  # a whole PDF file, for `extract`
+    is_code: bool = False  # the text is a source file

@@ -23,6 +23,8 @@ SCHEMA = pa.schema(
         "domain": pa.large_string(),
         "text": pa.large_string(),
         "is_page": pa.bool_(),  # the text is HTML, for `extract`
+        "pdf": pa.large_binary(),  # a whole PDF file, for `extract`; the text is then empty
+        "is_code": pa.bool_(),  # the text is a source file
         "fields": pa.large_binary(),
         "lot": pa.uint64(),  # a random number for shuffles and samples, the same wherever the file lies
         "fault": pa.string(),  # why the record could not be read
@@ -50,6 +52,8 @@ def to_table(file: InputFile, records: Sequence[Record]) -> pa.Table:
         "domain": [record.domain for record in records],
         "text": text,
         "is_page": [record.page is not None for record in records],
+        "pdf": pa.array([record.pdf for record in records], pa.large_binary()),
+        "is_code": [record.is_code for record in records],
         "fields": [record.fields for record in records],
         "lot": scramble(
             scramble(positions + np.uint64(xxhash.xxh3_64_intdigest(name.partition(".")[0].encode()))) + sizes
