@@ -10,6 +10,7 @@ from mindsieve.config.near import NearSettings
 from mindsieve.config.ppl import PplSettings
 from mindsieve.config.rules import RulesSettings
 from mindsieve.config.section import Section, Strict, setting
+from mindsieve.config.templates import TemplatesSettings
 
 
 class Recipe(Strict):
@@ -19,6 +20,7 @@ class Recipe(Strict):
     ingest: IngestSettings = IngestSettings()
     extract: ExtractSettings = ExtractSettings()
     clean: CleanSettings = CleanSettings()
+    templates: TemplatesSettings = TemplatesSettings()
     language: LanguageSettings = LanguageSettings()
     rules: RulesSettings = RulesSettings()
     exact: ExactSettings = ExactSettings()

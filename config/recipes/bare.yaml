@@ -1,5 +1,6 @@
 # Reads files and extracts pages, and nothing else. Turn on the layers that you want.
 clean: {enabled: false}
+templates: {enabled: false}
 language: {enabled: false}
 rules: {enabled: false}
 exact: {enabled: false}

@@ -60,6 +60,14 @@ def stats(call: Namespace) -> None:
     print(json.dumps(result, indent=2) if call.json else describe_stats(result))
 
 
+def templates(call: Namespace) -> None:
+    """Print the lines that were removed from each site's pages, as JSON lines."""
+    from mindsieve.reading.corpus import Corpus
+    from mindsieve.reading.lines import json_lines
+
+    sys.stdout.buffer.writelines(json_lines(Corpus(call.folder).templates()))
+
+
 def verify(call: Namespace) -> int:
     """Check the newest version's checksums, and read it as trainers do. DIR can also be a version."""
     from mindsieve.reading.published import find_version

@@ -68,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add(commands.why).add_argument("id", metavar="ID", help="the document's id, as `docs` shows it")
     add(commands.stats).add_argument("--json", action="store_true", help="print JSON")
+    add(commands.templates)
     add(commands.verify)
     add(commands.forget).add_argument("target", metavar="DROP|FILE", help="a crawl drop's number, a file or a folder")
     return parser

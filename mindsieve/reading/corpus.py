@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from mindsieve.config.errors import WrongCall
 from mindsieve.reading.lines import CONTENT, column_or_nulls
 from mindsieve.reading.stats import finished_dataset, stats
+from mindsieve.templates.removed import removed_lines
 from mindsieve.workspace.columns import live_rows, open_documents
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
@@ -38,6 +39,10 @@ class Corpus:
 
     def stats(self) -> dict[str, Any]:
         return stats(self.workspace)
+
+    def templates(self) -> pa.Table:
+        """The lines that `templates` removed: `site`, `line`, and from how many `pages`."""
+        return removed_lines(self.workspace, self.dataset.shards)
 
     @property
     def measures(self) -> list[str]:

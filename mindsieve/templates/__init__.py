@@ -1,0 +1,1 @@
+"""Removes the lines that a site repeats across its pages."""

@@ -1,0 +1,61 @@
+"""The lines of a batch of pages, each with a key that stands for its site and its text."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.templates import wording
+from mindsieve.text.kernel import kernel
+from mindsieve.text.utf8 import buffers
+from mindsieve.workspace.sorted_keys import scramble
+
+_MULTIPLIER = 0x9E3779B97F4A7C15 - (1 << 64)
+_NOTICE_WEIGHT = 0.25
+
+
+class Lines:
+    """Every page has at least one line. A blank line's key is that of its site."""
+
+    def __init__(self, text: pa.LargeStringArray, sites: pa.LargeStringArray) -> None:
+        split = pc.split_pattern(text, "\n")
+        self.text = split.flatten()
+        self.offsets = split.offsets.to_numpy()  # page i has the lines offsets[i]:offsets[i + 1]
+        self.page = np.repeat(np.arange(len(text)), np.diff(self.offsets))
+        self.sizes = pc.binary_length(self.text).to_numpy()
+        self.site_keys = scramble(~hashes(sites))
+        self.keys = scramble(hashes(self.text)) ^ self.site_keys[self.page]
+
+    def match(self, pattern: str, among: np.ndarray) -> np.ndarray:
+        found = np.zeros(len(among), bool)
+        found[among] = pc.match_substring_regex(self.text.filter(among), pattern).to_numpy(zero_copy_only=False)
+        return found
+
+    def notices(self, among: np.ndarray) -> np.ndarray:
+        return self.match(f"{wording.NOTICE}|{wording.MENU_BAR}", among & (self.sizes <= wording.LONGEST_NOTICE))
+
+    def articles(self) -> np.ndarray:
+        """For each page a number that its copies and most near copies share: the key of its longest line.
+
+        A notice counts for less, or a long disclaimer would make all short pages look like one.
+        """
+        longest = np.maximum.reduceat(self.sizes, self.offsets[:-1])[self.page]
+        weights = self.sizes * np.where(self.notices(self.sizes >= _NOTICE_WEIGHT * longest), _NOTICE_WEIGHT, 1)
+        heaviest = weights == np.maximum.reduceat(weights, self.offsets[:-1])[self.page]
+        return (scramble(np.maximum.reduceat(self.keys * heaviest, self.offsets[:-1])) >> 1).astype(np.int64)
+
+
+def hashes(strings: pa.LargeStringArray) -> np.ndarray:
+    found = np.empty(len(strings), np.int64)
+    _hash(*buffers(strings), found)
+    return found.view(np.uint64)
+
+
+@kernel
+def _hash(data: np.ndarray, offsets: np.ndarray, found: np.ndarray) -> None:
+    """Fills in a 64-bit hash of each string's bytes above 32, so that spacing does not count. With none it is zero."""
+    for index in range(len(found)):
+        state = 0
+        for byte in data[offsets[index] : offsets[index + 1]]:
+            if byte > 32:
+                state = ((state ^ state >> 29) + byte) * _MULTIPLIER
+        found[index] = state

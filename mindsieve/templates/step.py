@@ -1,0 +1,164 @@
+"""Templates across shards: write each line's key, count articles by partition, then rewrite the pages."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.config.templates import TemplatesSettings
+from mindsieve.dedup.history import look_up
+from mindsieve.documents import Documents
+from mindsieve.layer import Hit
+from mindsieve.runner import Runner
+from mindsieve.templates.choice import choose, without
+from mindsieve.templates.counts import count, smallest
+from mindsieve.templates.lines import Lines
+from mindsieve.templates.removed import LAYER, REMOVED, SCHEMA, totals
+from mindsieve.templates.sites import sites_of
+from mindsieve.workspace.columns import open_documents, write_table
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.keys import digest_of, key_of
+from mindsieve.workspace.shard import Measurement, Shard
+from mindsieve.workspace.sorted_keys import KeyRange, partitions, read_sorted, write_sorted
+from mindsieve.workspace.verdicts import Decision, write_decision
+
+VERSION = 1  # raise it when keys or choices would differ
+_SHARDS_A_SURVEY = 200
+_SEEN, _TEXT = "seen", "text.parquet"
+_TEXT_SCHEMA = pa.schema({"row": pa.int32(), "text": pa.large_string()})
+
+
+def remove_templates(
+    runner: Runner, settings: TemplatesSettings, shards: Sequence[Shard], earlier: Sequence[str]
+) -> tuple[list[Shard], list[str]]:
+    """Takes one crawl drop. `earlier` is the list that the call for the last one returned, and empty for the first."""
+    sited = _with_sites(runner, shards) if settings.enabled else []
+    if not sited:
+        return list(shards), list(earlier)
+    keyed = runner.run(
+        [
+            Job(LAYER, "keys", shard.name, key_of(VERSION, shard.text_key, shard.live_key), partial(_keys, shard))
+            for shard in sited
+        ]
+    )
+    folders = [receipt.folder for receipt in keyed]
+    inputs = key_of(folders, earlier)
+    counted = runner.run(
+        [
+            Job(LAYER, "count", f"partition {index}", key_of(inputs, index), partial(_count, folders, earlier, part))
+            for index, part in enumerate(partitions(sum(receipt.facts["keys"] for receipt in keyed)))
+        ]
+    )
+    counts = [receipt.folder for receipt in counted]
+    ruling = key_of(counts, settings.model_dump())
+    jobs = [
+        Job(LAYER, "", shard.name, key_of(folder, ruling), partial(_rewrite, settings, shard, counts))
+        for shard, folder in zip(sited, folders, strict=True)
+    ]
+    done = {shard.number: _after(shard, receipt) for shard, receipt in zip(sited, runner.run(jobs), strict=True)}
+    return [done.get(shard.number, shard) for shard in shards], [*earlier, *(f"{name}/{_SEEN}" for name in counts)]
+
+
+def _with_sites(runner: Runner, shards: Sequence[Shard]) -> list[Shard]:
+    """One task looks at many shards, so that a corpus without URLs costs next to nothing."""
+    groups = [shards[first : first + _SHARDS_A_SURVEY] for first in range(0, len(shards), _SHARDS_A_SURVEY)]
+    keys = [key_of(VERSION, [(shard.records, shard.live_key) for shard in group]) for group in groups]
+    jobs = [
+        Job(LAYER, "sites", f"from {group[0].name}", key, partial(_survey, group))
+        for group, key in zip(groups, keys, strict=True)
+    ]
+    pages = [found for receipt in runner.run(jobs) for found in receipt.facts["pages"]]
+    return [shard for shard, found in zip(shards, pages, strict=True) if found]
+
+
+def _survey(shards: Sequence[Shard], workspace: Workspace, folder: Path) -> Receipt:
+    documents = sum(shard.live_count for shard in shards)
+    return Receipt(documents, documents, facts={"pages": [len(_pages(open_documents(workspace, s))) for s in shards]})
+
+
+def _pages(documents: Documents) -> Documents:
+    has_site = sites_of(documents.column("url")).is_valid()
+    return documents.where(pc.and_not(has_site, documents.column("is_code")).to_numpy(zero_copy_only=False))
+
+
+def _keys(shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
+    """Pairs the key of each line, and of the site itself, with the page's article."""
+    pages, keys, articles = _pages(open_documents(workspace, shard)), [], []
+    for batch in pages.batches():
+        lines = Lines(batch.text, sites_of(batch.column("url")))
+        numbers = lines.articles()
+        keys += [lines.keys, lines.site_keys]
+        articles += [numbers[lines.page], numbers]
+    pairs = smallest(np.concatenate(keys), np.concatenate(articles))
+    write_sorted(folder, *pairs)
+    return Receipt(shard.live_count, shard.live_count, measured=len(pages), facts={"keys": len(pairs[0])})
+
+
+def _count(keyed: list[str], earlier: Sequence[str], part: KeyRange, workspace: Workspace, folder: Path) -> Receipt:
+    """Stores this crawl drop's pairs for later ones, and the counts so far of those of its keys that repeat."""
+    pieces = []
+    for name in keyed:
+        keys, articles = read_sorted(workspace.store / name)
+        span = part.within(keys)
+        pieces.append((np.array(keys[span]), np.array(articles[span])))
+    keys, articles = smallest(*(np.concatenate(arrays) for arrays in zip(*pieces, strict=True)))
+    (folder / _SEEN).mkdir()
+    write_sorted(folder / _SEEN, keys, articles)
+    old_keys, old_articles = look_up(workspace, earlier, np.unique(keys))
+    keys, counts = count(np.append(keys, old_keys), np.append(articles, old_articles))
+    write_sorted(folder, keys[counts > 1], counts[counts > 1])
+    return Receipt(0, 0)
+
+
+def _rewrite(
+    settings: TemplatesSettings, shard: Shard, counted: list[str], workspace: Workspace, folder: Path
+) -> Receipt:
+    live = open_documents(workspace, shard)
+    texts, removed, emptied = [_TEXT_SCHEMA.empty_table()], [SCHEMA.empty_table()], np.zeros(shard.rows, bool)
+    for batch in _pages(live).batches():
+        sites = sites_of(batch.column("url"))
+        lines = Lines(batch.text, sites)
+        pages, site_pages = (_counts_of(workspace, counted, keys) for keys in (lines.keys, lines.site_keys))
+        is_law = pc.equal(pc.utf8_lower(batch.column("domain")), "law").fill_null(False).to_numpy(zero_copy_only=False)
+        gone, worded = choose(lines, pages, site_pages, is_law, settings)
+        if not gone.any():
+            continue
+        changed, has_words = (np.bincount(lines.page, chosen) > 0 for chosen in (gone, worded & ~gone))
+        emptied[batch.rows] = changed & ~has_words  # such a page keeps its text, for `mindsieve docs` to show
+        rewritten = pa.table([batch.rows.astype(np.int32), without(lines, gone, worded)], schema=_TEXT_SCHEMA)
+        texts.append(rewritten.filter(changed & has_words))
+        page = lines.page[gone]
+        found = pa.table({"site": sites.take(page), "line": pc.utf8_trim_whitespace(lines.text.filter(gone)), "page": page})
+        counts = found.group_by(["site", "line"], use_threads=False).aggregate([("page", "count_distinct")])
+        removed.append(counts.rename_columns(SCHEMA.names))
+    if len(removed) == 1:
+        return Receipt(len(live), len(live))
+    text = pa.concat_tables(texts).combine_chunks()
+    write_table(text, folder / _TEXT)
+    write_table(totals(removed), folder / REMOVED)
+    decision = write_decision(folder, LAYER, live.rows, [Hit("empty", emptied[live.rows])])
+    facts = {"decision": asdict(decision), "text": digest_of(folder / _TEXT) if len(text) else None}
+    return Receipt(len(live), decision.live_count, decision.hits, facts=facts)
+
+
+def _counts_of(workspace: Workspace, counted: list[str], keys: np.ndarray) -> np.ndarray:
+    wanted, places = np.unique(keys, return_inverse=True)
+    found, counts = look_up(workspace, counted, wanted)
+    by_key = np.ones(len(wanted), np.int64)
+    by_key[wanted.searchsorted(found)] = counts
+    return by_key[places]
+
+
+def _after(shard: Shard, receipt: Receipt) -> Shard:
+    """The text's key follows what was removed, not why, so later layers measure again only where the text differs."""
+    if not receipt.facts:
+        return shard
+    key = key_of(shard.text_key, receipt.facts["text"]) if receipt.facts["text"] else shard.text_key
+    measurement = Measurement(key, ["text"], [f"{receipt.folder}/{_TEXT}"])
+    shard = replace(shard, text_key=key, measurements=shard.measurements | {LAYER: measurement})
+    return Decision(**receipt.facts["decision"]).apply(shard, receipt.folder)
