@@ -18,6 +18,7 @@ from mindsieve.reading.stats import stats
 from mindsieve.tasks.artifacts import publish_funnel
 from mindsieve.tasks.run import open_run
 from mindsieve.tasks.runner import TaskRunner
+from mindsieve.templates.step import remove_templates
 from mindsieve.workspace.shard import Shard, all_shards, regroup
 
 
@@ -33,7 +34,7 @@ def curate(
     with open_run(inputs, out, recipe, settings, workers) as run:
         runner, pipeline = TaskRunner(run), run.pipeline
         crawl_drops = ingest(runner, run.ledger, pipeline.recipe.ingest)
-        crawl_drops = regroup(runner.sieve(pipeline.filters, all_shards(crawl_drops)), like=crawl_drops)
+        crawl_drops = _filter(runner, pipeline, crawl_drops)
         crawl_drops, models = _deduplicate_and_score(runner, pipeline, crawl_drops)
         exported = Exported(crawl_drops)
         if pipeline.recipe.export.enabled:
@@ -45,6 +46,16 @@ def curate(
         run.record.save(run.workspace)
         publish_funnel(dataset, run.record)
         return stats(run.workspace)
+
+
+def _filter(runner: TaskRunner, pipeline: Pipeline, crawl_drops: list[list[Shard]]) -> list[list[Shard]]:
+    """Only `templates` takes the crawl drops in order, since each learns from the earlier ones."""
+    before, after = pipeline.around_templates
+    done, seen = list[Shard](), list[str]()
+    for shards in regroup(runner.sieve(before, all_shards(crawl_drops)), like=crawl_drops):
+        shards, seen = remove_templates(runner, pipeline.recipe.templates, shards, seen)
+        done += shards
+    return regroup(runner.sieve(after, done), like=crawl_drops)
 
 
 def _deduplicate_and_score(

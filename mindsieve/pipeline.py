@@ -43,6 +43,12 @@ class Pipeline:
         return [name for name, section in self.recipe.sections().items() if section.enabled or name == "ingest"]
 
     @property
+    def around_templates(self) -> tuple[list[Layer[Any]], list[Layer[Any]]]:
+        """The filters that run before that global step, and those after it."""
+        count = sum(isinstance(layer, Extract | Clean) for layer in self.filters)
+        return self.filters[:count], self.filters[count:]
+
+    @property
     def languages(self) -> list[str]:
         """Those that survivors can have."""
         kept = [code for layer in self.filters if isinstance(layer, Language) for code in layer.keep]

@@ -21,9 +21,9 @@ def choose(
     lines: Lines, pages: np.ndarray, site_pages: np.ndarray, is_law: np.ndarray, settings: TemplatesSettings
 ) -> tuple[np.ndarray, np.ndarray]:
     """(The lines that go, the lines that have words). `pages` counts for each line the site's articles that hold it."""
-    worded = lines.match(wording.WORDS, lines.sizes > 0)
+    worded = lines.match(wording.WORDS, ~lines.blank)
     repeated = worded & (pages >= settings.min_pages)
-    repeated &= ~_code(lines, repeated) & ~_table_rows(lines, repeated)
+    repeated &= ~_code(lines) & ~_table_rows(lines, repeated)
     underlined = np.roll(lines.match(wording.UNDERLINE, ~worded), -1) & (lines.page == np.roll(lines.page, -1))
     provision = lines.match(wording.PROVISION, worded)
     is_law = is_law | (np.bincount(lines.page, provision) >= _LEAST_PROVISIONS)
@@ -48,16 +48,18 @@ def choose(
     at_edge = in_run(first | last) > 0
     is_menu = (in_run(marked) >= 2) & (in_run(repeated) >= 3)
     is_article = in_run(sizes * prose) > np.minimum(_MOST_PROSE, own[page] / 2)
-    outside = (at_edge | is_menu) & ~is_article
+    outside = (at_edge | is_menu | (in_run(notice) > 0)) & ~is_article
+    # Inside a page, the label that leads from a share bar or an advert back to the article is its next heading.
+    heading |= ~at_edge & np.roll(opens, -1) & np.roll(marked, 1) & ~marked & ~prose
     # What follows a heading is that section's text.
     headed = heading | (np.roll(heading, 1) & ~first)
     in_section = np.maximum.accumulate(np.where(headed, run, -1)) == run
-    plain = outside & common & ~in_section & ~is_law[page] & (own[page] >= _LEAST_OWN)
-    label = outside & is_menu & ~prose & ~heading
+    plain = outside & common & (at_edge | is_menu | prose) & ~in_section & ~is_law[page] & (own[page] >= _LEAST_OWN)
+    label = is_menu & ~prose & ~heading & (~is_article | (3 * in_run(prose) < in_run(repeated)))
     only_template = (own[page] == 0) & (2 * in_run(marked) >= in_run(repeated)) & common & ~is_law[page]
 
     gone = np.zeros(len(worded), bool)
-    gone[worded] = repeated & (notice | (marked & outside) | plain | label | only_template)
+    gone[worded] = repeated & (notice | (marked & (at_edge | is_menu)) | plain | label | only_template)
     return gone, worded
 
 
@@ -72,26 +74,18 @@ def without(lines: Lines, gone: np.ndarray, worded: np.ndarray) -> pa.LargeStrin
     )
     follows_gone = (before >= first) & gone[before]
     leads_to_gone = (after <= last) & np.append(gone, False)[after]
-    blank = lines.keys == lines.site_keys[lines.page]
     # Marks next to a line that stays are its own: a closing brace, an underline, an opening fence.
-    cut = follows_gone & (blank | leads_to_gone | (kept_after > last))
-    cut |= leads_to_gone & ((kept_before < first) | (blank & (kept_after > last)))
-    kept = stays | (~worded & ~cut)
-    offsets = np.append(0, np.cumsum(kept))[lines.offsets]
-    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, lines.text.filter(kept)), pa.scalar("\n", "large_utf8"))
+    cut = follows_gone & (lines.blank | leads_to_gone | (kept_after > last))
+    cut |= leads_to_gone & ((kept_before < first) | (lines.blank & (kept_after > last)))
+    return pc.utf8_rtrim(lines.joined(stays | (~worded & ~cut)), "\r\n")
 
 
-def _code(lines: Lines, among: np.ndarray) -> np.ndarray:
-    """The lines that start in code, as `clean` finds it, on the pages that have one of the given lines."""
-    looked_at = (np.bincount(lines.page, among) > 0)[lines.page]
-    found = np.zeros(len(among), bool)
-    if looked_at.any():
-        ends_page = np.diff(lines.page, append=-1)[looked_at] != 0
-        text = pc.replace_substring(lines.text.filter(looked_at), "\0", " ")
-        ends = pa.array(["\n", "\0"], pa.large_string()).take(ends_page.astype(np.int8))
-        data, offsets = buffers(pc.binary_join_element_wise(text, ends, pa.scalar("", "large_utf8")))
-        found[looked_at] = ~mark_code(Draft(b"\0" + data.tobytes())).in_prose(offsets[:-1] + 1)
-    return found
+def _code(lines: Lines) -> np.ndarray:
+    """The lines that start in code, as `clean` finds it."""
+    data, starts = buffers(lines.text)
+    borders = starts[lines.offsets]
+    draft = mark_code(Draft(np.insert(np.maximum(data, 1), borders, 0).tobytes()))
+    return ~draft.in_prose(starts[:-1] + lines.page + 1)
 
 
 def _table_rows(lines: Lines, repeated: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from mindsieve.templates import wording
 from mindsieve.text.kernel import kernel
-from mindsieve.text.utf8 import buffers
+from mindsieve.text.utf8 import buffers, strings
 from mindsieve.workspace.sorted_keys import scramble
 
 _MULTIPLIER = 0x9E3779B97F4A7C15 - (1 << 64)
@@ -14,20 +14,30 @@ _NOTICE_WEIGHT = 0.25
 
 
 class Lines:
-    """Every page has at least one line. A blank line's key is that of its site."""
+    """Every page has at least one line."""
 
     def __init__(self, text: pa.LargeStringArray, sites: pa.LargeStringArray) -> None:
-        split = pc.split_pattern(text, "\n")
-        self.text = split.flatten()
-        self.offsets = split.offsets.to_numpy()  # page i has the lines offsets[i]:offsets[i + 1]
+        data, borders = buffers(text)
+        breaks = np.flatnonzero(data == ord("\n"))
+        before = breaks.searchsorted(borders)
+        self.text = strings(data, np.insert(breaks + 1, before, borders))  # each with its line break
+        self.offsets = before + np.arange(len(borders))  # page i has the lines offsets[i]:offsets[i + 1]
         self.page = np.repeat(np.arange(len(text)), np.diff(self.offsets))
         self.sizes = pc.binary_length(self.text).to_numpy()
         self.site_keys = scramble(~hashes(sites))
-        self.keys = scramble(hashes(self.text)) ^ self.site_keys[self.page]
+        contents = hashes(self.text)
+        self.blank = contents == 0
+        self.keys = scramble(contents) ^ self.site_keys[self.page]
+
+    def joined(self, kept: np.ndarray) -> pa.LargeStringArray:
+        """The pages, with only those lines."""
+        data, offsets = buffers(self.text.filter(kept))
+        return strings(data, offsets[np.append(0, np.cumsum(kept))[self.offsets]])
 
     def match(self, pattern: str, among: np.ndarray) -> np.ndarray:
         found = np.zeros(len(among), bool)
-        found[among] = pc.match_substring_regex(self.text.filter(among), pattern).to_numpy(zero_copy_only=False)
+        if among.any():
+            found[among] = pc.match_substring_regex(self.text.filter(among), pattern).to_numpy(zero_copy_only=False)
         return found
 
     def notices(self, among: np.ndarray) -> np.ndarray:
@@ -39,14 +49,15 @@ class Lines:
         A notice counts for less, or a long disclaimer would make all short pages look like one.
         """
         longest = np.maximum.reduceat(self.sizes, self.offsets[:-1])[self.page]
-        weights = self.sizes * np.where(self.notices(self.sizes >= _NOTICE_WEIGHT * longest), _NOTICE_WEIGHT, 1)
+        rivals = (self.sizes >= _NOTICE_WEIGHT * longest) & (longest <= wording.LONGEST_NOTICE)
+        weights = self.sizes * np.where(self.notices(rivals), _NOTICE_WEIGHT, 1)
         heaviest = weights == np.maximum.reduceat(weights, self.offsets[:-1])[self.page]
         return (scramble(np.maximum.reduceat(self.keys * heaviest, self.offsets[:-1])) >> 1).astype(np.int64)
 
 
-def hashes(strings: pa.LargeStringArray) -> np.ndarray:
-    found = np.empty(len(strings), np.int64)
-    _hash(*buffers(strings), found)
+def hashes(text: pa.LargeStringArray) -> np.ndarray:
+    found = np.empty(len(text), np.int64)
+    _hash(*buffers(text), found)
     return found.view(np.uint64)
 
 

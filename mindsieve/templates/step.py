@@ -29,7 +29,7 @@ from mindsieve.workspace.verdicts import Decision, write_decision
 
 VERSION = 1  # raise it when keys or choices would differ
 _SHARDS_A_SURVEY = 200
-_SEEN, _TEXT = "seen", "text.parquet"
+_ROWS, _SEEN, _TEXT = "rows", "seen", "text.parquet"
 _TEXT_SCHEMA = pa.schema({"row": pa.int32(), "text": pa.large_string()})
 
 
@@ -57,7 +57,7 @@ def remove_templates(
     counts = [receipt.folder for receipt in counted]
     ruling = key_of(counts, settings.model_dump())
     jobs = [
-        Job(LAYER, "", shard.name, key_of(folder, ruling), partial(_rewrite, settings, shard, counts))
+        Job(LAYER, "", shard.name, key_of(folder, ruling), partial(_rewrite, settings, shard, folder, counts))
         for shard, folder in zip(sited, folders, strict=True)
     ]
     done = {shard.number: _after(shard, receipt) for shard, receipt in zip(sited, runner.run(jobs), strict=True)}
@@ -87,15 +87,18 @@ def _pages(documents: Documents) -> Documents:
 
 
 def _keys(shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
-    """Pairs the key of each line, and of the site itself, with the page's article."""
-    pages, keys, articles = _pages(open_documents(workspace, shard)), [], []
+    """Pairs the key of each line, and of the site itself, with the page's article; and a line's key with its row."""
+    pages, counted, located = _pages(open_documents(workspace, shard)), [], []
     for batch in pages.batches():
         lines = Lines(batch.text, sites_of(batch.column("url")))
-        numbers = lines.articles()
-        keys += [lines.keys, lines.site_keys]
-        articles += [numbers[lines.page], numbers]
-    pairs = smallest(np.concatenate(keys), np.concatenate(articles))
+        articles, filled = lines.articles(), ~lines.blank
+        keys, page = lines.keys[filled], lines.page[filled]
+        counted += [(keys, articles[page]), (lines.site_keys, articles)]
+        located.append((keys, batch.rows[page]))
+    pairs = smallest(*_joined(counted))
     write_sorted(folder, *pairs)
+    (folder / _ROWS).mkdir()
+    write_sorted(folder / _ROWS, *_joined(located))
     return Receipt(shard.live_count, shard.live_count, measured=len(pages), facts={"keys": len(pairs[0])})
 
 
@@ -106,7 +109,7 @@ def _count(keyed: list[str], earlier: Sequence[str], part: KeyRange, workspace: 
         keys, articles = read_sorted(workspace.store / name)
         span = part.within(keys)
         pieces.append((np.array(keys[span]), np.array(articles[span])))
-    keys, articles = smallest(*(np.concatenate(arrays) for arrays in zip(*pieces, strict=True)))
+    keys, articles = smallest(*_joined(pieces))
     (folder / _SEEN).mkdir()
     write_sorted(folder / _SEEN, keys, articles)
     old_keys, old_articles = look_up(workspace, earlier, np.unique(keys))
@@ -116,11 +119,13 @@ def _count(keyed: list[str], earlier: Sequence[str], part: KeyRange, workspace: 
 
 
 def _rewrite(
-    settings: TemplatesSettings, shard: Shard, counted: list[str], workspace: Workspace, folder: Path
+    settings: TemplatesSettings, shard: Shard, keyed: str, counted: list[str], workspace: Workspace, folder: Path
 ) -> Receipt:
     live = open_documents(workspace, shard)
     texts, removed, emptied = [_TEXT_SCHEMA.empty_table()], [SCHEMA.empty_table()], np.zeros(shard.rows, bool)
-    for batch in _pages(live).batches():
+    keys, rows = read_sorted(workspace.store / keyed / _ROWS)
+    suspects = np.unique(rows[_counts_of(workspace, counted, keys) >= settings.min_pages])
+    for batch in open_documents(workspace, shard, suspects).batches():
         sites = sites_of(batch.column("url"))
         lines = Lines(batch.text, sites)
         pages, site_pages = (_counts_of(workspace, counted, keys) for keys in (lines.keys, lines.site_keys))
@@ -152,6 +157,10 @@ def _counts_of(workspace: Workspace, counted: list[str], keys: np.ndarray) -> np
     by_key = np.ones(len(wanted), np.int64)
     by_key[wanted.searchsorted(found)] = counts
     return by_key[places]
+
+
+def _joined(pairs: list[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
+    return [np.concatenate(arrays) for arrays in zip(*pairs, strict=True)]
 
 
 def _after(shard: Shard, receipt: Receipt) -> Shard:

@@ -1,6 +1,7 @@
 """What a line's wording says about it, as RE2 patterns. Wording alone removes nothing: the line must repeat too."""
 
 LONGEST_NOTICE = 1000  # bytes
+_MARK = r"[^a-zA-Z\x{3400}-\x{9fff}]"  # \PL would take milliseconds to compile, for every batch
 
 # Phrases of a site that speaks about itself.
 NOTICE = "(?i)" + "|".join(
@@ -10,14 +11,15 @@ NOTICE = "(?i)" + "|".join(
         r"\b(contact|about|follow|e-?mail|advertise with) us\b|skip to (main )?(content|navigation)|back to top",
         r"\bshare (this|on|via|to)\b|click (here|to)\b|(our|the|free|daily|weekly) newsletters?\b|subscribe (to our|now)",
         r"\b(sign|log) ?(in|up) (to|for|or|now|here)\b|leave a (comment|reply)|enable javascript|affiliate links?",
-        r"^\W*(advertisement|sponsored|read more|continue reading|related (posts|articles|stories)|like this)\W*$",
+        r"^\W*(advertisement|sponsored|read more|continue reading|related (posts|articles|stories))\W*$",
         r"you (may|might) also like|appeared first on|\b(facebook|twitter)\W+(facebook|twitter|linkedin|pinterest)",
         r"版[权權](所有|[声聲]明|[归歸])|免[责責][声聲]明|[转轉][载載][请請]|(禁止|不得|[严嚴]禁|[谢謝][绝絕])[转轉][载載]",
         r"ICP[备備证證]|公网安备|[联聯][系繫絡]我[们們]|[关關][于於]我[们們]|[设設][为為]首[页頁]|加入收藏|[网網]站地[图圖]",
         r"分享[到至]|[责責]任[编編][辑輯]|(返回|回到)([顶頂]部|首[页頁]|列表)|[扫掃](一[扫掃]|[码碼]|描.{0,6}二[维維][码碼])",
         r"[点點][击擊](查看|[进進]入|下[载載]|[这這][里裡]|此[处處])|([欢歡]迎|[请請])[关關]注|打印本[页頁]|[关關][闭閉]窗口",
-        r"不代表本[站网網]|[仅僅]代表作者|[发發]表[评評][论論]|友情[链連鏈][接結]|下[载載].{0,8}(客[户戶]端|APP)|广告服务",
-        r"^[^\pL]*(相[关關]([阅閱][读讀]|新[闻聞]|文章|推[荐薦])|[热熱][门門]推[荐薦]|猜你喜[欢歡]|[广廣]告)[^\pL]*$",
+        r"不(代表|表明).{0,8}(立[场場]|[观觀][点點])|[仅僅]代表作者|本(站|[网網]|平台)(所有|[仅僅]|不|[内內]容|原[创創])",
+        r"[发發]表[评評][论論]|友情[链連鏈][接結]|下[载載].{0,8}(客[户戶]端|APP)|广告服务",
+        rf"^{_MARK}*(相[关關]([阅閱][读讀]|新[闻聞]|文章|推[荐薦])|[热熱][门門]推[荐薦]|猜你喜[欢歡]|[广廣]告){_MARK}*$",
     ]
 )
 
@@ -27,14 +29,18 @@ _MENU_WORD = (
     r"instagram|youtube|rss|about|contact|careers|privacy|terms|site ?map|next|previous|reply|news|blog|"
     r"首[页頁]|登[录錄入陆]|[注註][册冊]|搜[索尋]|分享|收藏|打印|[评評][论論]|微博|微信|[举舉][报報]|[上下]一[页頁篇]|新[闻聞]|更多"
 )
-MENU_ITEM = rf"(?i)^[^\pL]*({_MENU_WORD})[^\pL]*$"
-MENU_BAR = rf"(?i)(^|[^\pL])({_MENU_WORD})[^\pL,，、]+({_MENU_WORD})($|[^\pL])|^({_MENU_WORD}) *[|｜·•»>›/]"
+MENU_ITEM = rf"(?i)^{_MARK}*({_MENU_WORD}){_MARK}*$"
+MENU_BAR = rf"(?i)(^|{_MARK})({_MENU_WORD})[\s|｜·•»>›/]+({_MENU_WORD})($|{_MARK})|^({_MENU_WORD}) *[|｜·•»>›/]"
 
 PROVISION = (
     r"^[\s#*]*(第 ?[\d一二三四五六七八九十百千零〇-]+ ?[条條]|(Article|ARTICLE|Art\.|Section|SECTION|Sec\.|SEC\.|Rule|§) ?\d)"
 )
 # A line that announces what follows it.
-HEADING = rf"^#+ |[:：]\s*$|^\s*(\d+(\.\d+)*[.)、]|[一二三四五六七八九十]+、|第.{{1,6}}[章节節])|{PROVISION}"
+_SECTION = (
+    r"abstract|summary|introduction|overview|background|description|name|synopsis|definition|question|ingredients|"
+    r"摘要|[简簡]介|概述|前言|引言|定[义義]|[释釋][义義]|原文|基本案情"
+)
+HEADING = rf"^#+ |[:：]\s*$|^{_MARK}*(?i:{_SECTION}){_MARK}*$|^\s*(\d+(\.\d+)*[.)、]|[一二三四五六七八九十]+、|第.{{1,6}}[章节節])|{PROVISION}"
 UNDERLINE = r"^(={3,}|-{3,}|~{3,})\s*$"
 SENTENCE = r"[.!?。！？;；,，][\"'”’」）)]*\s*$"
 WORDS = r"[\pL\pN]"
