@@ -17,3 +17,11 @@ class ExtractSettings(Section):
     timeout_seconds: float = measuring(
         30.0, "A page that takes more processor time than this is dropped as timeout.", gt=0, le=86_400
     )
+    max_pdf_pages: int = measuring(5_000, "A PDF with more pages than this is dropped as too_many_pages.", gt=0)
+    repair: Literal["form_feeds", "all", "none"] = measuring(
+        "form_feeds", "Which text records are taken for text from a PDF, and get their lines rejoined."
+    )
+    repair_sources: list[str] = measuring([], "Sources whose text records are repaired, whatever `repair` says.")
+    ocr: bool = measuring(
+        False, "Whether OCR confusions are corrected in PDFs and text: in `repair_sources`, or without any in all."
+    )

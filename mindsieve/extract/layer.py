@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
 from mindsieve.extract.deadline import OutOfTime, deadline
+from mindsieve.extract.pdf_pass import PdfPass
 from mindsieve.layer import Columns, Hit, Layer
 
 
@@ -23,6 +24,9 @@ class Extract(Layer[ExtractSettings]):
         }
     )
     reads = ("is_page",)
+
+    def passes(self) -> list[Layer[ExtractSettings]]:
+        return [self, PdfPass(self.settings, self.schema)]
 
     def wanted(self, documents: Documents) -> np.ndarray:
         return documents.column("is_page").fill_null(False).to_numpy(zero_copy_only=False)
@@ -65,3 +69,4 @@ class Extract(Layer[ExtractSettings]):
         yield Hit("too_large", status == "too_large", value, np.where(heavy, max_bytes, self.settings.max_tags))
         for rule in ("timeout", "failed", "empty"):
             yield Hit(rule, status == rule)
+        yield from PdfPass(self.settings, self.schema).decide(documents)

@@ -138,7 +138,9 @@ def _rewrite(
         rewritten = pa.table([batch.rows.astype(np.int32), without(lines, gone, worded)], schema=_TEXT_SCHEMA)
         texts.append(rewritten.filter(changed & has_words))
         page = lines.page[gone]
-        found = pa.table({"site": sites.take(page), "line": pc.utf8_trim_whitespace(lines.text.filter(gone)), "page": page})
+        found = pa.table(
+            {"site": sites.take(page), "line": pc.utf8_trim_whitespace(lines.text.filter(gone)), "page": page}
+        )
         counts = found.group_by(["site", "line"], use_threads=False).aggregate([("page", "count_distinct")])
         removed.append(counts.rename_columns(SCHEMA.names))
     if len(removed) == 1:

@@ -32,9 +32,7 @@ _MENU_WORD = (
 MENU_ITEM = rf"(?i)^{_MARK}*({_MENU_WORD}){_MARK}*$"
 MENU_BAR = rf"(?i)(^|{_MARK})({_MENU_WORD})[\s|｜·•»>›/]+({_MENU_WORD})($|{_MARK})|^({_MENU_WORD}) *[|｜·•»>›/]"
 
-PROVISION = (
-    r"^[\s#*]*(第 ?[\d一二三四五六七八九十百千零〇-]+ ?[条條]|(Article|ARTICLE|Art\.|Section|SECTION|Sec\.|SEC\.|Rule|§) ?\d)"
-)
+PROVISION = r"^[\s#*]*(第 ?[\d一二三四五六七八九十百千零〇-]+ ?[条條]|(Article|ARTICLE|Art\.|Section|SECTION|Sec\.|SEC\.|Rule|§) ?\d)"
 # A line that announces what follows it.
 _SECTION = (
     r"abstract|summary|introduction|overview|background|description|name|synopsis|definition|question|ingredients|"

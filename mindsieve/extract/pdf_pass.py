@@ -1,0 +1,81 @@
+"""The pass of `extract` over what was printed on pages: PDF files, and text that came from PDF or OCR."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.config.extract import ExtractSettings
+from mindsieve.documents import Documents
+from mindsieve.extract.repair.converted import repair_converted
+from mindsieve.extract.repair.margins import without_margins
+from mindsieve.extract.repair.ocr import correct_ocr
+from mindsieve.extract.repair.paragraphs import reflow
+from mindsieve.layer import Columns, Hit, Layer
+
+_RULES = ("no_text_layer", "encrypted", "damaged", "too_many_pages", "too_much_text")
+
+
+class PdfPass(Layer[ExtractSettings]):
+    """Takes no web page, so that its rows and those of the layer's own pass are apart, and they share their columns."""
+
+    name = "extract.pdf"
+
+    def __init__(self, settings: ExtractSettings, schema: pa.Schema) -> None:
+        super().__init__(settings)
+        self.schema = schema
+
+    def wanted(self, documents: Documents) -> np.ndarray:
+        if not documents.has("pdf"):
+            return np.zeros(len(documents), bool)
+        is_pdf = documents.column("pdf").is_valid().to_numpy(zero_copy_only=False)
+        is_text = ~(is_pdf | documents.values("is_page") | documents.values("is_code"))
+        chosen = self._asked_for(documents) | self._from_ocr(documents)
+        if self.settings.repair == "form_feeds" and is_text.any():
+            chosen |= _has_form_feed(documents.text)
+        return is_pdf | (is_text & chosen)
+
+    def measure(self, documents: Documents) -> Columns:
+        texts, statuses = [], []
+        choices = self._asked_for(documents), self._from_ocr(documents)
+        for pdf, given, asked_for, from_ocr in zip(documents.column("pdf"), documents.text, *choices, strict=True):
+            before = text = given.as_py()
+            status = "ok"
+            if pdf.is_valid:
+                text, status = self._read(pdf.as_py())
+            elif asked_for or (self.settings.repair == "form_feeds" and "\f" in text):
+                text = repair_converted(text, asked_for)
+            text = correct_ocr(text) if from_ocr else text
+            texts.append(None if text == before else text)
+            statuses.append(status)
+        return {name: pa.nulls(len(texts)) for name in self.schema.names} | {"text": texts, "extract_status": statuses}
+
+    def decide(self, documents: Documents) -> Iterator[Hit]:
+        status = documents.values("extract_status")
+        for rule in _RULES:
+            yield Hit(rule, status == rule)
+
+    def _read(self, data: bytes) -> tuple[str, str]:
+        from mindsieve.extract.pdf_process import read_apart  # a corpus without PDFs never loads PDFium
+
+        pages, status = read_apart(data, self.settings.max_pdf_pages, self.settings.timeout_seconds)
+        text = reflow(without_margins(pages)) if pages else ""
+        return text, "empty" if status == "ok" and not text.strip() else status
+
+    def _listed(self, documents: Documents) -> np.ndarray:
+        sources = pa.array(self.settings.repair_sources, pa.large_string())
+        return pc.is_in(documents.column("source"), sources).to_numpy(zero_copy_only=False)
+
+    def _asked_for(self, documents: Documents) -> np.ndarray:
+        return self._listed(documents) | (self.settings.repair == "all")
+
+    def _from_ocr(self, documents: Documents) -> np.ndarray:
+        return (self._listed(documents) | (not self.settings.repair_sources)) & self.settings.ocr
+
+
+def _has_form_feed(text: pa.LargeStringArray) -> np.ndarray:
+    from mindsieve.text.utf8 import buffers
+
+    data, offsets = buffers(text)  # NumPy finds one byte several times faster than Arrow does
+    return np.diff(np.flatnonzero(data == ord("\f")).searchsorted(offsets)) > 0
