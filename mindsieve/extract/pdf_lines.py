@@ -28,7 +28,8 @@ class PageReader:
 
     def lines(self) -> list[Line]:
         """In the order of the file. A line with wide gaps has its `pieces` too."""
-        found, at, units = [], 0, 0
+        found: list[Line] = []
+        at = units = 0
         for match in _LINE.finditer(self._text):
             units += _utf16_length(self._text[at : match.start()])
             at = match.start()

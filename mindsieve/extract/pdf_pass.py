@@ -54,7 +54,8 @@ class PdfPass(Layer[ExtractSettings]):
     def decide(self, documents: Documents) -> Iterator[Hit]:
         status = documents.values("extract_status")
         for rule in _RULES:
-            yield Hit(rule, status == rule)
+            if (dropped := status == rule).any():
+                yield Hit(rule, dropped)
 
     def _read(self, data: bytes) -> tuple[str, str]:
         from mindsieve.extract.pdf_process import read_apart  # a corpus without PDFs never loads PDFium

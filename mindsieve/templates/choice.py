@@ -28,6 +28,7 @@ def choose(
     provision = lines.match(wording.PROVISION, worded)
     is_law = is_law | (np.bincount(lines.page, provision) >= _LEAST_PROVISIONS)
     notice = lines.notices(repeated) & ~provision
+    repeated &= ~lines.match(wording.STATEMENT, repeated & ~notice)
     marked = notice | lines.match(wording.MENU_ITEM, repeated & ~underlined)
     heading = (underlined | lines.match(wording.HEADING, worded & (repeated | (lines.sizes <= 80)))) & ~marked
     prose = repeated & ~marked & ((lines.sizes > _LONGEST_LABEL) | lines.match(wording.SENTENCE, repeated))
@@ -74,9 +75,10 @@ def without(lines: Lines, gone: np.ndarray, worded: np.ndarray) -> pa.LargeStrin
     )
     follows_gone = (before >= first) & gone[before]
     leads_to_gone = (after <= last) & np.append(gone, False)[after]
+    set_off = np.maximum.accumulate(np.where(lines.blank, places, -1)) > before
     # Marks next to a line that stays are its own: a closing brace, an underline, an opening fence.
     cut = follows_gone & (lines.blank | leads_to_gone | (kept_after > last))
-    cut |= leads_to_gone & ((kept_before < first) | (lines.blank & (kept_after > last)))
+    cut |= leads_to_gone & ((kept_before < first) | (set_off & (kept_after > last)))
     return pc.utf8_rtrim(lines.joined(stays | (~worded & ~cut)), "\r\n")
 
 

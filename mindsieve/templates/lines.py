@@ -41,7 +41,12 @@ class Lines:
         return found
 
     def notices(self, among: np.ndarray) -> np.ndarray:
-        return self.match(f"{wording.NOTICE}|{wording.MENU_BAR}", among & (self.sizes <= wording.LONGEST_NOTICE))
+        found = among & (self.sizes <= wording.LONGEST_NOTICE)
+        if found.any():
+            text, is_short = self.text.filter(found), self.sizes[found] <= wording.SHORT_NOTICE
+            text = pc.if_else(is_short, text, pc.utf8_slice_codeunits(text, 0, wording.OPENING))
+            found[np.flatnonzero(found)] = pc.match_substring_regex(text, f"{wording.NOTICE}|{wording.MENU_BAR}")
+        return found
 
     def articles(self) -> np.ndarray:
         """For each page a number that its copies and most near copies share: the key of its longest line.

@@ -1,6 +1,8 @@
 """What a line's wording says about it, as RE2 patterns. Wording alone removes nothing: the line must repeat too."""
 
 LONGEST_NOTICE = 1000  # bytes
+SHORT_NOTICE = 240  # bytes; a longer line must open like a notice, since articles mention these things too
+OPENING = 40  # characters
 _MARK = r"[^a-zA-Z\x{3400}-\x{9fff}]"  # \PL would take milliseconds to compile, for every batch
 
 # Phrases of a site that speaks about itself.
@@ -9,7 +11,8 @@ NOTICE = "(?i)" + "|".join(
         r"©|all rights reserved|copyright:? *(\(c\)|\d{4})|powered by|privacy (policy|notice|statement)",
         r"terms (of (use|service)|(and|&) conditions)|(uses?|accept( all)?) cookies|cookie (policy|settings)",
         r"\b(contact|about|follow|e-?mail|advertise with) us\b|skip to (main )?(content|navigation)|back to top",
-        r"\bshare (this|on|via|to)\b|click (here|to)\b|(our|the|free|daily|weekly) newsletters?\b|subscribe (to our|now)",
+        r"\bshare (this|on|via|to)\b|click (here|to)\b|(our|the|free|daily|weekly) newsletters?\b",
+        r"subscribe (to our|now)",
         r"\b(sign|log) ?(in|up) (to|for|or|now|here)\b|leave a (comment|reply)|enable javascript|affiliate links?",
         r"^\W*(advertisement|sponsored|read more|continue reading|related (posts|articles|stories))\W*$",
         r"you (may|might) also like|appeared first on|\b(facebook|twitter)\W+(facebook|twitter|linkedin|pinterest)",
@@ -32,13 +35,18 @@ _MENU_WORD = (
 MENU_ITEM = rf"(?i)^{_MARK}*({_MENU_WORD}){_MARK}*$"
 MENU_BAR = rf"(?i)(^|{_MARK})({_MENU_WORD})[\s|｜·•»>›/]+({_MENU_WORD})($|{_MARK})|^({_MENU_WORD}) *[|｜·•»>›/]"
 
-PROVISION = r"^[\s#*]*(第 ?[\d一二三四五六七八九十百千零〇-]+ ?[条條]|(Article|ARTICLE|Art\.|Section|SECTION|Sec\.|SEC\.|Rule|§) ?\d)"
-# A line that announces what follows it.
+PROVISION = (
+    r"^[\s#*]*(第 ?[\d一二三四五六七八九十百千零〇-]+ ?[条條]|"
+    r"(Article|ARTICLE|Art\.|Section|SECTION|Sec\.|SEC\.|Rule|§) ?\d)"
+)
 _SECTION = (
     r"abstract|summary|introduction|overview|background|description|name|synopsis|definition|question|ingredients|"
     r"摘要|[简簡]介|概述|前言|引言|定[义義]|[释釋][义義]|原文|基本案情"
 )
-HEADING = rf"^#+ |[:：]\s*$|^{_MARK}*(?i:{_SECTION}){_MARK}*$|^\s*(\d+(\.\d+)*[.)、]|[一二三四五六七八九十]+、|第.{{1,6}}[章节節])|{PROVISION}"
+_NUMBERED = r"\d+(\.\d+)*[.)、]|[一二三四五六七八九十]+、|第.{1,6}[章节節]"
+# A line that announces what follows it.
+HEADING = rf"^#+ |[:：]\s*$|^{_MARK}*(?i:{_SECTION}){_MARK}*$|^\s*({_NUMBERED})|{PROVISION}"
+STATEMENT = r"[;{}]\s*$|\w\(.*\)\s*$|\w = "  # code that has lost its fence and its neighbours
 UNDERLINE = r"^(={3,}|-{3,}|~{3,})\s*$"
 SENTENCE = r"[.!?。！？;；,，][\"'”’」）)]*\s*$"
 WORDS = r"[\pL\pN]"

@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
@@ -26,19 +27,25 @@ def repair_converted(text: str, asked_for: bool) -> str:
         return text
     pages = without_margins(printed, placed=False)
     paragraphs = find_paragraphs(pages, _SLACK)
-    joins = [pair for paragraph in paragraphs if not paragraph[0].line.is_code for pair in pairwise(paragraph)]
-    broken = sorted(last.line.width for last, each in joins if _BROKEN.match(last.line.text[-1] + each.line.text[0]))
-    is_numbered = sum(map(_lost_a_number, printed, pages)) >= max(2, len(pages) / 2)
-    is_wrapped = len(broken) >= max(1, (0.05 if asked_for or is_numbered else 0.25) * sum(map(len, pages)))
-    if is_wrapped:  # then few lines are much longer than those that broke
-        is_wrapped = len(broken) > (2 if asked_for or is_numbered else 8) * sum(
-            line.width > 1.3 * broken[len(broken) // 2] for line in lines
-        )
-    if not (is_wrapped or is_numbered or asked_for):
+    is_printed = asked_for or sum(map(_lost_a_number, printed, pages)) >= max(2, len(pages) / 2)
+    is_wrapped = _is_wrapped(paragraphs, is_printed)
+    if not (is_wrapped or is_printed):
         return text
     if not is_wrapped:
         paragraphs = sorted(([each] for whole in paragraphs for each in whole), key=lambda p: (p[0].page, p[0].line.y))
     return _written(paragraphs, Joiner(plain_letters(text))) or text
+
+
+def _is_wrapped(paragraphs: list[Paragraph], is_printed: bool) -> bool:
+    """Whether many lines break in mid-sentence, and few are much longer than those. Printed text needs less proof."""
+    widths = [each.line.width for paragraph in paragraphs for each in paragraph]
+    joins = [pair for paragraph in paragraphs if not paragraph[0].line.is_code for pair in pairwise(paragraph)]
+    broken = [last.line.width for last, each in joins if _BROKEN.match(last.line.text[-1] + each.line.text[0])]
+    least, share, odds = (1, 0.05, 2) if is_printed else (3, 0.25, 8)
+    if len(broken) < max(least, share * len(widths)):
+        return False
+    longest = 1.3 * median(broken)
+    return len(broken) > odds * sum(width > longest for width in widths)
 
 
 def _lost_a_number(before: Page, after: Page) -> bool:

@@ -6,7 +6,11 @@ from typing import NamedTuple
 
 from mindsieve.extract.repair.lines import Line, Page, body_size
 
-_ROMAN = [tens + ones for tens in ("", "x", "xx", "xxx") for ones in ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")]
+_ROMAN = [
+    tens + ones
+    for tens in ("", "x", "xx", "xxx")
+    for ones in ["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"]
+]
 PAGE_NUMBER = re.compile(
     r"(?P<word>page|p\.|第)?[ \[(–—·-]{0,3}(?P<number>\d{1,4}|[ivx]{1,7})[ \])–—·-]{0,3}(?P<unit>[页頁])?"
     r"[ ,，]{0,2}((/|of|/? ?共) ?\d{1,4} ?[页頁]?)?",
@@ -55,7 +59,7 @@ def without_margins(pages: list[Page], placed: bool = True) -> list[Page]:
     for depth in range(_DEPTH):
         edges = [edge for number, page in enumerate(pages) for edge in _edges(number, page, placed)]
         edges = [edge for edge in edges if len(edge.text) <= _LONGEST and edge.lines[0].size <= largest]
-        running = _running(edges, sum(map(bool, pages)), placed, outermost=not depth)
+        running = _running(_levelled(edges), sum(map(bool, pages)), placed, outermost=not depth)
         if not running:
             break
         gone = {(edge.page, id(line)) for edge in running for line in edge.lines}
@@ -70,9 +74,18 @@ def _edges(number: int, page: Page, placed: bool) -> list[_Edge]:
         outer = ordered[0]
         row = sorted((line for line in ordered if abs(line.y - outer.y) < outer.size / 2), key=lambda line: line.left)
         apart = len(row) == len(page) or abs(ordered[len(row)].y - outer.y) > 1.7 * outer.size
-        place = top, round(outer.y / 4) if placed else 0
+        place = top, round(outer.y) if placed else 0
         edges.append(_Edge(number, row, " ".join(line.text.strip() for line in row), place, apart))
     return edges
+
+
+def _levelled(edges: list[_Edge]) -> list[_Edge]:
+    """Gives one place to the rows that stand within a few points of the most usual heights."""
+    levels: dict[tuple[bool, int], tuple[bool, int]] = {}
+    for (top, height), _ in Counter(edge.place for edge in edges).most_common():
+        for near in range(height - 3, height + 4):
+            levels.setdefault((top, near), (top, height))
+    return [edge._replace(place=levels[edge.place]) for edge in edges]
 
 
 def _running(edges: list[_Edge], pages: int, placed: bool, outermost: bool) -> list[_Edge]:

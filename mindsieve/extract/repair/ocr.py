@@ -1,4 +1,4 @@
-"""Corrects what OCR commonly confuses. An English word changes only if it is no word, and one swap makes it one."""
+"""Corrects what OCR commonly confuses. An English word changes only if one swap makes it a far likelier one."""
 
 import re
 from functools import lru_cache
@@ -24,7 +24,6 @@ _CHINESE = {
     r"(?<![周週年月期岁歲季世纪紀朝代本始粉明清唐宋元汉漢])末(?=[来來]的)": "未",
     r"(?<=[周週])未(?=[，。的])": "末",
     r"(?<=我)门(?=[的都也要在是])": "们",
-    r"(?<![进進加投深收输輸纳納引融陷介写寫列计計注流侵渗滲混闯闖潜潛走步转轉迁遷存汇匯嵌插植导導传傳编編并併划劃])入(?=民(共和|政府|法院|[币幣]))": "人",
 }
 
 
@@ -47,7 +46,7 @@ def _corrected(text: str) -> str:
 @lru_cache(maxsize=100_000)
 def _word(word: str) -> str:
     known = english()
-    if word.lower() in known or sum(map(str.isalpha, word)) <= len(word) / 2 or word.isupper():
+    if known.get(word.lower(), 0) >= _COMMON or sum(map(str.isalpha, word)) <= len(word) / 2 or word.isupper():
         return word
     if word[-1].isdigit() and word[:-1].lower() in known:  # a footnote's mark, or a name such as "file1"
         return word
@@ -58,5 +57,7 @@ def _word(word: str) -> str:
         for found in re.finditer(re.escape(seen), word)
     }
     best = max(sorted(guesses), key=lambda guess: known.get(guess.lower(), 0))
-    may_be_a_name = (word.isalpha() and word[0].isupper()) or word[-1].isdigit()
-    return best if known.get(best.lower(), 0) >= (_EVERYDAY if may_be_a_name else _COMMON) else word
+    if not (best.islower() or best.istitle()):
+        return word
+    may_be_right = word.lower() in known or (word.isalpha() and word[0].isupper()) or word[-1].isdigit()
+    return best if known.get(best.lower(), 0) >= (_EVERYDAY if may_be_right else _COMMON) else word

@@ -1,51 +1,17 @@
 """Rejoins lines into paragraphs. A line goes on in the next when it is full: the next word would not have fitted."""
 
 import re
-from collections import Counter, defaultdict
-from dataclasses import dataclass
 from itertools import pairwise
 
-from mindsieve.extract.repair.lines import HAN, UNSPACED, Line, Page, body_size, columns, plain_letters
+from mindsieve.extract.repair.layout import BULLET, LEADERS, PAUSE, Printed, alike, survey
+from mindsieve.extract.repair.lines import HAN, UNSPACED, Line, Page, body_size, columns
 from mindsieve.extract.repair.words import Joiner
 
-_BULLET = re.compile(r"[•◦▪■□●○◆◇▶►➢✓‣·]|[*–-] ")
-_NUMBERED = re.compile(
-    r"(\d{1,3}(\.\d{1,3})*[.)]|\(?[a-z]\)|\(\d{1,3}\)|\[\d{1,3}\]) |\d{1,3}(\.\d{1,3})+ [A-Z]|\d{1,3}[.、）]\D|"
-    r"[（(][\d一二三四五六七八九十]{1,3}[）)]|[一二三四五六七八九十]{1,3}、|第.{1,6}[章节節条條](\s|$)|[①-⑳¹²³⁰-⁹]"
-)
-_STOP = re.compile(r"[.!?:。！？：；…][\"'”’」』）)\]]*[¹²³⁰-⁹]*$")
-_PAUSE = ".!?:;,。！？：；，"
 _FIRST_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
 _GOES_ON = re.compile(f"[{HAN}]")
-_LEADERS = re.compile(r"(?: ?[.·…]){6,} ?")
 _LABEL = re.compile(rf"[{HAN}]{{2,6}}：|[A-Z][\w -]{{1,20}}: ")
-_FIGURE = re.compile(r"(?<!\S)[-+(]?\d[\d.,]*+(?<![.,])[%)]?(?!\S)")
-_FIGURES = re.compile(r"(?: [-+(]?[\d.,]+[%)]?){3}$")
 _NARROWEST = 11  # ems; shorter lines are cells, labels or verse
-_NEIGHBOURS = 5
 _MOST_ASIDES = 120  # lines of footnotes, captions and tables that can stand in the middle of a paragraph
-
-
-@dataclass
-class Printed:
-    """A line, and what its neighbours say about it."""
-
-    line: Line
-    page: int
-    is_row: bool  # of a table, or of the contents
-    below: bool = False  # it stands under the line before it
-    close: bool = False  # and with no more than the usual space between them
-    margin: float = 0
-    edge: float = 0  # the left margin
-    is_verse: bool = False
-
-    @property
-    def stops(self) -> bool:
-        return bool(_STOP.search(self.line.text[-8:]))
-
-    @property
-    def is_item(self) -> bool:
-        return bool(_BULLET.match(self.line.text) or _NUMBERED.match(self.line.text))
 
 
 Paragraph = list[Printed]
@@ -63,13 +29,13 @@ def reflow(pages: list[Page]) -> str:
         if first.line.is_code:
             written.append(_fenced([each.line for each in paragraph]))
         else:
-            written.append(_LEADERS.sub(" ", joiner.join([each.line.text for each in paragraph])))
+            written.append(LEADERS.sub(" ", joiner.join([each.line.text for each in paragraph])))
     return "".join(written[1:])
 
 
 def find_paragraphs(pages: list[Page], slack: float) -> list[Paragraph]:
     """`slack` is the share of a line's width by which the measure of it can be off."""
-    printed = _survey(pages)
+    printed = survey(pages)
     body = body_size(each.line for each in printed)
     paragraphs: list[Paragraph] = []
     unfinished: Paragraph = []
@@ -95,69 +61,6 @@ def _place_of(paragraph: Paragraph, paragraphs: list[Paragraph]) -> int:
     return next(at for at in reversed(range(len(paragraphs))) if paragraphs[at] is paragraph)
 
 
-def _survey(pages: list[Page]) -> list[Printed]:
-    lines = [(number, line) for number, page in enumerate(pages) for line in page]
-    typewritten = sum(line.is_code for _, line in lines) > 0.9 * len(lines) and (
-        sum(line.text[-1].isalpha() and columns(line.text) > 50 for _, line in lines) > 0.3 * len(lines)
-    )
-    printed = [
-        Printed(
-            line._replace(text=plain_letters(line.text), is_code=line.is_code and not typewritten),
-            number,
-            _is_row(line),
-        )
-        for number, line in lines
-    ]
-    steps: dict[int, Counter[int]] = defaultdict(Counter)
-    for before, each in pairwise(printed):
-        upper, line = before.line, each.line
-        overlap = line.left < upper.right and upper.left < line.right + 4 * line.size
-        each.below = before.page == each.page and line.y > upper.y + line.size / 2 and overlap
-        if each.below and _alike(upper, line) and not before.stops:
-            steps[round(line.size)][round(line.y - upper.y)] += 1
-    usual = {size: min(found.most_common(1)[0][0], 2.5 * size) for size, found in steps.items()}
-    for before, each in pairwise(printed):
-        step = max(usual.get(round(each.line.size), 0), 1.2 * each.line.size)
-        each.close = each.below and each.line.y - before.line.y <= 1.25 * step
-    widths = sorted(each.line.width for each in printed if not each.is_row)
-    usual_width = widths[len(widths) * 3 // 4] if widths else 0
-    for at, each in enumerate(printed):
-        line = each.line
-        near = [
-            other.line for other in printed[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1] if other.page == each.page
-        ]
-        near = [other for other in near if abs(other.left - line.left) <= 4 * line.size and _alike(other, line)]
-        rights = sorted(other.right for other in near)
-        # Lines that end together mark the margin, even if a formula or an address sticks out past it.
-        flush = sum(abs(right - line.right) < 0.3 * line.size for right in rights) >= 3
-        each.margin, each.edge = line.right if flush else rights[-1], min(other.left for other in near)
-        if not flush:  # the longest of a few short lines is not full
-            each.margin = max(each.margin, each.edge + 0.6 * usual_width)
-    starts = [at for at, each in enumerate(printed) if not each.close]
-    for start, stop in pairwise([*starts, len(printed)]):
-        texts = [each.line.text for each in printed[start:stop]]
-        most = max(sum(text[-1] in _PAUSE for text in texts), sum(text[0].isupper() for text in texts))
-        for each in printed[start:stop]:
-            each.is_verse = most >= max(3, 0.8 * len(texts)) or (
-                most == len(texts) == 2 and each.line.width < 25 * each.line.size
-            )
-    return printed
-
-
-def _is_row(line: Line) -> bool:
-    if line.is_row or (
-        len(figures := _FIGURE.findall(line.text)) >= 5 and len(" ".join(figures)) > 0.3 * len(line.text)
-    ):
-        return True
-    cells = [piece for piece in line.pieces if len(piece.text) > 3 or piece is not line.pieces[0]]  # less a bullet
-    gaps = [after.left - before.right for before, after in pairwise(cells)]
-    return max(gaps, default=0) > 2 * line.size or bool(_LEADERS.search(line.text) or _FIGURES.search(line.text[-60:]))
-
-
-def _alike(one: Line, other: Line) -> bool:
-    return abs(one.size - other.size) <= 0.105 * max(one.size, other.size)
-
-
 def _is_full(last: Printed, following: Line, slack: float) -> bool:
     line, word = last.line, _FIRST_WORD.match(following.text)
     needed = (columns(word[0] if word else "") + 1) * following.width / columns(following.text)
@@ -172,29 +75,22 @@ def _continues(paragraph: Paragraph, each: Printed, slack: float) -> bool:
     last, line = paragraph[-1], each.line
     if paragraph[0].line.is_code:
         return line.is_code and (each.close or not each.below or line.y - last.line.y < 3 * line.size)
-    if last.is_row or (each.is_row and not line.text[0].islower()) or _BULLET.match(line.text):
+    if last.is_row or (each.is_row and not line.text[0].islower()) or BULLET.match(line.text):
         return False
-    if (each.below and not each.close) or not (_alike(last.line, line) or line.is_code):
+    if (each.below and not each.close) or not (alike(last.line, line) or line.is_code):
         return False
     if line.is_code and (last.stops or not each.close):
         return False
     if last.line.text[-1] in "-\u2010\xad" and last.line.text[-2:-1].isalpha() and line.text[0].islower():
         return True
-    if last.is_verse and (last.line.text[-1] in _PAUSE or not line.text[0].islower()):
+    if last.is_verse and (last.line.text[-1] in PAUSE or not line.text[0].islower()):
         return False
     if each.is_item and (last.stops or paragraph[0].is_item or last.line.text[-1] == ";"):
         return False
     if _LABEL.match(line.text) and _LABEL.match(last.line.text):
         return False
     if not each.below:  # the next column or page
-        filled = last.line.right > last.margin - line.size / 2 and line.left < each.edge + line.size / 2
-        return _resumes(last, each, slack) or (
-            filled
-            and each.line.width > _NARROWEST * line.size
-            and _is_full(last, line, 0)
-            and not each.is_item
-            and (each.page > last.page or line.y < last.line.y)
-        )
+        return _resumes(last, each, slack) or _runs_over(last, each)
     # Chinese has no capitals to tell a heading by, so there the line must be a long one.
     goes_on = _mid_sentence(last, line) and (line.text[0].islower() or last.line.width > 30 * line.size)
     if not _is_full(last, line, max(slack, 0.25) if goes_on else slack):
@@ -206,12 +102,20 @@ def _continues(paragraph: Paragraph, each: Printed, slack: float) -> bool:
 
 
 def _resumes(last: Printed, each: Printed, slack: float) -> bool:
-    """Whether a sentence that broke off at the end of a full line goes on in another column or page, or after an aside."""
+    """Whether a sentence that broke off at the end of a full line goes on elsewhere, or after an aside."""
     line = each.line
     elsewhere = each.page > last.page or line.left > last.line.right or 0 < line.y - last.line.y < 1.5 * line.size
     prose = not (line.is_code or last.line.is_code or each.is_row or each.is_item or last.is_verse)
-    fits = prose and elsewhere and _alike(last.line, line) and _is_full(last, line, max(slack, 0.1))
+    fits = prose and elsewhere and alike(last.line, line) and _is_full(last, line, max(slack, 0.1))
     return fits and _mid_sentence(last, line)
+
+
+def _runs_over(last: Printed, each: Printed) -> bool:
+    """Whether a column ends on a line filled to the margin, and the next starts on a long one without an indent."""
+    line = each.line
+    filled = last.line.right > last.margin - line.size / 2 and _is_full(last, line, 0)
+    plain = line.left < each.edge + line.size / 2 and line.width > _NARROWEST * line.size and not each.is_item
+    return filled and plain and (each.page > last.page or line.y < last.line.y)
 
 
 def _fenced(lines: list[Line]) -> str:
