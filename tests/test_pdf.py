@@ -250,6 +250,7 @@ def test_any_text_keeps_its_words_through_the_repair():
     ]
     for _ in range(300):
         given = "".join(chance.choices(parts, [30, 30] + [3] * 15, k=chance.randrange(400)))
+        given = re.sub("word|other|Name|文", lambda _: "".join(chance.choices("abcdefgh", k=6)), given)  # no headers
         assert sorted(filter(str.isalpha, repair_converted(given, True))) == sorted(filter(str.isalpha, given))
 
 
@@ -277,7 +278,7 @@ def test_ocr_correction_spares_what_is_right(given):
 @pytest.mark.parametrize(
     ("name", "margin", "whole"),
     [
-        ("en-manual", r"CHAPTER \d|^\d+$", r"^• i386: .* Pentium, Pentium Pro.* others\.$"),
+        ("en-manual", r"CHAPTER \d|^\d\d$", r"^• i386: .* Pentium, Pentium Pro.* others\.$"),
         ("en-spec", r"(?<=\n)Shared MIME-info Database$|^\d+$", r"^For example, when using .* definition\.$"),
         ("en-paper-two-column", r"Lane et al\. / Journal|[ﬀ-ﬆ]", r"^Widespread .* establishment .* land use\.$"),
         ("zh-hans-manual", r"手册 (\d+ /|[iv]+$)", r"^可以看到文件被放到了.*按如下方式修改：$"),

@@ -90,7 +90,7 @@ def test_what_repeats_by_nature_stays(frame):
 
 
 @pytest.mark.parametrize(
-    "article", [EN1, ZH1, "床前明月光\n疑是地上霜\n举头望明月\n低头思故乡", ZH1[:120] + "欢迎关注。"]
+    "article", [EN1, ZH1, "床前明月光\n疑是地上霜\n举头望明月\n低头思故乡", ZH1.replace("\n", "")[:120] + "欢迎关注。"]
 )
 @pytest.mark.parametrize("extra", ["", "\nPosted on 2024-03-{at:02d} at 10:00 by reader {at}", "\n{comment}"])
 def test_copies_of_an_article_do_not_erase_it(article, extra):

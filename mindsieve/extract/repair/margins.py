@@ -91,24 +91,27 @@ def _levelled(edges: list[_Edge]) -> list[_Edge]:
 def _running(edges: list[_Edge], pages: int, placed: bool, outermost: bool) -> list[_Edge]:
     many = max(min(3, max(2, pages - 1)), _SHARE * pages)  # a first page often has no header
     texts = Counter((edge.place, edge.text) for edge in edges)
-    counting = Counter(form for edge in edges for form in edge.forms)
+    counting = Counter((edge.place[0], form) for edge in edges for form in edge.forms)
     paging = Counter((edge.place[0], offset) for edge in edges for offset in edge.offsets)
-    numbers = Counter(offset for edge in edges if PAGE_NUMBER.fullmatch(edge.text) for offset in edge.offsets)
+    bare = [edge for edge in edges if PAGE_NUMBER.fullmatch(edge.text)]
+    numbers = Counter((edge.place[0], offset) for edge in bare for offset in edge.offsets)
     openings = Counter((edge.place, edge.wording[:16]) for edge in edges)
 
     def is_running(edge: _Edge) -> bool:
         if number := PAGE_NUMBER.fullmatch(edge.text):
             says_so = number["unit"] or (number["word"] or "").lower() == "page"
             alone = outermost and pages == 1 and placed and edge.apart and edge.offsets == {1}
-            counts = any(numbers[at] >= 2 or paging[True, at] >= many for at in edge.offsets)
-            return bool(says_so or alone or (counts and (outermost or edge.apart or max(numbers.values()) >= many)))
+            series = max((numbers[edge.place[0], at] for at in edge.offsets), default=0)
+            like_headers = any(paging[True, at] >= max(3, many) for at in edge.offsets)  # a chapter's first page
+            counts = series >= many or ((series >= 3 or like_headers) and (outermost or edge.apart))
+            return bool(says_so or alone or counts)
         if not edge.wording or (edge.lines[0].is_code and not edge.apart):
             return False
         if texts[edge.place, edge.text] >= many:
             return True
         if _NUMBERED_HEADING.match(edge.text) and not (edge.text.isupper() and len(edge.wording) > 16):
             return False
-        if any(counting[form] >= many for form in edge.forms):
+        if any(counting[edge.place[0], form] >= many for form in edge.forms):
             return True
         if not outermost or (placed and not edge.apart):
             return False

@@ -9,6 +9,7 @@ from mindsieve.extract.repair.words import english
 _SWAPS = [
     *[("0", "o"), ("1", "l"), ("1", "i"), ("5", "s"), ("|", "l"), ("I", "l")],
     *[("rn", "m"), ("vv", "w"), ("cl", "d"), ("li", "h"), ("ii", "u"), ("tb", "th"), ("wb", "wh")],
+    *[("Tb", "Th"), ("Wb", "Wh")],
 ]
 _COMMON = 500  # uses in the dictionary's corpus; a rarer word is no likelier than a name or a term
 _EVERYDAY = 500_000  # some 300 words have as many
