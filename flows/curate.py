@@ -22,7 +22,9 @@ from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import running
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import CrawlDrop
-from mindsieve.workspace.shard import Curated
+from mindsieve.workspace.shard import Shard
+from mindsieve.templates.step import remove_templates
+from mindsieve.flows.replay import replay
 
 
 @flow(name="curate", flow_run_name="curate {out}", persist_result=False)
@@ -42,7 +44,7 @@ def curate(
 def curate_and_publish(run: Run, runner: TaskRunner) -> dict[str, Any]:
     recipe = run.pipeline.recipe
     check_pool(run)
-    crawl_drops = _curate_in_order(run, runner)
+    crawl_drops = replay(run, runner, _read_and_clean, _filter)
     exported = export(runner, recipe.export, run.pipeline.tokenizer, crawl_drops, run.record.reshuffle)
     dataset = publish_dataset(runner, run.pipeline, run.ledger, exported)
     run.record.finished = True
@@ -52,13 +54,17 @@ def curate_and_publish(run: Run, runner: TaskRunner) -> dict[str, Any]:
     return result
 
 
-def _curate_crawl_drop(run: Run, runner: TaskRunner, crawl_drop: CrawlDrop, history: History) -> Curated:
-    """The layers up to `export`, in the order that documents pass them."""
-    pipeline, ppl = run.pipeline, run.pipeline.recipe.ppl
-    shards = ingest(runner, crawl_drop, pipeline.recipe.ingest, first_number=len(history.shards))
+def _read_and_clean(run: Run, runner: TaskRunner, crawl_drop: CrawlDrop, first_number: int) -> list[Shard]:
+    shards = ingest(runner, crawl_drop, run.pipeline.recipe.ingest, first_number)
     run.ledger.save(run.workspace)
     runner.mark("done", ["ingest"], shards)
-    runner.mark("planned", pipeline.layer_names[1:], shards)
+    runner.mark("planned", run.pipeline.layer_names[1:], shards)
+    return runner.sieve(run.pipeline.cleaners, shards)
+
+
+def _filter(run: Run, runner: TaskRunner, shards: list[Shard], history: History) -> tuple[list[Shard], History]:
+    pipeline, ppl = run.pipeline, run.pipeline.recipe.ppl
+    shards, history = remove_templates(runner, pipeline.recipe.templates, shards, history)
     shards = runner.sieve(pipeline.filters, shards)
     shards = survivors = deduplicate(runner, pipeline.dedup, shards, history)
     if ppl.enabled and shards:
@@ -70,33 +76,4 @@ def _curate_crawl_drop(run: Run, runner: TaskRunner, crawl_drop: CrawlDrop, hist
         heirs = deduplicate(runner, pipeline.dedup, heirs, history)
         history = remember(runner, pipeline.dedup, heirs, history)
         shards = rejoin(shards, heirs)
-    return Curated(crawl_drop.name, "", shards, history.indexes)
-
-
-def _curate_in_order(run: Run, runner: TaskRunner) -> list[Curated]:
-    """Each crawl drop is compared with what the earlier ones kept. One that has been through costs no task."""
-    pipeline, history, done = run.pipeline, History(), list[Curated]()
-
-    def models() -> list[tuple[str, str]]:
-        pinned = pinned_models(run.workspace, pipeline.recipe.ppl, pipeline.languages)
-        return [(language, model.digest) for language, model in pinned.items()]
-
-    recipe_key, models_before = pipeline.key(), models()
-    for crawl_drop in run.ledger.crawl_drops:
-        bundles = [job.key for job in ingest_jobs(crawl_drop, pipeline.recipe.ingest)]
-        inputs = key_of(recipe_key, crawl_drop.name, bundles, done[-1].key if done else None)
-        if stored := runner.checkpoints.recall(key_of(inputs, models_before)):
-            curated = Curated.from_json(stored)
-        else:
-            curated = _curate_crawl_drop(run, runner, crawl_drop, history)
-            if done and models() != models_before:  # a new n-gram model scores the earlier crawl drops too
-                runner.checkpoints.used.clear()
-                return _curate_in_order(run, runner)
-            models_before = models()
-            curated = replace(curated, key=key_of(inputs, models_before, asdict(curated)))
-            runner.checkpoints.keep(key_of(inputs, models_before), curated)
-        runner.mark("done", [name for name in pipeline.layer_names if name != "export"], curated.shards)
-        runner.mark("planned", ["export"], curated.shards)
-        history = history.with_shards(curated.shards, curated.indexes)
-        done.append(curated)
-    return done
+    return shards, history

@@ -1,4 +1,4 @@
-"""A recipe's layers, built and checked before any work. A new layer joins one of the two lists."""
+"""A recipe's layers, built and checked before any work. A new layer joins one of the three lists."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,15 +16,19 @@ from mindsieve.layer import Layer
 from mindsieve.near.layer import Near
 from mindsieve.ppl.layer import ANY_LANGUAGE, Ppl
 from mindsieve.rules.layer import Rules
+from mindsieve.templates import step as templates
 from mindsieve.workspace.keys import key_of
 
-FILTERS: list[type[Layer[Any]]] = [Extract, Clean, Language, Rules]  # need nothing but their own shard
+# These two kinds need nothing but their own shard. `templates` runs between them.
+CLEANERS: list[type[Layer[Any]]] = [Extract, Clean]
+FILTERS: list[type[Layer[Any]]] = [Language, Rules]
 DEDUP: list[type[Dedup[Any]]] = [Exact, Near]
 
 
 @dataclass(frozen=True)
 class Pipeline:
     recipe: Recipe
+    cleaners: list[Layer[Any]]
     filters: list[Layer[Any]]
     dedup: list[Dedup[Any]]
     tokenizer: str | None  # the JSON of the recipe's own
@@ -32,13 +36,18 @@ class Pipeline:
     @classmethod
     def build(cls, recipe: Recipe) -> "Pipeline":
         on = {name: section for name, section in recipe.sections().items() if section.enabled}
+        cleaners = [layer(on[layer.name]) for layer in CLEANERS if layer.name in on]
         filters = [layer(on[layer.name]) for layer in FILTERS if layer.name in on]
         dedup = [layer(on[layer.name]) for layer in DEDUP if layer.name in on]
         tokenizer = None
         if recipe.export.enabled:
             tokenizer = read_tokenizer(recipe.export.tokenizer) if recipe.export.tokenizer else None
             settle(trained_json(recipe.export, []) if tokenizer is None else tokenizer, recipe.export)
-        return cls(recipe, filters, dedup, tokenizer)
+        return cls(recipe, cleaners, filters, dedup, tokenizer)
+
+    @property
+    def layers(self) -> list[Layer[Any]]:
+        return [*self.cleaners, *self.filters, *self.dedup]
 
     @property
     def layer_names(self) -> list[str]:
@@ -48,11 +57,11 @@ class Pipeline:
         """Of everything here that decides which documents reach `export`."""
         settings = {name: each.deciding_settings() for name, each in self.recipe.sections().items() if each.enabled}
         settings = {name: each for name, each in settings.items() if name not in ("ingest", "export")}
-        layers = [(layer.name, layer.version, layer.models()) for layer in [*self.filters, *self.dedup]]
-        return key_of(settings, layers, Ppl.version)
+        layers = [(layer.name, layer.version, layer.models()) for layer in self.layers]
+        return key_of(settings, layers, templates.VERSION, Ppl.version)
 
     def model_files(self) -> list[Path]:
-        return [path for layer in [*self.filters, *self.dedup] for path in layer.model_files()]
+        return [path for layer in self.layers for path in layer.model_files()]
 
     @property
     def languages(self) -> list[str]:

@@ -32,7 +32,7 @@ def publish_dataset(runner: Runner, pipeline: Pipeline, ledger: Ledger, exported
         )
     if not dataset.counts()["kept"]:
         runner.note("No document was kept, so this version has no data.")
-    models: dict[str, Any] = {layer.name: layer.models() for layer in [*pipeline.filters, *pipeline.dedup]}
+    models: dict[str, Any] = {layer.name: layer.models() for layer in pipeline.layers}
     models |= {"ppl": {language: model.digest for language, model in ngram_models.items()}}
     models |= {"tokenizer": exported.tokenizer}
     deciding = {name: section.deciding_settings() for name, section in pipeline.recipe.sections().items()}

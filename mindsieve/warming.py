@@ -21,7 +21,7 @@ _SAMPLE = "A line\u200b of  text &amp; a <b>link</b>: https://example.org/a, 139
 
 def warm_ups(pipeline: Pipeline) -> list[Callable[[], object]]:
     """In the order in which a run needs them."""
-    layers = [layer for layer in [*pipeline.filters, *pipeline.dedup] if layer.name != "extract"]
+    layers = [layer for layer in pipeline.layers if layer.name != "extract"]
     steps: list[Callable[[], object]] = [partial(_measure, layer) for layer in layers]
     if pipeline.dedup:
         steps.append(_choose_survivors)

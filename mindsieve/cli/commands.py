@@ -52,6 +52,12 @@ def status(call: Namespace) -> None:
 
     result = status(Workspace.open(call.folder))
     print(json.dumps(result, indent=2) if call.json else describe_status(result))
+def templates(call: Namespace) -> None:
+    """Print the lines that were removed from each site's pages, as JSON lines."""
+    from mindsieve.reading.corpus import Corpus
+    from mindsieve.reading.lines import json_lines
+
+    sys.stdout.buffer.writelines(json_lines(Corpus(call.folder).templates()))
 
 
 def verify(call: Namespace) -> int:

@@ -1,0 +1,53 @@
+"""Takes the ledger's crawl drops in order, since each is compared with what the earlier ones kept."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+from mindsieve.config.errors import RunFailed
+from mindsieve.dedup.history import History
+from mindsieve.ingest.step import ingest_jobs
+from mindsieve.ppl.fitting import pinned_models
+from mindsieve.tasks.run import Run
+from mindsieve.tasks.runner import TaskRunner
+from mindsieve.workspace.keys import key_of
+from mindsieve.workspace.ledger import CrawlDrop
+from mindsieve.workspace.shard import Curated, Shard
+
+Start = Callable[[Run, TaskRunner, CrawlDrop, int], list[Shard]]  # takes the number of its first shard
+Finish = Callable[[Run, TaskRunner, list[Shard], History], tuple[list[Shard], History]]
+
+
+def replay(run: Run, runner: TaskRunner, start: Start, finish: Finish) -> list[Curated]:
+    """`start` needs no other crawl drop, and `finish` the earlier ones. One that has been through costs no task."""
+    pipeline, history, done = run.pipeline, History(), list[Curated]()
+    recipe_key, models = pipeline.key(), _models(run)
+    for place, crawl_drop in enumerate(run.ledger.crawl_drops):
+        bundles = [job.key for job in ingest_jobs(crawl_drop, pipeline.recipe.ingest)]
+        inputs = key_of(recipe_key, crawl_drop.name, bundles, done[-1].key if done else None)
+        if stored := runner.checkpoints.recall(key_of(inputs, models)):
+            curated = Curated.from_json(stored)
+        else:
+            try:
+                shards, history = finish(run, runner, start(run, runner, crawl_drop, len(history.shards)), history)
+            except RunFailed:
+                for later in run.ledger.crawl_drops[place + 1 :]:
+                    with suppress(RunFailed):
+                        start(run, runner, later, 0)
+                raise
+            if models != (models := _models(run)) and done:  # a new n-gram model scores the earlier crawl drops too
+                runner.checkpoints.used.clear()
+                return replay(run, runner, start, finish)
+            curated = Curated(crawl_drop.name, "", shards, history.indexes)
+            curated = replace(curated, key=key_of(inputs, models, asdict(curated)))
+            runner.checkpoints.keep(key_of(inputs, models), curated)
+        runner.mark("done", [name for name in pipeline.layer_names if name != "export"], curated.shards)
+        runner.mark("planned", ["export"], curated.shards)
+        history = history.with_shards(curated.shards, curated.indexes)
+        done.append(curated)
+    return done
+
+
+def _models(run: Run) -> dict[str, str]:
+    pinned = pinned_models(run.workspace, run.pipeline.recipe.ppl, run.pipeline.languages)
+    return {language: model.digest for language, model in pinned.items()}
