@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from mindsieve.config.errors import WrongCall
+from mindsieve.config.errors import RunFailed, WrongCall
 
 _URL = re.compile(r"[a-z][a-z0-9+]*://")
+_USER = re.compile(r"[^/]*@|[^/:]*:(?!\d+/).*@")  # a secret key can hold slashes
 _SECRET_NAME = re.compile("SECRET|TOKEN$|PASSWORD|_KEY$|_KEY_ID$|AUTH_STRING")
 
 
@@ -32,26 +33,34 @@ def identity(location: str) -> str:
     return location.rstrip("/") if is_url(location) else os.path.realpath(Path(location).expanduser())
 
 
-def connect(url: str) -> tuple[Any, str]:
-    """The file system of a URL, and the path in it."""
+@contextmanager
+def connect(url: str) -> Iterator[tuple[Any, str]]:
+    """The file system of a URL, and the path in it. Whatever goes wrong with it becomes an OSError that is safe to show."""
     import fsspec
 
     scheme, _, rest = url.partition("://")
-    if "@" in rest.partition("/")[0] or (scheme.startswith("http") and "?" in rest):
+    if _USER.match(rest) or (scheme.startswith("http") and "?" in rest):
         raise WrongCall(f"a {scheme}:// address must not hold credentials; put them in the environment")
     try:
-        return fsspec.core.url_to_fs(url.rstrip("/"), use_listings_cache=False)
+        opened = fsspec.core.url_to_fs(url.rstrip("/"), use_listings_cache=False)
     except (ImportError, ValueError) as error:
         advice = "install mindsieve with its s3 extra" if scheme == "s3" else error
         raise WrongCall(f"cannot open {scheme}:// addresses: {advice}") from None
+    try:
+        yield opened
+    except (RunFailed, WrongCall):
+        raise
+    except Exception as error:  # each store's client has errors of its own
+        kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
+        raise kind(without_credentials(f"{url}: {error}")) from None
 
 
 def look_at(location: str) -> Listed | None:
     """None if there is no such file."""
     try:
         if is_url(location):
-            system, path = connect(location)
-            return _listed(location, system.info(path))
+            with connect(location) as (system, path):
+                return _listed(location, system.info(path))
         status = Path(location).stat()
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -61,25 +70,29 @@ def look_at(location: str) -> Listed | None:
 
 
 def list_files(location: str) -> list[Listed]:
-    """All files under a folder or prefix, hidden ones too. A URL can also be a file's, or a glob."""
+    """All files under a folder or prefix, hidden ones too. A URL can also be a file's."""
     if not is_url(location):
         paths = [f"{folder}/{name}" for folder, _, names in os.walk(location) for name in names]
         return [listed for path in sorted(paths) if (listed := look_at(path))]
-    system, path = connect(location)
-    found = system.glob(path, detail=True) if re.search(r"[*?\[]", path) else system.find(path, detail=True)
-    files = [(name, info) for name, info in sorted(found.items()) if info["type"] == "file" and not name.endswith("/")]
-    return [_listed(system.unstrip_protocol(name), info) for name, info in files]
+    with connect(location) as (system, path):
+        return _split(system, system.find(path, detail=True).values())[0]
 
 
 def list_folders(location: str) -> list[str]:
     if not is_url(location):
         return sorted(str(path) for path in Path(location).iterdir() if path.is_dir())
-    system, path = connect(location)
-    try:
-        entries = system.ls(path, detail=True)
-    except FileNotFoundError:  # a prefix with nothing under it
-        return []
-    return sorted(system.unstrip_protocol(entry["name"]).rstrip("/") for entry in entries if entry["type"] != "file")
+    with connect(location) as (system, path):
+        try:
+            return _split(system, system.ls(path, detail=True))[1]
+        except FileNotFoundError:
+            system.find(path)  # raises if it is the bucket that is missing, and not just anything under the prefix
+            return []
+
+
+def list_matches(pattern: str) -> tuple[list[Listed], list[str]]:
+    """The files and the prefixes that a URL with wildcards stands for."""
+    with connect(pattern) as (system, path):
+        return _split(system, system.glob(path, detail=True).values())
 
 
 @contextmanager
@@ -87,18 +100,26 @@ def local_copy(location: str, scratch: Path) -> Iterator[Path]:
     if not is_url(location):
         yield Path(location)
         return
-    system, path = connect(location)
     with TemporaryDirectory(dir=scratch) as folder:
-        system.get_file(path, str(copy := Path(folder, Path(path).name)))
+        with connect(location) as (system, path):
+            system.get_file(path, str(copy := Path(folder, Path(path).name)))
         yield copy
 
 
 def without_credentials(message: str) -> str:
     """For the errors of libraries that were given them."""
     for name, value in os.environ.items():
-        if len(value) >= 8 and _SECRET_NAME.search(name):
+        # Stripped, since a key that was pasted with its line break is what makes a client quote it.
+        if len(value := value.strip()) >= 8 and _SECRET_NAME.search(name):
             message = message.replace(value, f"<{name}>")
     return message
+
+
+def _split(system: Any, entries: Iterable[dict[str, Any]]) -> tuple[list[Listed], list[str]]:
+    """Files, and folders. The empty object that a store's console makes for a folder is neither."""
+    named = sorted(((system.unstrip_protocol(entry["name"]), entry) for entry in entries), key=lambda each: each[0])
+    files = [_listed(url, entry) for url, entry in named if entry["type"] == "file" and not url.endswith("/")]
+    return files, [url.rstrip("/") for url, entry in named if entry["type"] == "directory"]
 
 
 def _listed(url: str, info: dict[str, Any]) -> Listed:

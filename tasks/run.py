@@ -121,13 +121,8 @@ def check_settings(pipeline: Pipeline, ray: str | None) -> None:
     """Those that name other machines."""
     if ray:
         check_address(ray)
-    try:
-        if destination := pipeline.recipe.export.copy_to:
-            check_destination(destination)
-    except WrongCall:
-        raise
-    except Exception as error:  # each store's client has errors of its own
-        raise WrongCall(f"export.copy_to: cannot reach {destination}: {describe(error)}") from None
+    if destination := pipeline.recipe.export.copy_to:
+        check_destination(destination)
 
 
 def _recipe_of(call: Call) -> tuple[Recipe, bool]:

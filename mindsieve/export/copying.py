@@ -1,34 +1,35 @@
 """Copies a published version to an object store or another folder. Its manifest goes last, and marks it as whole."""
 
 import json
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mindsieve.config.errors import RunFailed
+from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.locations import connect, identity, is_url
 from mindsieve.runner import Runner
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
-from mindsieve.workspace.keys import key_of
+from mindsieve.workspace.keys import digest_of, key_of
 from mindsieve.workspace.versions import MANIFEST, read_manifest, version_folder
 
-_CLAIM = ".mindsieve-result"  # says whose files these are, so that no run writes over another's
 _FILES_A_TASK = 20
 
 
 def copy_version(runner: Runner, number: int, destination: str) -> str:
     """Returns where the copy is."""
     version = version_folder(runner.workspace, number)
-    manifest, target = read_manifest(version), f"{identity(destination)}/{version.name}"
-    system, path = _connect(target)
-    claim = manifest["result"].encode()
-    sizes = {name.removeprefix(f"{path}/"): info["size"] for name, info in system.find(path, detail=True).items()}
-    if sizes and (_CLAIM not in sizes or system.cat_file(f"{path}/{_CLAIM}") != claim):
-        raise RunFailed(f"{target} holds files that are not this version's; choose another export.copy_to")
-    if not sizes:
-        system.pipe_file(f"{path}/{_CLAIM}", claim)
-    missing = [name for name, listed in manifest["files"].items() if sizes.get(name) != listed["bytes"]]
+    files, target = read_manifest(version)["files"], f"{identity(destination)}/{version.name}"
+    # An empty file whose name says whose files these are, so that no run writes over another's.
+    claim = f".mindsieve-{digest_of(version / MANIFEST)}"
+    with _connect(target) as (system, path):
+        sizes = _sizes(system, path)
+        if not sizes:
+            system.pipe_file(f"{path}/{claim}", b"")
+        elif claim not in sizes:
+            raise RunFailed(f"{target} holds files that are not this version's; move them, or change export.copy_to")
+    missing = [name for name, listed in files.items() if sizes.get(name) != listed["bytes"]]
     # The store has the last word on what is done, so these jobs' keys are good for this run only.
     attempt = key_of(target, missing, (runner.workspace.store / "lock").stat().st_mtime_ns)
     jobs = [
@@ -37,34 +38,54 @@ def copy_version(runner: Runner, number: int, destination: str) -> str:
         if (names := missing[first : first + _FILES_A_TASK])
     ]
     runner.run(jobs)
-    if MANIFEST not in sizes:
-        system.put_file(str(version / MANIFEST), f"{path}/{MANIFEST}")
+    if sizes.get(MANIFEST) != (version / MANIFEST).stat().st_size:
+        with _connect(target) as (system, path):
+            system.put_file(str(version / MANIFEST), f"{path}/{MANIFEST}")
     return target
 
 
 def check_destination(destination: str) -> None:
-    """Raises if it cannot be listed."""
-    system, path = _connect(identity(destination))
-    system.exists(f"{path}/{_CLAIM}")
+    try:
+        with _connect(identity(destination)) as (system, path):
+            system.find(f"{path}/{MANIFEST}")  # a listing says why it is refused, and notices a missing bucket
+            if system.isfile(path):
+                raise WrongCall(f"export.copy_to: {destination} is a file")
+    except OSError as error:
+        raise WrongCall(f"export.copy_to: cannot list {error}") from None
 
 
 def _copy(number: int, names: list[str], destination: str, workspace: Workspace, folder: Path) -> Receipt:
     """A part that the last version's copy has too is copied within the store, and not sent again."""
-    version, (system, root) = version_folder(workspace, number), _connect(identity(destination))
-    last = f"{root}/{version_folder(workspace, number - 1).name}"
-    there = json.loads(system.cat_file(f"{last}/{MANIFEST}"))["files"] if system.exists(f"{last}/{MANIFEST}") else {}
-    here = read_manifest(version)["files"]
-    for name in names:
-        if there.get(name) == here[name] and system.exists(f"{last}/{name}"):
-            system.cp_file(f"{last}/{name}", f"{root}/{version.name}/{name}")
-        else:
-            system.put_file(str(version / name), f"{root}/{version.name}/{name}")
+    version = version_folder(workspace, number)
+    files = read_manifest(version)["files"]
+    with _connect(identity(destination)) as (system, root):
+        there = _whole_files(system, f"{root}/{version_folder(workspace, number - 1).name}")
+        for name in names:
+            if same := there.get(files[name]["sha256"]):
+                system.cp_file(same, f"{root}/{version.name}/{name}")
+            else:
+                system.put_file(str(version / name), f"{root}/{version.name}/{name}")
     return Receipt(0, 0)
 
 
-def _connect(location: str) -> tuple[Any, str]:
-    if is_url(location):
-        return connect(location)
+def _whole_files(system: Any, copy: str) -> dict[str, str]:
+    """SHA-256 → path, for an earlier copy."""
+    sizes = _sizes(system, copy)
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # none, an unfinished one, or not a copy at all
+        files = json.loads(system.cat_file(f"{copy}/{MANIFEST}"))["files"]
+        return {files[name]["sha256"]: f"{copy}/{name}" for name in files if sizes.get(name) == files[name]["bytes"]}
+    return {}
+
+
+def _sizes(system: Any, path: str) -> dict[str, int]:
+    found = system.find(path, detail=True)
+    return {name.removeprefix(f"{path}/"): info["size"] for name, info in found.items() if not name.endswith("/")}
+
+
+def _connect(location: str) -> AbstractContextManager[tuple[Any, str]]:
     import fsspec
 
-    return fsspec.filesystem("file", auto_mkdir=True), location
+    location = location.removeprefix("file://")
+    return (
+        connect(location) if is_url(location) else nullcontext((fsspec.filesystem("file", auto_mkdir=True), location))
+    )

@@ -5,11 +5,11 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.ingest.formats import is_readable
-from mindsieve.locations import identity, is_url, list_files, look_at, without_credentials
+from mindsieve.locations import identity, is_url, list_files, list_matches, look_at
 from mindsieve.workspace.deliveries import COMPLETE
 from mindsieve.workspace.folder import MARKER, OWN_NAMES
 
@@ -57,20 +57,23 @@ def find_inputs(names: Sequence[str], out: Path, copies: str | None = None) -> I
 
 
 def _in_store(url: str) -> Iterator[NamedFile]:
+    """By the same rules as on disk."""
     try:
-        files = list_files(url)
-    except WrongCall:
-        raise
-    except Exception as error:  # each store's client has errors of its own
-        raise WrongCall(f"cannot list {url}: {without_credentials(str(error))}") from None
-    if not files:
+        files, folders = [], {identity(url): list_files(url)}
+        if not any(folders.values()):
+            files, prefixes = list_matches(url) if glob.has_magic(url) else ([], [])
+            folders = {prefix: list_files(prefix) for prefix in prefixes}
+    except OSError as error:
+        raise WrongCall(f"cannot list {error}") from None
+    if not files and not folders:
         raise WrongCall(f"input {url} does not exist")
-    prefix = f"{identity(url)}/"
-    for file in files:
-        in_folder, by_name = file.location.startswith(prefix), file.location == url
-        below = PurePosixPath(file.location.removeprefix(prefix) if in_folder else file.location.rpartition("/")[2])
-        if by_name or not any(map(_is_hidden, below.parts)):
-            source = PurePosixPath(prefix).name if in_folder else below.name.partition(".")[0]
+    found = [(file, "") for file in files] + [(file, folder) for folder in folders for file in folders[folder]]
+    for file, folder in found:
+        by_name, name = file.location == folder, file.location.rpartition("/")[2]
+        in_folder = folder and not by_name
+        below = file.location.removeprefix(f"{folder}/").split("/") if in_folder else [name]
+        if by_name or not any(map(_is_hidden, below)):
+            source = folder.rpartition("/")[2] if in_folder else name.partition(".")[0]
             yield NamedFile(file.location, file.location, source, by_name, file.size, file.stamp)
 
 
