@@ -1,6 +1,5 @@
 """The main job: raw files in, a published version out."""
 
-from dataclasses import asdict, replace
 from typing import Any
 
 from prefect import flow
@@ -11,20 +10,19 @@ from mindsieve.dedup.history import History, remember
 from mindsieve.dedup.step import deduplicate
 from mindsieve.export.step import export
 from mindsieve.flows.parameters import Inputs, Out, Ray, RecipeName, Settings, Workers
+from mindsieve.flows.replay import replay
 from mindsieve.flows.score_ppl import check_pool, score
-from mindsieve.ingest.step import ingest, ingest_jobs
-from mindsieve.ppl.fitting import fit_models, pinned_models
+from mindsieve.ingest.step import ingest
+from mindsieve.ppl.fitting import fit_models
 from mindsieve.publishing import publish_dataset
 from mindsieve.reading.stats import stats
 from mindsieve.tasks.artifacts import publish_funnel
 from mindsieve.tasks.run import Call, Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import running
-from mindsieve.workspace.keys import key_of
+from mindsieve.templates.step import remove_templates
 from mindsieve.workspace.ledger import CrawlDrop
 from mindsieve.workspace.shard import Shard
-from mindsieve.templates.step import remove_templates
-from mindsieve.flows.replay import replay
 
 
 @flow(name="curate", flow_run_name="curate {out}", persist_result=False)

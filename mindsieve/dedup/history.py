@@ -1,7 +1,7 @@
 """The kept documents that later ones are compared with, as sorted key files that are searched but never read whole."""
 
 import mmap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import ROW_MASK, Index, Shard, crawl_drop_of
-from mindsieve.workspace.sorted_keys import KeyRange, gather, partitions, read_sorted, write_sorted
+from mindsieve.workspace.sorted_keys import KeyRange, gather, partitions, read_range, read_sorted, write_sorted
 
 _FENCES = "fences.npy"  # the first key of every block, so that a search touches one block of the keys
 _BLOCK = 256
@@ -37,25 +37,37 @@ class History:
 
 def remember(runner: Runner, layers: Sequence[Dedup[Any]], shards: Sequence[Shard], history: History) -> History:
     """Adds the shards' live documents. Only those block later ones, so a dropped text never takes its copies along."""
-    kept, indexes = sum(shard.live_count for shard in shards), dict(history.indexes)
+    kept = sum(shard.live_count for shard in shards)
     for layer in layers if kept else []:
-        older = indexes.get(layer.name, [])
-        stay = _how_many_stay([*(index.keys for index in older), layer.bands * kept])
-        merged = [folder for index in older[stay:] for folder in index.folders]
-        keys = layer.bands * kept + sum(index.keys for index in older[stay:])
-        inputs = key_of([(shard.number, shard.sorted_keys[layer.name], shard.live_key) for shard in shards], merged)
-        jobs = [
-            Job(
-                layer.name,
-                "index",
-                f"{crawl_drop_of(shards)}/partition-{number}",
-                key_of("index", inputs, part.first, part.last),
-                partial(_index, layer.name, shards, merged, part),
-            )
-            for number, part in enumerate(partitions(keys))
-        ]
-        indexes[layer.name] = [*older[:stay], Index(keys, [receipt.folder for receipt in runner.run(jobs)])]
-    return history.with_shards(shards, indexes)
+        inputs = key_of([(shard.number, shard.sorted_keys[layer.name], shard.live_key) for shard in shards])
+        index = _build(runner, layer.name, shards, layer.bands * kept, inputs, partial(_index, layer.name, shards))
+        history = add_index(runner, layer.name, shards, index, history)
+    return history.with_shards(shards, history.indexes)
+
+
+def add_index(runner: Runner, layer: str, shards: Sequence[Shard], index: Index, history: History) -> History:
+    """Adds the index of these shards, whose folders `write_index` wrote."""
+    indexes = [*history.indexes.get(layer, []), index]
+    if len(newest := indexes[_how_many_stay([each.keys for each in indexes]) :]) > 1:
+        folders, keys = [folder for each in newest for folder in each.folders], sum(each.keys for each in newest)
+        indexes[-len(newest) :] = [_build(runner, layer, shards, keys, key_of(folders), partial(_merge, folders))]
+    return History(history.shards, history.indexes | {layer: indexes})
+
+
+def _build(
+    runner: Runner,
+    layer: str,
+    shards: Sequence[Shard],
+    keys: int,
+    inputs: str,
+    work: Callable[[KeyRange, Workspace, Path], Receipt],
+) -> Index:
+    name = f"{crawl_drop_of(shards)}/partition"
+    jobs = [
+        Job(layer, "index", f"{name}-{number}", key_of("index", inputs, part.first, part.last), partial(work, part))
+        for number, part in enumerate(partitions(keys))
+    ]
+    return Index(keys, [receipt.folder for receipt in runner.run(jobs)])
 
 
 def _how_many_stay(sizes: list[int]) -> int:
@@ -64,20 +76,20 @@ def _how_many_stay(sizes: list[int]) -> int:
     return next(outgrown, len(sizes) - 1)
 
 
-def _index(
-    layer: str, shards: Sequence[Shard], merged: list[str], part: KeyRange, workspace: Workspace, folder: Path
-) -> Receipt:
+def _index(layer: str, shards: Sequence[Shard], part: KeyRange, workspace: Workspace, folder: Path) -> Receipt:
     pieces = []
     for shard in shards:
         keys, references = gather(workspace, layer, [shard], part)
         alive = np.isin(references & ROW_MASK, live_rows(workspace, shard), kind="table")
         pieces.append((keys[alive], references[alive]))
-    for name in merged:
-        keys, references = read_sorted(workspace.store / name)
-        pieces.append((np.array(keys[part.within(keys)]), np.array(references[part.within(keys)])))
     write_index(folder, *(np.concatenate(arrays) for arrays in zip(*pieces, strict=True)))
     documents = sum(shard.live_count for shard in shards)
     return Receipt(documents, documents)
+
+
+def _merge(indexes: list[str], part: KeyRange, workspace: Workspace, folder: Path) -> Receipt:
+    write_index(folder, *read_range(workspace, indexes, part))
+    return Receipt(0, 0)
 
 
 def write_index(folder: Path, keys: np.ndarray, references: np.ndarray) -> None:

@@ -24,7 +24,7 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import digest_of, key_of
 from mindsieve.workspace.shard import Index, Measurement, Shard, crawl_drop_of
-from mindsieve.workspace.sorted_keys import KeyRange, partitions, read_sorted, write_sorted
+from mindsieve.workspace.sorted_keys import KeyRange, partitions, read_range, read_sorted, write_sorted
 from mindsieve.workspace.verdicts import Decision, write_decision
 
 VERSION = 1  # raise it when keys or choices would differ
@@ -51,7 +51,13 @@ def remove_templates(
     inputs = key_of(folders, earlier)
     counted = runner.run(
         [
-            Job(LAYER, "count", f"{crawl_drop_of(shards)}/partition-{index}", key_of(inputs, index), partial(_count, folders, earlier, part))
+            Job(
+                LAYER,
+                "count",
+                f"{crawl_drop_of(shards)}/partition-{index}",
+                key_of(inputs, index),
+                partial(_count, folders, earlier, part),
+            )
             for index, part in enumerate(partitions(sum(receipt.facts["keys"] for receipt in keyed)))
         ]
     )
@@ -106,12 +112,7 @@ def _keys(shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
 
 def _count(keyed: list[str], earlier: Sequence[str], part: KeyRange, workspace: Workspace, folder: Path) -> Receipt:
     """Stores this crawl drop's pairs for later ones, and the counts so far of those of its keys that repeat."""
-    pieces = []
-    for name in keyed:
-        keys, articles = read_sorted(workspace.store / name)
-        span = part.within(keys)
-        pieces.append((np.array(keys[span]), np.array(articles[span])))
-    keys, articles = smallest(*_joined(pieces))
+    keys, articles = smallest(*read_range(workspace, keyed, part))
     (folder / _SEEN).mkdir()
     write_index(folder / _SEEN, keys, articles)
     old_keys, old_articles = look_up(workspace, earlier, np.unique(keys))

@@ -37,14 +37,24 @@ def read_sorted(folder: Path) -> tuple[np.ndarray, np.ndarray]:
     return np.load(folder / "keys.npy", mmap_mode="r"), np.load(folder / "owners.npy", mmap_mode="r")
 
 
+def read_range(workspace: Workspace, folders: Iterable[str], part: KeyRange) -> tuple[np.ndarray, np.ndarray]:
+    """The keys in `part` of all the folders, unsorted, and their owners."""
+    all_keys, all_owners = [], []
+    for folder in folders:
+        keys, owners = read_sorted(workspace.store / folder)
+        span = part.within(keys)
+        all_keys.append(np.array(keys[span]))  # a copy, since every mapping holds a file open
+        all_owners.append(np.array(owners[span]))
+    return np.concatenate(all_keys), np.concatenate(all_owners)
+
+
 def gather(workspace: Workspace, layer: str, shards: Iterable[Shard], part: KeyRange) -> tuple[np.ndarray, np.ndarray]:
     """The keys in `part` that `layer` wrote for the shards, unsorted, and references to their documents."""
     all_keys, references = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
     for shard in shards:
-        keys, rows = read_sorted(workspace.store / shard.sorted_keys[layer])
-        span = part.within(keys)
-        all_keys.append(np.array(keys[span]))  # a copy, since every mapping holds a file open
-        references.append(np.array(rows[span], np.int64) | shard.number << ROW_BITS)
+        keys, rows = read_range(workspace, [shard.sorted_keys[layer]], part)
+        all_keys.append(keys)
+        references.append(rows.astype(np.int64) | shard.number << ROW_BITS)
     return np.concatenate(all_keys), np.concatenate(references)
 
 
