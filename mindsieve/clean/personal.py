@@ -31,6 +31,12 @@ def mask_personal_data(draft: Draft, kinds: Collection[PersonalData]) -> tuple[D
     return _mask(draft.edited(list(_unveil(draft, marks))), marks)
 
 
+def mask_message(text: str) -> str:
+    """An error, a note or a log line, with every kind of personal data masked and nothing else changed."""
+    draft, _ = mask_personal_data(Draft(b"\0%b\0" % text.encode(errors="backslashreplace")), list(_MARKS))
+    return draft.text[1:-1].decode()
+
+
 def _mask(draft: Draft, marks: set[bytes]) -> tuple[Draft, np.ndarray]:
     masked = draft.totals([])
     for find in (find_emails, find_numbers):  # in this order, as an address may start with a phone number
