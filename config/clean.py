@@ -4,14 +4,36 @@ from typing import Literal
 
 from mindsieve.config.section import Section, measuring
 
-PersonalData = Literal["email", "phone", "id", "card"]
+PersonalData = Literal["email", "phone", "id", "card", "ip", "secret"]
 
 
 class CleanSettings(Section):
     """Repairs and normalises text, and masks URLs and personal data."""
 
+    mojibake: bool = measuring(True, "Repair text that was decoded with the wrong encoding, such as `cafÃ©`.")
     full_width: bool = measuring(True, "Turn full-width letters and digits into ASCII. Punctuation stays as it is.")
-    markup: bool = measuring(True, "Decode HTML entities and remove leftover HTML tags, outside code.")
+    markup: bool = measuring(
+        True,
+        "Outside code, decode HTML entities and remove what is left of markup: HTML, wiki and forum tags, Markdown "
+        "images and link targets, table rules and empty list items.",
+    )
+    list_numbers: bool = measuring(False, "Remove the numbers that open list items: `1.`, `(2)`, `三、`.")
+    markdown_marks: bool = measuring(
+        False, "Remove all Markdown marks: headings, quotes, bullets, rules, cell borders, emphasis and fences."
+    )
+    punctuation: bool = measuring(
+        False, "Make punctuation full-width next to Chinese, and ASCII in lines of Latin script. Code stays."
+    )
+    nfkc: bool = measuring(
+        False,
+        "Apply Unicode NFKC to prose. It turns `m²` into `m2`, and `，` into `,` unless `punctuation` is on too.",
+    )
+    chinese_script: Literal["simplified", "traditional"] | None = measuring(
+        None, "Convert Chinese prose to `simplified` or `traditional` characters, with OpenCC."
+    )
+    only: Literal["prose", "code"] | None = measuring(
+        None, "Keep only `prose` or only `code`: mixed documents are cut down to it, and the other kind is dropped."
+    )
     white_space: bool = measuring(
         True,
         "Remove trailing space, and shorten runs of spaces and of blank lines outside code. "
@@ -28,7 +50,8 @@ class CleanSettings(Section):
         pattern=r"^[^\x00-\x1f]{1,64}$",
     )
     mask: list[PersonalData] = measuring(
-        ["email", "phone", "id", "card"],
-        "The personal data to replace, in prose and in code: `email` by `<EMAIL>`, `phone` by `<PHONE>`, "
-        "`id` (Chinese ID numbers) by `<ID>` and `card` (bank cards) by `<CARD>`. `[]` masks nothing.",
+        ["email", "phone", "id", "card", "ip", "secret"],
+        "The personal data to replace, in the text and in every other string that leaves the workspace: `email`, "
+        "`phone`, `id` (Chinese ID numbers), `card` (bank cards), `ip` (public addresses) and `secret` (keys, tokens "
+        "and passwords). Each becomes its name, as in `<EMAIL>`. `[]` masks nothing.",
     )

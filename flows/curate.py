@@ -37,7 +37,9 @@ def curate(
         crawl_drops, models = _deduplicate_and_score(runner, pipeline, crawl_drops)
         exported = Exported(crawl_drops)
         if pipeline.recipe.export.enabled:
-            exported = export(runner, pipeline.recipe.export, pipeline.tokenizer, crawl_drops)
+            exported = export(
+                runner, pipeline.recipe.export, pipeline.tokenizer, crawl_drops, pipeline.recipe.clean.mask
+            )
         dataset = publish_dataset(run.workspace, pipeline, run.ledger, models, exported)
         if not dataset.counts()["kept"]:
             runner.note("No document was kept, so this version has no data.")

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from mindsieve.clean.outputs import mask_json
 from mindsieve.export.packing import NO_LANGUAGE, NO_SCORE, SCORE_COLUMNS, TOKEN_COLUMNS
 from mindsieve.export.step import Exported
 from mindsieve.pipeline import Pipeline
@@ -24,7 +25,8 @@ def publish_dataset(
 ) -> Dataset:
     shards = all_shards(exported.crawl_drops)
     numbers = [crawl_drop.number for crawl_drop in ledger.crawl_drops]
-    dataset = Dataset(pipeline.layer_names, numbers, shards, tokens=exported.counts.get("tokens"))
+    mask = pipeline.recipe.clean.mask
+    dataset = Dataset(pipeline.layer_names, numbers, shards, tokens=exported.counts.get("tokens"), mask=mask)
     models: dict[str, Any] = {layer.name: layer.models() for layer in [*pipeline.filters, *pipeline.dedup]}
     models |= {"ppl": {language: model.digest for language, model in ngram_models.items()}}
     models |= {"tokenizer": exported.tokenizer}
@@ -43,7 +45,8 @@ def publish_dataset(
             for crawl_drop in ledger.crawl_drops
         ],
     }
-    result = key_of([(shard.text_key, shard.live_key) for shard in shards], manifest["counts"], numbers)
+    manifest = mask_json(manifest, mask, numbers=False)
+    result = key_of([(shard.text_key, shard.live_key) for shard in shards], manifest["counts"], numbers, mask)
     before = Dataset.load(workspace)
     number = publish(workspace, result, manifest, exported.files, after=before.version if before else 0)
     dataset = replace(dataset, version=number)

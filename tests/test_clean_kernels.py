@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.clean import characters
-from mindsieve.clean.code import _Lines, mark_code
+from mindsieve.clean.code import mark_code
 from mindsieve.clean.draft import Draft
+from mindsieve.clean.lines import Lines
 from mindsieve.clean.spaces import tidy_spaces
 
 
@@ -51,7 +52,7 @@ def test_lines():
         (line.start(), *line.span(2), len(line[1].replace(b"\t", b"    ")))
         for line in re.finditer(rb"(?<=[\0\n])([ \t]*)([^\0\s](?:[^\0\n]*[^\0\s])?)", draft.text)
     ]
-    lines = _Lines(draft)
+    lines = Lines(draft)
     assert list(zip(lines.start, lines.first, lines.stop, lines.indent, strict=True)) == expected
 
 

@@ -49,7 +49,7 @@ def normalise_characters(text: pa.LargeStringArray, full_width: bool = True) -> 
     if (data == 0x1B).any():
         data, offsets = buffers(pc.replace_substring_regex(text, _TERMINAL_COLOUR, ""))
     out = np.empty(len(data) * 3 // 2 + len(offsets), np.uint8)  # Windows punctuation grows from two bytes to three
-    return Draft(out[: _normalise(data, offsets, replacements(full_width), out)].tobytes())
+    return Draft(out[: _normalise(data, offsets, replacements(full_width), out)].tobytes(), normalised=True)
 
 
 @kernel

@@ -1,10 +1,12 @@
 """Finds the code in a text: fenced and indented blocks, lines of code, inline backticks and whole source files."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
-from mindsieve.clean.draft import DIGITS, LETTERS, NEWLINE, SPACE, TAB, Draft, among
+from mindsieve.clean.draft import DIGITS, LETTERS, Draft, among
+from mindsieve.clean.lines import Lines
 from mindsieve.text.kernel import kernel
 
 _FENCE = re.compile(rb"[> ]*+(`{3,}+|~{3,}+) *+([\w{.+#][ -_a-~]*+)?")
@@ -22,51 +24,40 @@ _BOX_DRAWING = b"\xe2\x94"  # trees and tables, whose spacing matters as in code
 _CODE_ENDS = (b"{", b");", b"};", b"];", b'";', b"';", b"*/", b" [", b" \\")
 
 
-class _Lines:
-    """The lines that are not blank. Line i is text[start[i]:stop[i]], and its indentation ends at first[i]."""
+class Code(NamedTuple):
+    """Each array has an entry for every line."""
 
-    def __init__(self, draft: Draft) -> None:
-        breaks = np.flatnonzero(draft.data <= NEWLINE)
-        breaks = breaks[draft.data[breaks] != TAB]
-        first, stop, indent = (np.empty(len(breaks) - 1, np.int64) for _ in range(3))
-        _trim(draft.data, breaks, first, stop, indent)
-        filled = np.flatnonzero(first < stop)
-        self.draft = draft
-        self.start, self.first, self.stop, self.indent = breaks[filled] + 1, first[filled], stop[filled], indent[filled]
-        self.head, self.tail = draft.data[self.first], draft.data[self.stop - 1]
-        self.document = draft.document_of(self.first)
-        self.opens_document = np.diff(self.document, prepend=-1) > 0
-        self.after_blank = (np.diff(filled, prepend=-1) > 1) | self.opens_document
+    lines: Lines
+    program: np.ndarray  # narrower than what cleaning spares: no drawings, and no indented verse or quotations
+    fenced: np.ndarray
+    fences: np.ndarray
 
-    def start_with(self, *literals: bytes) -> np.ndarray:
-        return self._match(self.head, self.first, 1, literals)
-
-    def end_with(self, *literals: bytes) -> np.ndarray:
-        return self._match(self.tail, self.stop - 1, -1, tuple(literal[::-1] for literal in literals))
-
-    def previous(self, values: np.ndarray) -> np.ndarray:
-        """Each line's value for the line before it in the same document."""
-        return np.roll(values, 1) & ~self.opens_document
-
-    def _match(self, edge: np.ndarray, places: np.ndarray, step: int, literals: tuple[bytes, ...]) -> np.ndarray:
-        rows = np.flatnonzero(among(edge, bytes(literal[0] for literal in literals)))
-        words = self.draft.at(places[rows, None] + step * np.arange(8)).view("<u8")
-        masks = np.array([(1 << 8 * len(literal)) - 1 for literal in literals], np.uint64)
-        wanted = np.array([int.from_bytes(literal, "little") for literal in literals], np.uint64)
-        found = np.zeros(len(edge), bool)
-        found[rows] = (words & masks == wanted).any(axis=1)
-        return found
+    @property
+    def draft(self) -> Draft:
+        return self.lines.draft
 
 
 def mark_code(draft: Draft) -> Draft:
-    lines = _Lines(draft)
-    fenced = _fenced(lines)
-    statements = _statements(lines)
-    code = fenced | statements | _indented(lines, statements) | _in_source_file(lines, statements, fenced)
-    code |= lines.start_with(_BOX_DRAWING)
-    joined = code & lines.previous(code)  # blank lines between two lines of code are code
-    blocks = np.column_stack([lines.start[code & ~joined], lines.stop[code & ~np.roll(joined, -1)]]).ravel()
+    return find_code(draft, np.zeros(len(draft.borders) - 1, bool)).draft
 
+
+def find_code(draft: Draft, is_source: np.ndarray) -> Code:
+    """`is_source` names the documents that are known to be source files."""
+    lines = Lines(draft)
+    fenced, fences = _fenced(lines)
+    statements = _statements(lines)
+    program = fenced | statements | _in_source_file(lines, statements, fenced) | is_source[lines.document]
+    indented = _indented(lines, statements)
+    code = program | indented | lines.start_with(_BOX_DRAWING)
+    lines.draft = draft.with_code(_with_inline(lines, code))
+    block = np.cumsum(~(indented & lines.previous(indented)))
+    program |= indented & (5 * np.bincount(block, statements | among(lines.tail, b"):]")) >= np.bincount(block))[block]
+    return Code(lines, program, fenced, fences)
+
+
+def _with_inline(lines: Lines, code: np.ndarray) -> np.ndarray:
+    """The bounds of the lines of code, and of the code between backticks."""
+    draft, blocks = lines.draft, lines.spans(code)
     ticks = draft.find(b"`")
     ticks = ticks[np.searchsorted(blocks, ticks, "right") & 1 == 0]
     starts, stops = ticks[np.diff(ticks, prepend=-2) > 1], ticks[np.diff(ticks, append=-2) != 1] + 1
@@ -74,11 +65,11 @@ def mark_code(draft: Draft) -> Draft:
     paragraph = np.cumsum(lines.after_blank | code)[np.searchsorted(lines.start, starts, "right") - 1]
     inline = np.empty(len(starts), np.int64)
     count = _pair(draft.data, starts, stops, paragraph, among(draft.at(starts - 1), LETTERS + DIGITS), inline)
-    return Draft(draft.text, np.sort(np.concatenate([blocks, inline[:count]]), kind="stable"))
+    return np.sort(np.concatenate([blocks, inline[:count]]), kind="stable")
 
 
-def _fenced(lines: _Lines) -> np.ndarray:
-    """Lines from a fence to the next like it. Backticks that are never closed reach to the end of the document."""
+def _fenced(lines: Lines) -> tuple[np.ndarray, np.ndarray]:
+    """Lines from a fence to the next like it, and the fences. Backticks that are never closed reach to the end."""
     rows = np.flatnonzero(lines.start_with(b"```", b"~~~", b"> ```"))
     ends = np.searchsorted(lines.document, lines.document[rows], "right")
     columns = (rows, lines.first[rows], lines.stop[rows], ends, lines.after_blank[rows])
@@ -95,13 +86,14 @@ def _fenced(lines: _Lines) -> np.ndarray:
             opener, opened, limit, blocks[row] = marks, row, end, end
         elif len(marks) == 3 and (after_blank or language):  # tildes also underline headings
             opener, opened, limit = marks, row, end
-    fenced = np.zeros(len(lines.start), bool)
+    fenced, fences = np.zeros((2, len(lines.start)), bool)
     for first, stop in blocks.items():
         fenced[first:stop] = True
-    return fenced
+    fences[rows] = fenced[rows]
+    return fenced, fences
 
 
-def _statements(lines: _Lines) -> np.ndarray:
+def _statements(lines: Lines) -> np.ndarray:
     """Lines that are code by their own look. Extracted pages often keep their code but lose its fences."""
     marked = lines.start_with(*_CODE_STARTS) | lines.end_with(*_CODE_ENDS) | (lines.head == ord("}"))
     marked |= lines.start_with(b"class ", b"try:", b"else:") & (lines.tail == ord(":"))
@@ -110,7 +102,7 @@ def _statements(lines: _Lines) -> np.ndarray:
     return marked & (lines.stop - lines.first <= _LONGEST_CODE_LINE) & ~among(lines.head, _CJK)
 
 
-def _indented(lines: _Lines, statements: np.ndarray) -> np.ndarray:
+def _indented(lines: Lines, statements: np.ndarray) -> np.ndarray:
     """Blocks indented by four columns after a blank line or a colon, or by two after code or `::`."""
     paragraph = among(lines.head, _CJK) | (lines.stop - lines.first > _LONGEST_CODE_LINE)
     item = lines.start_with(b"- ", b"* ", b"+ ", b"> ", b"![", b"[", *(b"%d. " % number for number in range(10)))
@@ -124,7 +116,7 @@ def _indented(lines: _Lines, statements: np.ndarray) -> np.ndarray:
     return code
 
 
-def _in_source_file(lines: _Lines, statements: np.ndarray, fenced: np.ndarray) -> np.ndarray:
+def _in_source_file(lines: Lines, statements: np.ndarray, fenced: np.ndarray) -> np.ndarray:
     """All lines of the documents that are mostly code and few sentences. One that opens like code needs less proof."""
     document, sizes = lines.document, lines.stop - lines.first
     if not statements.any():
@@ -142,19 +134,6 @@ def _in_source_file(lines: _Lines, statements: np.ndarray, fenced: np.ndarray) -
     by_opening = count(lines.opens_document & lines.start_with(*_SOURCE_OPENINGS)) > 0
     by_opening &= (count(statements) >= 1) & (code >= 0.05 * filled) & (sentences <= 0.6)
     return (by_look | by_opening)[document]
-
-
-@kernel
-def _trim(data: np.ndarray, breaks: np.ndarray, first: np.ndarray, stop: np.ndarray, indent: np.ndarray) -> None:
-    """Fills in the bounds of each line without its outer spaces and tabs, and its indentation (a tab counts four)."""
-    for line in range(len(first)):
-        left, right, columns = breaks[line] + 1, breaks[line + 1], 0
-        while data[left] == SPACE or data[left] == TAB:
-            columns += 4 if data[left] == TAB else 1
-            left += 1
-        while right > left and data[right - 1] <= SPACE:
-            right -= 1
-        first[line], stop[line], indent[line] = left, right, columns
 
 
 @kernel

@@ -3,27 +3,58 @@
 NumPy finds the few places worth a look, and a regular expression is tried only there.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
-from mindsieve.text.utf8 import strings
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Edit = tuple[int, int, bytes]  # text[start:stop] becomes these bytes
 
 NEWLINE, TAB, SPACE = b"\n\t "
 LETTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 DIGITS = b"0123456789"
+HEX = DIGITS + b"abcdefABCDEF"
 
 
 def among(values: np.ndarray, members: bytes) -> np.ndarray:
     """Which of the bytes in `values` are members."""
+    return _table(members).take(values)
+
+
+@cache
+def _table(members: bytes) -> np.ndarray:
     table = np.zeros(256, bool)
     table[np.frombuffer(members, np.uint8)] = True
-    return table.take(values)
+    return table
+
+
+def find_bytes(data: np.ndarray, members: bytes) -> np.ndarray:
+    """Every place of one of a few bytes. Comparisons are many times faster than a table."""
+    found = data == members[0]
+    for member in members[1:]:
+        found |= data == member
+    return np.flatnonzero(found)
+
+
+def pattern(written: str) -> re.Pattern[bytes]:
+    """A verbose pattern for UTF-8 that ignores case. A wide character cannot be in a [class]."""
+    return re.compile(written.encode(), re.VERBOSE | re.IGNORECASE)
+
+
+def apart(edits: Iterable[Edit]) -> list[Edit]:
+    """Without the edits that start inside another. Of two that start together, the longer stays."""
+    kept, done = [], 0
+    for edit in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
+        if edit[0] >= done:
+            kept.append(edit)
+            done = edit[1]
+    return kept
 
 
 @dataclass(frozen=True)
@@ -32,6 +63,16 @@ class Draft:
 
     text: bytes  # a zero byte, then each document with a zero byte after it
     code: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # where code starts and stops, in turn
+    normalised: bool = False  # its invisible characters and unusual spaces are gone
+
+    @classmethod
+    def of(cls, documents: Iterable[bytes]) -> "Draft":
+        return cls(b"\0".join([b"", *documents, b""]))
+
+    def with_code(self, code: np.ndarray) -> "Draft":
+        marked = replace(self, code=code)
+        marked.__dict__["borders"] = self.borders  # spares a search
+        return marked
 
     @cached_property
     def data(self) -> np.ndarray:
@@ -42,7 +83,9 @@ class Draft:
         """Document i lies between borders[i] and borders[i + 1]."""
         return self.find(b"\0")
 
-    def documents(self) -> pa.LargeStringArray:
+    def documents(self) -> "pa.LargeStringArray":
+        from mindsieve.text.utf8 import strings  # masking alone never loads numba
+
         return strings(
             np.frombuffer(self.text.replace(b"\0", b""), np.uint8), self.borders - np.arange(len(self.borders))
         )
@@ -51,12 +94,43 @@ class Draft:
         """The bytes at `places`; zero beyond either end."""
         return self.data.take(places, mode="clip")
 
-    def find(self, literal: bytes) -> np.ndarray:
-        """Every place where `literal` starts. The rarer its first byte, the faster."""
-        places = np.flatnonzero(self.data == literal[0])
-        for offset in range(1, len(literal)):
-            places = places[self.at(places + offset) == literal[offset]]
-        return places
+    def find(self, literal: bytes, after: bytes = b"") -> np.ndarray:
+        """Every place where `literal` starts, if need be `after` one of some bytes. A rare first byte is fastest."""
+        places = self._narrowed(np.flatnonzero(self.data == literal[0]), literal, 0)
+        return places[among(self.at(places - 1), after)] if after else places
+
+    def find_word(self, literal: bytes) -> np.ndarray:
+        """Like `find`, for a literal of four bytes or more, none of which is rare."""
+        data = self.data
+        likely = (data[:-3] == literal[0]) & (data[1:-2] == literal[1]) & (data[3:] == literal[3])
+        return self._narrowed(np.flatnonzero(likely), literal, 0)
+
+    def find_bytes(self, members: bytes) -> np.ndarray:
+        return find_bytes(self.data, members)
+
+    def find_any(self, literals: Sequence[bytes], rare: bytes) -> np.ndarray:
+        """Every place where one of the literals starts, in one search for the `rare` bytes, of which each holds one."""
+        places = self.find_bytes(rare)
+        keys = (self.at(places - 1).astype(np.uint16) << 8) | self.at(places)
+        ahead = (self.at(places + 1).astype(np.uint16) << 8) | self.at(places)
+        found = []
+        for literal in literals:
+            anchor = next(index for index, byte in enumerate(literal) if byte in rare)
+            pairs, neighbour = (keys, literal[anchor - 1]) if anchor else (ahead, literal[1])
+            found.append(self._narrowed(places[pairs == (neighbour << 8 | literal[anchor])] - anchor, literal, anchor))
+        return np.sort(np.concatenate(found))
+
+    def _narrowed(self, starts: np.ndarray, literal: bytes, known: int) -> np.ndarray:
+        for offset, byte in enumerate(literal):
+            if offset != known and len(starts):
+                starts = starts[self.at(starts + offset) == byte]
+        return starts
+
+    def removal(self, start: int, stop: int) -> Edit:
+        """The edit that takes something out, and leaves no indent at a line's start and no space before a stop."""
+        if self.text[start - 1] in b"\0\n":
+            return start, stop + (self.text[stop] in b" \n"), b""
+        return start - (self.text[start - 1] == SPACE and self.text[stop] in b".,;"), stop, b""
 
     def in_prose(self, places: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.code, places, "right") & 1 == 0
@@ -78,4 +152,5 @@ class Draft:
         pieces[1::2] = replacements
         new_starts = np.cumsum([0, *map(len, pieces[:-1])])[::2]  # of the pieces that stay
         piece = np.searchsorted(starts, self.code)
-        return Draft(b"".join(pieces), new_starts[piece] + np.maximum(self.code - np.array((0, *stops))[piece], 0))
+        code = new_starts[piece] + np.maximum(self.code - np.array((0, *stops))[piece], 0)
+        return replace(self, text=b"".join(pieces), code=code)

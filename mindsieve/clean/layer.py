@@ -13,9 +13,11 @@ from mindsieve.layer import Columns, Hit, Layer
 
 class Clean(Layer[CleanSettings]):
     name = "clean"
+    version = 2
     schema = pa.schema(
         {
             "text": pa.large_string(),
+            "kind": pa.string(),
             "urls": pa.int32(),
             "url_chars": pa.int32(),
             "masked": pa.int32(),
@@ -24,12 +26,14 @@ class Clean(Layer[CleanSettings]):
     )
 
     def measure(self, documents: Documents) -> Columns:
-        from mindsieve.clean.steps import clean_text  # commands that only read a workspace never load numba
+        from mindsieve.clean.kinds import source_files  # commands that only read a workspace never load numba
+        from mindsieve.clean.steps import clean_text
 
-        cleaned = clean_text(documents.text, self.settings)
+        cleaned = clean_text(documents.text, source_files(documents), self.settings)
         same = pc.equal(cleaned.text, documents.text).to_numpy(zero_copy_only=False)
         return {
             "text": cleaned.text.take(pa.array(np.arange(len(documents)), mask=same)),
+            "kind": cleaned.kind,
             "urls": cleaned.urls,
             "url_chars": cleaned.url_chars,
             "masked": cleaned.masked,
@@ -38,3 +42,5 @@ class Clean(Layer[CleanSettings]):
 
     def decide(self, documents: Documents) -> Iterable[Hit]:
         yield Hit("empty", documents.values("blank").astype(np.bool_))
+        if self.settings.only:
+            yield Hit("only", documents.values("kind") != self.settings.only)

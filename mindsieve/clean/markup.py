@@ -1,20 +1,16 @@
 """Decodes HTML entities and removes leftover tags, in prose. What only looks like markup stays."""
 
-import html
 import re
 from collections.abc import Iterator
-from html.entities import html5
 from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 
-from mindsieve.clean.draft import DIGITS, LETTERS, NEWLINE, Draft, Edit, among
+from mindsieve.clean.draft import DIGITS, LETTERS, NEWLINE, Draft, Edit, among, find_bytes
+from mindsieve.clean.entities import ENTITY, decode_entity
 from mindsieve.text.utf8 import buffers
 
-# The semicolon is required, so `?a=1&copy=2` stays. `amp;` repeats where text was escaped more than once.
-ENTITY = rb"&(?:amp;){0,4}(?:\#\d{1,7}|\#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]\w{1,31});"
-_ENTITY = re.compile(ENTITY)
 _TAG = re.compile(
     rb"""<(?P<closing>/)?(?P<name>[a-z][a-z0-9:]{0,15}+)
          (?P<attributes> (?:\s++[\w:-]++ (?:\s*+=\s*+ (?:"[^"<\0]*+" | '[^'<\0]*+' | [^\s"'<>\0]++))? ;?)*+ )
@@ -50,10 +46,11 @@ _NEED_NO_PARTNER = frozenset(b"br wbr hr p li poem nowiki noinclude includeonly 
 
 
 def may_hold_markup(text: pa.LargeStringArray) -> np.ndarray:
-    """A quick test, which most documents fail."""
+    """A quick test, for HTML and for forum tags, which most documents fail."""
     data, offsets = buffers(text)
-    places = np.flatnonzero((data[:-1] == ord("<")) | (data[:-1] == ord("&")))
-    places = places[among(data[places + 1], LETTERS + b"/!#")]
+    places = find_bytes(data[:-1], b"<&[")
+    following = data[places + 1]
+    places = places[np.where(data[places] == ord("["), following == ord("/"), among(following, LETTERS + b"/!#"))]
     return np.searchsorted(places, offsets[1:] - 1) > np.searchsorted(places, offsets[:-1])
 
 
@@ -61,16 +58,8 @@ def strip_markup(draft: Draft) -> Draft:
     """Tags go first, so that the `<b>` that `&lt;b&gt;` shows is not taken for one."""
     draft = draft.edited(list(_tag_edits(draft)))
     places = draft.find(b"&")
-    entities = (_ENTITY.match(draft.text, place) for place in places[draft.in_prose(places)].tolist())
+    entities = (ENTITY.match(draft.text, place) for place in places[draft.in_prose(places)].tolist())
     return draft.edited([(*entity.span(), decode_entity(entity)) for entity in entities if entity])
-
-
-def decode_entity(entity: re.Match[bytes]) -> bytes:
-    """What the entity stands for. `&name;` stays when HTML has no such name."""
-    name = entity[0][1:].rsplit(b";", 2)[-2].decode() + ";"
-    if name.startswith("#"):
-        return html.unescape(f"&{name}").encode()
-    return html5.get(name, f"&{name}").encode()
 
 
 def _tag_edits(draft: Draft) -> Iterator[Edit]:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mindsieve.clean.draft import Draft, Edit, among
+from mindsieve.clean.draft import Draft, Edit, among, pattern
 
 PHONE, ID, CARD = b"<PHONE>", b"<ID>", b"<CARD>"
 
 
-def _compile(pattern: str) -> re.Pattern[bytes]:
-    """In a pattern, ~ stands for what may part two groups of digits. A wide character cannot be in a [class]."""
-    return re.compile(pattern.replace("~", r"(?:\ ?(?:--?|－|‐|‑|–|—)\ ?|\ )").encode(), re.VERBOSE | re.IGNORECASE)
+def _compile(written: str) -> re.Pattern[bytes]:
+    """In a pattern, ~ stands for what may part two groups of digits."""
+    return pattern(written.replace("~", r"(?:\ ?(?:--?|－|‐|‑|–|—)\ ?|\ )"))
 
 
 _NUMBER = _compile(r"""(?<!\d)(?:
@@ -38,7 +38,11 @@ _BEFORE_OTHER = _compile(r"""(?:
   | [$] | ¥ | ￥ | € | £ )\Z""")
 # The number is a piece of a decimal, a hash or an identifier, or has a unit.
 _JOINED_BEFORE = _compile(r"(?:\d\.|\d[a-z]{1,8}|\b0x)\Z")
-_IN_NAME = _compile(r"\w(?<!card)(?:_|-)\Z")  # one number in ten passes Luhn's check by chance
+_IN_NAME = _compile(r"(?:\w(?<!card)(?:_|-)|(?<!card\ )\bid:\ )\Z")  # one number in ten passes Luhn's check
+_HASH = _compile(r"""(?<![a-z0-9]) (?: [0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12} | (?=\d*+[a-f])(?:[0-9a-f]{4}){4,32} )
+    (?![a-z0-9])""")
+_BEFORE_ID = _compile(r"(?:身份证|身份證|身分證)(?:号码|號碼|号|號)?(?:[:\ ]|：|是|为){0,3}\Z")
+_OLD_ID = re.compile(rb"[1-8]\d{7}[01]\d[0-3]\d{4}")
 _JOINED_AFTER = _compile(r"\.\d{1,6}(?!\d)|[a-f]{1,8}\d|\ ?(?:元|美元|%|bytes\b)")
 _DATE = re.compile(rb"\+?(?:19|20)\d\d-?[01]\d-?[0-3]\d(?!\d)")
 _ID = re.compile(rb"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])\d{4}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]")
@@ -91,7 +95,9 @@ def _judge(number: re.Match[bytes]) -> Edit | None:
         mark = ID if _is_id(digits) else CARD if _is_card(digits) else None
         if not mark and number["sixteen"] and _is_card(digits[:16]):  # an expiry date or a code follows
             mark, stop = CARD, number.end("sixteen")
-        if mark == CARD and _IN_NAME.search(before):
+        if _OLD_ID.fullmatch(digits) and _BEFORE_ID.search(before):  # it has no check digit
+            mark = ID
+        if mark == CARD and not digits.startswith(b"62") and _IN_NAME.search(before):
             return None
     else:
         mark = PHONE if number["phone"] or _is_international(number[0], digits, before) else None
@@ -99,7 +105,8 @@ def _judge(number: re.Match[bytes]) -> Edit | None:
         return None
     if mark != ID and _BEFORE_OTHER.search(before):
         return None
-    return start, stop, mark
+    hashes = _HASH.finditer(text, max(start - 128, 0), stop + 129)
+    return None if any(found.start() <= start < found.end() for found in hashes) else (start, stop, mark)
 
 
 def _is_international(written: bytes, digits: bytes, before: bytes) -> bool:

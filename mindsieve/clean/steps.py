@@ -1,5 +1,6 @@
 """The steps of cleaning, in order."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,30 +8,68 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.clean.characters import normalise_characters
-from mindsieve.clean.code import mark_code
+from mindsieve.clean.code import find_code, mark_code
+from mindsieve.clean.draft import Edit, apart
+from mindsieve.clean.forms import unify_forms
+from mindsieve.clean.forum import fence_forum_code, forum_edits
+from mindsieve.clean.kinds import KINDS, MIXED, cut_mixed, tell_apart
+from mindsieve.clean.lines import Lines
+from mindsieve.clean.links import link_edits
+from mindsieve.clean.marks import layout_residue, list_numbers, markdown_marks
 from mindsieve.clean.markup import may_hold_markup, strip_markup
+from mindsieve.clean.mojibake import repair_mojibake
 from mindsieve.clean.personal import mask_personal_data
 from mindsieve.clean.spaces import tidy_spaces
-from mindsieve.clean.urls import find_urls, replace_urls, tally
+from mindsieve.clean.urls import find_urls, tally, url_edits
+from mindsieve.clean.wiki import wiki_edits
 from mindsieve.config.clean import CleanSettings
 
 
 class Cleaned(NamedTuple):
     text: pa.LargeStringArray
+    kind: pa.StringArray
     urls: np.ndarray
     url_chars: np.ndarray
     masked: np.ndarray
 
 
-def clean_text(text: pa.LargeStringArray, settings: CleanSettings) -> Cleaned:
-    # Markup hides characters and line breaks from every other step, so its documents are read twice.
-    if settings.markup and (chosen := may_hold_markup(text)).any():
-        stripped = strip_markup(mark_code(normalise_characters(text.filter(chosen), settings.full_width)))
-        text = pc.replace_with_mask(text, pa.array(chosen), stripped.documents())
-    draft = mark_code(normalise_characters(text, settings.full_width))
+def clean_text(text: pa.LargeStringArray, is_source: np.ndarray, settings: CleanSettings) -> Cleaned:
+    if settings.mojibake:  # first, as it needs the controls that the character step removes
+        text = repair_mojibake(text)
+    # HTML hides characters and line breaks from every other step, so its documents are read twice.
+    if settings.markup and (chosen := may_hold_markup(text) & ~is_source).any():
+        draft = mark_code(normalise_characters(text.filter(chosen), settings.full_width))
+        if (fenced := fence_forum_code(draft)) is not draft:
+            draft = mark_code(fenced)
+        text = pc.replace_with_mask(text, pa.array(chosen), strip_markup(draft).documents())
+
+    code = find_code(normalise_characters(text, settings.full_width), is_source)
+    lines, parts = code.lines, tell_apart(code, is_source)
+    if settings.only:
+        wanted = KINDS.index(settings.only).as_py()
+        lines = Lines(cut_mixed(code, parts, wanted))
+        parts.kinds[parts.kinds == MIXED] = wanted
+
+    draft = lines.draft
     found = find_urls(draft)
     urls, url_chars = tally(draft, found)
+    edits = list(_markup_edits(lines, settings))
     if settings.urls != "keep":
-        draft = replace_urls(draft, found, b" " if settings.urls == "space" else settings.url_placeholder.encode())
-    draft, masked = mask_personal_data(draft, settings.mask)
-    return Cleaned(tidy_spaces(draft) if settings.white_space else draft.documents(), urls, url_chars, masked)
+        edits += url_edits(draft, found, b" " if settings.urls == "space" else settings.url_placeholder.encode())
+    draft, masked = mask_personal_data(unify_forms(draft.edited(apart(edits)), settings), settings.mask)
+    text = tidy_spaces(draft) if settings.white_space else draft.documents()
+    return Cleaned(text, KINDS.take(parts.kinds), urls, url_chars, masked)
+
+
+def _markup_edits(lines: Lines, settings: CleanSettings) -> Iterator[Edit]:
+    draft, all_marks = lines.draft, settings.markdown_marks
+    yield from link_edits(draft, settings.urls != "keep" or all_marks, settings.markup or all_marks)
+    if settings.markup:
+        yield from wiki_edits(draft)
+        yield from forum_edits(draft)
+    if settings.markup or all_marks:
+        yield from layout_residue(lines)
+    if settings.list_numbers:
+        yield from list_numbers(lines)
+    if all_marks:
+        yield from markdown_marks(lines)

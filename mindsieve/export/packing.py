@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from mindsieve.clean.outputs import Kinds, mask_column, mask_ids
 from mindsieve.export.stream import Stretch
 from mindsieve.export.tokenizer import Vocabulary
+from mindsieve.workspace.shard import ROW_BITS, ROW_MASK
 
 NO_SCORE = -1.0
 NO_LANGUAGE = "und"
@@ -33,16 +35,19 @@ class Pieces:
         return cls(bounds[:-1], np.diff(bounds), rows, documents)
 
 
-def row_index(stretch: Stretch, row_offsets: np.ndarray) -> pa.Table:
+def row_index(stretch: Stretch, row_offsets: np.ndarray, mask: Kinds) -> pa.Table:
     """Leads from a row of the file back to its documents."""
     pieces = Pieces.cut(row_offsets, stretch.offsets)
+    shards = [stretch.shards[number].name for number in (stretch.references >> ROW_BITS).tolist()]
+    ids = mask_ids(stretch.column("id"), shards, stretch.references & ROW_MASK, mask)
     return pa.table(
         {
             "row": pieces.rows,
             "start": pieces.starts - row_offsets[pieces.rows],
             "tokens": pieces.tokens,
             "document_start": pieces.starts - stretch.offsets[pieces.documents],
-            **{name: stretch.column(name).take(pieces.documents) for name in ("id", "source")},
+            "id": ids.take(pieces.documents),
+            "source": mask_column(stretch.column("source"), mask).take(pieces.documents),
         }
     )
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mindsieve.clean.outputs import Kinds
 from mindsieve.config.export import ExportSettings
 from mindsieve.export.layout import Layout
 from mindsieve.export.megatron import write_megatron
@@ -33,6 +34,7 @@ class TokenPart:
     layout: Layout
     settings: ExportSettings
     vocabulary: Vocabulary
+    mask: Kinds
 
 
 def write_token_part(part: TokenPart, workspace: Workspace, folder: Path) -> Receipt:
@@ -43,7 +45,7 @@ def write_token_part(part: TokenPart, workspace: Workspace, folder: Path) -> Rec
     if "mindrecord" in part.settings.formats:
         path = _place(folder, f"mindrecord/{part.name}.mindrecord")
         write_mindrecord(path, part.layout.seq_length, _row_batches(part, stretch, rows))
-        write_table(row_index(stretch, rows), _place(folder, f"index/{part.name}.parquet"))
+        write_table(row_index(stretch, rows, part.mask), _place(folder, f"index/{part.name}.parquet"))
     if "megatron" in part.settings.formats and len(own.references):
         first, end = own.offsets[0], own.offsets[-1]
         chunks = (own.tokens(at, min(at + _CHUNK_TOKENS, end)) for at in range(first, end, _CHUNK_TOKENS))
@@ -53,8 +55,10 @@ def write_token_part(part: TokenPart, workspace: Workspace, folder: Path) -> Rec
     return _seal(folder, len(own.references))
 
 
-def write_text_part(name: str, shard: Shard, formats: list[str], workspace: Workspace, folder: Path) -> Receipt:
-    table = kept_table(workspace, shard)
+def write_text_part(
+    name: str, shard: Shard, formats: list[str], mask: Kinds, workspace: Workspace, folder: Path
+) -> Receipt:
+    table = kept_table(workspace, shard, mask)
     if "parquet" in formats:
         write_table(table, _place(folder, f"parquet/{name}.parquet"))
     if "jsonl" in formats:

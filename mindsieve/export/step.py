@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
+from mindsieve.clean.outputs import Kinds
 from mindsieve.config.export import ExportSettings
 from mindsieve.export import training
 from mindsieve.export.layer import Export
@@ -30,16 +31,18 @@ class Exported:
     tokenizer: dict[str, Any] | None = None
 
 
-def export(runner: Runner, settings: ExportSettings, tokenizer: str | None, crawl_drops: list[list[Shard]]) -> Exported:
-    """`tokenizer` is the JSON of the recipe's own, if it names one."""
+def export(
+    runner: Runner, settings: ExportSettings, tokenizer: str | None, crawl_drops: list[list[Shard]], mask: Kinds
+) -> Exported:
+    """`tokenizer` is the JSON of the recipe's own, if it names one. `mask` is for the strings beside the text."""
     exported, jobs = Exported(crawl_drops), []
     shards = all_shards(crawl_drops)
     if TOKEN_FORMATS.intersection(settings.formats) and any(shard.live_count for shard in shards):
         layer = _tokenizing_layer(runner, settings, tokenizer or _train_tokenizer(runner, settings, shards), exported)
         exported.crawl_drops = regroup(runner.sieve([layer], shards, "tokenise"), like=crawl_drops)
-        jobs += _token_jobs(runner, layer, exported)
+        jobs += _token_jobs(runner, layer, exported, mask)
     if formats := sorted(TEXT_FORMATS.intersection(settings.formats)):
-        jobs += _text_jobs(formats, all_shards(exported.crawl_drops))
+        jobs += _text_jobs(formats, all_shards(exported.crawl_drops), mask)
     for receipt in runner.run(jobs):
         for name, checksum in receipt.facts["sha256"].items():
             stored = f"{receipt.folder}/{name}"
@@ -84,7 +87,7 @@ def _tokenizing_layer(runner: Runner, settings: ExportSettings, tokenizer: str, 
     return Export(settings, path, vocabulary)
 
 
-def _token_jobs(runner: Runner, layer: Export, exported: Exported) -> list[Job]:
+def _token_jobs(runner: Runner, layer: Export, exported: Exported, mask: Kinds) -> list[Job]:
     crawl_drops = [shards for shards in exported.crawl_drops if any(shard.live_count for shard in shards)]
     shuffles = [
         Job("export", "shuffle", "", key_of([s.sorted_keys["export"] for s in shards]), partial(map_stream, shards))
@@ -98,18 +101,18 @@ def _token_jobs(runner: Runner, layer: Export, exported: Exported) -> list[Job]:
         exported.counts["rows"] += layout.rows * ("mindrecord" in layer.settings.formats)
         for file in range(layout.files):
             name = f"part-{len(jobs):05d}"
-            part = TokenPart(name, file, shards, stream.folder, layout, layer.settings, layer.vocabulary)
-            jobs.append(
-                Job("export", "write", name, key_of(stream.folder, file, name), partial(write_token_part, part))
-            )
+            part = TokenPart(name, file, shards, stream.folder, layout, layer.settings, layer.vocabulary, mask)
+            key = key_of(stream.folder, file, name, mask, [shard.name for shard in shards])
+            jobs.append(Job("export", "write", name, key, partial(write_token_part, part)))
     return jobs
 
 
-def _text_jobs(formats: list[str], shards: Sequence[Shard]) -> list[Job]:
+def _text_jobs(formats: list[str], shards: Sequence[Shard], mask: Kinds) -> list[Job]:
     jobs: list[Job] = []
     for shard in shards:
         if shard.live_count:
             name = f"part-{len(jobs):05d}"
-            key = key_of(name, formats, shard.text_key, shard.live_key, [m.key for m in shard.measurements.values()])
-            jobs.append(Job("export", "write text", name, key, partial(write_text_part, name, shard, formats)))
+            measured = [m.key for m in shard.measurements.values()]
+            key = key_of(name, formats, mask, shard.name, shard.text_key, shard.live_key, measured)
+            jobs.append(Job("export", "write text", name, key, partial(write_text_part, name, shard, formats, mask)))
     return jobs

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mindsieve.clean.outputs import mask_column, mask_ids
 from mindsieve.config.errors import WrongCall
-from mindsieve.reading.lines import CONTENT, column_or_nulls
+from mindsieve.reading.lines import shown_column
 from mindsieve.reading.stats import finished_dataset, stats
 from mindsieve.workspace.columns import live_rows, open_documents
 from mindsieve.workspace.folder import Workspace
@@ -24,7 +25,7 @@ COLUMNS = (
     *("id", "source", "url", "text", "lang", "kept", "reason", "duplicate_of", "ppl", "quality_score"),
     *("value", "limit", "file", "position", "detail"),
 )
-_RECORD_COLUMNS = ("domain", "file", "position", "detail")
+_RECORD_COLUMNS = ("domain", "fields", "file", "position", "detail")
 _NOT_FOR_READING = ("text", "text_hash", "signature", "token_ids")
 
 
@@ -91,15 +92,20 @@ class Corpus:
                 return self._kept_ids(verdicts[name].fill_null(-1).to_numpy())
             if name in verdicts.column_names:
                 return verdicts[name]
-            values = (
-                column_or_nulls(documents, CONTENT.field(name)) if name in CONTENT.names else documents.column(name)
-            )
+            values = shown_column(documents, shard, name, self.dataset.mask)
             if name == "text":
-                return pc.if_else(reached > 0, values, None)
+                return self._masked_text(pc.if_else(reached > 0, values, None), reached)
             # A run with other thresholds may have measured more, which a fresh run would not show.
             return pc.if_else(reached >= layers.index(owners[name]), values, None) if name in owners else values
 
         return pa.table({name: column(name) for name in columns})
+
+    def _masked_text(self, text: pa.Array, reached: np.ndarray) -> pa.Array:
+        """`clean` never saw the documents that an earlier layer dropped."""
+        if "clean" not in self.dataset.layers:
+            return text
+        raw = pa.array(reached < self.dataset.layers.index("clean"))
+        return pc.replace_with_mask(text, raw, mask_column(text.filter(raw), self.dataset.mask))
 
     def _read_verdicts(self, shard_number: int) -> pa.Table:
         shard = self.dataset.shards[shard_number]
@@ -133,7 +139,8 @@ class Corpus:
         ids, onward = np.full(len(references), None), np.full(len(references), -1)
         for shard, at in self._by_shard(references):
             rows = references[at] & ROW_MASK
-            ids[at] = open_documents(self.workspace, shard, np.arange(shard.rows)).column("id").take(rows).to_pylist()
+            own = open_documents(self.workspace, shard, np.arange(shard.rows)).column("id").take(rows)
+            ids[at] = mask_ids(own, shard.name, rows, self.dataset.mask).to_pylist()
             onward[at] = self.verdicts(shard.number)["duplicate_of"].take(rows).fill_null(-1).to_numpy()
         found = pa.array(ids, pa.large_string())
         return pc.coalesce(self._kept_ids(onward), found) if (onward >= 0).any() else found

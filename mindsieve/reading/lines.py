@@ -1,10 +1,12 @@
 """The columns that users see for a document, in `mindsieve docs` and in the text exports."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import orjson
 import pyarrow as pa
 
+from mindsieve.clean.outputs import Kinds, mask_column, mask_ids, mask_json
 from mindsieve.documents import Documents
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
@@ -21,18 +23,58 @@ CONTENT = pa.schema(
         "quality_score": pa.float32(),
     }
 )
+CARRIED = pa.schema({"domain": pa.large_string(), "fields": pa.large_string()})  # `fields` is a JSON object
+_EXPORTED = pa.schema([*CONTENT, *CARRIED])
+_BATCH_ROWS = 1000
 
 
-def column_or_nulls(documents: Documents, field: pa.Field) -> pa.Array:
-    return documents.column(field.name) if documents.has(field.name) else pa.nulls(len(documents), field.type)
+def shown_column(documents: Documents, shard: Shard, name: str, mask: Kinds) -> pa.Array:
+    """A stored column as users may see it. The text is masked by `clean`, and every other string here."""
+    if name in _EXPORTED.names and not documents.has(name):
+        return pa.nulls(len(documents), _EXPORTED.field(name).type)
+    values = documents.column(name)
+    if name == "id":
+        return mask_ids(values, shard.name, documents.rows, mask)
+    if name == "fields":
+        batches = (values[start : start + _BATCH_ROWS].to_pylist() for start in range(0, len(values), _BATCH_ROWS))
+        return pa.array((fields for batch in batches for fields in _masked_fields(batch, mask)), pa.large_string())
+    is_string = pa.types.is_string(values.type) or pa.types.is_large_string(values.type)
+    return mask_column(values, mask) if is_string and name != "text" else values
 
 
-def kept_table(workspace: Workspace, shard: Shard) -> pa.Table:
+def kept_table(workspace: Workspace, shard: Shard, mask: Kinds) -> pa.Table:
     documents = open_documents(workspace, shard)
-    return pa.table([column_or_nulls(documents, field) for field in CONTENT], schema=CONTENT)
+    return pa.table([shown_column(documents, shard, name, mask) for name in _EXPORTED.names], schema=_EXPORTED)
 
 
 def json_lines(table: pa.Table) -> Iterator[bytes]:
-    for batch in table.to_batches(1000):
+    """The carried fields, where the table has them, become the line's own."""
+    for batch in table.to_batches(_BATCH_ROWS):
         for line in batch.to_pylist():
-            yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+            fields = line.pop("fields", None)
+            if line.get("domain", "") is None:
+                del line["domain"]
+            written = orjson.dumps(line)
+            yield b"%b,%b\n" % (written[:-1], _beside(fields, line)[1:]) if fields else written + b"\n"
+
+
+def _masked_fields(stored: list[bytes | None], mask: Kinds) -> list[bytes | None]:
+    """Those without personal data keep their bytes, and so every digit of a long decimal."""
+    parsed = [orjson.loads(fields) if fields else None for fields in stored]
+    masked = mask_json(parsed, mask)
+    return [
+        (fields if new == old else orjson.dumps(new)) if old else None
+        for fields, old, new in zip(stored, parsed, masked, strict=True)
+    ]
+
+
+def _beside(fields: str, line: dict[str, Any]) -> bytes:
+    """A carried field whose name the line has taken, such as `lang`, becomes `original_lang`."""
+    own = orjson.loads(fields)
+    if line.keys().isdisjoint(own):
+        return fields.encode()
+
+    def free(name: str) -> str:
+        return free(f"original_{name}") if name in line or name in own else name
+
+    return orjson.dumps({free(name) if name in line else name: value for name, value in own.items()})

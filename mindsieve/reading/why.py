@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from mindsieve.clean.outputs import place_in_id
 from mindsieve.reading.corpus import COLUMNS, Corpus
 from mindsieve.workspace.columns import open_documents
 
@@ -18,11 +19,15 @@ class Way:
 
 
 def ways(corpus: Corpus, document_id: str) -> Iterator[Way]:
-    """Ids are the records' own, so there can be several."""
-    measures = corpus.measures
+    """Ids are the records' own, so there can be several. One that `docs` shows masked is found in both forms."""
+    measures, place = corpus.measures, place_in_id(document_id)
     for shard in corpus.dataset.shards:
         ids = open_documents(corpus.workspace, shard, np.arange(shard.rows)).column("id")
         rows = np.flatnonzero(pc.equal(ids, document_id).to_numpy(zero_copy_only=False))
+        if place and place[0] == shard.name and place[1] < shard.rows:
+            row = np.array([place[1]])
+            if corpus.table(shard, row, ["id"])["id"][0].as_py() == document_id:
+                rows = np.union1d(rows, row)
         if not len(rows):
             continue
         for document in corpus.table(shard, rows, [*COLUMNS, *measures]).to_pylist():

@@ -23,6 +23,7 @@ class Rule:
     from_units: int = 0  # a shorter text can miss the limit by chance, and is not judged
     from_lines: int = 0
     zh_or_en_only: bool = False
+    code_too: bool = False  # the others judge prose alone
 
     @property
     def column(self) -> str:
@@ -31,10 +32,10 @@ class Rule:
 
 # The first hit is a drop's reason, so rules that name a kind of junk come before those that many kinds fail.
 RULES = (
-    Rule("min_chars"),
-    Rule("max_chars"),
-    Rule("min_units"),
-    Rule("max_broken_share"),
+    Rule("min_chars", code_too=True),
+    Rule("max_chars", code_too=True),
+    Rule("min_units", code_too=True),
+    Rule("max_broken_share", code_too=True),
     Rule("max_rare_han_share", from_units=50),
     Rule("max_url_share"),
     Rule("max_log_line_share", from_lines=5),
@@ -57,11 +58,13 @@ RULES = (
 
 class Rules(Layer[RulesSettings]):
     name = "rules"
+    version = 2
     schema = pa.schema(
         {rule.column: pa.float32() for rule in RULES}
         | {"chars": pa.int64(), "units": pa.int64(), "lines": pa.int64(), "zh_or_en": pa.bool_()}
+        | {"prose_units": pa.int64(), "all_code": pa.bool_()}
     )
-    reads = ("url_chars",)
+    reads = ("url_chars", "kind")
 
     def measure(self, documents: Documents) -> Columns:
         from mindsieve.rules.values import measure_values  # commands that only read a workspace never load numba
@@ -69,13 +72,15 @@ class Rules(Layer[RulesSettings]):
         return measure_values(documents)
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
-        units, lines, zh_or_en = documents.values("units"), documents.values("lines"), _zh_or_en(documents)
+        units, lines, zh_or_en = documents.values("prose_units"), documents.values("lines"), _zh_or_en(documents)
+        has_prose = ~documents.values("all_code").astype(bool)
         for rule in RULES:
             limit = getattr(self.settings, rule.name)
             if limit is None:
                 continue
             value = documents.values(rule.column)
             judged = (units >= rule.from_units) & (lines >= rule.from_lines) & (zh_or_en | (not rule.zh_or_en_only))
+            judged &= has_prose | rule.code_too
             beyond = value < limit if rule.name.startswith("min_") else value > limit
             yield Hit(rule.name, judged & beyond, value, limit)
 

@@ -1,7 +1,10 @@
 """Measures the values that rules judge. None depends on a threshold, and all are finite."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from mindsieve.clean.kinds import CODE, KINDS, MIXED, find_prose, source_files
 from mindsieve.clean.urls import count_urls
 from mindsieve.documents import Documents
 from mindsieve.language.lexicon import Listed, tally
@@ -9,17 +12,39 @@ from mindsieve.language.tables import CHINESE, ENGLISH, identify
 from mindsieve.rules.lines import split_lines
 from mindsieve.rules.repeats import repeats
 from mindsieve.text.characters import Kind
-from mindsieve.text.units import AFTER_STOP, Units
+from mindsieve.text.units import AFTER_STOP, Units, split_units
 
 Values = dict[str, np.ndarray]
 
+_OF_THE_WHOLE = ("chars", "units", "broken_share")
+
 
 def measure_values(documents: Documents) -> Values:
-    units = documents.units
+    """A document that mixes prose and code gets the values of its prose, but for its length and broken characters."""
+    values = _of_text(documents.units)
+    kinds, mixed, prose = _prose_of_mixed(documents)
+    if len(mixed):
+        for name, of_prose in _of_text(split_units(prose)).items():
+            if name not in _OF_THE_WHOLE:
+                values[name][mixed] = of_prose
+    return values | _of_urls(documents) | {"all_code": kinds == CODE}
+
+
+def _prose_of_mixed(documents: Documents) -> tuple[np.ndarray, np.ndarray, pa.LargeStringArray]:
+    """Each document's kind, the rows of the mixed ones, and their prose. Without `clean`, all are read for code."""
+    kinds = np.full(len(documents), MIXED)
+    if documents.has("kind"):
+        kinds = pc.index_in(documents.column("kind"), KINDS).to_numpy().copy()
+    rows = np.flatnonzero(kinds == MIXED)
+    kinds[rows], prose = find_prose(documents.text.take(rows), source_files(documents)[rows])
+    mixed = kinds[rows] == MIXED
+    return kinds, rows[mixed], prose.filter(mixed)
+
+
+def _of_text(units: Units) -> Values:
     counts = tally(units)
     return {
         **_of_characters(units.characters, counts),
-        **_of_urls(documents),
         **_of_words(units, counts),
         **_of_lines(units),
         **_of_ngrams(units),
@@ -56,6 +81,7 @@ def _of_words(units: Units, counts: np.ndarray) -> Values:
     labels, _ = identify(units.characters, counts)
     return {
         "units": units.counts,
+        "prose_units": units.counts,
         "stop_word_share": _ratio(stop_words, units.counts - counts[:, Kind.DIGIT]),
         "zh_or_en": (labels == CHINESE) | (labels == ENGLISH),
     }

@@ -26,6 +26,7 @@ class Dataset:
     shards: list[Shard]
     version: int = 0
     tokens: int | None = None
+    mask: list[Any] = field(default_factory=list)  # the kinds of personal data that readers must not show
 
     @classmethod
     def load(cls, workspace: Workspace) -> "Dataset | None":

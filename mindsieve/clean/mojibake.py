@@ -1,0 +1,86 @@
+"""Repairs text that was decoded with the wrong encoding. Only the few documents that show a sign of it reach Python."""
+
+import re
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.clean.draft import find_bytes
+from mindsieve.text.utf8 import buffers
+
+_CONTINUATION = f"[\x80-\xbf{bytes(range(0x80, 0xA0)).decode('cp1252', 'ignore')}]"
+# UTF-8 read as Latin-1 or Windows-1252, and its punctuation read as Windows-1251 or Mac Roman.
+_UTF8_AS_WESTERN = re.compile(
+    f"[Â-ÖØ-ß]{_CONTINUATION}|[à-ô]{_CONTINUATION}{{2}}|â€|[a-z]Ã |вЂ|‚Ä",
+)
+_GBK_AS_WESTERN = re.compile("[\xa1-\xfe]{8}")
+_GBK_SIGNS = "锛銆鐨"  # how ，and 。and 的 begin when UTF-8 is read as GBK
+_FREQUENT = re.compile("[，。、：的一是不了在人有我他这中大来上国个到说们为和你地出也时年好]")
+_SHOWN = re.compile("(`[^`]{1,400}`)")  # an article about mojibake quotes some
+
+
+def repair_mojibake(text: pa.LargeStringArray) -> pa.LargeStringArray:
+    chosen = _suspects(text)
+    if not chosen.any():
+        return text
+    repaired = pa.array([_repair(document) for document in text.filter(chosen).to_pylist()], text.type)
+    return pc.replace_with_mask(text, pa.array(chosen), repaired)
+
+
+def _suspects(text: pa.LargeStringArray) -> np.ndarray:
+    data, offsets = buffers(text)
+    at = partial(data.take, mode="clip")
+    places = find_bytes(data, b"\xc3\xd0\xe9")
+    first, second = at(places), at(places + 1)
+    western = places[first == 0xC3]
+    before, letter, after = (at(western + offset) for offset in (-1, 1, 2))
+    signs = [western[(after >= 0xC2) & (after <= 0xE2) | (letter == 0x83) | (before == 0x9A)]]
+    for sign in (sign.encode() for sign in ("Ђ", *_GBK_SIGNS)):
+        begun = places[(first == sign[0]) & (second == sign[1])]
+        signs.append(begun[at(begun + len(sign) - 1) == sign[-1]])
+    return np.bincount(np.searchsorted(offsets, np.concatenate(signs), "right") - 1, minlength=len(text)) > 0
+
+
+def _repair(document: str) -> str:
+    if any(sign in document for sign in _GBK_SIGNS):
+        document = _undo_gbk(document)
+    if not (_UTF8_AS_WESTERN.search(document) or _GBK_AS_WESTERN.search(document)):
+        return document
+    lines = document.split("\n")
+    fenced = np.cumsum([line.lstrip().startswith("```") for line in lines]) % 2
+    return "\n".join(line if shown else _undo_western(line) for line, shown in zip(lines, fenced, strict=True))
+
+
+def _undo_western(line: str) -> str:
+    if _GBK_AS_WESTERN.search(line) and (chinese := _recoded(line, "latin-1", "gbk")):
+        # Any eight such letters are GBK. Real Chinese has its frequent characters too.
+        frequent = len(_FREQUENT.findall(chinese))
+        if frequent >= max(2, (len(line) - len(chinese)) / 12):
+            return chinese
+    if not _UTF8_AS_WESTERN.search(line):
+        return line
+    from ftfy import fix_encoding
+
+    pieces = _SHOWN.split(line)
+    pieces[::2] = [fix_encoding(piece) if _UTF8_AS_WESTERN.search(piece) else piece for piece in pieces[::2]]
+    return "".join(pieces)
+
+
+def _undo_gbk(document: str) -> str:
+    """All or nothing. This misreading often loses bytes, and a half-repaired document would slip past the rules."""
+    lines = document.split("\n")
+    repaired = [_recoded(line, "gb18030", "utf-8") for line in lines]
+    marked = [any(sign in line for sign in _GBK_SIGNS) for line in lines]
+    if any(sign and not new for sign, new in zip(marked, repaired, strict=True)):
+        return document
+    # By chance, a short line of sound Chinese is UTF-8 too, but of two-byte letters.
+    return "\n".join(new if new and max(new) >= "\u3000" else old for old, new in zip(lines, repaired, strict=True))
+
+
+def _recoded(line: str, wrong: str, right: str) -> str | None:
+    try:
+        return line.encode(wrong).decode(right)
+    except UnicodeError:
+        return None

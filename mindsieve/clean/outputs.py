@@ -1,0 +1,82 @@
+"""Masks what leaves the workspace beside the cleaned text: labels, ids, carried fields and uncleaned text."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.clean.personal import mask_strings
+from mindsieve.config.clean import PersonalData
+
+Kinds = Collection[PersonalData]
+
+_PLACE = re.compile(r".*~([\d.]+)\.(\d{1,9})", re.DOTALL)
+_PLAIN_KEY = re.compile(r"[^\W\d]{1,32}(?:[ -][^\W\d]{1,32}){0,3}")
+
+
+def mask_column(values: pa.Array, kinds: Kinds) -> pa.Array:
+    if not kinds or values.null_count == len(values):
+        return values
+    distinct = pc.dictionary_encode(values)
+    return pa.array(mask_strings(distinct.dictionary.to_pylist(), kinds), values.type).take(distinct.indices)
+
+
+def mask_ids(ids: pa.Array, shards: str | Sequence[str], rows: np.ndarray, kinds: Kinds) -> pa.Array:
+    """An id that loses personal data gains its shard and row, which tell it from others: `<EMAIL>~1.0003.17`.
+
+    A hash of the id would not do, since all phone numbers can be tried in minutes.
+    """
+    own = ids.to_pylist()
+    masked = _mask_named([("id", value) for value in own], kinds)
+    places = zip(np.broadcast_to(shards, rows.shape).tolist(), rows.tolist(), strict=True)
+    return pa.array(
+        [
+            old if new == old else f"{new}~{shard}.{row}"
+            for old, new, (shard, row) in zip(own, masked, places, strict=True)
+        ],
+        ids.type,
+    )
+
+
+def place_in_id(shown: str) -> tuple[str, int] | None:
+    """The shard and row that `mask_ids` added, if it looks as if it did."""
+    found = _PLACE.fullmatch(shown)
+    return (found[1], int(found[2])) if found else None
+
+
+def mask_json(value: Any, kinds: Kinds, numbers: bool = True) -> Any:
+    """Masks keys and values at any depth. A masked number becomes a string, and keys that mask alike are numbered."""
+    seen: dict[tuple[str, str], str] = {}
+    _mapped(value, "", numbers, lambda key, text: seen.setdefault((key, text), text))
+    changed = {pair: new for pair, new in zip(seen, _mask_named(list(seen), kinds), strict=True) if new != pair[1]}
+    return _mapped(value, "", numbers, lambda key, text: changed.get((key, text), text)) if changed else value
+
+
+def _mapped(value: Any, key: str, numbers: bool, change: Callable[[str, str], str]) -> Any:
+    if isinstance(value, str):
+        return change(key, value)
+    if isinstance(value, list):
+        return [_mapped(item, key, numbers, change) for item in value]
+    if isinstance(value, dict):
+        mapped: dict[str, Any] = {}
+        for index, (name, item) in enumerate(value.items(), 1):
+            new = change("", name)
+            taken = new != name and (new in mapped or new in value)
+            mapped[f"{new}~{index}" if taken else new] = _mapped(item, name, numbers, change)
+        return mapped
+    # pandas turns a column of integers with a gap into floats.
+    if numbers and isinstance(value, int | float) and 1e6 <= value < 1e19 and value == int(value):
+        masked = change(key, digits := str(int(value)))
+        return value if masked == digits else masked
+    return value
+
+
+def _mask_named(pairs: Sequence[tuple[str, str]], kinds: Kinds) -> list[str]:
+    """Masks each value with its key before it, which tells `"phone": 62345678` from `"order_id": 13912345678`."""
+    keys = {key for key, _ in pairs}
+    leads = {key: f"{key.replace('_', ' ')}: " if _PLAIN_KEY.fullmatch(key) else "" for key in keys}
+    masked = mask_strings((leads[key] + value for key, value in pairs), kinds)
+    return [new.removeprefix(leads[key]) for (key, _), new in zip(pairs, masked, strict=True)]
