@@ -1,5 +1,6 @@
 """The clean layer, from text in to text out."""
 
+import json
 import random
 
 import numpy as np
@@ -39,6 +40,17 @@ int add(int x) {
 }
 see_also: www.example.org/adders"""
 
+# Made up, and put together here so that no scanner takes this file for a leak.
+CHANCE = "q7Zr2LmX9vB4tK1wN8cY5hD3"
+KEY = "-----BEGIN RSA {0}-----\n{1}\n{1}\nQQ==\n-----END RSA {0}-----".format("PRIVATE KEY", CHANCE * 2)
+TOKENS = [
+    *(prefix + (CHANCE * 2)[:36] for prefix in ("ghp_", "hf_", "sk-", "sk-proj-", "glpat-", "xoxb-1", "sk_live_")),
+    "AKIA" + CHANCE[:16].upper(),
+    "LTAI" + CHANCE[:20],
+    "AIza" + (CHANCE * 2)[:35],
+    f"eyJ{CHANCE}.eyJ{CHANCE}.{CHANCE}",
+]
+
 UNCHANGED = [
     *(text.strip() for text in (EN1, EN2, ZH1, ZH2)),
     "他问：“明天开门吗？”（上午九点，别迟到！）面积是20m²……",
@@ -71,6 +83,21 @@ UNCHANGED = [
     "x = +2147483647, 1+12345678901, +1.23456789012, +1 000 000 000\n+2024-03-15 12",
     "Wrong check digits: 110101199003074515, 6222021234567895, 4111 1111 1111 1112.",
     "blk_4111111111111111 and 电话：2024-03-15",
+    "Duruflé’s, Tomáš, ‘ß’, Spécialisé®, NÃO, 3 × 3, «é», ÀÁÂÃÄÅÆÇÈÉÊË, Ђорђе, 锛子和凿子, shown as `cafÃ©`",
+    "handlers[name](event), a[i](x/y), C[C@H](N)C(=O)O, [净饺]($27), [1](1672–1727) and [x] or [ ].",
+    "Callable[[int], str], [[1, 2], [3]], [[nodiscard]], [[ -f x ]], [[:alnum:]], x[[a]], {{ count | round }}",
+    "[[bin]]\nname = x\n\n'''Returns the sum'''",
+    "a[i] and b[i], [b] is a sound, [I] said, sure [/s] 点击[编辑] 按钮, click the [edit] link",
+    "Title\n=====\n\n---\n\n# Head\n\n- **bold** item\n1. first\n\nSee PEP\n8.\n\nso a\n-\nb.\n\n1.\nFirst point",
+    "```\n|---|---|\n![a](b.png) [[Link]] [b]x[/b]\n-\n```",
+    "10.0.0.1 192.168.1.10 172.16.0.9 127.0.0.1 169.254.1.1 100.64.0.1 224.0.0.1 255.255.255.0 203.0.113.7 0.0.0.0",
+    "::1, fe80::1:2, fd00:1:2::3, 2001:db8::1:2, a[2000::2], 2016:03:59:06, 20:ab:cd:ef:01:23, std::vector",
+    "v93.184.216.34, version 52.1.14.200, Chrome/120.0.0.0, kernel 2.6.32.2, 工具6.3.4.4, §7.7.3.2, 第41.10.1.4条",
+    "1.3.6.1.4.1.311, 45.1.2.3.4, 1.500.000.000, 01.10.08.20, 12.3.2.2, numpy==81.26.4.1",
+    "token = next_token, api_key = YOUR_API_KEY, password = sha256(x), sk-learn, `db://user:${PASS}@db`",
+    "It opens with -----BEGIN RSA PRIVATE KEY----- and ends likewise.",
+    "ab13912345678cde 13912345-678a-4111-8111-13912345678a 41111111-1111-1111-1111-111111111111",
+    "It is sold at example dot com, isn't (at) all bad, see page#top.com, 编码110101900307451",
 ]
 
 CHANGED = {
@@ -80,6 +107,51 @@ CHANGED = {
         ("ＡＢＣ１２３ｘｙｚ，（好）！", "ABC123xyz，（好）！"),
         ("good\x97very good\x85", "good—very good…"),
         ("\x1b[1;31mfailed\x1b[0m", "failed"),
+    ],
+    "mojibake": [
+        ("The cafÃ© is open.", "The café is open."),
+        ("Itâ€™s â€œfineâ€\x9d, Ã\xa0 5â‚¬", "It’s “fine”, à 5€"),
+        ("A naïve line.\nA cafÃƒÂ© twice over.", "A naïve line.\nA café twice over."),
+        ("中文里的cafÃ©。", "中文里的café。"),
+        ("itвЂ™s", "it’s"),
+        ("it‚Äôs", "it’s"),
+        *((ZH1.strip().encode(right).decode("latin-1"), ZH1.strip()) for right in ("utf-8", "gbk")),
+        ("你好，我的朋友们".encode().decode("gb18030"), "你好，我的朋友们"),
+    ],
+    "residue": [
+        ("![map](img/m.png)\nSee [a](#top), [b](../b.md 'B'), [c]( http://c.org ) ![](x).", "See a, b, c."),
+        (f"A ![x](data:image/png;base64,{'QUJD' * 9000}) B", "A B"),
+        ("== Life ==\n'''Ana''' saw [[Paris]], [[River Seine|it]] and [[北京]].", "Life\nAna saw Paris, it and 北京."),
+        ("A[citation needed].{{cite web|a={{b}}}} [[File:a.jpg|[[B]]]]历史[编辑]\n[[Category:C]]", "A. 历史"),
+        (
+            "[quote=ana][B]Hi[/B][/quote] a[i] [i]so[/i] [url=http://a.org]this[/url][img]a.png[/img]",
+            "Hi\n a[i] so this",
+        ),
+        ("[list][*]one[*]two[/list]", "- one\n- two"),
+        ("Try[code]<b>a</b>  [i]x[/i][/code]", "Try\n```\n<b>a</b>  [i]x[/i]\n```"),
+        ("| a | b |\n|:--|--:|\n| 1 | 2 |\n+---+---+\n=== ===\n|-\nEnd", "| a | b |\n| 1 | 2 |\nEnd"),
+        ("Needs:\n- tea\n-\n*\n•\n1. milk\n2.\n3. jam\n4、", "Needs:\n- tea\n1. milk\n3. jam"),
+    ],
+    "addresses and secrets": [
+        (
+            "From 93.184.216.34, IP：1.2.3.4，服务器8.8.8.8和5.6.7.8:8080.",
+            "From <IP>, IP：<IP>，服务器<IP>和<IP>:8080.",
+        ),
+        ("[2606:4700:4700::1111]:53, 2a03:2880:f12f:83:face:b00c:0:25de.", "[<IP>]:53, <IP>."),
+        (f"Key:\n{KEY}\nDone.", "Key:\n<SECRET>\nDone."),
+        (json.dumps({"key": KEY}), '{"key": "<SECRET>"}'),
+        (f"{KEY[:100]}\n\nCut short.", "<SECRET>\n\nCut short."),
+        *((f"用{token}登录, or {token}.", "用<SECRET>登录, or <SECRET>.") for token in TOKENS),
+        (
+            "redis://:h0rse@cache postgres://ana:p@ss!@db.example.org/x",
+            "redis://:<SECRET>@cache postgres://ana:<SECRET>@db.example.org/x",
+        ),
+        ("See https://ana:p!ss@example.org/a now", "See <URL> now"),
+        (f'PASSWORD=hunter2 "api_key": "{CHANCE}"', 'PASSWORD=<SECRET> "api_key": "<SECRET>"'),
+        (f"Authorization: Bearer {CHANCE}", "Authorization: Bearer <SECRET>"),
+        ("ana [at] example [dot] org, ana(at)example.org, 12345#qq.com", "<EMAIL>, <EMAIL>, <EMAIL>"),
+        ("Mail ana at example dot org or ben at gmail dot com.", "Mail <EMAIL> or <EMAIL>."),
+        ("ana@example.org.json 身份证号：110101900307451", "<EMAIL>.json 身份证号：<ID>"),
     ],
     "white space": [
         ("a\r\nb\rc\u2028d", "a\nb\nc\nd"),
@@ -109,9 +181,9 @@ CHANGED = {
         ("http://a.example.comhttp://b.example.com", "<URL><URL>"),
         (
             'A [guide](https://example.org/潮汐 "https://example.org") and ![map](http://example.org/m.png).',
-            "A guide and map.",
+            "A guide and.",
         ),
-        ("[![badge](https://example.org/b.svg)](https://example.org) [`a[0]`](https://example.org)", "badge `a[0]`"),
+        ("[![badge](https://example.org/b.svg)](https://example.org) [`a[0]`](https://example.org)", "`a[0]`"),
         ("[https://example.org](https://example.org)", "<URL>"),
         ("The `tide\ntable <https://example.org>`__ helps.", "The tide\ntable helps."),
         ("- a\n\n    - see https://example.org", "- a\n\n    - see <URL>"),
@@ -147,7 +219,8 @@ PAIRS = [pair for pairs in CHANGED.values() for pair in pairs]
 
 @pytest.mark.parametrize("text", UNCHANGED, ids=range(len(UNCHANGED)))
 def test_good_text_is_not_stored_again(text):
-    assert measure([text]).to_pylist() == [{"text": None, "urls": 0, "url_chars": 0, "masked": 0, "blank": False}]
+    (stored,) = measure([text]).drop_columns("kind").to_pylist()
+    assert stored == {"text": None, "urls": 0, "url_chars": 0, "masked": 0, "blank": False}
 
 
 @pytest.mark.parametrize(("text", "expected"), PAIRS, ids=[kind for kind, pairs in CHANGED.items() for _ in pairs])
@@ -194,6 +267,28 @@ def test_urls_are_counted_first_and_alike_with_the_layer_off(urls):
         ({"mask": []}, "a@example.org 13912345678", "a@example.org 13912345678"),
         ({"markup": False}, "a<br>&amp;, ana&#64;example.org", "a<br>&amp;, <EMAIL>"),
         ({"full_width": False}, "ＡＢ１，１３９１２３４５６７８", "ＡＢ１，<PHONE>"),
+        ({"mojibake": False}, "cafÃ©", "cafÃ©"),
+        ({"markup": False}, "[[Paris]] [a](#b)\n|---|", "[[Paris]] [a](#b)\n|---|"),
+        (
+            {"list_numbers": True},
+            "1. a\n(2) b\n三、丙\n（四）丁\n1.5 kg\n2024. Then",
+            "a\nb\n丙\n丁\n1.5 kg\n2024. Then",
+        ),
+        (
+            {"markdown_marks": True},
+            "## A **b** *c* _d_ `e*f*`\n---\n> - 2*3*4, a_b_c, __init__\n| g | h |\n```py\n# i  *j*\n```\n#tag",
+            "A b c d e*f*\n2*3*4, a_b_c, __init__\ng\th\n# i  *j*\n#tag",
+        ),
+        (
+            {"punctuation": True},
+            "他说: 好, 用Go,行吗?(是的)见a.txt和1,200.5元,`f(甲,乙)`完.\nHello，“world”（yes）！",
+            '他说：好，用Go，行吗？（是的）见a.txt和1,200.5元，`f(甲,乙)`完。\nHello, "world" (yes)!',
+        ),
+        ({"nfkc": True}, "ﬁne m²，① `m²`", "fine m2,1 `m²`"),
+        ({"nfkc": True, "punctuation": True}, "好，ﬁne㎡", "好，finem2"),
+        ({"chinese_script": "simplified"}, "頭髮很乾淨 `乾淨`", "头发很干净 `乾淨`"),
+        ({"chinese_script": "traditional"}, "头发很干净", "頭髮很乾淨"),
+        ({"chinese_script": "simplified"}, "東京の図書館です", "東京の図書館です"),
         ({"white_space": False}, " a  b \r\n\n\n", " a  b \n\n\n"),
     ],
 )
@@ -215,7 +310,17 @@ def test_no_documents():
     assert len(measure([])) == 0
 
 
-@pytest.mark.parametrize("settings", [{}, {"urls": "space", "full_width": False, "white_space": False}])
+ON_REQUEST = dict.fromkeys(("list_numbers", "markdown_marks", "punctuation", "nfkc"), True)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"urls": "space", "full_width": False, "white_space": False, "only": "code"},
+        {**ON_REQUEST, "chinese_script": "traditional", "only": "prose"},
+    ],
+)
 def test_any_text_gives_valid_text_whatever_its_neighbours(settings):
     rng = random.Random(1)
     whole = [text for text, _ in PAIRS] + UNCHANGED[4:]
@@ -231,8 +336,37 @@ def test_any_text_gives_valid_text_whatever_its_neighbours(settings):
     assert together.to_pylist() == [measure([text], **settings).to_pylist()[0] for text in texts]
 
 
-@pytest.mark.parametrize("piece", ["<!--", "<script>", '<a b="', "&amp", "a@", "1", "1-", "[", "www-", "`: ``"])
+@pytest.mark.parametrize(
+    "piece",
+    [
+        "<!--",
+        "<script>",
+        '<a b="',
+        "&amp",
+        "a@",
+        "1",
+        "1-",
+        "[",
+        "www-",
+        "`: ``",
+        "[[",
+        "](",
+        "{{cite a|",
+        "[code]",
+        "1.",
+        "2a00:",
+        "sk-",
+        "eyJ",
+        "://a:",
+        "%20",
+        "a(at)",
+        "''''",
+        " dot ",
+        "PRIVATE KEY",
+        "token=",
+    ],
+)
 def test_long_runs_of_unfinished_constructs_are_left_alone(piece):
     """A search that started again from each piece would not end."""
-    text = f"x {piece * 100_000}"
+    text = f"x {piece * 100_000}".replace("  ", " ").strip()
     assert clean(text) == text

@@ -43,15 +43,17 @@ def _spelled_out(word: bytes) -> bytes:
 
 def _places(draft: Draft) -> np.ndarray:
     """Where a disguise may start."""
-    places = draft.find_bytes(b"&%\\<\xef" if draft.normalised else b"&%\\<\xef\xc2\xe2\xe3")
+    places = draft.find_bytes(b"&%\\<@\xef" if draft.normalised else b"&%\\<@\xef\xc2\xe2\xe3")
+    # Chinese commas and the like are most of these, and cannot be part of an address.
+    places = places[(draft.at(places + 1) != 0xBC) | among(draft.at(places + 2), _WIDE_ENDS)]
     before, first, second, third = (draft.at(places + offset) for offset in range(-1, 3))
     chosen = (first == ord("&")) & among(second, LETTERS + b"#")
     chosen |= (first == ord("%")) & among(second, HEX) & among(third, HEX)
     chosen |= (first == ord("\\")) & (second == ord("u"))
-    chosen |= (first == 0xEF) & ((second == 0xBD) | ((second == 0xBC) & among(third, _WIDE_ENDS)))
+    chosen |= (first == 0xEF) & ((second == 0xBD) | (second == 0xBC))
     chosen |= (first > 0x7F) & among(second, b"\x80\x81\xa0\xad\xbb") & among(before, _PLAIN)
     tags = first == ord("<")
-    before_sign = np.searchsorted(places[tags], draft.find(b"@", after=b">")) - 1
+    before_sign = np.searchsorted(places[tags], places[(first == ord("@")) & (before == ord(">"))]) - 1
     chosen |= tags & among(before, DIGITS + b"@-")
     chosen[np.flatnonzero(tags)[before_sign[before_sign >= 0]]] = True
     return places[chosen]

@@ -111,14 +111,24 @@ class Draft:
     def find_any(self, literals: Sequence[bytes], rare: bytes) -> np.ndarray:
         """Every place where one of the literals starts, in one search for the `rare` bytes, of which each holds one."""
         places = self.find_bytes(rare)
-        keys = (self.at(places - 1).astype(np.uint16) << 8) | self.at(places)
-        ahead = (self.at(places + 1).astype(np.uint16) << 8) | self.at(places)
+        around = self.words(places - 1).astype(np.uint32)
         found = []
         for literal in literals:
             anchor = next(index for index, byte in enumerate(literal) if byte in rare)
-            pairs, neighbour = (keys, literal[anchor - 1]) if anchor else (ahead, literal[1])
-            found.append(self._narrowed(places[pairs == (neighbour << 8 | literal[anchor])] - anchor, literal, anchor))
+            known = literal[max(anchor - 1, 0) : anchor + 3]
+            shift, mask = 0 if anchor else 8, (1 << 8 * len(known)) - 1
+            starts = places[around & (mask << shift) == int.from_bytes(known, "little") << shift] - anchor
+            found.append(self._narrowed(starts, literal, anchor))
         return np.sort(np.concatenate(found))
+
+    def words(self, places: np.ndarray) -> np.ndarray:
+        """The eight bytes from each place on, as one little-endian number; zeros beyond either end."""
+        last = len(self.text) - 8
+        inside = np.ndarray(max(last + 1, 0), "<u8", self.text, strides=(1,))
+        edge = np.flatnonzero((places < 0) | (places > last))
+        words = inside[places.clip(0, last)] if last >= 0 else np.empty(len(places), np.uint64)
+        words[edge] = self.at(places[edge, None] + np.arange(8)).view("<u8")[:, 0]
+        return words
 
     def _narrowed(self, starts: np.ndarray, literal: bytes, known: int) -> np.ndarray:
         for offset, byte in enumerate(literal):

@@ -84,7 +84,7 @@ def _narrowed(mark: re.Match[bytes]) -> Edit:
     (start, stop), narrow = mark.span(), _NARROW[mark[0]]
     before, after = mark.string[start - 1 : start], mark.string[stop : stop + 1]
     if narrow == b"(":
-        narrow = b" (" if before.isalnum() else narrow
+        narrow = b" (" if before not in b"\0\n ([" else narrow
     elif narrow not in b"\"'" and after.isalnum() and not (before.isdigit() and after.isdigit()):
         narrow += b" "
     return *mark.span(), narrow

@@ -11,7 +11,7 @@ from mindsieve.clean.draft import DIGITS, HEX, Draft, Edit, among, pattern
 IP = b"<IP>"
 
 _V4 = re.compile(rb"(?<!\d)(?<!\d\.)(?:\d{1,3}\.){3}\d{1,3}(?![\da-zA-Z]|\.\d)")
-_V6 = re.compile(rb"(?<![0-9a-zA-Z])(?<![0-9a-fA-F]{2}:)[23][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}(?![0-9a-zA-Z])")
+_V6 = re.compile(rb"(?<![0-9a-zA-Z])(?<![0-9a-fA-F]{2}:)[23][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}+(?!:?[0-9a-zA-Z])")
 _BEFORE_NUMBER = pattern(r"""(?:
     (?: (?<![a-z]) (?:v|ver|versions?|build|release|firmware|kernel|sections?|sec|clause|chapter|table|figure|oid
                     |chrome|edge?|firefox|safari)

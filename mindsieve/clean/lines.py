@@ -19,19 +19,22 @@ class Lines:
         self.start, self.first, self.stop, self.indent = breaks[filled] + 1, first[filled], stop[filled], indent[filled]
         self.end = breaks[filled + 1]
         self.head, self.tail = draft.data[self.first], draft.data[self.stop - 1]
-        self.document = draft.document_of(self.first)
+        self.document = np.cumsum(draft.data[breaks] == 0)[filled] - 1
         self.opens_document = np.diff(self.document, prepend=-1) > 0
         self.after_blank = (np.diff(filled, prepend=-1) > 1) | self.opens_document
 
     def start_with(self, *literals: bytes) -> np.ndarray:
-        return self._match(self.head, self.first, 1, literals)
+        rows = np.flatnonzero(among(self.head, bytes(literal[0] for literal in literals)))
+        return self._match(rows, self.draft.words(self.first[rows]), literals)
 
     def end_with(self, *literals: bytes) -> np.ndarray:
-        return self._match(self.tail, self.stop - 1, -1, tuple(literal[::-1] for literal in literals))
+        rows = np.flatnonzero(among(self.tail, bytes(literal[-1] for literal in literals)))
+        backwards = self.draft.words(self.stop[rows] - 8).byteswap()
+        return self._match(rows, backwards, tuple(literal[::-1] for literal in literals))
 
     def previous(self, values: np.ndarray) -> np.ndarray:
         """Each line's value for the line before it in the same document."""
-        return np.roll(values, 1) & ~self.opens_document
+        return np.append(False, values)[:-1] & ~self.opens_document
 
     def spans(self, chosen: np.ndarray) -> np.ndarray:
         """Where each run of chosen lines starts and stops, in turn. The blank lines inside a run belong to it."""
@@ -43,13 +46,10 @@ class Lines:
         end = int(self.end[row])
         return int(self.start[row]), end + (self.draft.text[end] == NEWLINE), b""
 
-    def _match(self, edge: np.ndarray, places: np.ndarray, step: int, literals: tuple[bytes, ...]) -> np.ndarray:
-        rows = np.flatnonzero(among(edge, bytes(literal[0] for literal in literals)))
-        words = self.draft.at(places[rows, None] + step * np.arange(8)).view("<u8")
-        masks = np.array([(1 << 8 * len(literal)) - 1 for literal in literals], np.uint64)
-        wanted = np.array([int.from_bytes(literal, "little") for literal in literals], np.uint64)
-        found = np.zeros(len(edge), bool)
-        found[rows] = (words & masks == wanted).any(axis=1)
+    def _match(self, rows: np.ndarray, words: np.ndarray, literals: tuple[bytes, ...]) -> np.ndarray:
+        found = np.zeros(len(self.head), bool)
+        for literal in literals:
+            found[rows[words & ((1 << 8 * len(literal)) - 1) == int.from_bytes(literal, "little")]] = True
         return found
 
 

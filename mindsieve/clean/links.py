@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from mindsieve.clean.draft import Draft, Edit
 
 _TARGET = re.compile(
-    rb"""\]\(\ *+ <?((?:[^\0\s()]|\([^\0\s()]{0,200}+\)){0,2000}+) (?:\ ++(?:"[^\0\n"]{0,500}+"|'[^\0\n']{0,500}+'))?
-         \ *+\)""",
+    rb"""\]\(\ *+ <?((?:[^\0\s()]{1,2000}+|\([^\0\s()]{0,200}+\)){0,9}+)
+         (?:\ ++(?:"[^\0\n"]{0,500}+"|'[^\0\n']{0,500}+'))? \ *+\)""",
     re.VERBOSE,
 )
 _EMBEDDED = re.compile(rb"\]\((data:)image/[\w+.-]{1,20};base64,[\w+/=]++\)")
@@ -24,7 +24,7 @@ def link_edits(draft: Draft, to_urls: bool, to_others: bool) -> Iterator[Edit]:
     """A link becomes its text, and an image nothing. The arguments choose them by their targets."""
     text, places = draft.text, draft.find(b"](")
     for place in places[draft.in_prose(places)].tolist():
-        link = _EMBEDDED.match(text, place) or _TARGET.match(text, place)
+        link = _TARGET.match(text, place) or _EMBEDDED.match(text, place)
         if not link or not (opener := _opening_bracket(text, place)):
             continue
         before = text[opener - 1 : opener]
@@ -35,6 +35,8 @@ def link_edits(draft: Draft, to_urls: bool, to_others: bool) -> Iterator[Edit]:
             wanted = to_others and bool(local) and not (before.isalnum() or before == b"_")
         if wanted and before == b"!":
             yield draft.removal(opener - 1, link.end())
+        elif wanted and text.startswith(b"![", opener + 1) and _TARGET.fullmatch(text, text.find(b"](", opener), place):
+            yield draft.removal(opener, link.end())  # a badge
         elif wanted:
             yield from ((opener, opener + 1, b""), (place, link.end(), b""))
 

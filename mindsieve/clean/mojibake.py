@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.clean.draft import find_bytes
 from mindsieve.text.utf8 import buffers
 
 _CONTINUATION = f"[\x80-\xbf{bytes(range(0x80, 0xA0)).decode('cp1252', 'ignore')}]"
@@ -30,17 +29,23 @@ def repair_mojibake(text: pa.LargeStringArray) -> pa.LargeStringArray:
 
 
 def _suspects(text: pa.LargeStringArray) -> np.ndarray:
+    """The documents in whose bytes one of the patterns above could start."""
     data, offsets = buffers(text)
     at = partial(data.take, mode="clip")
-    places = find_bytes(data, b"\xc3\xd0\xe9")
-    first, second = at(places), at(places + 1)
-    western = places[first == 0xC3]
-    before, letter, after = (at(western + offset) for offset in (-1, 1, 2))
-    signs = [western[(after >= 0xC2) & (after <= 0xE2) | (letter == 0x83) | (before == 0x9A)]]
-    for sign in (sign.encode() for sign in ("Ђ", *_GBK_SIGNS)):
-        begun = places[(first == sign[0]) & (second == sign[1])]
-        signs.append(begun[at(begun + len(sign) - 1) == sign[-1]])
-    return np.bincount(np.searchsorted(offsets, np.concatenate(signs), "right") - 1, minlength=len(text)) > 0
+    likely = (data[:-1] == 0xE9) & ((data[1:] == 0x94) | (data[1:] == 0x8A) | (data[1:] == 0x90))
+    places = np.flatnonzero(likely | (data[:-1] == 0xC3) | (data[:-1] == 0xD0))
+    first, second, third = (at(places + offset) for offset in range(3))
+    # An accented letter and one more character beyond ASCII, unless that is the quote in `café’s`.
+    paired = (
+        (third >= 0xC2)
+        & (third <= 0xE2)
+        & ((second < 0xA0) | (third < 0xE2) | (second == 0xA2) | (at(places + 5) > 0x7F))
+    )
+    western = paired | ((second == 0x83) & (third == ord(" "))) | ((second == 0x84) & (at(places - 1) == 0x9A))
+    chosen = ((first == 0xC3) & western) | ((first == 0xD0) & (second == 0x82))
+    for sign in _GBK_SIGNS:
+        chosen |= (first == 0xE9) & (second == sign.encode()[1]) & (third == sign.encode()[2])
+    return np.bincount(np.searchsorted(offsets, places[chosen], "right") - 1, minlength=len(text)) > 0
 
 
 def _repair(document: str) -> str:

@@ -39,8 +39,8 @@ _BEFORE_OTHER = _compile(r"""(?:
 # The number is a piece of a decimal, a hash or an identifier, or has a unit.
 _JOINED_BEFORE = _compile(r"(?:\d\.|\d[a-z]{1,8}|\b0x)\Z")
 _IN_NAME = _compile(r"(?:\w(?<!card)(?:_|-)|(?<!card\ )\bid:\ )\Z")  # one number in ten passes Luhn's check
-_HASH = _compile(r"""(?<![a-z0-9]) (?: [0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12} | (?=\d*+[a-f])(?:[0-9a-f]{4}){4,32} )
-    (?![a-z0-9])""")
+_HASH = _compile(r"""(?<![a-z0-9])
+    (?: [0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12} | (?=\d*+[a-f])(?:[0-9a-f]{4}){4,32} ) (?![a-z0-9])""")
 _BEFORE_ID = _compile(r"(?:身份证|身份證|身分證)(?:号码|號碼|号|號)?(?:[:\ ]|：|是|为){0,3}\Z")
 _OLD_ID = re.compile(rb"[1-8]\d{7}[01]\d[0-3]\d{4}")
 _JOINED_AFTER = _compile(r"\.\d{1,6}(?!\d)|[a-f]{1,8}\d|\ ?(?:元|美元|%|bytes\b)")
@@ -48,16 +48,16 @@ _DATE = re.compile(rb"\+?(?:19|20)\d\d-?[01]\d-?[0-3]\d(?!\d)")
 _ID = re.compile(rb"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])\d{4}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]")
 _CARD = re.compile(rb"3[47]\d{13}|(?:4\d|5[1-5]|2[2-7]|35|6[05])\d{14}|(?:62\d\d|955\d|4367)\d{12,15}")
 _NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789Xx"))
-_FEWEST_DIGITS = 7
+_FEWEST_DIGITS, _FEWEST_UNANNOUNCED = 7, 9
 _LONGEST_GAP = 5  # bytes, as in a dash between spaces
 _CONTEXT = 32  # bytes
 
 
 def find_numbers(draft: Draft) -> Iterator[Edit]:
     text, done = draft.text, 0
-    for start, stop in _digit_runs(draft):
+    for start, stop, digits in _digit_runs(draft):
         at = max(start - 4, done)  # a bracket and a plus may come first, and an X last
-        while number := _NUMBER.search(text, at, stop + 1):
+        while digits >= _FEWEST_UNANNOUNCED and (number := _NUMBER.search(text, at, stop + 1)):
             at = number.start() + 1
             if edit := _judge(number):
                 yield edit
@@ -68,23 +68,25 @@ def find_numbers(draft: Draft) -> Iterator[Edit]:
 
 
 def _announced_phone(text: bytes, start: int) -> Edit | None:
-    if not _BEFORE_PHONE.search(text, max(start - _CONTEXT, 0), start):
-        return None
     number = _ANNOUNCED.match(text, start - 1) or _ANNOUNCED.match(text, start)
-    return (*number.span(), PHONE) if number and not _JOINED_AFTER.match(text, number.end()) else None
+    if not number or not _BEFORE_PHONE.search(text, max(start - _CONTEXT, 0), start):
+        return None
+    return None if _JOINED_AFTER.match(text, number.end()) else (*number.span(), PHONE)
 
 
-def _digit_runs(draft: Draft) -> Iterator[tuple[int, int]]:
-    """Stretches of seven digits or more with nothing but short separators between them."""
+def _digit_runs(draft: Draft) -> Iterator[tuple[int, int, int]]:
+    """Stretches of seven digits or more with nothing but short separators between them, and their digits."""
     digits = np.flatnonzero(draft.data - ord("0") < 10)
     gaps = np.flatnonzero(np.diff(digits) > 1)
     left, right = digits[gaps], digits[gaps + 1]
     joined = (right - left <= _LONGEST_GAP + 1) & among(draft.data[left + 1], b" -.()\xe2\xef")
     joined &= among(draft.data[right - 1], b" -.()\x88\x89\x8d\x90\x91\x93\x94")
-    joined &= draft.document_of(left) == draft.document_of(right)
+    wide = np.flatnonzero(joined & (right - left > 3))
+    joined[wide] = draft.document_of(left[wide]) == draft.document_of(right[wide])
     bounds = np.concatenate([[0], gaps[~joined] + 1, [len(digits)]])
     long = np.flatnonzero(np.diff(bounds) >= _FEWEST_DIGITS)
-    return zip(digits[bounds[long]].tolist(), (digits[bounds[long + 1] - 1] + 1).tolist(), strict=True)
+    first, end = bounds[long], bounds[long + 1]
+    return zip(digits[first].tolist(), (digits[end - 1] + 1).tolist(), (end - first).tolist(), strict=True)
 
 
 def _judge(number: re.Match[bytes]) -> Edit | None:
@@ -97,7 +99,7 @@ def _judge(number: re.Match[bytes]) -> Edit | None:
             mark, stop = CARD, number.end("sixteen")
         if _OLD_ID.fullmatch(digits) and _BEFORE_ID.search(before):  # it has no check digit
             mark = ID
-        if mark == CARD and not digits.startswith(b"62") and _IN_NAME.search(before):
+        if mark == CARD and not (digits.startswith(b"62") and len(digits) == 16) and _IN_NAME.search(before):
             return None
     else:
         mark = PHONE if number["phone"] or _is_international(number[0], digits, before) else None

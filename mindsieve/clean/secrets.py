@@ -65,7 +65,7 @@ def _assigned(draft: Draft, signs: np.ndarray) -> Iterator[Edit]:
     """A value under a name that says what it is. It must look made up of chance, and so not like a variable."""
     ends = signs - (draft.at(signs - 1) == ord(" "))
     ends -= among(draft.at(ends - 1), b"\"'")
-    last_three = sum((draft.at(ends - 3 + index) | 0x20).astype(np.uint32) << 8 * index for index in range(3))
+    last_three = (draft.words(ends - 3) & 0xFFFFFF | 0x202020).astype(np.uint32)
     for sign in signs[np.isin(last_three, _NAME_ENDS)].tolist():
         if (value := _VALUE.match(draft.text, sign)) and (name := _NAME.search(draft.text, max(sign - 16, 0), sign)):
             changes = len(_LETTER_MEETS_DIGIT.findall(value[1]))
