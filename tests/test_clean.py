@@ -146,6 +146,7 @@ CHANGED = {
             "redis://:h0rse@cache postgres://ana:p@ss!@db.example.org/x",
             "redis://:<SECRET>@cache postgres://ana:<SECRET>@db.example.org/x",
         ),
+        ("mysql://ana:hunter2@db.example.org", "mysql://ana:<SECRET>@db.example.org"),
         ("See https://ana:p!ss@example.org/a now", "See <URL> now"),
         (f'PASSWORD=hunter2 "api_key": "{CHANCE}"', 'PASSWORD=<SECRET> "api_key": "<SECRET>"'),
         (f"Authorization: Bearer {CHANCE}", "Authorization: Bearer <SECRET>"),

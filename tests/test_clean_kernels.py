@@ -56,6 +56,15 @@ def test_lines():
     assert list(zip(lines.start, lines.first, lines.stop, lines.indent, strict=True)) == expected
 
 
+def test_searches():
+    text = draft_of(random_texts("ab[{K_-'中，", count=300)).text
+    literals = (b"[a", b"ab_", b"{{", b"a-K", b"\0[")
+    expected = sorted(at for literal in literals for at in range(len(text)) if text.startswith(literal, at))
+    for draft in (Draft(text), Draft(text, normalised=True)):  # the second has a kernel list its punctuation
+        assert draft.find_any(literals, rare=b"[{_-").tolist() == expected
+        assert draft.find(b"\xef", after=b"ab").tolist() == [at.start() for at in re.finditer(rb"(?<=[ab])\xef", text)]
+
+
 def test_inline_code():
     draft = draft_of(["x " + text for text in random_texts("a. _```")])
     pairs = re.finditer(rb"(?<![a`])(`++)[^\0]+?(?<!`)\1(?!`)(?=(_)?)", draft.text)

@@ -111,12 +111,13 @@ def planted(cli, tmp_path_factory):
         {"text": f"{shuffled} {EMAIL}"},
         {EMAIL: CONTACT},
         f'{{"text": "{CONTACT}'.encode(),
-        *(prose("en", seed) for seed in range(20)),
+        *(f"{prose('en', seed)}\nAsk {EMAIL}." for seed in range(600)),
     ]
     write_jsonl(folder / "in" / PHONE / f"{EMAIL}.jsonl", records)
     damaged = write_jsonl(folder / "in" / PHONE / f"{ID}.jsonl.gz", [prose("zh", seed) for seed in range(20)])
     damaged.write_bytes(damaged.read_bytes()[:-200])
     settings = ["export.formats=[mindrecord,megatron,jsonl,parquet]", "export.seq_length=256", "extract.max_tags=200"]
+    settings += ["ppl.quantile=0.9"]
     options = [word for setting in settings for word in ("--set", setting)]
     done = cli("run", folder / "in", "--out", folder / "out", "--workers", 1, *options)
     return folder / "out", done.stdout + done.stderr
@@ -145,7 +146,7 @@ def test_no_reader_shows_personal_data(planted, cli):
     out = planted[0]
     lines = documents(cli, out)
     layers = {line["reason"].partition(".")[0] for line in lines if line["reason"]}
-    assert layers >= {"ingest", "extract", "clean", "language", "rules", "exact", "near"}
+    assert layers >= {"ingest", "extract", "clean", "language", "rules", "exact", "near", "ppl"}
     corpus = mindsieve.open(out)
     assert not leaks([lines, corpus.to_arrow(columns=["domain", "fields", *corpus.measures]).to_pylist()])
     for line in {line["reason"]: line for line in lines}.values():

@@ -19,6 +19,7 @@ Edit = tuple[int, int, bytes]  # text[start:stop] becomes these bytes
 NEWLINE, TAB, SPACE = b"\n\t "
 LETTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 DIGITS = b"0123456789"
+_SIGNS = b"\0\n#%&'(-.:<=@JKL[\\_`z{\xef"  # what the default steps search for
 HEX = DIGITS + b"abcdefABCDEF"
 
 
@@ -71,7 +72,7 @@ class Draft:
 
     def with_code(self, code: np.ndarray) -> "Draft":
         marked = replace(self, code=code)
-        marked.__dict__["borders"] = self.borders  # spares a search
+        marked.__dict__.update(vars(self) | {"code": code})  # with what was found in the text so far
         return marked
 
     @cached_property
@@ -96,7 +97,7 @@ class Draft:
 
     def find(self, literal: bytes, after: bytes = b"") -> np.ndarray:
         """Every place where `literal` starts, if need be `after` one of some bytes. A rare first byte is fastest."""
-        places = self._narrowed(np.flatnonzero(self.data == literal[0]), literal, 0)
+        places = self._narrowed(self.find_bytes(literal[:1]), literal, 0)
         return places[among(self.at(places - 1), after)] if after else places
 
     def find_word(self, literal: bytes) -> np.ndarray:
@@ -106,7 +107,17 @@ class Draft:
         return self._narrowed(np.flatnonzero(likely), literal, 0)
 
     def find_bytes(self, members: bytes) -> np.ndarray:
-        return find_bytes(self.data, members)
+        if not self.normalised or members.translate(None, _SIGNS):
+            return find_bytes(self.data, members)
+        places, signs = self._signs
+        return places[find_bytes(signs, members)]
+
+    @cached_property
+    def _signs(self) -> tuple[np.ndarray, np.ndarray]:
+        from mindsieve.clean.signs import locate  # masking alone never loads numba
+
+        places = locate(self.data, _table(_SIGNS).view(np.uint8))
+        return places, self.data[places]
 
     def find_any(self, literals: Sequence[bytes], rare: bytes) -> np.ndarray:
         """Every place where one of the literals starts, in one search for the `rare` bytes, of which each holds one."""

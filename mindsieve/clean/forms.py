@@ -85,6 +85,10 @@ def _narrowed(mark: re.Match[bytes]) -> Edit:
     before, after = mark.string[start - 1 : start], mark.string[stop : stop + 1]
     if narrow == b"(":
         narrow = b" (" if before not in b"\0\n ([" else narrow
-    elif narrow not in b"\"'" and after.isalnum() and not (before.isdigit() and after.isdigit()):
+    elif (
+        narrow not in b"\"'"
+        and (after.isalnum() or mark.string.startswith("“".encode(), stop))
+        and not (before.isdigit() and after.isdigit())
+    ):
         narrow += b" "
     return *mark.span(), narrow

@@ -10,8 +10,7 @@ class Lines:
     """The lines that are not blank. Line i is text[start[i]:stop[i]], and its indentation ends at first[i]."""
 
     def __init__(self, draft: Draft) -> None:
-        breaks = np.flatnonzero(draft.data <= NEWLINE)
-        breaks = breaks[draft.data[breaks] != TAB]
+        breaks = draft.find_bytes(b"\0\n")
         first, stop, indent = (np.empty(len(breaks) - 1, np.int64) for _ in range(3))
         _trim(draft.data, breaks, first, stop, indent)
         filled = np.flatnonzero(first < stop)

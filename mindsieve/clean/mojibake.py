@@ -16,12 +16,14 @@ _UTF8_AS_WESTERN = re.compile(
 )
 _GBK_AS_WESTERN = re.compile("[\xa1-\xfe]{8}")
 _GBK_SIGNS = "锛銆鐨"  # how ，and 。and 的 begin when UTF-8 is read as GBK
+_ANY_SIGN = f"{_UTF8_AS_WESTERN.pattern}|{_GBK_AS_WESTERN.pattern}|[{_GBK_SIGNS}]"
 _FREQUENT = re.compile("[，。、：的一是不了在人有我他这中大来上国个到说们为和你地出也时年好]")
 _SHOWN = re.compile("(`[^`]{1,400}`)")  # an article about mojibake quotes some
 
 
 def repair_mojibake(text: pa.LargeStringArray) -> pa.LargeStringArray:
     chosen = _suspects(text)
+    chosen[chosen] = pc.match_substring_regex(text.filter(chosen), _ANY_SIGN).to_numpy(zero_copy_only=False)
     if not chosen.any():
         return text
     repaired = pa.array([_repair(document) for document in text.filter(chosen).to_pylist()], text.type)
@@ -51,8 +53,6 @@ def _suspects(text: pa.LargeStringArray) -> np.ndarray:
 def _repair(document: str) -> str:
     if any(sign in document for sign in _GBK_SIGNS):
         document = _undo_gbk(document)
-    if not (_UTF8_AS_WESTERN.search(document) or _GBK_AS_WESTERN.search(document)):
-        return document
     lines = document.split("\n")
     fenced = np.cumsum([line.lstrip().startswith("```") for line in lines]) % 2
     return "\n".join(line if shown else _undo_western(line) for line, shown in zip(lines, fenced, strict=True))

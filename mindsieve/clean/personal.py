@@ -46,7 +46,8 @@ def mask_message(text: str) -> str:
 
 
 def _mask(draft: Draft, marks: set[bytes]) -> tuple[Draft, np.ndarray]:
-    # Of two that overlap, the first wins, and then the longer: an address may start with a phone number.
-    found = (edit for find in (find_secrets, find_emails, find_ips, find_numbers) for edit in find(draft))
-    edits = apart(edit for edit in found if edit[2] in marks)
+    secrets = list(find_secrets(draft)) if SECRET in marks else []
+    taken = {start for start, _, _ in secrets}  # in a URL, `password@host` is no address
+    others = (edit for find in (find_emails, find_ips, find_numbers) for edit in find(draft))
+    edits = apart([*secrets, *(edit for edit in others if edit[2] in marks and edit[0] not in taken)])
     return draft.edited(edits), draft.totals([start for start, _, _ in edits])
