@@ -285,6 +285,12 @@ def test_urls_are_counted_first_and_alike_with_the_layer_off(urls):
             "他说: 好, 用Go,行吗?(是的)见a.txt和1,200.5元,`f(甲,乙)`完.\nHello，“world”（yes）！",
             '他说：好，用Go，行吗？（是的）见a.txt和1,200.5元，`f(甲,乙)`完。\nHello, "world" (yes)!',
         ),
+        (
+            {"punctuation": True},
+            "Budai (布袋), a monk of old.\n„Gut“, sagte er.",
+            "Budai (布袋), a monk of old.\n„Gut“, sagte er.",
+        ),
+        ({"markdown_marks": True}, "首页_新闻_本地 好~~真好~~ **粗**", "首页_新闻_本地 好~~真好~~ 粗"),
         ({"nfkc": True}, "ﬁne m²，① `m²`", "fine m2,1 `m²`"),
         ({"nfkc": True, "punctuation": True}, "好，ﬁne㎡", "好，finem2"),
         ({"chinese_script": "simplified"}, "頭髮很乾淨 `乾淨`", "头发很干净 `乾淨`"),

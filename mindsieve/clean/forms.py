@@ -23,7 +23,8 @@ _IN_CHINESE = pattern(rf"""
       | (?<=[\w%)"]) (?P<before>[,?!;]) (?=\ ?{_HAN}) ) \ ?
   | \ ?\( (?=[^()\0]{{0,200}}?{_HAN}) (?<!\]\() [^()\0]{{1,300}}+ (?P<closing>\))""")
 _IN_ENGLISH = re.compile(b"|".join(_NARROW))
-_LATIN = re.compile(rb"[a-zA-Z]{2}")
+_LATIN = re.compile(rb"[a-zA-Z]{2,}")
+_OTHER_CUSTOMS = re.compile(rb"[\xea-\xed]|\xe2\x80[\x9a\x9e]")  # Hangul, and German's low quotes
 
 
 def unify_forms(draft: Draft, settings: CleanSettings) -> Draft:
@@ -64,9 +65,13 @@ def _punctuation(draft: Draft) -> Iterator[Edit]:
     text, breaks = draft.text, draft.find_bytes(b"\0\n")
     japanese = _japanese(draft)[draft.document_of(breaks[:-1] + 1)]
     for (start, stop), spared in zip(pairwise(breaks.tolist()), japanese, strict=True):
-        if not spared and _HANZI.search(text, start, stop):
+        line = text[start:stop]
+        hanzi = len(_HANZI.findall(line))
+        if spared or _OTHER_CUSTOMS.search(line):
+            continue
+        if hanzi and hanzi >= len(_LATIN.findall(line)):
             yield from _widened(text, start, stop)
-        elif not spared and _LATIN.search(text, start, stop):
+        elif not hanzi and _LATIN.search(line):
             yield from (_narrowed(mark) for mark in _IN_ENGLISH.finditer(text, start, stop))
 
 

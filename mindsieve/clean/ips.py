@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from ipaddress import ip_address
 
-import numpy as np
-
 from mindsieve.clean.draft import DIGITS, HEX, Draft, Edit, among, pattern
 
 IP = b"<IP>"
@@ -62,6 +60,6 @@ def _is_address(found: re.Match[bytes]) -> bool:
         return False
     if _BEFORE_ADDRESS.search(before) or _PORT.match(text, stop) or found[0] in _RESOLVERS:
         return True
-    parts = np.array(found[0].split(b"."), int)
-    is_version = (parts[0] <= 20 and parts[1] <= 20) or parts.max() <= 40 or (parts == 0).sum() >= 2
+    parts = [int(part) for part in found[0].split(b".")]
+    is_version = (parts[0] <= 20 and parts[1] <= 20) or max(parts) <= 40 or parts.count(0) >= 2
     return not is_version

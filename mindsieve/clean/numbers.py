@@ -38,7 +38,8 @@ _BEFORE_OTHER = _compile(r"""(?:
   | [$] | ¥ | ￥ | € | £ )\Z""")
 # The number is a piece of a decimal, a hash or an identifier, or has a unit.
 _JOINED_BEFORE = _compile(r"(?:\d\.|\d[a-z]{1,8}|\b0x)\Z")
-_IN_NAME = _compile(r"(?:\w(?<!card)(?:_|-)|(?<!card\ )\bid:\ )\Z")  # one number in ten passes Luhn's check
+# One number in ten passes Luhn's check by chance.
+_IN_NAME = _compile(r"(?:\w(?<!card)(?:_|-)|(?<!card\ )\bid:\ (?![!-}]*card)[!-}]*)\Z")
 _HASH = _compile(r"""(?<![a-z0-9])
     (?: [0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12} | (?=\d*+[a-f])(?:[0-9a-f]{4}){4,32} ) (?![a-z0-9])""")
 _BEFORE_ID = _compile(r"(?:身份证|身份證|身分證)(?:号码|號碼|号|號)?(?:[:\ ]|：|是|为){0,3}\Z")
@@ -99,7 +100,8 @@ def _judge(number: re.Match[bytes]) -> Edit | None:
             mark, stop = CARD, number.end("sixteen")
         if _OLD_ID.fullmatch(digits) and _BEFORE_ID.search(before):  # it has no check digit
             mark = ID
-        if mark == CARD and not (digits.startswith(b"62") and len(digits) == 16) and _IN_NAME.search(before):
+        is_unionpay = digits.startswith(b"62") and len(digits) == 16
+        if mark == CARD and not is_unionpay and _IN_NAME.search(text, max(start - 4 * _CONTEXT, 0), start):
             return None
     else:
         mark = PHONE if number["phone"] or _is_international(number[0], digits, before) else None
