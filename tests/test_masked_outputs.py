@@ -95,14 +95,15 @@ def planted(cli, tmp_path_factory):
     """The workspace of a real run, and what the run printed."""
     folder = tmp_path_factory.mktemp("planted")
     shuffled = " ".join(random.Random(0).sample(EN3.split(), len(EN3.split())))
+    first = prose("en", 1000)
     labels = {"source": f"from {EMAIL}", "url": f"http://{IP}/?to=xiaohe%40example.com&tel={PHONE}", "domain": PHONE}
     fields = {"author": {EMAIL: [int(PHONE), {"card": CARD}]}, "note": CONTACT}
     records = [
-        {"id": EMAIL, "text": f"{EN1}\n{CONTACT}", **labels, **fields},
+        {"id": EMAIL, "text": f"{first}\n{CONTACT}", **labels, **fields},
         {"id": f"user-{PHONE}", "text": f"{ZH1}手机{PHONE}，身份证{ID}。"},
         {"id": "user-13812345678", "html": page(f"{EN2}\n{CONTACT}")},
-        {"id": f"exact {ID}", "text": f"{EN1}\n{CONTACT}", **labels},
-        {"id": f"near {CARD}", "text": f"{EN1}\n{CONTACT} Thanks."},
+        {"id": f"exact {ID}", "text": f"{first}\n{CONTACT}", **labels},
+        {"id": f"near {CARD}", "text": f"{first}\n{CONTACT} Thanks."},
         {"text": f"<html><body><script>tell('{CONTACT}')</script></body></html>", **labels, **fields},
         {"text": f"<html><body>{'<p>' * 300}{CONTACT}</body></html>"},
         {"text": f"<!-- {CONTACT} -->"},
@@ -111,7 +112,7 @@ def planted(cli, tmp_path_factory):
         {"text": f"{shuffled} {EMAIL}"},
         {EMAIL: CONTACT},
         f'{{"text": "{CONTACT}'.encode(),
-        *(f"{prose('en', seed)}\nAsk {EMAIL}." for seed in range(600)),
+        *(f"{prose('en', seed)}\n{CONTACT}" for seed in range(500)),
     ]
     write_jsonl(folder / "in" / PHONE / f"{EMAIL}.jsonl", records)
     damaged = write_jsonl(folder / "in" / PHONE / f"{ID}.jsonl.gz", [prose("zh", seed) for seed in range(20)])
