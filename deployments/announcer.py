@@ -10,6 +10,7 @@ from prefect.events import emit_event
 
 from mindsieve.deployments.register import COMPLETE_EVENT
 from mindsieve.flows.crawl_drop import crawl_drop, run_name
+from mindsieve.tasks.messages import safe
 from mindsieve.workspace.deliveries import Delivery, deliveries
 from mindsieve.workspace.folder import Workspace
 
@@ -47,7 +48,7 @@ class Announcer:
         )
 
     def _parameters(self, delivery: Delivery) -> dict[str, str]:
-        return {"drop": delivery.location, "out": str(self.workspace.root)}
+        return {"drop": safe(delivery.location), "out": str(self.workspace.root)}
 
     def _runs_ended(self, delivery: Delivery) -> list[bool]:
         """For each run that the last event started, whether it has ended."""

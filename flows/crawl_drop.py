@@ -16,7 +16,7 @@ from mindsieve.ingest.inputs import find_inputs
 from mindsieve.ingest.record import DAMAGED_FILE
 from mindsieve.ingest.step import ingest
 from mindsieve.locations import identity, list_files
-from mindsieve.tasks.messages import describe, safe
+from mindsieve.tasks.messages import describe, last_name, safe
 from mindsieve.tasks.run import Call, Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import check_deployment, running
@@ -29,7 +29,7 @@ Drop = Annotated[str, Field(description="Its folder or prefix in the inbox. Thos
 
 
 def run_name(drop: str) -> str:
-    return safe(f"crawl drop {drop.rstrip('/').rpartition('/')[2]}")
+    return f"crawl drop {last_name(drop)}"
 
 
 @flow(name="crawl-drop", flow_run_name=lambda: run_name(flow_run.parameters["drop"]), persist_result=False)
@@ -44,7 +44,11 @@ def crawl_drop(
     """Adds one delivery to the workspace, once, and publishes a version. It waits for any other run to end."""
     check_deployment(drop, out)
     workspace, location = Workspace.open(out), identity(drop)  # never `create`: this host must see the watcher's own
-    own = next((each for each in reversed(deliveries(workspace)) if each.location == location), None)
+    # An event names it masked.
+    own = next(
+        (each for each in reversed(deliveries(workspace)) if location in (each.location, safe(each.location))), None
+    )
+    location = own.location if own else location
     if own is None or own.outcome(workspace) not in (None, PUBLISHED):  # started, or retried, by hand
         own = enqueue(workspace, location, list_files(location))
     if own.outcome(workspace) is None:

@@ -9,7 +9,7 @@ from mindsieve.dedup.heirs import find_heirs, rejoin
 from mindsieve.dedup.history import History, remember
 from mindsieve.dedup.step import deduplicate
 from mindsieve.export.step import export
-from mindsieve.flows.parameters import Inputs, Out, Ray, RecipeName, Settings, Workers
+from mindsieve.flows.parameters import Inputs, Out, Ray, RecipeName, Settings, Workers, named_after_workspace
 from mindsieve.flows.replay import replay
 from mindsieve.flows.score_ppl import check_pool, score
 from mindsieve.ingest.step import ingest
@@ -25,7 +25,7 @@ from mindsieve.workspace.ledger import CrawlDrop
 from mindsieve.workspace.shard import Shard
 
 
-@flow(name="curate", flow_run_name="curate {out}", persist_result=False)
+@flow(name="curate", flow_run_name=named_after_workspace("curate"), persist_result=False)
 def curate(
     inputs: Inputs,
     out: Out,
@@ -40,10 +40,9 @@ def curate(
 
 
 def curate_and_publish(run: Run, runner: TaskRunner) -> dict[str, Any]:
-    recipe = run.pipeline.recipe
     check_pool(run)
     crawl_drops = replay(run, runner, _read_and_clean, _filter)
-    exported = export(runner, recipe.export, run.pipeline.tokenizer, crawl_drops, run.record.reshuffle)
+    exported = export(runner, run.pipeline.recipe, run.pipeline.tokenizer, crawl_drops, run.record.reshuffle)
     dataset = publish_dataset(runner, run.pipeline, run.ledger, exported)
     run.record.finished = True
     run.record.save(run.workspace)

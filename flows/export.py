@@ -6,12 +6,12 @@ from prefect import flow
 
 from mindsieve.config.loading import parse_overrides
 from mindsieve.flows.curate import curate_and_publish
-from mindsieve.flows.parameters import Out, Ray, Settings, Workers
+from mindsieve.flows.parameters import Out, Ray, Settings, Workers, named_after_workspace
 from mindsieve.tasks.run import Call
 from mindsieve.tasks.session import running
 
 
-@flow(name="export", flow_run_name="export {out}", persist_result=False)
+@flow(name="export", flow_run_name=named_after_workspace("export"), persist_result=False)
 def export(out: Out, settings: Settings = [], workers: Workers = None, ray: Ray = None) -> dict[str, Any]:  # noqa: B006
     """Publishes a version with all crawl drops shuffled together. Settings can change the tokenizer or length."""
     with running(Call(out, (), None, parse_overrides(settings), workers, ray, reshuffle=True)) as (run, runner):

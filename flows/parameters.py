@@ -1,8 +1,12 @@
 """The flows' parameters, described once for the forms of Prefect's UI."""
 
+from collections.abc import Callable
 from typing import Annotated
 
+from prefect.runtime import flow_run
 from pydantic import Field
+
+from mindsieve.tasks.messages import last_name
 
 Out = Annotated[str, Field(description="The folder that holds the results, as a whole path that workers see.")]
 Inputs = Annotated[
@@ -21,3 +25,7 @@ Ray = Annotated[
     str | None,
     Field(description="HOST:PORT of a Ray cluster. Left empty, the worker's own machine is used."),
 ]
+
+
+def named_after_workspace(flow_name: str) -> Callable[[], str]:
+    return lambda: f"{flow_name} {last_name(flow_run.parameters['out'])}"

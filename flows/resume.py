@@ -7,14 +7,14 @@ from pydantic import Field
 
 from mindsieve.flows.crawl_drop import take_deliveries
 from mindsieve.flows.curate import curate_and_publish
-from mindsieve.flows.parameters import Out, Ray, Workers
+from mindsieve.flows.parameters import Out, Ray, Workers, named_after_workspace
 from mindsieve.tasks.run import Call
 from mindsieve.tasks.session import running
 
 RetryDropped = Annotated[bool, Field(description="Try again the documents that crashed or hung a worker.")]
 
 
-@flow(name="resume", flow_run_name="resume {out}", persist_result=False)
+@flow(name="resume", flow_run_name=named_after_workspace("resume"), persist_result=False)
 def resume(out: Out, retry_dropped: RetryDropped = False, workers: Workers = None, ray: Ray = None) -> dict[str, Any]:
     """Redoes only the missing and failed shards of the workspace's last run, with its recipe, and publishes."""
     with running(Call(out, workers=workers, ray=ray, retry_dropped=retry_dropped)) as (run, runner):

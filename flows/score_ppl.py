@@ -12,7 +12,7 @@ from pydantic import Field
 
 from mindsieve.config.errors import RunFailed
 from mindsieve.config.ppl import PplSettings
-from mindsieve.flows.parameters import Out, Ray, Workers
+from mindsieve.flows.parameters import Out, Ray, Workers, named_after_workspace
 from mindsieve.ppl.cuts import cuts_job
 from mindsieve.ppl.fitting import fit_models
 from mindsieve.ppl.layer import LanguageModel, Ppl
@@ -34,7 +34,7 @@ RequestName = Annotated[str | None, Field(description="Set by `curate` when it h
 
 def _run_name() -> str:
     """A run that `curate` started already has a name, with its crawl drop."""
-    return str(flow_run.name) if flow_run.parameters.get("request") else f"score-ppl {flow_run.parameters['out']}"
+    return str(flow_run.name) if flow_run.parameters.get("request") else named_after_workspace("score-ppl")()
 
 
 @flow(name="score-ppl", flow_run_name=_run_name, persist_result=False)

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from mindsieve.clean.outputs import mask_json
 from mindsieve.export.copying import copy_version
 from mindsieve.export.packing import NO_LANGUAGE, NO_SCORE, SCORE_COLUMNS, TOKEN_COLUMNS
 from mindsieve.export.step import Exported
@@ -51,7 +52,8 @@ def publish_dataset(runner: Runner, pipeline: Pipeline, ledger: Ledger, exported
             for crawl_drop in ledger.crawl_drops
         ],
     }
-    result = key_of([(shard.text_key, shard.live_key) for shard in shards], manifest["counts"], numbers)
+    manifest = mask_json(manifest, dataset.mask, numbers=False)
+    result = key_of([(shard.text_key, shard.live_key) for shard in shards], manifest["counts"], numbers, dataset.mask)
     before = Dataset.load(workspace)
     number = publish(workspace, result, manifest, exported.files, after=before.version if before else 0)
     dataset = replace(dataset, version=number)

@@ -7,9 +7,16 @@ _MOST_CHARACTERS = 2000
 
 
 def safe(message: str) -> str:
-    return without_credentials(message).encode(errors="backslashreplace").decode()
+    from mindsieve.clean.personal import mask_message  # numba, which the server's start must not wait for
+
+    return mask_message(without_credentials(message).encode(errors="backslashreplace").decode())
 
 
 def describe(error: BaseException) -> str:
     explains_itself = isinstance(error, OSError | RunFailed | WrongCall)
     return safe(str(error) if explains_itself else f"{type(error).__name__}: {error}")[:_MOST_CHARACTERS]
+
+
+def last_name(location: str) -> str:
+    """What a run's name calls a folder."""
+    return safe(location.rstrip("/").rpartition("/")[2])

@@ -11,6 +11,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.locations import is_url
 from mindsieve.proof import Challenge, code_version
 from mindsieve.tasks.cluster import ray_cluster
+from mindsieve.tasks.messages import safe
 from mindsieve.tasks.run import Call, Run, open_run, recorded
 from mindsieve.tasks.runner import TaskRunner
 
@@ -22,7 +23,7 @@ active_runner: ContextVar[TaskRunner] = ContextVar("runner")  # subflows share t
 @contextmanager
 def running(call: Call) -> Iterator[tuple[Run, TaskRunner]]:
     check_deployment(call.out, *call.inputs)
-    with open_run(call) as run, recorded(run), ExitStack() as stack:
+    with _masked_errors(), open_run(call) as run, recorded(run), ExitStack() as stack:
         ray, window = None, run.pool.size
         if run.call.ray:
             unread = [Path(file.path) for file in run.ledger.files() if not file.digest and not is_url(file.path)]
@@ -33,6 +34,15 @@ def running(call: Call) -> Iterator[tuple[Run, TaskRunner]]:
         runner = TaskRunner(run.workspace, run.record, run.pool, window, stall_seconds, ray, run.progress)
         stack.callback(active_runner.reset, active_runner.set(runner))
         yield run, runner
+
+
+@contextmanager
+def _masked_errors() -> Iterator[None]:
+    """Prefect stores the message and traceback of a flow that fails."""
+    try:
+        yield
+    except (WrongCall, RunFailed) as error:
+        raise type(error)(safe(str(error))) from None
 
 
 def check_deployment(*locations: str) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.clean import characters
-from mindsieve.clean.code import _Lines, mark_code
+from mindsieve.clean.code import mark_code
 from mindsieve.clean.draft import Draft
+from mindsieve.clean.lines import Lines
 from mindsieve.clean.spaces import tidy_spaces
 
 
@@ -51,8 +52,17 @@ def test_lines():
         (line.start(), *line.span(2), len(line[1].replace(b"\t", b"    ")))
         for line in re.finditer(rb"(?<=[\0\n])([ \t]*)([^\0\s](?:[^\0\n]*[^\0\s])?)", draft.text)
     ]
-    lines = _Lines(draft)
+    lines = Lines(draft)
     assert list(zip(lines.start, lines.first, lines.stop, lines.indent, strict=True)) == expected
+
+
+def test_searches():
+    text = draft_of(random_texts("ab[{K_-'中，", count=300)).text
+    literals = (b"[a", b"ab_", b"{{", b"a-K", b"\0[")
+    expected = sorted(at for literal in literals for at in range(len(text)) if text.startswith(literal, at))
+    for draft in (Draft(text), Draft(text, normalised=True)):  # the second has a kernel list its punctuation
+        assert draft.find_any(literals, rare=b"[{_-").tolist() == expected
+        assert draft.find(b"\xef", after=b"ab").tolist() == [at.start() for at in re.finditer(rb"(?<=[ab])\xef", text)]
 
 
 def test_inline_code():

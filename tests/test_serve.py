@@ -60,23 +60,26 @@ def checksums(out):
 
 
 def test_the_ui_starts_a_run_shows_its_retention_and_retries_it(served, page, tmp_path):
-    out, inputs = tmp_path / "out", shutil.copytree(EXAMPLES, tmp_path / "crawl")
+    out, inputs = tmp_path / "dataset", shutil.copytree(EXAMPLES, tmp_path / "crawl")
     obstacle = Workspace.create(out).store / "rules/measurements"
     obstacle.parent.mkdir()
     obstacle.touch()
 
     page.goto(f"{served.ui}/deployments/deployment/{served.deployment('curate/curate')['id']}/run")
     expect(page.get_by_text("The new files become one crawl drop")).to_be_visible()
-    page.get_by_role("textbox", name="out", exact=True).fill(str(out))
     page.get_by_role("button", name="Add item").first.click()
-    page.get_by_role("tabpanel", name="Form").get_by_role("textbox").first.fill(str(inputs))
+    input_box, out_box = (page.get_by_role("tabpanel", name="Form").get_by_role("textbox").nth(at) for at in (0, 1))
+    input_box.fill("s3://crawls/week-01")
+    out_box.fill("/data/dataset")
     photograph(page, "form")
+    input_box.fill(str(inputs))
+    out_box.fill(str(out))
     page.get_by_role("button", name="Submit").click()
-    (run,) = wait_until(lambda: served.runs(f"curate {out}"), "the run's start")
+    (run,) = wait_until(lambda: served.runs("curate dataset"), "the run's start")
     assert "rules drop-1/shard-0000" in served.ended(run["id"])["state"]["message"]
 
     obstacle.unlink()
-    page.goto(f"{served.ui}/runs/flow-run/{run['id']}")
+    page.goto(f"{served.ui}/runs/flow-run/{run['id']}?tab=Artifacts")
     page.get_by_role("button", name="Open menu").first.click()
     photograph(page, "retry")
     page.get_by_role("menuitem", name="Retry").click()

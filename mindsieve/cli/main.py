@@ -24,7 +24,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (WrongCall, RunFailed, OSError) as error:
-        print(f"mindsieve: {error}", file=sys.stderr)
+        from mindsieve.tasks.messages import safe
+
+        print(f"mindsieve: {safe(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, WrongCall) else 1
     except KeyboardInterrupt:
         print("mindsieve: interrupted; the same command goes on from here", file=sys.stderr)

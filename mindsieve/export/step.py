@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
-from mindsieve.config.export import ExportSettings
+from mindsieve.clean.outputs import Kinds
+from mindsieve.config.recipe import Recipe
 from mindsieve.export.grouping import Group, one_group, plan_groups
 from mindsieve.export.layer import Export
 from mindsieve.export.parts import TokenPart, write_text_part, write_token_part
@@ -29,9 +30,10 @@ class Exported:
 
 
 def export(
-    runner: Runner, settings: ExportSettings, tokenizer: str | None, crawl_drops: list[Curated], reshuffle: bool
+    runner: Runner, recipe: Recipe, tokenizer: str | None, crawl_drops: list[Curated], reshuffle: bool
 ) -> Exported:
     """`tokenizer` is the JSON of the recipe's own, if it names one. `reshuffle` mixes all crawl drops together."""
+    settings, mask = recipe.export, recipe.clean.mask
     exported, shards = Exported(crawl_drops), all_shards(crawl_drops)
     if not settings.enabled:
         return exported
@@ -42,13 +44,13 @@ def export(
         filled = [crawl_drop for crawl_drop in exported.crawl_drops if crawl_drop.tokens]
         groups = (one_group if reshuffle else plan_groups)([crawl_drop.tokens for crawl_drop in filled], settings)
         for group in groups:
-            exported.files |= _write_tokens(runner, layer, group, [filled[place] for place in group.members])
+            exported.files |= _write_tokens(runner, layer, group, [filled[place] for place in group.members], mask)
         rows = sum(group.layout.rows for group in groups) * ("mindrecord" in settings.formats)
         exported.counts = {"tokens": sum(crawl_drop.tokens for crawl_drop in filled), "rows": rows}
     if formats := sorted(TEXT_FORMATS.intersection(settings.formats)):
         first_part = 0
         for crawl_drop in exported.crawl_drops:
-            exported.files |= _write_text(runner, formats, crawl_drop, first_part)
+            exported.files |= _write_text(runner, formats, crawl_drop, first_part, mask)
             first_part += sum(shard.live_count > 0 for shard in crawl_drop.shards)
     runner.mark("done", ["export"], shards)
     return exported
@@ -71,31 +73,41 @@ def _shuffle(runner: Runner, name: str, shards: Sequence[Shard]) -> Receipt:
     return runner.run([Job("export", "shuffle", name, key, partial(map_stream, shards))])[0]
 
 
-def _write_tokens(runner: Runner, layer: Export, group: Group, members: list[Curated]) -> dict[str, PublishedFile]:
-    key = key_of([member.key for member in members], group.first_part, asdict(group.layout))
+def _write_tokens(
+    runner: Runner, layer: Export, group: Group, members: list[Curated], mask: Kinds
+) -> dict[str, PublishedFile]:
+    key = key_of([member.key for member in members], group.first_part, asdict(group.layout), mask)
     if (stored := runner.checkpoints.recall(key)) is None:
         shards, jobs = all_shards(members), []
         label = members[0].name if len(members) == 1 else f"{members[0].name}..{members[-1].name}"
         stream = _shuffle(runner, label, shards).folder
         for file in range(group.layout.files):
             name = f"part-{group.first_part + file:05d}"
-            part = TokenPart(name, file, shards, stream, group.layout, layer.settings, layer.vocabulary)
-            part_key = key_of(stream, file, name, asdict(group.layout))
+            part = TokenPart(name, file, shards, stream, group.layout, layer.settings, layer.vocabulary, mask)
+            part_key = key_of(stream, file, name, asdict(group.layout), mask, [shard.name for shard in shards])
             jobs.append(Job("export", "write", f"{label}/{name}", part_key, partial(write_token_part, part)))
         runner.checkpoints.keep(key, stored := _written(runner.run(jobs)))
     return {name: PublishedFile(*file) for name, file in stored.items()}
 
 
-def _write_text(runner: Runner, formats: list[str], crawl_drop: Curated, first_part: int) -> dict[str, PublishedFile]:
-    key = key_of(crawl_drop.key, formats, first_part)
+def _write_text(
+    runner: Runner, formats: list[str], crawl_drop: Curated, first_part: int, mask: Kinds
+) -> dict[str, PublishedFile]:
+    key = key_of(crawl_drop.key, formats, first_part, mask)
     if (stored := runner.checkpoints.recall(key)) is None:
         jobs: list[Job] = []
         for shard in (shard for shard in crawl_drop.shards if shard.live_count):
             name = f"part-{first_part + len(jobs):05d}"
             part_key = key_of(
-                name, formats, shard.text_key, shard.live_key, [m.key for m in shard.measurements.values()]
+                name,
+                formats,
+                mask,
+                shard.name,
+                shard.text_key,
+                shard.live_key,
+                [m.key for m in shard.measurements.values()],
             )
-            work = partial(write_text_part, name, shard, formats)
+            work = partial(write_text_part, name, shard, formats, mask)
             jobs.append(Job("export", "write text", f"{crawl_drop.name}/{name}", part_key, work))
         runner.checkpoints.keep(key, stored := _written(runner.run(jobs)))
     return {name: PublishedFile(*file) for name, file in stored.items()}

@@ -29,6 +29,11 @@ class Dataset:
     version: int = 0
     tokens: int | None = None
 
+    @property
+    def mask(self) -> list[Any]:
+        """The kinds of personal data that readers must not show."""
+        return self.recipe["clean"]["mask"]
+
     @classmethod
     def load(cls, workspace: Workspace) -> "Dataset | None":
         stored = workspace.read_json(DATASET)
