@@ -77,7 +77,7 @@ UNCHANGED = [
     PYTHON,
     C,
     "Awww. The http:// prefix and www. alone are no address.",
-    "logo@2x.png, left-pad@1.3.0, git@example.org:a/b, a@b.dot(c) and @name",
+    "logo@2x.png, 16@27.htm, left-pad@1.3.0, git@example.org:a/b, a@b.dot(c) and @name",
     "ISBN 978-7-111-12345-6, 1990-1995, 192.168.100.1000, 100 200 3000, 3.13912345678, 5e13912345678fa0",
     "订单号：13912345678，售价13912345678元，$13912345678，order #4111111111111111",
     "x = +2147483647, 1+12345678901, +1.23456789012, +1 000 000 000\n+2024-03-15 12",

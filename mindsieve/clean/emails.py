@@ -27,7 +27,7 @@ _INVITATION = pattern(
 _FILE_NAME = re.compile(rb"(.*\.(?:com|org|net|edu|gov|cn|io|uk|de))(?:\.[a-z0-9]{3,8}|\.gz|\.xz|\.md)+")
 _LONGEST_NAME = 128
 _NOT_NAMES = (b"git", b"this", b"return")  # a remote, and Kotlin's labels
-_FILE_TYPES = (b".png", b".jpg", b".jpeg", b".gif", b".svg", b".webp", b".js", b".css", b".json", b".html", b".service")
+_FILE_TYPES = tuple(b".png .jpg .jpeg .gif .svg .webp .js .css .json .html .htm .shtml .php .aspx .service".split())
 
 
 def find_emails(draft: Draft) -> Iterator[Edit]:
