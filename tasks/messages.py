@@ -1,5 +1,6 @@
 """Makes a message fit to leave the workspace, for a terminal, a log, an event or an artifact."""
 
+from mindsieve.clean.personal import mask_message
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.locations import without_credentials
 
@@ -7,8 +8,6 @@ _MOST_CHARACTERS = 2000
 
 
 def safe(message: str) -> str:
-    from mindsieve.clean.personal import mask_message  # numba, which the server's start must not wait for
-
     return mask_message(without_credentials(message).encode(errors="backslashreplace").decode())
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from prefect.context import FlowRunContext
 
-from mindsieve.config.errors import WrongCall
+from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.locations import is_url
 from mindsieve.proof import Challenge, code_version
 from mindsieve.tasks.cluster import ray_cluster

@@ -80,7 +80,7 @@ def test_ordinary_ids_are_unchanged():
         str(rng.randrange(low, 2 * low)) for low in (1, 10**9, 10**12, 4 * 10**15 // 2, 10**18) for _ in range(2000)
     ]
     ids += ["4111111111111111", "news:4111111111111111", "part-00012.jsonl:1391234"]
-    assert mask_ids(pa.array(ids), "1.0000", np.arange(len(ids)), ALL).to_pylist() == ids
+    assert mask_ids(pa.array(ids), "drop-1/shard-0000", np.arange(len(ids)), ALL).to_pylist() == ids
 
 
 def test_fields_are_masked_at_any_depth_with_their_keys_as_context():

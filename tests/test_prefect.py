@@ -74,7 +74,7 @@ def test_every_layer_runs_as_retried_tasks(runs):
 def test_every_task_has_a_retention_artifact(runs):
     tables = {each["task_run_id"]: json.loads(each["data"]) for each in runs[0].artifacts if each["task_run_id"]}
     assert set(tables) == {task["id"] for task in runs[0].tasks}
-    total, *rules = next(tables[task["id"]] for task in runs[0].tasks if task["name"] == "rules 1.0000")
+    total, *rules = next(tables[task["id"]] for task in runs[0].tasks if task["name"] == "rules drop-1/shard-0000")
     assert (total["in"], total["out"], total["rate"]) == (5, 4, 0.8) and "seconds" in total
     assert {rule["step"]: rule["hits"] for rule in rules if rule["hits"]} == {"min_chars": 1}
     assert {each["type"] for each in runs[0].artifacts} == {"table"}  # Markdown could fetch what a name links to
@@ -96,7 +96,9 @@ def test_perplexity_is_a_flow_of_its_own(runs):
         "curate": "Completed",
         "score-ppl": "Completed",
     }
-    assert [task["name"] for task in runs[0].tasks if task["flow_run_id"] == flows["score-ppl"]["id"]] == ["ppl 1.0000"]
+    assert [task["name"] for task in runs[0].tasks if task["flow_run_id"] == flows["score-ppl"]["id"]] == [
+        "ppl drop-1/shard-0000"
+    ]
 
 
 def test_many_shards_go_into_subflows_with_the_same_result(watch, curate, tmp_path, monkeypatch):

@@ -90,7 +90,7 @@ def test_a_damaged_stored_file_fails_its_shard_and_is_named(curate, tmp_path):
     curate(write_jsonl(tmp_path / "in.jsonl", [EN1, EN2, EN3]), out, "bare", A_SHARD_A_FILE)
     damaged = records_holding(out, EN2)
     damaged.write_bytes(bytes(damaged.stat().st_size))
-    with pytest.raises(mindsieve.RunFailed, match=r"1 task failed(.|\n)* 1\.0001") as failure:
+    with pytest.raises(mindsieve.RunFailed, match=r"1 task failed(.|\n)* drop-1/shard-0001") as failure:
         curate([], out, "bare", settings)
     assert str(damaged) in str(failure.value)
     assert mindsieve.open(out).stats()["computed"]["clean"] == 2

@@ -25,7 +25,7 @@ def mask_column(values: pa.Array, kinds: Kinds) -> pa.Array:
 
 
 def mask_ids(ids: pa.Array, shards: str | Sequence[str], rows: np.ndarray, kinds: Kinds) -> pa.Array:
-    """An id that loses personal data gains its shard and row, which tell it from others: `<EMAIL>~drop-1/shard-0003.17`.
+    """An id that loses personal data gains its shard and row, to stay distinct: `<EMAIL>~drop-1/shard-0003.17`.
 
     A hash of the id would not do, since all phone numbers can be tried in minutes.
     """

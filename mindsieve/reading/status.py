@@ -29,7 +29,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
     stopped = "failed" if last_run.failures else "unfinished" if last_run.layers else "new"
     state = "finished" if last_run.finished else "running" if workspace.is_locked() else stopped
     if waiting := [delivery.location for delivery in deliveries(workspace, only_waiting=True)]:
-        from mindsieve.clean.personal import mask_message  # loads numba
+        from mindsieve.clean.personal import mask_message  # loads NumPy and Arrow
 
         waiting = [mask_message(location) for location in waiting]
     return {"state": state, "layers": layers, "waiting": waiting, "failures": last_run.failures}
