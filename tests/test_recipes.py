@@ -8,7 +8,7 @@ from tests.inputs import named, page, write_jsonl
 from tests.outputs import kept, manifest, megatron_texts
 from tests.texts import EN1, EN2, EN3, FR1, ZH1
 
-LAYERS = ["ingest", "extract", "clean", "language", "rules", "exact", "near", "ppl", "export"]
+LAYERS = ["ingest", "extract", "clean", "templates", "language", "rules", "exact", "near", "ppl", "export"]
 
 
 @pytest.mark.parametrize(
