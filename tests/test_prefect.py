@@ -30,7 +30,7 @@ def watch(server, curate):
             page := httpx.post(f"{server}/{kind}/filter", json=query | {"offset": len(found)}).raise_for_status().json()
         ):
             found += page
-        return found
+        return list({each["id"]: each for each in found}.values())  # pages overlap while records still arrive
 
     def run(*arguments):
         submitted, real = [], runner.Assignment
