@@ -18,8 +18,10 @@ from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import ROW_MASK, Index, Shard, crawl_drop_of
 from mindsieve.workspace.sorted_keys import KeyRange, gather, partitions, read_sorted, write_sorted
 
-_FENCES = "fences.npy"  # the first key of every block, so that a search touches one block of the keys
+_FENCES = "fences.npy"  # the first key of every block, so that a search touches only one; then the last key
 _BLOCK = 256
+_FILTER = "filter.npy"  # a Bloom filter, a fifth of the keys' size, that spares 99 of 100 searches for an absent key
+_KEYS_A_WORD, _BITS_A_KEY = 5, 5
 _MERGE_FROM = 8  # indexes; merging keeps their number logarithmic in the crawl drops'
 
 
@@ -82,34 +84,52 @@ def _index(
 
 def write_index(folder: Path, keys: np.ndarray, references: np.ndarray) -> None:
     write_sorted(folder, keys, references)
-    np.save(folder / _FENCES, read_sorted(folder)[0][::_BLOCK])
+    keys = np.asarray(read_sorted(folder)[0])
+    fences, bloom = np.append(keys[::_BLOCK], keys[-1:]), np.zeros(len(keys) // _KEYS_A_WORD + 2, np.uint64)
+    if len(keys):
+        np.bitwise_or.at(bloom, *_filter_bits(keys, fences, len(bloom)))
+    np.save(folder / _FENCES, fences)
+    np.save(folder / _FILTER, bloom)
 
 
 def look_up(workspace: Workspace, folders: Sequence[str], wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The indexed (keys, references) whose key is among `wanted`, which is sorted and has no repeats."""
     found_keys, found_references = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
-    for folder in folders:
-        fences = np.load(workspace.store / folder / _FENCES, mmap_mode="r")
-        keys, references = read_sorted(workspace.store / folder)
-        if not len(keys):
+    for folder in (workspace.store / name for name in folders):
+        fences = np.load(folder / _FENCES, mmap_mode="r")
+        if not len(fences) or not len(sought := wanted[KeyRange(fences[0], fences[-1]).within(wanted)]):
             continue
-        sought = wanted[KeyRange(fences[0], keys[-1]).within(wanted)]
-        if len(sought) < len(fences) // 4:  # reading ahead would fetch the whole file for a few blocks
-            for mapped in (keys, references):
-                mapped.base.madvise(mmap.MADV_RANDOM)  # type: ignore[union-attr]
+        bloom = np.load(folder / _FILTER, mmap_mode="r")
+        words, bits = _filter_bits(sought, fences, len(bloom))
+        sought = sought[_advised(bloom, len(words))[words] & bits == bits]
+        keys, references = read_sorted(folder)
+        keys, fences = _advised(keys, len(sought)), fences[:-1]
         starts = _search(keys, fences, sought, "left")
-        present = keys[starts] == sought
-        starts = starts[present]
-        counts = _search(keys, fences, sought[present], "right") - starts
+        counts = _search(keys, fences, sought, "right") - starts
         places = np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
-        found_keys.append(np.array(keys[places]))
-        found_references.append(np.array(references[places]))
+        found_keys.append(keys[places])
+        found_references.append(_advised(references, len(places))[places])
     return np.concatenate(found_keys), np.concatenate(found_references)
+
+
+def _filter_bits(keys: np.ndarray, fences: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each key's word of the filter, which rises with the key, and the bits of it that stand for the key."""
+    bits = np.zeros(len(keys), np.uint64)
+    for shift in range(0, 6 * _BITS_A_KEY, 6):
+        bits |= np.uint64(1) << (keys >> shift & 63)
+    return ((keys - fences[0]) // ((fences[-1] - fences[0]) // words + 1)).astype(np.int64), bits
+
+
+def _advised(mapped: Any, look_ups: int) -> np.ndarray:
+    """Turns reading ahead off where it would fetch the whole file for a few of its pages."""
+    if look_ups < mapped.nbytes // mmap.PAGESIZE // 8:
+        mapped.base.madvise(mmap.MADV_RANDOM)
+    return np.asarray(mapped)
 
 
 def _search(keys: np.ndarray, fences: np.ndarray, sought: np.ndarray, side: Any) -> np.ndarray:
     """keys.searchsorted(sought, side), looking into one block for each."""
-    is_before, keys = np.less if side == "left" else np.less_equal, np.asarray(keys)
+    is_before = np.less if side == "left" else np.less_equal
     low = np.maximum(fences.searchsorted(sought, side) - 1, 0) * _BLOCK
     step = _BLOCK
     while step := step // 2:
