@@ -8,6 +8,8 @@ import pyarrow as pa
 from mindsieve.config.export import ExportSettings
 
 VERSION = 1
+# With less text for each, merges fall to pairs that were seen once: they teach nothing, and their ties take minutes.
+_LEAST_BYTES_A_MERGE = 60
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
 
 
@@ -28,7 +30,8 @@ def trained_json(settings: ExportSettings, texts: list[str]) -> str:
         text = "\0".join(texts).encode()
         for token in special:  # or a merge could spell one
             text = text.replace(token.encode(), b"\0")
-        entries, merges = train_bpe(text, settings.vocab_size - len(special), [], separator=b"\0")
+        size = min(settings.vocab_size - len(special), len(entries) + len(text) // _LEAST_BYTES_A_MERGE)
+        entries, merges = train_bpe(text, size, [], separator=b"\0")
     alphabet = _byte_alphabet()
 
     def spell(token: bytes) -> str:
