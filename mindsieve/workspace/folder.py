@@ -17,7 +17,7 @@ from mindsieve.config.errors import WrongCall
 FORMAT = 1
 MARKER = "mindsieve.json"
 OWN_NAMES = (MARKER, "store", "versions", "latest")
-_FULL_BELOW = 1 << 16
+_FULL_BELOW = 1 << 24  # MindSpore refuses to write with less than 10 MB free
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Workspace:
             target.parent.mkdir(parents=True, exist_ok=True)
             (scratch / target.name).replace(target)
         except Exception as error:
-            if shutil.disk_usage(self.store).free < _FULL_BELOW:  # NumPy and MindSpore fail without saying so
+            if shutil.disk_usage(self.store).free < _FULL_BELOW:  # NumPy does not say why a write failed
                 raise OSError(f"the disk that holds {self.root} is full") from error
             raise
         finally:
