@@ -35,7 +35,7 @@ def identity(location: str) -> str:
 
 @contextmanager
 def connect(url: str) -> Iterator[tuple[Any, str]]:
-    """The file system of a URL, and the path in it. Whatever goes wrong with it becomes an OSError that is safe to show."""
+    """The file system of a URL, and the path in it. Its errors become OSErrors that are safe to show."""
     import fsspec
 
     scheme, _, rest = url.partition("://")

@@ -4,15 +4,22 @@ import logging
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.proof import Challenge
+from mindsieve.tasks.messages import describe, safe
 
 _PROOF_SECONDS = 120
+_INIT_OPTIONS = {"log_to_driver": False, "logging_level": logging.ERROR}
+_RAY_SETTINGS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or under `uv run`, Ray ships the project to each node
+    "RAY_NUM_REDIS_GET_RETRIES": "1",  # each attempt to join takes 40 s when the port is another program's
+}
 
 
 def check_address(address: str) -> None:
@@ -31,18 +38,23 @@ def check_address(address: str) -> None:
 @contextmanager
 def ray_cluster(address: str, challenge: Challenge) -> Iterator[tuple[Any, int]]:
     """Prefect's task runner for the cluster, and its number of cores, once every node has met the challenge."""
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # or under `uv run`, Ray ships the project to each node
+    for name, value in _RAY_SETTINGS.items():
+        os.environ.setdefault(name, value)
     import ray
-    from prefect_ray import RayTaskRunner
 
-    options = {"log_to_driver": False, "logging_level": logging.ERROR}
-    with RayTaskRunner(address, init_kwargs=options) as runner:
+    from mindsieve.tasks.ray_runner import ProvenNodesRunner
+
+    with ExitStack() as stack:
+        try:
+            runner = stack.enter_context(ProvenNodesRunner(address, _INIT_OPTIONS))
+        except Exception as error:  # a missing token, another version of Ray, or no Ray at that port
+            raise RunFailed(f"cannot join the Ray cluster at {address}: {describe(error)}") from None
         nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
         if problems := [problem for problems in _ask(nodes, challenge) for problem in problems]:
             raise RunFailed("Not every Ray node can do the work:\n  " + "\n  ".join(problems))
         if not nodes:
             raise RunFailed(f"the Ray cluster at {address} has no node with a CPU")
+        runner.node_ids = [node["NodeID"] for node in nodes]
         yield runner, max(1, int(sum(node["Resources"]["CPU"] for node in nodes)))
 
 
@@ -64,7 +76,7 @@ def _ask(nodes: list[dict[str, Any]], challenge: Challenge) -> Iterator[list[str
         try:
             yield ray.get(reference, timeout=_PROOF_SECONDS)
         except ray.exceptions.RayError as error:
-            cause = str(error).strip().rpartition("\n")[2]
+            cause = safe(str(error)).strip().rpartition("\n")[2]
             yield [f"{node['NodeManagerHostname']} cannot run this mindsieve: {cause}"]
 
 

@@ -1,0 +1,35 @@
+"""prefect-ray's task runner, kept to the nodes that have proved themselves. Importing it needs the `ray` extra."""
+
+from typing import Any
+
+from prefect import Flow
+from prefect.context import FlowRunContext
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect_ray import RayTaskRunner
+from prefect_ray.context import remote_options
+
+
+class ProvenNodesRunner(RayTaskRunner[Any]):
+    node_ids: list[str]
+
+    def submit(self, *arguments: Any, **options: Any) -> Any:
+        # Each task is sent its flow, pickled with all that the function refers to, and needs only its name.
+        context = FlowRunContext.get()
+        assert context and context.flow
+        light = context.model_copy(update={"flow": Flow(_stand_in, name=context.flow.name)})
+        with light, remote_options(label_selector={"ray.io/node-id": f"in({','.join(self.node_ids)})"}):
+            return super().submit(*arguments, **options)
+
+    @staticmethod
+    def _run_prefect_task(*arguments: Any, **options: Any) -> Any:
+        """Prefect sends a task's records in the background, and Ray ends idle workers without waiting for that."""
+        try:
+            return RayTaskRunner._run_prefect_task(*arguments, **options)
+        finally:
+            EventsWorker.drain_all(timeout=30)
+            APILogWorker.drain_all(timeout=30)
+
+
+def _stand_in() -> None:
+    """For the flow, on a node."""
