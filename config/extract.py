@@ -6,14 +6,23 @@ from mindsieve.config.section import Section, measuring
 
 
 class ExtractSettings(Section):
+    engine: Literal["fast", "trafilatura"] = measuring(
+        "fast", "What finds a page's main text: the built-in model, or trafilatura."
+    )
+    min_confidence: float = measuring(
+        0.4, "The fast engine hands a page to trafilatura if it expects a lower F1 than this. At 0, never.", ge=0, le=1
+    )
     focus: Literal["balanced", "precision", "recall"] = measuring(
         "balanced", "What to do with a doubtful block: `precision` leaves it out, and `recall` keeps it."
     )
     fallbacks: bool = measuring(True, "Whether trafilatura compares its result with its two slower backup methods.")
-    comments: bool = measuring(True, "Whether readers' comments and forum replies are kept.")
+    comments: Literal["auto", "keep", "drop"] = measuring(
+        "auto", "What to do with comment sections. `auto` keeps a forum's replies, but not those under an article."
+    )
     tables: bool = measuring(True, "Whether tables are kept, a line a row.")
     max_page_mb: float = measuring(10.0, "A page of more megabytes of HTML than this is dropped as too_large.", gt=0)
     max_tags: int = measuring(100_000, "A page with more opening tags than this is dropped as too_large.", gt=0)
+    max_depth: int = measuring(5_000, "A page with more elements open at once than this is dropped as too_deep.", gt=0)
     timeout_seconds: float = measuring(
         30.0, "A page that takes more processor time than this is dropped as timeout.", gt=0, le=86_400
     )

@@ -8,43 +8,55 @@ import pyarrow.compute as pc
 
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
+from mindsieve.extract import WEIGHTS
 from mindsieve.extract.deadline import OutOfTime, deadline
 from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.workspace.keys import digest_of
 
 
 class Extract(Layer[ExtractSettings]):
     name = "extract"
+    version = 2
     schema = pa.schema(
         {
             "text": pa.large_string(),
             "extract_status": pa.string(),  # "ok", or the rule that drops the page
             "page_bytes": pa.int64(),
             "page_tags": pa.int64(),
+            "page_depth": pa.int64(),
         }
     )
     reads = ("is_page",)
+
+    def models(self) -> dict[str, str]:
+        return {"extractor": digest_of(WEIGHTS)}
 
     def wanted(self, documents: Documents) -> np.ndarray:
         return documents.column("is_page").fill_null(False).to_numpy(zero_copy_only=False)
 
     def measure(self, documents: Documents) -> Columns:
+        from mindsieve.extract.shape import MOST_REWORK, shapes  # commands that only read never load numba
+
         pages = documents.text
         sizes = pc.binary_length(pages).to_numpy()
-        tags = pc.count_substring(pages, "<").to_numpy() - pc.count_substring(pages, "</").to_numpy()
+        tags, depths, rework = shapes(pages)
         too_large = (sizes > self.settings.max_page_mb * 1e6) | (tags > self.settings.max_tags)
+        limits = [too_large, depths > self.settings.max_depth, rework > MOST_REWORK]
+        refusals = np.select(limits, ["too_large", "too_deep", "too_tangled"], "").tolist()
         results = [
-            ("", "too_large") if skip else self._extract(page.as_py())
-            for page, skip in zip(pages, too_large, strict=True)
+            ("", refusal) if refusal else self._extract(page.as_py())
+            for page, refusal in zip(pages, refusals, strict=True)
         ]
         return {
             "text": pa.array([text for text, _ in results], pa.large_string()),
             "extract_status": [status for _, status in results],
             "page_bytes": sizes,
             "page_tags": tags,
+            "page_depth": depths,
         }
 
     def _extract(self, page: str) -> tuple[str, str]:
-        from mindsieve.extract.main_text import main_text  # a corpus without pages never loads trafilatura
+        from mindsieve.extract.main_text import main_text  # a corpus without pages loads no parser
 
         try:
             with deadline(self.settings.timeout_seconds):
@@ -63,5 +75,6 @@ class Extract(Layer[ExtractSettings]):
         heavy = sizes > max_bytes  # otherwise it is the tags that are too many
         value = np.where(heavy, sizes, documents.values("page_tags"))
         yield Hit("too_large", status == "too_large", value, np.where(heavy, max_bytes, self.settings.max_tags))
-        for rule in ("timeout", "failed", "empty"):
+        yield Hit("too_deep", status == "too_deep", documents.values("page_depth"), self.settings.max_depth)
+        for rule in ("too_tangled", "timeout", "failed", "empty"):
             yield Hit(rule, status == rule)

@@ -1,32 +1,39 @@
-"""The main text of one page, by trafilatura. Importing this takes a noticeable part of a second."""
+"""The main text of one page: by the fitted model, or by trafilatura where that is unsure or not wanted."""
 
-import logging
-import re
-import warnings
+from typing import NamedTuple
 
 from mindsieve.config.extract import ExtractSettings
-
-with warnings.catch_warnings():
-    warnings.filterwarnings("ignore", "SOCKS support")  # about its downloader, which is never used
-    import trafilatura
-
-_DOCUMENT_TAG = re.compile(r"<(?:html|body)\b", re.I)
-
-# It logs an error for each page without text, which the layer counts anyway.
-logging.getLogger("trafilatura").propagate = False
+from mindsieve.extract.blocks import parse
+from mindsieve.extract.features import Outline
+from mindsieve.extract.model import load
+from mindsieve.extract.writing import Layout, choose, write
 
 
-def main_text(page: str, settings: ExtractSettings) -> str:
-    """Depends on nothing but the page and the settings: not on its address, nor on earlier pages."""
-    if not _DOCUMENT_TAG.search(page):  # trafilatura refuses a fragment
-        page = f"<html><body>{page}</body></html>"
-    text = trafilatura.extract(
-        page,
-        fast=not settings.fallbacks,
-        favor_precision=settings.focus == "precision",
-        favor_recall=settings.focus == "recall",
-        include_comments=settings.comments,
-        include_tables=settings.tables,
-        deduplicate=False,
-    )
-    return text or ""
+class Guess(NamedTuple):
+    text: str
+    confidence: float  # the F1 that the model expects of its own choice
+
+
+def guess(html: str, settings: ExtractSettings) -> Guess:
+    page = parse(html)
+    if not len(page.blocks):
+        return Guess("", 0.0)
+    outline, layout = Outline(page), Layout(page)
+    chances = load().chances(outline)
+    kept = choose(outline, layout, chances, settings)
+    likely, expected = chances > 0.5 * chances.max(), chances * outline.length
+    confidence = 2 * expected[likely].sum() / (outline.length[likely].sum() + expected.sum() + 1e-9)
+    return Guess(write(page, layout, kept), confidence)
+
+
+def main_text(html: str, settings: ExtractSettings) -> str:
+    """Depends on nothing but its arguments: not on the page's address, nor on earlier pages."""
+    ours = guess(html, settings) if settings.engine == "fast" else None
+    if ours and ours.confidence >= settings.min_confidence:
+        return ours.text
+    from mindsieve.extract.thorough import thorough_text  # slow to import, and many shards never need it
+
+    text = thorough_text(html, settings)
+    if ours:
+        return text or ours.text
+    return guess(html, settings).text if text is None else text

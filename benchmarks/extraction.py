@@ -1,0 +1,91 @@
+"""Scores and times the fast extractor and trafilatura side by side. A page's model never saw its site."""
+
+import argparse
+import json
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import mean
+from unittest.mock import patch
+
+from extraction_gold import FOLDS, Reference, f1, references
+
+from mindsieve.config.extract import ExtractSettings
+from mindsieve.documents import Documents
+from mindsieve.extract import main_text, thorough
+from mindsieve.extract.layer import Extract
+from mindsieve.extract.model import load
+
+
+def by_layer(settings: ExtractSettings, page: Reference) -> str:
+    """From the same bytes that trafilatura gets, so decoding and the limits are counted in."""
+    return Extract(settings).measure(Documents.of([page.html]))["text"][0].as_py()
+
+
+def snippet_f1(pages: list[Reference], texts: dict[str, str]) -> float:
+    """Over snippets that must and must not be in the text."""
+    right = wrong = 0
+    for page in pages:
+        text = " ".join(texts[page.url].split())
+        right += sum(" ".join(snippet.split()) in text for snippet in page.wanted)
+        wrong += sum(" ".join(snippet.split()) in text for snippet in page.unwanted)
+    return 2 * right / (right + wrong + sum(len(page.wanted) for page in pages))
+
+
+def report(pages: list[Reference], texts: dict[str, dict[str, str]], seconds: dict[str, float]) -> None:
+    def line(title: str, count: int, values: list[float], digits: int = 3) -> None:
+        print(f"{title:28}{count:6}" + "".join(f"{value:22.{digits}f}" for value in values))
+
+    groups = defaultdict(list)
+    for page in pages:
+        if page.text:
+            scores = [f1(found[page.url], page.text) for found in texts.values()]
+            groups["language", page.language if page.language in ("en", "zh") else "other"].append(scores)
+            groups["source", page.source].append(scores)
+            groups["type", page.page_type or "not given"].append(scores)
+    print(f"{'':28} pages" + "".join(f"{name:>22}" for name in texts))
+    for group, rows in sorted(groups.items()):
+        line(" ".join(group), len(rows), [mean(column) for column in zip(*rows, strict=True)])
+    if snippets := [page for page in pages if not page.text]:
+        line("snippets only", len(snippets), [snippet_f1(snippets, found) for found in texts.values()])
+    line("pages a CPU second", len(pages), [len(pages) / spent for spent in seconds.values()], 0)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with crawl/ and gold/")
+    parser.add_argument("folds", type=Path, help="the folder that `fit_extractor.py --folds` wrote")
+    parser.add_argument("--texts", type=Path, help="write the fast engine's texts here, as JSON lines")
+    arguments = parser.parse_args()
+    pages = references(arguments.data)
+    extractors: dict[str, Callable[[Reference], str]] = {
+        "fast": partial(by_layer, ExtractSettings()),
+        "trafilatura": lambda page: thorough.trafilatura.extract(page.body) or "",
+        "engine: trafilatura": partial(by_layer, ExtractSettings(engine="trafilatura")),
+    }
+    texts: dict[str, dict[str, str]] = {name: {} for name in extractors}
+    seconds, handed = dict.fromkeys(extractors, 0.0), 0
+    for extract in extractors.values():
+        extract(pages[0])  # loading and compiling are not timed
+    for fold in range(FOLDS):
+        model = load(arguments.folds / f"{fold}.npz")
+        for name, extract in extractors.items():
+            with (
+                patch.object(main_text, "load", lambda model=model: model),
+                patch.object(thorough, "thorough_text", wraps=thorough.thorough_text) as backup,
+            ):
+                start = time.process_time()
+                texts[name] |= {page.url: extract(page) for page in pages if page.fold == fold}
+                seconds[name] += time.process_time() - start
+            handed += backup.call_count if name == "fast" else 0
+    report(pages, texts, seconds)
+    print(f"{seconds['trafilatura'] / seconds['fast']:.1f} times trafilatura's speed, with {handed} pages handed to it")
+    if arguments.texts:
+        lines = (json.dumps({"url": url, "text": text}) + "\n" for url, text in texts["fast"].items())
+        arguments.texts.write_text("".join(lines))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""Pages with reference text, and how close an extracted text comes to it."""
+
+import json
+import re
+import zlib
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pyarrow as pa
+from fastwarc import ArchiveIterator, WarcRecordType
+
+from mindsieve.ingest.encoding import decode_text
+
+FOLDS = 5
+_UNSPACED = "\u3040-\u9fff"
+_UNIT = re.compile(rf"[{_UNSPACED}]|(?:(?![{_UNSPACED}])\w)+")
+_REGISTRY_LABELS = {"ac", "co", "com", "edu", "gov", "net", "org"}
+
+
+@dataclass(frozen=True)
+class Reference:
+    url: str
+    source: str
+    language: str
+    page_type: str
+    body: bytes
+    text: str | None  # the whole main text, where it is known
+    wanted: list[str]  # snippets
+    unwanted: list[str]
+
+    @property
+    def html(self) -> str:
+        return decode_text(self.body)
+
+    @property
+    def site(self) -> str:
+        """The name that was registered, so that news.example.com and example.co.uk are one site."""
+        labels = (urlsplit(self.url).hostname or "").split(".")
+        return labels[-3] if len(labels) > 2 and labels[-2] in _REGISTRY_LABELS else labels[-2:][0]
+
+    @property
+    def fold(self) -> int:
+        return zlib.crc32(self.site.encode()) % FOLDS
+
+
+def references(data: Path) -> list[Reference]:
+    """From data/gold/SOURCE.jsonl.zst and data/crawl/SOURCE.warc.gz."""
+    found = []
+    for path in sorted(data.glob("gold/*.jsonl*")):
+        source = path.name.split(".")[0]
+        with (data / "crawl" / f"{source}.warc.gz").open("rb") as stream:
+            records = ArchiveIterator(stream, WarcRecordType.response)
+            bodies = {record.headers["WARC-Target-URI"]: record.reader.read() for record in records}
+        for line in map(json.loads, pa.input_stream(path).read().splitlines()):
+            url, kind, snippets = line["url"], line.get("page_type") or "", (line.get("with"), line.get("without"))
+            wanted, unwanted = (snippet or [] for snippet in snippets)
+            found.append(Reference(url, source, line["lang"], kind, bodies[url], line.get("text"), wanted, unwanted))
+    return found
+
+
+def units(text: str) -> list[str]:
+    return _UNIT.findall(text.lower())
+
+
+def grams(words: list[str]) -> list[tuple[str, ...]]:
+    return list(zip(words, words[1:], words[2:], words[3:], strict=False)) or [tuple(words)]
+
+
+def f1(found: str, reference: str) -> float:
+    """Over 4-grams of words or CJK characters."""
+    ours, theirs = Counter(grams(units(found))), Counter(grams(units(reference)))
+    return 2 * (ours & theirs).total() / (ours.total() + theirs.total())

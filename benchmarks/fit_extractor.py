@@ -1,0 +1,204 @@
+"""Fits the fast extractor's weights. It needs LightGBM, from the `fit` dependency group."""
+
+import argparse
+import zlib
+from collections import Counter
+from dataclasses import dataclass
+from html import escape
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import lightgbm
+import numpy as np
+from extraction_gold import FOLDS, Reference, grams, references, units
+
+from mindsieve.extract import WEIGHTS
+from mindsieve.extract.blocks import BOX, FIRST, NAMES_START, PARENT, STOP, TAG, parse
+from mindsieve.extract.features import CUES, Outline
+from mindsieve.extract.model import HOPELESS, Model, Trees
+from mindsieve.extract.tags import NAMES
+
+# Those under MIT, Apache-2.0 or CC BY 4.0 that have whole reference texts.
+SOURCES = ("cleaneval", "magichtml", "netease", "readability", "scrapinghub", "wcxb")
+PARTS = 3
+MOST_BLOCKS = 250  # a page with more is sampled
+BOOSTING = {
+    "objective": "cross_entropy",
+    "min_data_in_leaf": 60,
+    "min_sum_hessian_in_leaf": 15,
+    "lambda_l2": 100,
+    "feature_fraction": 0.25,
+    "extra_trees": True,
+    "max_bin": 63,
+    "deterministic": True,
+    "force_col_wise": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
+FIRST_TREES = {"num_iterations": 100, "max_depth": 6, "num_leaves": 40, "learning_rate": 0.15}
+SECOND_TREES = {"num_iterations": 150, "max_depth": 6, "num_leaves": 32, "learning_rate": 0.06}
+
+
+@dataclass(frozen=True)
+class Example:
+    site: str
+    outline: Outline
+    labels: np.ndarray  # the share of each block that is main text
+    weights: np.ndarray  # 0 for a block that is not sampled
+    cues: np.ndarray  # each cue of the page, once
+    surprises: np.ndarray  # its mean label, less the usual one for blocks of that length
+
+
+def label(outline: Outline, reference: str) -> np.ndarray:
+    """Text that the page has more often than the reference counts where it is part of the longest match."""
+    blocks = [units(text) for text in outline.page.text.to_pylist()]
+    sizes = np.array([len(block) for block in blocks])
+    ours, left = grams([word for block in blocks for word in block]), Counter(grams(units(reference)))
+    runs = [list(run) for shared, run in groupby(range(len(ours)), lambda at: ours[at] in left) if shared]
+    covered = np.zeros(sizes.sum() + 4, bool)
+    for run in sorted(runs, key=len, reverse=True):
+        for at in run:
+            if left[ours[at]]:
+                left[ours[at]] -= 1
+                covered[at : at + 4] = True
+    sums, ends = np.append(0, covered.cumsum()), sizes.cumsum()
+    labels = (sums[ends] - sums[ends - sizes]) / np.maximum(sizes, 1)
+    # A block without words, such as a closing brace, goes with the blocks on both sides.
+    worded = np.flatnonzero(sizes)
+    return np.where(sizes > 0, labels, np.interp(np.arange(len(sizes)), worded, labels[worded]) > 0.9)
+
+
+def cue_surprises(outline: Outline, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    length, elements = outline.length, outline.page.elements
+    surprise = labels - np.interp(length, [2, 10, 30], [0.2, 0.45, 0.75])
+    sums = np.append(0, np.cumsum(length * (labels - 0.5))), np.append(0, np.cumsum(length))
+    mass, size = (row[elements[:, STOP]] - row[elements[:, FIRST]] for row in sums)
+    owner = np.repeat(np.arange(len(elements)), np.diff(elements[:, NAMES_START], append=len(outline.name_cues)))
+    filled = size[owner] > 0
+    cues = np.concatenate([outline.word_cues, outline.line_cues, outline.name_cues[filled]])
+    values = [np.repeat(surprise, outline.units.counts), surprise, mass[owner[filled]] / size[owner[filled]]]
+    distinct, places = np.unique(cues, return_inverse=True)
+    return distinct, np.bincount(places, np.concatenate(values)) / np.bincount(places)
+
+
+def example(site: str, html: str, text: str, weight: float) -> Example | None:
+    page = parse(html)
+    if not len(page.blocks):
+        return None
+    outline = Outline(page)
+    labels = label(outline, text) if len(outline.word_cues) else np.zeros(len(page.blocks))
+    main = (labels * outline.length).sum()
+    if main < 0.5 * (len(units(text)) / 2 + len(text.encode()) / 12):  # the reference is of another copy of the page
+        return None
+    # A block weighs what it does in its page's score, and a little more, so that short lines are worth getting right.
+    weights = np.minimum((outline.length + 2) / (main + 50), 0.25)
+    odds = np.minimum(1, weights / weights.sum() * MOST_BLOCKS)
+    sampled = np.random.default_rng(len(html)).random(len(odds)) < odds
+    return Example(site, outline, labels, 200 * weight * sampled * weights / odds, *cue_surprises(outline, labels))
+
+
+def miniature(whole: Example) -> Example | None:
+    """A few of a page's blocks under their bare tags. The sources have hardly any small, plain pages."""
+    page, main = whole.outline.page, whole.labels > 0.5
+    random = np.random.default_rng(len(page.data))
+    chosen = np.zeros(len(main), bool)
+    chosen[np.flatnonzero(main)[: random.choice([0, 1, 2, 3, 4, 8, 16])]] = True
+    others = np.flatnonzero(~main & ((whole.outline.linked > 0.5) | (whole.outline.inside("footer") > 0)))
+    for start in random.integers(0, len(others) + 1, random.integers(0, 3)):
+        chosen[others[start : start + random.integers(1, 5)]] = True
+    chosen[others[-1:]] = random.random() < 0.5
+    html, above = "", []
+    for block in np.flatnonzero(chosen):
+        path = [page.blocks[block, BOX]]
+        while parent := page.elements[path[0], PARENT]:
+            path.insert(0, parent)
+        path = [node for node in path if NAMES[page.elements[node, TAG]] not in ("", "a", "div") or node in path[-2:]]
+        html += "".join(f"</{NAMES[page.elements[node, TAG]]}>" for node in reversed(above) if node not in path)
+        html += "".join(f"<{NAMES[page.elements[node, TAG]]}>" for node in path if node not in above)
+        text, above = escape(page.text[block].as_py()), path
+        html += f"<a href=/>{text}</a><br>" if whole.outline.linked[block] > 0.5 else f"{text}<br>"
+    reference = "\n".join(page.text.filter(chosen & main).to_pylist())
+    return example(whole.site, html.replace("<br></", "</"), reference, 0.25)
+
+
+def examples(pages: list[Reference]) -> list[Example]:
+    pages = [page for page in pages if page.text and page.source in SOURCES]
+    per_site = Counter(page.site for page in pages)
+    found = [example(page.site, page.html, page.text or "", min(1, 2 / per_site[page.site])) for page in pages]
+    wholes = [one for one in found if one]
+    return wholes + [small for small in map(miniature, {one.site: one for one in wholes}.values()) if small]
+
+
+def fit_scores(chosen: list[Example]) -> np.ndarray:
+    """A site has one vote on a cue, and a cue needs three sites."""
+    votes, sites = np.zeros(CUES), np.zeros(CUES)
+    for _, group in groupby(sorted(chosen, key=lambda one: one.site), lambda one: one.site):
+        pages = list(group)
+        cues, places = np.unique(np.concatenate([one.cues for one in pages]), return_inverse=True)
+        votes[cues] += np.bincount(places, np.concatenate([one.surprises for one in pages])) / np.bincount(places)
+        sites[cues] += 1
+    return (np.round(votes / (sites + 5) * (sites >= 3) * 128) / 128).astype(np.float32)
+
+
+def fit_trees(rows: list[tuple[np.ndarray, np.ndarray, np.ndarray]], size: dict[str, Any]) -> Trees:
+    """From each page's features, labels and weights."""
+    features = np.hstack([matrix[:, weights > 0] for matrix, _, weights in rows]).T
+    labels = np.concatenate([labels[weights > 0] for _, labels, weights in rows])
+    weights = np.concatenate([weights[weights > 0] for _, _, weights in rows])
+    booster = lightgbm.train(BOOSTING | size, lightgbm.Dataset(features, labels, weight=weights))
+    dumped, width = booster.dump_model()["tree_info"], 1 << size["max_depth"]
+    trees = Trees(*(np.zeros((len(dumped), width), kind) for kind in (np.uint16, np.float32, np.float32)))
+
+    def place(tree: int, at: int, node: dict[str, Any]) -> None:
+        if at >= width:
+            trees.leaves[tree, at - width] = node["leaf_value"]
+            return
+        trees.features[tree, at], trees.cuts[tree, at] = node.get("split_feature", 0), node.get("threshold", 0)
+        place(tree, 2 * at, node.get("left_child", node))  # an early leaf fills all the leaves below it
+        place(tree, 2 * at + 1, node.get("right_child", node))
+
+    for tree, entry in enumerate(dumped):
+        place(tree, 1, entry["tree_structure"])
+    return trees
+
+
+def fit(chosen: list[Example]) -> Model:
+    """Each stage learns from what the stage before it says about sites that it has not seen."""
+    parts = np.array([zlib.adler32(one.site.encode()) for one in chosen])
+    scores = [
+        fit_scores([one for one, part in zip(chosen, parts % 11, strict=True) if part != out]) for out in range(11)
+    ]
+    rows = [
+        (one.outline.features(scores[part]), one.labels, one.weights)
+        for one, part in zip(chosen, parts % 11, strict=True)
+    ]
+    firsts = [
+        fit_trees([row for row, part in zip(rows, parts % PARTS, strict=True) if part != out], FIRST_TREES)
+        for out in range(PARTS)
+    ]
+    later = []
+    for one, (features, labels, weights), part in zip(chosen, rows, parts % PARTS, strict=True):
+        chances = firsts[part].chances(features)
+        later.append((np.vstack([features, one.outline.context(chances)]), labels, weights * (chances >= HOPELESS)))
+    return Model(fit_scores(chosen), fit_trees(rows, FIRST_TREES), fit_trees(later, SECOND_TREES))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with crawl/ and gold/")
+    parser.add_argument("--folds", type=Path, help="write a model without each fold of sites here, not the shipped one")
+    arguments = parser.parse_args()
+    pages = references(arguments.data)
+    fold_of, everything = {page.site: page.fold for page in pages}, examples(pages)
+    print(f"{len(everything)} pages and miniatures of {len({one.site for one in everything})} sites")
+    if not arguments.folds:
+        fit(everything).save(WEIGHTS)
+        return
+    arguments.folds.mkdir(parents=True, exist_ok=True)
+    for fold in range(FOLDS):
+        fit([one for one in everything if fold_of[one.site] != fold]).save(arguments.folds / f"{fold}.npz")
+
+
+if __name__ == "__main__":
+    main()
