@@ -21,15 +21,14 @@ from mindsieve.extract.tags import NAMES
 
 # Those under MIT, Apache-2.0 or CC BY 4.0 that have whole reference texts.
 SOURCES = ("cleaneval", "magichtml", "netease", "readability", "scrapinghub", "wcxb")
-PARTS = 3
+PARTS, SCORE_PARTS = 3, 11  # of the sites, for the first trees and for the cues' scores
 MOST_BLOCKS = 250  # a page with more is sampled
 BOOSTING = {
     "objective": "cross_entropy",
     "min_data_in_leaf": 60,
     "min_sum_hessian_in_leaf": 15,
     "lambda_l2": 100,
-    "feature_fraction": 0.25,
-    "extra_trees": True,
+    "feature_fraction": 0.15,
     "max_bin": 63,
     "deterministic": True,
     "force_col_wise": True,
@@ -48,6 +47,9 @@ class Example:
     weights: np.ndarray  # 0 for a block that is not sampled
     cues: np.ndarray  # each cue of the page, once
     surprises: np.ndarray  # its mean label, less the usual one for blocks of that length
+
+    def part(self, parts: int) -> int:
+        return zlib.adler32(self.site.encode()) % parts
 
 
 def label(outline: Outline, reference: str) -> np.ndarray:
@@ -165,21 +167,15 @@ def fit_trees(rows: list[tuple[np.ndarray, np.ndarray, np.ndarray]], size: dict[
 
 def fit(chosen: list[Example]) -> Model:
     """Each stage learns from what the stage before it says about sites that it has not seen."""
-    parts = np.array([zlib.adler32(one.site.encode()) for one in chosen])
-    scores = [
-        fit_scores([one for one, part in zip(chosen, parts % 11, strict=True) if part != out]) for out in range(11)
-    ]
-    rows = [
-        (one.outline.features(scores[part]), one.labels, one.weights)
-        for one, part in zip(chosen, parts % 11, strict=True)
-    ]
+    scores = [fit_scores([one for one in chosen if one.part(SCORE_PARTS) != out]) for out in range(SCORE_PARTS)]
+    rows = [(one.outline.features(scores[one.part(SCORE_PARTS)]), one.labels, one.weights) for one in chosen]
     firsts = [
-        fit_trees([row for row, part in zip(rows, parts % PARTS, strict=True) if part != out], FIRST_TREES)
+        fit_trees([row for row, one in zip(rows, chosen, strict=True) if one.part(PARTS) != out], FIRST_TREES)
         for out in range(PARTS)
     ]
     later = []
-    for one, (features, labels, weights), part in zip(chosen, rows, parts % PARTS, strict=True):
-        chances = firsts[part].chances(features)
+    for one, (features, labels, weights) in zip(chosen, rows, strict=True):
+        chances = firsts[one.part(PARTS)].chances(features)
         later.append((np.vstack([features, one.outline.context(chances)]), labels, weights * (chances >= HOPELESS)))
     return Model(fit_scores(chosen), fit_trees(rows, FIRST_TREES), fit_trees(later, SECOND_TREES))
 

@@ -24,5 +24,5 @@ class ExtractSettings(Section):
     max_tags: int = measuring(100_000, "A page with more opening tags than this is dropped as too_large.", gt=0)
     max_depth: int = measuring(5_000, "A page with more elements open at once than this is dropped as too_deep.", gt=0)
     timeout_seconds: float = measuring(
-        30.0, "A page that takes more processor time than this is dropped as timeout.", gt=0, le=86_400
+        30.0, "A page that takes trafilatura more processor time is dropped as timeout.", gt=0, le=86_400
     )

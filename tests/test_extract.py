@@ -74,6 +74,7 @@ def numbered(form, count):
     [
         (lambda: "<table>" + "<tr><td>x</td><td>1</td></tr>" * 1_000_000, "too_large"),
         (lambda: "<br>" * 200_000, "too_large"),
+        (lambda: "x</p>" * 200_000, "too_large"),
         (lambda: "<p>" + "word " * 3_000_000, "too_large"),
         (lambda: "<div>" * 90_000, "too_deep"),
         (lambda: "<span>" * 40_000 + "</x>" * 40_000, "too_deep"),

@@ -37,7 +37,8 @@ def seen_text(node):
 
 def test_blocks_hold_all_of_the_parsers_text_and_nothing_else():
     for seed in range(1500):
-        html = soup(seed, [name for name in NAMES[1:] if name != "plaintext"])
+        # Inside <math> and <svg>, the parser nests elements that elsewhere hold raw text.
+        html = soup(seed, [name for name in NAMES[1:] if name not in ("math", "plaintext", "svg")])
         found = parse(html)
         found.text.validate(full=True)
         assert "".join("".join(found.text.to_pylist()).split()) == "".join(
@@ -63,7 +64,8 @@ def test_any_markup_gives_text_and_a_confidence():
         ("<p>中\n  文<b>字</b> 词\nword", ["中文字 词 word"]),
         ("<p>&lt;a&gt; &amp;amp; &copy;&#x4e2d;", ["<a> &amp; ©中"]),
         ("<p>a<span style='DISPLAY: none'>trap</span>b<ruby>汉<rt>han</rt></ruby>", ["ab汉"]),
-        ("<p>a<svg><text>icon</text></svg><select><option>b</select>", ["a"]),
+        ("<p>a <i hidden>trap</i>b <math><mi>x</mi><annotation>x</annotation></math>", ["a b x"]),
+        ("<p>a<svg><style>b{}</style><title/><text>icon</text></svg><select><option>b</select>", ["a"]),
         ("<table>stray<tr><td>a<td>b</table>", ["stray", "a", "b"]),
         ("<xmp><b> &amp;</xmp><plaintext>a<b>", ["<b> &amp;", "a<b>"]),
         ("<p><span aria-hidden=true>$</span>5 <span hidden>" + "long " * 30, ["$5" + " long" * 30]),

@@ -35,16 +35,18 @@ from mindsieve.extract.tags import (
     find_end_tag,
     name_hash,
     read_name,
+    wide,
 )
 from mindsieve.text.kernel import kernel
 from mindsieve.text.utf8 import strings
 
 # An element's columns. Element 0 is the document, and parents come before their children. An element holds the blocks
-# FIRST to STOP - 1 whole. STYLE has the inherited traits. Its names are names[NAMES_START:the next element's].
+# FIRST to STOP - 1 whole. STYLE has its ancestors' traits too. Its names are names[NAMES_START:the next element's].
+# COLUMN is a cell's place in its row, and OFFSET is how much text came before the element.
 PARENT, TAG, STYLE, NAMES_START, FIRST, STOP, DEPTH, COLUMN, OFFSET = range(9)
 LINK, HIDDEN, IN_CODE = 1 << 16, 1 << 17, 1 << 18
 # A block's columns: the innermost element that holds all of it, the innermost block element, its bytes in links and in
-# bold and italic type, the links and elements that open in it, and the elements, images and controls since the last.
+# bold and italic type, the links and elements that open in it, and the tags, images, controls and <br>s since the last.
 HOLDER, BOX, LINKED, BOLDED, SLANTED, LINKS, INLINES, GAP, IMAGES, CONTROLS, BREAKS = range(11)
 
 _LONGEST_DECOY = 100  # bytes; hidden text in mid-line is a tooltip or a trap for copiers, unless it is long
@@ -84,12 +86,13 @@ class Page:
 
 def parse(html: str) -> Page:
     tree = HTMLTree.parse(html)
-    meta = tree.document.query_selector('meta[name="description"],meta[property="og:description"]')
+    meta = tree.head and tree.head.query_selector('meta[name="description"],meta[property="og:description"]')
     data = np.frombuffer(str(tree).encode(), np.uint8)
     room = np.count_nonzero(data == LESS) + 2
     elements, blocks = np.zeros((room, OFFSET + 1), np.int32), np.zeros((room, BREAKS + 1), np.int32)
     names, text, offsets = np.empty(len(data), np.int32), np.empty(len(data), np.uint8), np.zeros(room, np.int64)
     element_count, name_count, count = _scan(data, elements, names, blocks, text, offsets)
+    _find_spans(elements[:element_count], blocks[:count])
     return Page(
         elements[:element_count],
         names[:name_count],
@@ -97,7 +100,7 @@ def parse(html: str) -> Page:
         text[: offsets[count]],
         offsets[: count + 1],
         tree.title or "",
-        meta.getattr("content", "") if meta else "",
+        (meta and meta.getattr("content")) or "",
     )
 
 
@@ -109,7 +112,7 @@ def _read_attributes(data: np.ndarray, at: int, names: np.ndarray, count: int) -
         name, _, at = read_name(data, at + 1)
         if at + 1 >= len(data) or data[at] != EQUALS or data[at + 1] != QUOTE:
             continue
-        start, stop = at + 2, find(data, at + 2, np.int64(QUOTE))
+        start, stop = at + 2, find(data, at + 2, wide(QUOTE))
         at = stop + 1
         if name in (_CLASS, _ID, _ROLE, _ITEMPROP):
             letters = word = 0
@@ -151,9 +154,9 @@ def _copy(
 ) -> tuple[int, int]:
     """Appends data[at:stop] to the block text[start:end] as a browser shows it. Gives the new `end` and `waiting`."""
     while at < stop:
-        byte, width, fixed = np.int64(data[np.uint64(at)]), 1, False
+        byte, width, fixed = wide(data[np.uint64(at)]), 1, False
         if byte == _AMPERSAND and not style & RAW:
-            letter, width = data[at + 1], find(data, at, np.int64(_SEMICOLON)) - at + 1
+            letter, width = data[at + 1], find(data, at, wide(_SEMICOLON)) - at + 1
             fixed = letter == 110  # nbsp, then lt, gt and amp
             byte = SPACE if fixed else LESS if letter == 108 else GREATER if letter == 103 else _AMPERSAND
         elif byte == 0xE3 and end == start and data[at + 1] == 0x80 and data[at + 2] == 0x80:  # a paragraph's indent
@@ -167,7 +170,7 @@ def _copy(
             continue
         if waiting and end > start:
             wrapped = waiting == _BREAKING and end - start > 2
-            if not (wrapped and _is_unspaced(byte) and _is_unspaced(np.int64(text[end - 3]))):
+            if not (wrapped and _is_unspaced(byte) and _is_unspaced(wide(text[end - 3]))):
                 text[np.uint64(end)] = SPACE
                 end += 1
         text[np.uint64(end)] = byte
@@ -180,11 +183,11 @@ def _scan(
     data: np.ndarray, elements: np.ndarray, names: np.ndarray, blocks: np.ndarray, text: np.ndarray, offsets: np.ndarray
 ) -> tuple[int, int, int]:
     """Fills the last five arrays, as `Page` describes them. Gives the numbers of elements, names and blocks."""
-    at = node = lowest = count = name_count = end = waiting = name = np.int64(0)
+    at = node = lowest = count = name_count = end = waiting = name = wide(0)
     element_count, columns = 1, 0
     while at < len(data):
-        style, start, block = np.int64(elements[node, STYLE]), offsets[count], blocks[count]
-        stop = find_end_tag(data, at, name) if style & RAW else find(data, at, np.int64(LESS))
+        style, start, block = wide(elements[node, STYLE]), offsets[count], blocks[count]
+        stop = find_end_tag(data, at, name) if style & RAW else find(data, at, wide(LESS))
         if stop > at and not style & MUTE:
             before = end
             end, waiting = _copy(data, at, stop, text, start, end, waiting, style)
@@ -197,9 +200,9 @@ def _scan(
         if stop + 2 >= len(data):
             break
         if data[stop + 1] == BANG or data[stop + 1] == _QUESTION:
-            at = find(data, stop, np.int64(GREATER)) + 1
+            at = find(data, stop, wide(GREATER)) + 1
             while data[stop + 2] == DASH and at < len(data) and (data[at - 2] != DASH or data[at - 3] != DASH):
-                at = find(data, at, np.int64(GREATER)) + 1
+                at = find(data, at, wide(GREATER)) + 1
             continue
         closes = data[stop + 1] == SLASH
         name, tag, at = read_name(data, stop + 1 + closes)
@@ -209,6 +212,7 @@ def _scan(
             continue
         if style & MUTE and (not closes or elements[elements[node, PARENT], STYLE] & MUTE):
             traits, name_count = traits & (VOID | RAW), first_name  # only the nesting of unseen elements matters
+        # A block's tag ends the block of text so far; in a listing, only the line.
         if traits & BLOCK and (elements[elements[node, PARENT], STYLE] if closes else style) & VERBATIM:
             if end > start and (tag == _BR or text[end - 1] != NEWLINE) and not traits & CELL:
                 text[end] = NEWLINE
@@ -227,10 +231,10 @@ def _scan(
             block[BREAKS] += tag == _BR
             block[LINKED] = block[BOLDED] = block[SLANTED] = block[LINKS] = block[INLINES] = 0
         if closes:
-            opened_at, parent = elements[node, OFFSET], np.int64(elements[node, PARENT])
+            opened_at, parent = elements[node, OFFSET], wide(elements[node, PARENT])
             decoy = style & HIDDEN and not (elements[parent, STYLE] & HIDDEN or traits & BLOCK)
             if decoy and offsets[count] < opened_at and 0 < end - opened_at < _LONGEST_DECOY:
-                end = np.int64(opened_at)
+                end, waiting = wide(opened_at), _SPACED if text[opened_at] == SPACE else waiting
             columns = elements[node, COLUMN] + 1 if traits & CELL else columns
             lowest, node = parent if lowest == node else lowest, parent
             continue
@@ -248,15 +252,20 @@ def _scan(
         row[OFFSET] = end
         if traits & CELL:
             row[COLUMN] = columns if element_count - 1 != node else 0
-        node, element_count = np.int64(element_count), element_count + 1
-    for number in range(count):
+        node, element_count = wide(element_count), element_count + 1
+    return element_count, name_count, count
+
+
+@kernel
+def _find_spans(elements: np.ndarray, blocks: np.ndarray) -> None:
+    """Fills in each element's FIRST and STOP."""
+    for number in range(len(blocks)):
         holder = blocks[number, HOLDER]
         if not elements[holder, STOP]:
             elements[holder, FIRST] = number
         elements[holder, STOP] = number + 1
-    for number in range(element_count - 1, 0, -1):
+    for number in range(len(elements) - 1, 0, -1):
         row, above = elements[number], elements[elements[number, PARENT]]
         if row[STOP]:
             above[FIRST] = min(above[FIRST], row[FIRST]) if above[STOP] else row[FIRST]
             above[STOP] = max(above[STOP], row[STOP])
-    return element_count, name_count, count

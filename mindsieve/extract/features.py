@@ -10,7 +10,7 @@ import pyarrow as pa
 from mindsieve.extract import blocks as columns
 from mindsieve.extract.blocks import BOX, DEPTH, FIRST, HIDDEN, HOLDER, NAMES_START, PARENT, STOP, STYLE, TAG, Page
 from mindsieve.extract.hints import HINTS, TAG_HINTS, hints_of
-from mindsieve.extract.tags import NAMES
+from mindsieve.extract.tags import NAMES, wide
 from mindsieve.text.characters import Kind
 from mindsieve.text.kernel import kernel
 from mindsieve.text.units import split_units
@@ -22,7 +22,9 @@ _SHARES = np.array([0.03, 0.12, 0.4])
 _HINT_COUNT = len(HINTS)
 _BOXES = ["p", "pre", "blockquote", "h3 h4 h5 h6", "h2", "h1", "td th", "dd dt", "li", "div", "figcaption caption"]
 _BOX_KIND = np.array([next((i for i, box in enumerate(_BOXES) if name in box.split()), len(_BOXES)) for name in NAMES])
+_MINOR_HEADING, _TOP_HEADING = _BOXES.index("h3 h4 h5 h6"), _BOXES.index("h1")
 _HAN = int(Kind.COMMON_HAN)
+_TALK = [[1 << HINTS.index("comment")], [1 << HINTS.index("reply")]]
 _SEEN_BITS = (1 << 14) - 1
 
 
@@ -36,7 +38,7 @@ class Outline:
         self.length = (units.counts * 0.5 + page.sizes / 12).astype(np.float64)  # about a word, in any script
         self.linked = np.minimum(page.blocks[:, columns.LINKED] / page.sizes, 1)
         self.name_cues = (page.names.astype(np.int64) * 0x9E3779B1 >> 20) % CUES
-        self.word_cues, self.line_cues = np.empty(len(units.hashes), np.int64), np.empty(count, np.int64)
+        self.word_cues = np.empty(len(units.hashes), np.int64)
         head = split_units(pa.array([page.title[:500], page.description[:1000]], pa.large_string()))
         seen = np.zeros(_SEEN_BITS + 1, np.uint8)
         seen[head.hashes[: head.offsets[1]] & _SEEN_BITS] = 1
@@ -45,7 +47,7 @@ class Outline:
         _read_words(units.hashes, units.kinds, units.offsets, seen, self.word_cues, lines, self._echoes)
         self._title_units = head.offsets[1]
         self.line_cues = (lines >> 20) % CUES
-        _, self.first_copy, self.copy_of = np.unique(lines, return_index=True, return_inverse=True)
+        _, self._first_copy, self._copy_of = np.unique(lines, return_index=True, return_inverse=True)
 
         self._sums = np.zeros(count + 1)
         np.cumsum(self.length, out=self._sums[1:])
@@ -63,7 +65,7 @@ class Outline:
         self._first, self._stop = elements[self._ancestors, FIRST], elements[self._ancestors, STOP]
         self._kind = _BOX_KIND[elements[page.blocks[:, BOX], TAG]]
         self._number = np.arange(count)
-        is_heading = (self._kind >= 3) & (self._kind <= 5)
+        is_heading = (self._kind >= _MINOR_HEADING) & (self._kind <= _TOP_HEADING)
         self._heading = np.maximum.accumulate(np.where(is_heading, self._number, 0))
         # Blocks that the template made alike, and those whose surroundings it made alike.
         self._peers = [np.unique(path, return_inverse=True)[1] for path in (paths[0, holder], paths[1, holder])]
@@ -83,16 +85,17 @@ class Outline:
         _score_words(scores, self.word_cues, units.offsets, words)
         _score_names(scores, self.name_cues, elements, self.share, names)
         line = scores[self.line_cues]
-        copies = np.bincount(self.copy_of)[self.copy_of]
+        copies = np.bincount(self._copy_of)[self._copy_of]
         prose = length * (1 - self.linked) * np.minimum(length / 20, 1) * np.where(stops > 0, 1, 0.3)
         last = page.data[page.offsets[1:] - 1]
         own = np.vstack([length, self.linked, self._kind, words[0], last, page.blocks[:, columns.GAP]])
-        headline = np.argmax(self._echoes[0] ** 2 / (units.counts + 1) * (1 + (self._kind == 5)) * (1.1 - self.linked))
+        like_title = self._echoes[0] ** 2 / (units.counts + 1)
+        headline = np.argmax(like_title * (1 + (self._kind == _TOP_HEADING)) * (1.1 - self.linked))
         prose_sums = np.cumsum(prose)
         prose_total = prose_sums[-1] + 1e-9
         values = np.vstack([prose, length * self.linked, length * words[0]])
         shares = np.append(2.0, self.share[1:])[self._near[:_HINT_COUNT]]
-        page_wide = [self._sums[-1], count, prose_total, *np.count_nonzero(self._hint_bits & [[1], [2]], axis=1)]
+        page_wide = [self._sums[-1], count, prose_total, *np.count_nonzero(self._hint_bits & _TALK, axis=1)]
         rows = [
             own,
             own[:, np.maximum(self._number - 1, 0)],
@@ -109,7 +112,7 @@ class Outline:
             self._echoes / (units.counts + 1),
             self._echoes[0] / (self._title_units + 1),
             copies,
-            self.first_copy[self.copy_of] < self._number,
+            self._first_copy[self._copy_of] < self._number,
             elements[self._holder, STYLE] & HIDDEN,
             elements[self._holder, DEPTH] - np.average(elements[self._holder, DEPTH], weights=prose + 1e-9),
             shares,
@@ -149,7 +152,7 @@ class Outline:
             (sums - mass) / total,
             1 - sums / total,
             self._around(mass, with_shares=True),
-            np.bincount(self.copy_of, chances)[self.copy_of] - chances,
+            np.bincount(self._copy_of, chances)[self._copy_of] - chances,
             np.full(count, total),
             np.full(count, (mass * chances).sum() / total),
         ]
@@ -194,7 +197,7 @@ def _read_words(
     for block in range(len(lines)):
         short, state, before = offsets[block + 1] - offsets[block] <= _SHORT, 1, 0
         for unit in range(offsets[block], offsets[block + 1]):
-            word = np.int64(hashes[unit])
+            word = wide(hashes[unit])
             state = (state ^ word) * 0x2545F4914F6CDD1D
             cues[unit] = (word + short + (before * 31 if kinds[unit] == _HAN else 0)) & CUES - 1
             echoes[0, block] += seen[word & _SEEN_BITS] & 1
@@ -231,8 +234,8 @@ def _climb(
         for column in range(_HINT_COUNT):
             near[node, column] = node if hints[node] >> column & 1 else near[parent, column]
         for step in range(len(_SHARES)):
-            wide = share[node] >= _SHARES[step] and elements[node, STOP] - elements[node, FIRST] > 1
-            near[node, _HINT_COUNT + step] = node if wide else near[parent, _HINT_COUNT + step]
+            large = share[node] >= _SHARES[step] and elements[node, STOP] - elements[node, FIRST] > 1
+            near[node, _HINT_COUNT + step] = node if large else near[parent, _HINT_COUNT + step]
         same = elements[node, FIRST] == elements[parent, FIRST] and elements[node, STOP] == elements[parent, STOP]
         up[node] = up[parent] if same else parent
         paths[0, node] = paths[0, parent] * 1_000_003 + elements[node, TAG] + 1

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
 from mindsieve.extract import WEIGHTS
-from mindsieve.extract.deadline import OutOfTime, deadline
+from mindsieve.extract.deadline import OutOfTime
 from mindsieve.layer import Columns, Hit, Layer
 from mindsieve.workspace.keys import digest_of
 
@@ -59,8 +59,7 @@ class Extract(Layer[ExtractSettings]):
         from mindsieve.extract.main_text import main_text  # a corpus without pages loads no parser
 
         try:
-            with deadline(self.settings.timeout_seconds):
-                text = main_text(page, self.settings)
+            text = main_text(page, self.settings)
         except OutOfTime:
             return "", "timeout"
         except (MemoryError, OSError):  # the machine's fault, not the page's: the task is retried

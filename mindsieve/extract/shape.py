@@ -4,6 +4,7 @@ A parse cannot be interrupted, so such pages must be known before it starts. The
 only those of the parser's rules that ordinary sloppy pages rely on.
 """
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ from mindsieve.extract.tags import (
     find,
     find_end_tag,
     read_name,
+    wide,
 )
 from mindsieve.text.kernel import kernel
 from mindsieve.text.utf8 import buffers
@@ -38,6 +40,7 @@ MOST_REWORK = 200_000_000  # about 200 MB, or half a second
 _NODE_BYTES = 200
 _MOST_UNCLOSED = 1_000  # any more count as never closed
 _APOSTROPHE, _A, _Z = b"'az"
+_P, _BR = NAMES.index("p"), NAMES.index("br")
 _ANCHOR, _BODY, _HTML, _OPTION, _SELECT, _SVG, _MATH = map(
     NAMES.index, ["a", "body", "html", "option", "select", "svg", "math"]
 )
@@ -51,7 +54,7 @@ class Shape(NamedTuple):
 
 def shapes(pages: pa.LargeStringArray) -> Shape:
     data, offsets = buffers(pages)
-    room = int(np.diff(offsets).max(initial=0)) // 3 + 2  # memory that is never written costs nothing
+    room = math.isqrt(2 * MOST_REWORK) + 4  # a deeper stack takes more rework than that to build
     stack, unclosed = np.empty((room, 5), np.int64), np.empty((_MOST_UNCLOSED, 4), np.int64)
     found = [
         _size_up(data[start:stop], stack, unclosed, np.zeros(len(NAMES), np.int64)) for start, stop in pairwise(offsets)
@@ -64,7 +67,7 @@ def _read_attributes(data: np.ndarray, at: int) -> tuple[int, int]:
     """The place of the tag's closing bracket, and the number of attributes before it."""
     count, before = 0, SPACE
     while at < len(data) and data[np.uint64(at)] != GREATER:
-        byte = np.int64(data[np.uint64(at)])
+        byte = wide(data[np.uint64(at)])
         if before == EQUALS and byte in (QUOTE, _APOSTROPHE):
             at = find(data, at + 1, byte)
             byte = SPACE
@@ -87,13 +90,13 @@ def _size_up(data: np.ndarray, stack: np.ndarray, unclosed: np.ndarray, opened: 
     tags = deepest = rework = top = count = to_reopen = options = root_attributes = 0
     for column in range(5):
         stack[0, column] = 0
-    at = find(data, np.int64(0), np.int64(LESS))
+    at = find(data, wide(0), wide(LESS))
     while at + 3 < len(data) and rework <= MOST_REWORK:
         start, closes = at, data[at + 1] == SLASH
         if data[at + 1] == BANG and data[at + 2] == DASH and data[at + 3] == DASH:
-            at = find(data, at + 4, np.int64(GREATER))
+            at = find(data, at + 4, wide(GREATER))
             while at < len(data) and (data[at - 1 - (data[at - 1] == BANG)] != DASH or data[at - 2] != DASH):
-                at = find(data, at + 1, np.int64(GREATER))
+                at = find(data, at + 1, wide(GREATER))
         elif _A <= data[at + 1 + closes] | 32 <= _Z:
             name, tag, at = read_name(data, at + 1 + closes)
             at, attributes = _read_attributes(data, at)
@@ -123,6 +126,7 @@ def _size_up(data: np.ndarray, stack: np.ndarray, unclosed: np.ndarray, opened: 
                         unclosed[count, 0], unclosed[count, 1] = tag, state
                         unclosed[count, 2], unclosed[count, 3] = size, start
                         count += 1
+            tags += not closes or tag == _BR or (tag == _P and not opened[_P])  # these end tags make an element
             # An element ends at its end tag, or at the next of its kind. Only a block's end closes other blocks.
             repeats = tag == _ANCHOR or (traits & END_OPTIONAL and stack[stack[top, 2], 0] == tag)
             if (closes or repeats) and opened[tag] and tag != _BODY and tag != _HTML:
@@ -135,7 +139,6 @@ def _size_up(data: np.ndarray, stack: np.ndarray, unclosed: np.ndarray, opened: 
                         count, to_reopen = count - 1, to_reopen - unclosed[count - 1, 2]
                     top -= 1
             if not closes:
-                tags += 1
                 options = 0 if tag == _SELECT else options + (tag == _OPTION)
                 rework += options if tag == _OPTION and opened[_SELECT] else 0
                 empty = data[at - 1] == SLASH and (opened[_SVG] or opened[_MATH] or tag in (_SVG, _MATH))
@@ -148,5 +151,5 @@ def _size_up(data: np.ndarray, stack: np.ndarray, unclosed: np.ndarray, opened: 
                     stack[top, 2] = top if traits & BLOCK else stack[top - 1, 2]
                     stack[top, 3], stack[top, 4] = start, name
                     deepest = max(deepest, stack[top, 1])
-        at = find(data, at + 1, np.int64(LESS))
+        at = find(data, at + 1, wide(LESS))
     return tags, deepest, rework

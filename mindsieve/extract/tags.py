@@ -1,8 +1,13 @@
 """What each HTML element means for layout and for the parser, and how a kernel reads a tag's name."""
 
+from typing import Any
+
 import numpy as np
 
 from mindsieve.text.kernel import kernel
+
+# Kernels widen literals and small integers, or numba would compile the callee again for each. mypy may take it for int.
+wide: Any = np.int64
 
 LESS, GREATER, SLASH, QUOTE, EQUALS, SPACE, NEWLINE, BANG, DASH = b'<>/"= \n!-'
 
@@ -92,5 +97,5 @@ def find_end_tag(data: np.ndarray, at: int, name: int) -> int:
             commented |= name == _SCRIPT and data[at + 1] == BANG and data[at + 2] == DASH and data[at + 3] == DASH
         elif commented and byte == GREATER and data[at - 1] == DASH and data[at - 2] == DASH:
             commented = nested = False
-        at = at + 1 if commented else find(data, at + 1, np.int64(LESS))
+        at = at + 1 if commented else find(data, at + 1, wide(LESS))
     return len(data)

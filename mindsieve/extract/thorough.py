@@ -7,6 +7,7 @@ import warnings
 from lxml import etree
 
 from mindsieve.config.extract import ExtractSettings
+from mindsieve.extract.deadline import deadline
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "SOCKS support")  # about its downloader, which is never used
@@ -26,13 +27,14 @@ def thorough_text(page: str, settings: ExtractSettings) -> str | None:
     etree.fromstring(page.encode(), parser)
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
         return None
-    text = trafilatura.extract(
-        page,
-        fast=not settings.fallbacks,
-        favor_precision=settings.focus == "precision",
-        favor_recall=settings.focus == "recall",
-        include_comments=settings.comments != "drop",
-        include_tables=settings.tables,
-        deduplicate=False,
-    )
+    with deadline(settings.timeout_seconds):
+        text = trafilatura.extract(
+            page,
+            fast=not settings.fallbacks,
+            favor_precision=settings.focus == "precision",
+            favor_recall=settings.focus == "recall",
+            include_comments=settings.comments != "drop",
+            include_tables=settings.tables,
+            deduplicate=False,
+        )
     return text or ""
