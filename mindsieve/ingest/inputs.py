@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.ingest.formats import is_readable
-from mindsieve.locations import identity, is_url, list_files, list_matches, look_at
+from mindsieve.locations import Listed, identity, is_url, list_files, list_matches, look_at
 from mindsieve.workspace.deliveries import COMPLETE
 from mindsieve.workspace.folder import MARKER, OWN_NAMES
 
@@ -58,8 +58,9 @@ def find_inputs(names: Sequence[str], out: Path, copies: str | None = None) -> I
 
 def _in_store(url: str) -> Iterator[NamedFile]:
     """By the same rules as on disk."""
+    files: list[Listed] = []
     try:
-        files, folders = [], {identity(url): list_files(url)}
+        folders = {identity(url): list_files(url)}
         if not any(folders.values()):
             files, prefixes = list_matches(url) if glob.has_magic(url) else ([], [])
             folders = {prefix: list_files(prefix) for prefix in prefixes}
