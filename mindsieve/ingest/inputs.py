@@ -59,8 +59,9 @@ def find_inputs(names: Sequence[str], out: Path, copies: str | None = None) -> I
 
 def _in_store(url: str) -> Iterator[NamedFile]:
     """By the same rules as on disk."""
+    files: list[Listed] = []
     try:
-        files, folders = list[Listed](), {identity(url): list_files(url)}
+        folders = {identity(url): list_files(url)}
         if not any(folders.values()):
             files, prefixes = list_matches(url) if glob.has_magic(url) else ([], [])
             folders = {prefix: list_files(prefix) for prefix in prefixes}
