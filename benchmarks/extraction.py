@@ -18,10 +18,13 @@ from mindsieve.extract import main_text, thorough
 from mindsieve.extract.layer import Extract
 from mindsieve.extract.model import load
 
+BATCH = 6  # pages; about the megabyte that a run gives a layer at a time
 
-def by_layer(settings: ExtractSettings, page: Reference) -> str:
+
+def by_layer(settings: ExtractSettings, pages: list[Reference]) -> list[str]:
     """From the same bytes that trafilatura gets, so decoding and the limits are counted in."""
-    return Extract(settings).measure(Documents.of([page.html]))["text"][0].as_py()
+    batches = (Documents.of([page.html for page in pages[at : at + BATCH]]) for at in range(0, len(pages), BATCH))
+    return [text for batch in batches for text in Extract(settings).measure(batch)["text"].to_pylist()]
 
 
 def snippet_f1(pages: list[Reference], texts: dict[str, str]) -> float:
@@ -60,24 +63,24 @@ def main() -> None:
     parser.add_argument("--texts", type=Path, help="write the fast engine's texts here, as JSON lines")
     arguments = parser.parse_args()
     pages = references(arguments.data)
-    extractors: dict[str, Callable[[Reference], str]] = {
+    extractors: dict[str, Callable[[list[Reference]], list[str]]] = {
         "fast": partial(by_layer, ExtractSettings()),
-        "trafilatura": lambda page: thorough.trafilatura.extract(page.body) or "",
+        "trafilatura": lambda some: [thorough.trafilatura.extract(page.body) or "" for page in some],
         "engine: trafilatura": partial(by_layer, ExtractSettings(engine="trafilatura")),
     }
     texts: dict[str, dict[str, str]] = {name: {} for name in extractors}
     seconds, handed = dict.fromkeys(extractors, 0.0), 0
     for extract in extractors.values():
-        extract(pages[0])  # loading and compiling are not timed
+        extract(pages[:1])  # loading and compiling are not timed
     for fold in range(FOLDS):
-        model = load(arguments.folds / f"{fold}.npz")
+        model, unseen = load(arguments.folds / f"{fold}.npz"), [page for page in pages if page.fold == fold]
         for name, extract in extractors.items():
             with (
                 patch.object(main_text, "load", lambda model=model: model),
                 patch.object(thorough, "thorough_text", wraps=thorough.thorough_text) as backup,
             ):
                 start = time.process_time()
-                texts[name] |= {page.url: extract(page) for page in pages if page.fold == fold}
+                texts[name] |= zip([page.url for page in unseen], extract(unseen), strict=True)
                 seconds[name] += time.process_time() - start
             handed += backup.call_count if name == "fast" else 0
     report(pages, texts, seconds)

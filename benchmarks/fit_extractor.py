@@ -21,6 +21,7 @@ from mindsieve.extract.tags import NAMES
 
 # Those under MIT, Apache-2.0 or CC BY 4.0 that have whole reference texts.
 SOURCES = ("cleaneval", "magichtml", "netease", "readability", "scrapinghub", "wcxb")
+RARE_TYPES = ("collection", "listing", "product")
 PARTS, SCORE_PARTS = 3, 11  # of the sites, for the first trees and for the cues' scores
 MOST_BLOCKS = 250  # a page with more is sampled
 BOOSTING = {
@@ -35,8 +36,8 @@ BOOSTING = {
     "num_threads": 1,
     "verbose": -1,
 }
-FIRST_TREES = {"num_iterations": 100, "max_depth": 6, "num_leaves": 40, "learning_rate": 0.15}
-SECOND_TREES = {"num_iterations": 150, "max_depth": 6, "num_leaves": 32, "learning_rate": 0.06}
+FIRST_TREES = {"num_iterations": 150, "max_depth": 6, "num_leaves": 40, "learning_rate": 0.1}
+SECOND_TREES = {"num_iterations": 250, "max_depth": 6, "num_leaves": 32, "learning_rate": 0.04}
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,11 @@ def miniature(whole: Example) -> Example | None:
 def examples(pages: list[Reference]) -> list[Example]:
     pages = [page for page in pages if page.text and page.source in SOURCES]
     per_site = Counter(page.site for page in pages)
-    found = [example(page.site, page.html, page.text or "", min(1, 2 / per_site[page.site])) for page in pages]
+    # No site counts for more than two pages. Shops and indexes count double: the sources have fewer than a crawl does.
+    weights = [min(1, 2 / per_site[page.site]) * (2 if page.page_type in RARE_TYPES else 1) for page in pages]
+    found = [
+        example(page.site, page.html, page.text or "", weight) for page, weight in zip(pages, weights, strict=True)
+    ]
     wholes = [one for one in found if one]
     return wholes + [small for small in map(miniature, {one.site: one for one in wholes}.values()) if small]
 

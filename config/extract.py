@@ -10,7 +10,7 @@ class ExtractSettings(Section):
         "fast", "What finds a page's main text: the built-in model, or trafilatura."
     )
     min_confidence: float = measuring(
-        0.4, "The fast engine hands a page to trafilatura if it expects a lower F1 than this. At 0, never.", ge=0, le=1
+        0.25, "The fast engine hands a page to trafilatura if it expects a lower F1 than this. At 0, never.", ge=0, le=1
     )
     focus: Literal["balanced", "precision", "recall"] = measuring(
         "balanced", "What to do with a doubtful block: `precision` leaves it out, and `recall` keeps it."

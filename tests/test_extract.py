@@ -137,9 +137,10 @@ def test_a_wide_cell_takes_no_memory_and_a_plain_page_needs_no_trafilatura():
     script = """
 import resource, sys
 from mindsieve.config.extract import ExtractSettings
-from mindsieve.extract.main_text import main_text
+from mindsieve.documents import Documents
+from mindsieve.extract.layer import Extract
 for html in sys.argv[1:]:
-    main_text(html, ExtractSettings())
+    Extract(ExtractSettings()).measure(Documents.of([html]))
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 assert "trafilatura" not in sys.modules
 """

@@ -12,7 +12,7 @@ from mindsieve.extract.blocks import DEPTH, FIRST, HOLDER, PARENT, STOP, parse, 
 from mindsieve.extract.features import Outline
 from mindsieve.extract.main_text import guess
 from mindsieve.extract.model import Trees, load
-from mindsieve.extract.shape import shapes
+from mindsieve.extract.shape import size_up
 from mindsieve.extract.tags import MUTE, NAMES, TRAITS
 from tests.inputs import page
 from tests.texts import EN1, ZH1
@@ -28,6 +28,10 @@ def soup(seed, tags):
     return "".join(chosen.choices(pieces, k=chosen.randrange(150)))
 
 
+def shape_of(html):
+    return size_up(pa.scalar(html, pa.large_string()))
+
+
 def seen_text(node):
     if node.node_name == "#text":
         return node.text
@@ -39,7 +43,7 @@ def test_blocks_hold_all_of_the_parsers_text_and_nothing_else():
     for seed in range(1500):
         # Inside <math> and <svg>, the parser nests elements that elsewhere hold raw text.
         html = soup(seed, [name for name in NAMES[1:] if name not in ("math", "plaintext", "svg")])
-        found = parse(html)
+        found = parse(shape_of(html).markup)
         found.text.validate(full=True)
         assert "".join("".join(found.text.to_pylist()).split()) == "".join(
             seen_text(HTMLTree.parse(html).document).split()
@@ -53,7 +57,7 @@ def test_blocks_hold_all_of_the_parsers_text_and_nothing_else():
 def test_any_markup_gives_text_and_a_confidence():
     for seed in range(500):
         html = soup(seed, [*NAMES[1:], "frameset"])
-        assert shapes(pa.array([html], pa.large_string())).tags[0] <= html.count("<")
+        assert shape_of(html).tags <= html.count("<")
         assert 0 <= guess(html, ExtractSettings()).confidence <= 1
 
 
@@ -87,8 +91,8 @@ def test_the_shape_of_a_regular_page_is_exact():
             tag = chosen.choice(["div", "SPAN", "section", "x-y"])
             start = "<" + tag + chosen.choice(["", " a=b", " a = '><i>'", " a/ b"]) + ">"
             html = chosen.choice([f"{start}{html}</{tag}>", f"{html}<!--<b>-->{start}</{tag}>"])
-        shape = shapes(pa.array([html], pa.large_string()))
-        assert (shape.tags[0], shape.depth[0]) == (count, parse(html).elements[:, DEPTH].max() - 2)
+        shape = shape_of(html)
+        assert (shape.tags, shape.depth) == (count, parse(html).elements[:, DEPTH].max() - 2)
 
 
 def test_trees_add_up_their_leaves():

@@ -35,17 +35,17 @@ class Extract(Layer[ExtractSettings]):
         return documents.column("is_page").fill_null(False).to_numpy(zero_copy_only=False)
 
     def measure(self, documents: Documents) -> Columns:
-        from mindsieve.extract.shape import MOST_REWORK, shapes  # commands that only read never load numba
+        from mindsieve.extract.shape import MOST_REWORK, size_up  # commands that only read never load numba
 
         pages = documents.text
-        sizes = pc.binary_length(pages).to_numpy()
-        tags, depths, rework = shapes(pages)
+        sizes, shapes = pc.binary_length(pages).to_numpy(), [size_up(page) for page in pages]
+        tags, depths, rework = np.array([shape[:3] for shape in shapes], np.int64).reshape(-1, 3).T
         too_large = (sizes > self.settings.max_page_mb * 1e6) | (tags > self.settings.max_tags)
         limits = [too_large, depths > self.settings.max_depth, rework > MOST_REWORK]
         refusals = np.select(limits, ["too_large", "too_deep", "too_tangled"], "").tolist()
         results = [
-            ("", refusal) if refusal else self._extract(page.as_py())
-            for page, refusal in zip(pages, refusals, strict=True)
+            ("", refusal) if refusal else self._extract(page, shape.markup)
+            for page, shape, refusal in zip(pages, shapes, refusals, strict=True)
         ]
         return {
             "text": pa.array([text for text, _ in results], pa.large_string()),
@@ -55,11 +55,11 @@ class Extract(Layer[ExtractSettings]):
             "page_depth": depths,
         }
 
-    def _extract(self, page: str) -> tuple[str, str]:
+    def _extract(self, page: pa.LargeStringScalar, markup: str) -> tuple[str, str]:
         from mindsieve.extract.main_text import main_text  # a corpus without pages loads no parser
 
         try:
-            text = main_text(page, self.settings)
+            text = main_text(page, markup, self.settings)
         except OutOfTime:
             return "", "timeout"
         except (MemoryError, OSError):  # the machine's fault, not the page's: the task is retried

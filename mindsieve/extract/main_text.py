@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.extract.blocks import parse
 from mindsieve.extract.features import Outline
@@ -26,14 +28,14 @@ def guess(html: str, settings: ExtractSettings) -> Guess:
     return Guess(write(page, layout, kept), confidence)
 
 
-def main_text(html: str, settings: ExtractSettings) -> str:
-    """Depends on nothing but its arguments: not on the page's address, nor on earlier pages."""
-    ours = guess(html, settings) if settings.engine == "fast" else None
+def main_text(page: pa.LargeStringScalar, markup: str, settings: ExtractSettings) -> str:
+    """`markup` is from `size_up`. The text depends neither on the page's address nor on earlier pages."""
+    ours = guess(markup, settings) if settings.engine == "fast" else None
     if ours and ours.confidence >= settings.min_confidence:
         return ours.text
     from mindsieve.extract.thorough import thorough_text  # slow to import, and many shards never need it
 
-    text = thorough_text(html, settings)
+    text = thorough_text(page.as_py(), settings)  # with its scripts, since one may hold the article as JSON
     if ours:
         return text or ours.text
-    return guess(html, settings).text if text is None else text
+    return guess(markup, settings).text if text is None else text

@@ -5,7 +5,6 @@ only those of the parser's rules that ordinary sloppy pages rely on.
 """
 
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -34,32 +33,39 @@ from mindsieve.extract.tags import (
     wide,
 )
 from mindsieve.text.kernel import kernel
-from mindsieve.text.utf8 import buffers
 
 MOST_REWORK = 200_000_000  # about 200 MB, or half a second
 _NODE_BYTES = 200
 _MOST_UNCLOSED = 1_000  # any more count as never closed
 _APOSTROPHE, _A, _Z = b"'az"
-_P, _BR = NAMES.index("p"), NAMES.index("br")
+_P, _BR, _SCRIPT, _STYLE = map(NAMES.index, ["p", "br", "script", "style"])
 _ANCHOR, _BODY, _HTML, _OPTION, _SELECT, _SVG, _MATH = map(
     NAMES.index, ["a", "body", "html", "option", "select", "svg", "math"]
 )
 
 
 class Shape(NamedTuple):
-    tags: np.ndarray  # opening tags
-    depth: np.ndarray  # the most elements open at once, without those whose end tag is optional
-    rework: np.ndarray  # bytes of formatting elements to reopen, and elements, attributes and options to compare
+    tags: int  # opening tags
+    depth: int  # the most elements open at once, without those whose end tag is optional
+    rework: int  # bytes of formatting elements to reopen, and elements, attributes and options to compare
+    markup: str  # the page with its scripts and styles emptied, which spares the parser half of its bytes
 
 
-def shapes(pages: pa.LargeStringArray) -> Shape:
-    data, offsets = buffers(pages)
+def size_up(page: pa.LargeStringScalar) -> Shape:
+    data = np.frombuffer(page.as_buffer(), np.uint8)
+    data.flags.writeable = False  # numba would compile again for a writable array
     room = math.isqrt(2 * MOST_REWORK) + 4  # a deeper stack takes more rework than that to build
     stack, unclosed = np.empty((room, 5), np.int64), np.empty((_MOST_UNCLOSED, 4), np.int64)
-    found = [
-        _size_up(data[start:stop], stack, unclosed, np.zeros(len(NAMES), np.int64)) for start, stop in pairwise(offsets)
-    ]
-    return Shape(*np.array(found, np.int64).reshape(-1, 3).T)
+    markup = np.empty(len(data), np.uint8)
+    tags, depth, rework, size = _size_up(data, stack, unclosed, np.zeros(len(NAMES), np.int64), markup)
+    return Shape(tags, depth, rework, str(markup[:size].data, "utf-8"))
+
+
+@kernel
+def _append(source: np.ndarray, out: np.ndarray) -> int:
+    for at in range(len(source)):
+        out[at] = source[at]
+    return len(source)
 
 
 @kernel
@@ -81,13 +87,15 @@ def _read_attributes(data: np.ndarray, at: int) -> tuple[int, int]:
 
 
 @kernel
-def _size_up(data: np.ndarray, stack: np.ndarray, unclosed: np.ndarray, opened: np.ndarray) -> tuple[int, int, int]:
-    """The fields of `Shape` for one page, or for its start if that already takes too much rework.
+def _size_up(
+    data: np.ndarray, stack: np.ndarray, unclosed: np.ndarray, opened: np.ndarray, markup: np.ndarray
+) -> tuple[int, int, int, int]:
+    """The numbers of `Shape`, and the size of the markup written. Counting stops once there is too much rework.
 
     A row of `stack` is an open element: number, depth, the nearest block's row, its place in the page, its name.
     A row of `unclosed` is a formatting element: number, the hash of its tag, its bytes, and its place in the page.
     """
-    tags = deepest = rework = top = count = to_reopen = options = root_attributes = 0
+    tags = deepest = rework = top = count = to_reopen = options = root_attributes = copied = size = 0
     for column in range(5):
         stack[0, column] = 0
     at = find(data, wide(0), wide(LESS))
@@ -120,11 +128,11 @@ def _size_up(data: np.ndarray, stack: np.ndarray, unclosed: np.ndarray, opened: 
                         for column in range(4):
                             unclosed[row, column] = unclosed[row + 1, column]
                 if not closes:
-                    size = at - start + _NODE_BYTES * (1 + attributes)
-                    to_reopen += size
+                    cost = at - start + _NODE_BYTES * (1 + attributes)
+                    to_reopen += cost
                     if count < _MOST_UNCLOSED:
                         unclosed[count, 0], unclosed[count, 1] = tag, state
-                        unclosed[count, 2], unclosed[count, 3] = size, start
+                        unclosed[count, 2], unclosed[count, 3] = cost, start
                         count += 1
             tags += not closes or tag == _BR or (tag == _P and not opened[_P])  # these end tags make an element
             # An element ends at its end tag, or at the next of its kind. Only a block's end closes other blocks.
@@ -143,7 +151,11 @@ def _size_up(data: np.ndarray, stack: np.ndarray, unclosed: np.ndarray, opened: 
                 rework += options if tag == _OPTION and opened[_SELECT] else 0
                 empty = data[at - 1] == SLASH and (opened[_SVG] or opened[_MATH] or tag in (_SVG, _MATH))
                 if traits & RAW and not empty:
-                    at = find_end_tag(data, at, name) - 1
+                    stop = find_end_tag(data, at, name)
+                    if tag in (_SCRIPT, _STYLE) and stop < len(data):
+                        size += _append(data[copied : at + 1], markup[size:])
+                        copied = stop
+                    at = stop - 1
                 elif not (traits & VOID or empty):
                     top += 1
                     opened[tag] += 1
@@ -152,4 +164,4 @@ def _size_up(data: np.ndarray, stack: np.ndarray, unclosed: np.ndarray, opened: 
                     stack[top, 3], stack[top, 4] = start, name
                     deepest = max(deepest, stack[top, 1])
         at = find(data, at + 1, wide(LESS))
-    return tags, deepest, rework
+    return tags, deepest, rework, size + _append(data[copied:], markup[size:])
