@@ -32,7 +32,10 @@ def choose(outline: Outline, layout: Layout, chances: np.ndarray, settings: Extr
     if in_row.any():  # a row is kept or left whole
         weights = np.bincount(layout.row, outline.length)[layout.row]
         chances = np.where(in_row, np.bincount(layout.row, chances * outline.length)[layout.row] / weights, chances)
-    kept = chances > _CUTS[settings.focus] * min(1, max(chances.max(), 0.3) / 0.9)
+    # Losing a paragraph costs more than keeping one too many. Losing a link of a word or two costs nothing.
+    paragraph, label = (outline.length >= 30) & (outline.linked < 0.2), (outline.length < 3) & (outline.linked > 0.9)
+    cut = _CUTS[settings.focus] * min(1, max(chances.max(), 0.3) / 0.9)
+    kept = chances > cut * np.where(paragraph, 2 / 3, np.where(label & ~in_row, 4 / 3, 1))
     page = outline.page
     style = page.elements[page.blocks[:, HOLDER], STYLE]
     if settings.focus != "precision":
