@@ -53,7 +53,8 @@ def crawl_drop(
         own = enqueue(workspace, location, list_files(location))
     if own.outcome(workspace) is None:
         with running(Call(out, (), recipe, parse_overrides(settings), workers, ray, wait=True)) as (run, runner):
-            take_deliveries(run, runner, last=own.number) or curate_and_publish(run, runner)
+            if not take_deliveries(run, runner, last=own.number) and run.ledger.crawl_drops:
+                curate_and_publish(run, runner)  # nothing was added, and the run still has to finish
     if (outcome := own.outcome(workspace)) != PUBLISHED:
         raise RunFailed(f"{run_name(drop)} was not added: {outcome}")
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from prefect import flow
 
+from mindsieve.config.errors import RunFailed
 from mindsieve.config.loading import parse_overrides
 from mindsieve.dedup.heirs import find_heirs, rejoin
 from mindsieve.dedup.history import History, remember
@@ -40,6 +41,8 @@ def curate(
 
 
 def curate_and_publish(run: Run, runner: TaskRunner) -> dict[str, Any]:
+    if not run.ledger.last_number:
+        raise RunFailed(f"no crawl drop has been added to {run.workspace.root}, so there is nothing to publish")
     check_pool(run)
     crawl_drops = replay(run, runner, _read_and_clean, _filter)
     exported = export(runner, run.pipeline.recipe, run.pipeline.tokenizer, crawl_drops, run.record.reshuffle)

@@ -20,7 +20,7 @@ def launch(flow_name: str, progress: Any = None, **arguments: Any) -> dict[str, 
         with open_run(call := Call(**arguments), progress) as run:
             server.proceed()
             unread = [bundle for each in run.ledger.crawl_drops for bundle in each.bundles if not bundle.stored]
-            run.pool.warm(warm_ups(run.pipeline), workers=0 if call.ray else len(unread))
+            run.pool.warm(warm_ups(run.pipeline, unread), workers=0 if call.ray else len(unread))
             flow = getattr(import_module(f"mindsieve.flows.{flow_name}"), flow_name)
 
             # The flow joins the run that is open here, so its parameters are only for people to read.

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 from mindsieve.config.errors import RunFailed
 from mindsieve.dedup.history import History
-from mindsieve.ingest.step import ingest_jobs
+from mindsieve.ingest.step import ingest_jobs, note_faults
 from mindsieve.ppl.fitting import pinned_models
 from mindsieve.tasks.run import Run
 from mindsieve.tasks.runner import TaskRunner
@@ -45,6 +45,8 @@ def replay(run: Run, runner: TaskRunner, start: Start, finish: Finish) -> list[C
         runner.mark("planned", ["export"], curated.shards)
         history = history.with_shards(curated.shards, curated.indexes)
         done.append(curated)
+    for newest in run.ledger.crawl_drops[-1:]:  # a rerun reads nothing, and still says what was wrong with the files
+        note_faults(runner, newest)
     return done
 
 

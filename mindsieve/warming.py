@@ -1,5 +1,6 @@
 """Loads, or on a first run compiles, what workers will need, while they would only be waiting for Prefect."""
 
+import re
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -15,13 +16,16 @@ from mindsieve.layer import Layer
 from mindsieve.pipeline import Pipeline
 from mindsieve.ppl import bigrams
 from mindsieve.ppl.scores import score
+from mindsieve.workspace.ledger import Bundle
 
+_HOLDS_PAGES = re.compile(r"\.(warc(?!\.wet)|x?html?)", re.IGNORECASE)
 _SAMPLE = "A line\u200b of  text &amp; a <b>link</b>: https://example.org/a, 13912345678。一句中文。"
 
 
-def warm_ups(pipeline: Pipeline) -> list[Callable[[], object]]:
+def warm_ups(pipeline: Pipeline, unread: list[Bundle]) -> list[Callable[[], object]]:
     """In the order in which a run needs them."""
-    layers = [layer for layer in pipeline.layers if layer.name != "extract"]
+    has_pages = any(_HOLDS_PAGES.search(file.name) for bundle in unread for file in bundle.files)
+    layers = [layer for layer in pipeline.layers if layer.name != "extract" or has_pages]
     steps: list[Callable[[], object]] = [partial(_measure, layer) for layer in layers]
     if pipeline.dedup:
         steps.append(_choose_survivors)

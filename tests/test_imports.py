@@ -6,8 +6,9 @@ from pathlib import Path
 import mindsieve
 
 PACKAGE = Path(mindsieve.__file__).parent
-CONFIG, LIBRARY, TASKS, FLOWS, ENTRY = range(5)
-LEVELS = {"config": CONFIG, "tasks": TASKS, "flows": FLOWS} | dict.fromkeys(["cli", "__init__", "__main__"], ENTRY)
+CONFIG, LIBRARY, TASKS, FLOWS, DEPLOYMENTS, ENTRY = range(6)
+LEVELS = {"config": CONFIG, "tasks": TASKS, "flows": FLOWS, "deployments": DEPLOYMENTS}
+LEVELS |= dict.fromkeys(["cli", "__init__", "__main__"], ENTRY)
 
 
 def imports():
@@ -29,9 +30,9 @@ def level_of(name):
 
 def test_imports_point_one_way():
     own = [(path, level, name) for path, level, name in imports() if name.split(".")[0] == "mindsieve"]
-    assert {level for _, level, _ in own} == {CONFIG, LIBRARY, TASKS, FLOWS, ENTRY}
+    assert {level for _, level, _ in own} == {CONFIG, LIBRARY, TASKS, FLOWS, DEPLOYMENTS, ENTRY}
     assert [(path, name) for path, level, name in own if level_of(name) > level] == []
 
 
-def test_only_tasks_and_flows_import_prefect():
-    assert {level for _, level, name in imports() if name.split(".")[0] == "prefect"} == {TASKS, FLOWS}
+def test_the_library_imports_no_prefect():
+    assert {level for _, level, name in imports() if name.split(".")[0] == "prefect"} == {TASKS, FLOWS, DEPLOYMENTS}

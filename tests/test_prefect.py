@@ -45,11 +45,11 @@ def watch(server, curate):
 
         def ended_tasks():  # the server records them in batches
             tasks = [each for each in ask("task_runs", **own) if each["id"] not in stand_ins and each["end_time"]]
-            return tasks if len(tasks) == len(submitted) else None
+            return [tasks] if len(tasks) == len(submitted) else None
 
         return SimpleNamespace(
             flows=[each | {"flow": names[each["flow_id"]]} for each in flows],
-            tasks=wait_until(ended_tasks, "the records of all task runs"),
+            tasks=wait_until(ended_tasks, "the records of all task runs")[0],
             artifacts=ask("artifacts", **own),
         )
 
@@ -58,10 +58,10 @@ def watch(server, curate):
 
 @pytest.fixture(scope="module")
 def runs(watch, tmp_path_factory):
-    """A first run, and its unchanged rerun."""
+    """A first run, one with another threshold for `near`, and the first again."""
     folder = tmp_path_factory.mktemp("prefect")
     call = write_jsonl(folder / "in.jsonl", RECORDS), folder / "out", "default", {"export.formats": ["megatron"]}
-    return watch(*call), watch(*call)
+    return watch(*call), watch(*call[:3], call[3] | {"near.threshold": 0.9}), watch(*call)
 
 
 def test_every_layer_runs_as_retried_tasks(runs):
@@ -86,8 +86,11 @@ def test_every_run_has_the_funnel(runs):
         assert [row["out"] for row in funnel] == [5, 5, 5, 5, 5, 4, 3, 3, 3, 3]
 
 
-def test_an_unchanged_reruns_tasks_are_cached(runs):
-    assert {task["state_name"] for task in runs[1].tasks} == {"Cached"}
+def test_tasks_that_are_done_are_cached_and_an_unchanged_result_needs_none(runs):
+    states = {(task["name"].split()[0], task["state_name"]) for task in runs[1].tasks}
+    assert {layer for layer, state in states if state == "Completed"} == {"near"}
+    assert {layer for layer, state in states if state == "Cached"} >= LAYERS - {"near"}
+    assert runs[2].tasks == []
 
 
 def test_perplexity_is_a_flow_of_its_own(runs):

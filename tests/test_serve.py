@@ -17,6 +17,7 @@ import mindsieve
 from mindsieve.workspace.folder import Workspace
 from tests.conftest import wait_until
 from tests.inputs import write_jsonl
+from tests.requirements import missing
 from tests.serving import serving
 from tests.texts import EN1, EN2, EN3, prose
 
@@ -38,7 +39,7 @@ def served(tmp_path_factory):
 @pytest.fixture
 def page():
     if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not installed")
+        missing("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
         page = browser.new_page(viewport={"width": 1280, "height": 900})

@@ -101,7 +101,7 @@ def test_a_damaged_stored_file_fails_its_shard_and_is_named(curate, tmp_path):
 
 def test_other_files_survive_and_output_is_never_read(curate, tmp_path):
     write_jsonl(tmp_path / "in.jsonl", [EN1])
-    for name in ("notes.txt", "manifest.yaml", "tmp/keep.bin", "megatron/part-00000.bin"):
+    for name in ("notes.odt", "manifest.yaml", "tmp/keep.bin", "megatron/part-00000.bin"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("mine")
     before = checksums(tmp_path)

@@ -43,7 +43,8 @@ class Corpus:
 
     def templates(self) -> pa.Table:
         """The lines that `templates` removed: `site`, `line`, and from how many `pages`."""
-        return removed_lines(self.workspace, self.dataset.shards)
+        lines = removed_lines(self.workspace, self.dataset.shards)
+        return lines.set_column(0, "site", mask_column(lines["site"].combine_chunks(), self.dataset.mask))
 
     @property
     def measures(self) -> list[str]:
