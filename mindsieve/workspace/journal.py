@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Literal
 
 from mindsieve.workspace.folder import Workspace
@@ -24,7 +24,7 @@ class Entry:
 
 def append(workspace: Workspace, *entries: Entry) -> None:
     with (workspace.store / JOURNAL).open("a") as file:
-        file.write("".join(json.dumps(asdict(entry)) + "\n" for entry in entries))
+        file.write("".join(json.dumps(vars(entry)) + "\n" for entry in entries))
 
 
 def read(workspace: Workspace) -> list[Entry]:

@@ -1,0 +1,223 @@
+"""Times one crawl drop after a short and after a long history, against a running server.
+
+The first crawl drop is real, and the timed ones copy some of its documents. The rest of the history is forged, but goes
+through the ledger, checkpoints, index merges and part numbering: its shards are hard links to the real shard's files,
+its index keys are random, and its part files are empty. A timed run that compacts or merges does so in earnest.
+20 million documents need 8 GB of disk. Run it from the repository's root: python -m benchmarks.history
+"""
+
+import argparse
+import json
+import math
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+import mindsieve
+from benchmarks.staging import command, copies, originals, stage
+from mindsieve.dedup.history import History, _how_many_stay, remember, write_index
+from mindsieve.export.step import export
+from mindsieve.publishing import publish_dataset
+from mindsieve.workspace.checkpoints import CHECKPOINTS, Checkpoints
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.keys import key_of
+from mindsieve.workspace.ledger import Bundle, CrawlDrop, InputFile
+from mindsieve.workspace.shard import ROW_BITS, Curated, Shard
+from mindsieve.workspace.sorted_keys import KeyRange, read_sorted, write_sorted
+from mindsieve.workspace.state import Dataset
+from mindsieve.workspace.versions import read_manifest
+from tests.inputs import write_jsonl
+
+SHARD_DOCUMENTS, PLANTED = 14_000, 500
+PART_FILES = ("mindrecord/{}.mindrecord", "mindrecord/{}.mindrecord.db", "index/{}.parquet")
+PART_FILES += ("megatron/{}.bin", "megatron/{}.idx")
+
+
+class Forger:
+    """A runner that adds forged crawl drops to a workspace that has one real shard."""
+
+    def __init__(self, workspace: Workspace, crawl_drops: int, shards_each: int) -> None:
+        self.workspace, self.checkpoints = workspace, Checkpoints(workspace)
+        dataset = Dataset.load(workspace)
+        (self.real,) = dataset.shards
+        behind = [workspace.read_json(f"{CHECKPOINTS}/{key}.json") for key in dataset.checkpoints]
+        self.files = {
+            name: size for each in behind if "shards" in each["value"] for name, size in each["files"].items()
+        }
+        (workspace.store / "no-keys").mkdir()
+        write_sorted(workspace.store / "no-keys", np.empty(0, np.uint64), np.empty(0, np.int32))
+        # Only the indexes that no later merge replaces are ever searched, so only they get keys.
+        shards, self.last_indexes = [1], [1]
+        for number in range(2, crawl_drops + 2):
+            stay = _how_many_stay([*shards, shards_each])
+            shards[stay:], self.last_indexes[stay:] = [sum(shards[stay:]) + shards_each], [number]
+        self.shards_in_index = {
+            f"drop-{number}": count for number, count in zip(self.last_indexes, shards, strict=True)
+        }
+
+    def curate(self, run: Any, runner: Any, crawl_drop: CrawlDrop, history: History) -> Curated:
+        places = range(len(crawl_drop.bundles))
+        shards = [self._clone(f"{crawl_drop.name}/shard-{at:04d}", len(history.shards) + at) for at in places]
+        self.bands = {layer.name: layer.bands for layer in run.pipeline.dedup}
+        keyless = [replace(shard, sorted_keys=dict.fromkeys(self.bands, "no-keys")) for shard in shards]
+        return Curated(crawl_drop.name, "", shards, remember(self, run.pipeline.dedup, keyless, history).indexes)
+
+    def _clone(self, name: str, number: int) -> Shard:
+        rekey = partial(re.sub, "[0-9a-f]{32}", lambda found: key_of(found[0], number))
+        for file, size in self.files.items():
+            (link := self.workspace.store / rekey(file)).parent.mkdir(parents=True, exist_ok=True)
+            link.hardlink_to(self.workspace.store / file)
+            self.checkpoints.files[rekey(file)] = size
+        return replace(Shard.from_json(json.loads(rekey(json.dumps(asdict(self.real))))), name=name, number=number)
+
+    def run(self, jobs: Sequence[Job]) -> list[Receipt]:
+        receipts = []
+        for job in jobs:
+            crawl_drop, _, name = job.part.partition("/")
+            if job.step == "write":
+                job = replace(job, work=partial(_empty_part, name))
+            elif job.step == "index" and crawl_drop in self.shards_in_index:
+                keys = self.shards_in_index[crawl_drop] * self.real.live_count * self.bands[job.layer] // len(jobs)
+                job = replace(job, work=partial(_filled_index, job.work, job.work.args[-1], keys))
+            job.execute(self.workspace)
+            receipts.append(job.receipt(self.workspace))
+            self.checkpoints.files |= receipts[-1].files
+        return receipts
+
+    def sieve(self, layers: object, shards: Sequence[Shard], step: str = "") -> list[Shard]:
+        return list(shards)  # clones are tokenised already
+
+    def mark(self, *_: object) -> None:
+        """Nobody asks for the status of a forged run, or for its notes."""
+
+    note = mark
+
+
+def _empty_part(name: str, workspace: Workspace, folder: Path) -> Receipt:
+    names = [pattern.format(name) for pattern in PART_FILES]
+    for each in names:
+        (folder / each).parent.mkdir(exist_ok=True)
+        (folder / each).touch()
+    return Receipt(0, 0, facts={"sha256": dict.fromkeys(names, "0" * 64)})
+
+
+def _filled_index(
+    work: Callable[[Workspace, Path], Receipt], part: KeyRange, count: int, workspace: Workspace, folder: Path
+) -> Receipt:
+    receipt = work(workspace, folder)
+    keys, references = map(np.array, read_sorted(folder))
+    chance = np.random.default_rng(int(folder.name, 16))
+    random = np.sort(chance.integers(part.first, part.last, max(0, count - len(keys)), np.uint64))
+    write_index(folder, np.append(keys, random), np.append(references, np.full(len(random), 1 << ROW_BITS)))
+    return receipt
+
+
+def forge_history(out: Path, documents: int, shards_each: int) -> Dataset:
+    from mindsieve.flows import curate  # only now, since Prefect reads its settings at import
+    from mindsieve.tasks.run import Call, open_run
+
+    with open_run(Call(str(out))) as run:
+        count = math.ceil((documents - SHARD_DOCUMENTS) / (shards_each * SHARD_DOCUMENTS))
+        for number in range(count):
+            paths = [f"/archive/{number}/{at}.jsonl" for at in range(shards_each)]
+            run.ledger.add([Bundle([InputFile(path, "forged", "0", "0", key_of(path))]) for path in paths])
+        run.ledger.save(run.workspace)
+        forger, pipeline = Forger(run.workspace, count, shards_each), run.pipeline
+        with patch.object(curate, "_curate_crawl_drop", forger.curate):
+            crawl_drops = curate._curate_in_order(run, forger)
+        exported = export(forger, pipeline.recipe.export, pipeline.tokenizer, crawl_drops, False)
+        return publish_dataset(forger, pipeline, run.ledger, exported)
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float
+    cpu: float
+    megabytes_read: float  # from the disk
+    parts_rewritten: int
+
+
+def set_page_cache(out: Path, warm: bool) -> None:
+    os.sync()
+    for path in {path.stat().st_ino: path for path in out.rglob("*") if path.is_file()}.values():
+        with path.open("rb", buffering=0) as file:
+            if not warm:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            while warm and file.read(1 << 24):
+                pass
+
+
+def time_crawl_drop(path: Path, out: Path, workers: int) -> Cost:
+    before, start = read_manifest(out / "latest")["files"], time.perf_counter()
+    process = subprocess.Popen(command("run", path, "--out", out, "--workers", workers), stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    wall = time.perf_counter() - start
+    if status:
+        sys.exit("a timed run failed")
+    corpus = mindsieve.open(out)
+    last = corpus.dataset.shards[-1]
+    fates = corpus.table(last, np.arange(last.rows), ["id", "duplicate_of"]).drop_null().to_pylist()
+    if (found := sum(each["id"] == f"copy of {each['duplicate_of']}" for each in fates)) != PLANTED:
+        sys.exit(f"only {found} of {PLANTED} planted duplicates were found")
+    after = read_manifest(out / "latest")["files"]
+    rewritten = sum(name.endswith(".mindrecord") and after.get(name) != listed for name, listed in before.items())
+    return Cost(wall, usage.ru_utime + usage.ru_stime, 512 * usage.ru_inblock / 1e6, rewritten)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--earlier", type=int, nargs=2, default=[2_000_000, 20_000_000], metavar="DOCUMENTS")
+    parser.add_argument("--shards-each", type=int, default=5, help="in an earlier crawl drop, of 14,000 documents each")
+    parser.add_argument("--documents", type=int, default=10_000, help="in a timed crawl drop, which is one shard")
+    parser.add_argument("--repeats", type=int, default=3, help="timed crawl drops with each state of the page cache")
+    parser.add_argument("--workers", type=int, default=2)
+    call = parser.parse_args()
+
+    with stage() as scratch:
+        real, outs = write_jsonl(scratch / "real.jsonl", originals(range(SHARD_DOCUMENTS))), []
+        subprocess.run(command("run", real, "--out", scratch / "real"), stdout=subprocess.DEVNULL, check=True)
+        for documents in call.earlier:
+            outs.append(out := scratch / f"after-{documents}")
+            shutil.copytree(scratch / "real", out, symlinks=True)
+            dataset = forge_history(out, documents, call.shards_each)
+            print(
+                f"{out.name}: {dataset.counts()['kept']:,} documents, {dataset.tokens:,} tokens, "
+                f"{len(dataset.crawl_drops):,} crawl drops, {len(dataset.shards):,} shards, "
+                f"{len(list(out.glob('latest/mindrecord/*.mindrecord')))} parts",
+                flush=True,
+            )
+        costs: dict[tuple[str, Path], list[Cost]] = {}
+        for number, cache in enumerate(["warm", "dropped"] * call.repeats):
+            first = SHARD_DOCUMENTS + number * call.documents
+            records = originals(range(first, first + call.documents - PLANTED)) + copies(range(PLANTED))
+            path = write_jsonl(scratch / f"timed-{number}.jsonl", records)
+            for out in outs:  # in turn, so that a busy machine slows both
+                set_page_cache(out, cache == "warm")
+                costs.setdefault((cache, out), []).append(cost := time_crawl_drop(path, out, call.workers))
+                print(f"{out.name}, {cache}: {cost}", flush=True)
+
+    print("\n| Page cache | Earlier documents | Wall s | Ratio | CPU s | MB read |\n|---|--:|--:|--:|--:|--:|")
+    for (cache, out), some in costs.items():
+        walls, base = [cost.wall for cost in some], statistics.median(cost.wall for cost in costs[cache, outs[0]])
+        cpu, read = (statistics.median(getattr(cost, name) for cost in some) for name in ("cpu", "megabytes_read"))
+        print(
+            f"| {cache} | {call.earlier[outs.index(out)]:,} | {statistics.median(walls):.1f} "
+            f"({min(walls):.1f}-{max(walls):.1f}) | {statistics.median(walls) / base:.2f} | {cpu:.1f} | {read:,.0f} |"
+        )
+
+
+if __name__ == "__main__":
+    main()
