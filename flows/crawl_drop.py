@@ -20,10 +20,8 @@ from mindsieve.tasks.messages import describe, last_name, safe
 from mindsieve.tasks.run import Call, Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import check_deployment, running
-from mindsieve.workspace.deliveries import COMPLETE, Delivery, deliveries, enqueue
+from mindsieve.workspace.deliveries import COMPLETE, PUBLISHED, Delivery, deliveries, enqueue, has_marker
 from mindsieve.workspace.folder import Workspace
-
-PUBLISHED = "published"
 
 Drop = Annotated[str, Field(description="Its folder or prefix in the inbox. Those that came before it go first.")]
 
@@ -50,7 +48,8 @@ def crawl_drop(
     )
     location = own.location if own else location
     if own is None or own.outcome(workspace) not in (None, PUBLISHED):  # started, or retried, by hand
-        own = enqueue(workspace, location, list_files(location))
+        files = list_files(location)
+        own = enqueue(workspace, location, files, own.vouches_for(files) if own else has_marker(location, files))
     if own.outcome(workspace) is None:
         with running(Call(out, (), recipe, parse_overrides(settings), workers, ray, wait=True)) as (run, runner):
             if not take_deliveries(run, runner, last=own.number) and run.ledger.crawl_drops:

@@ -68,7 +68,7 @@ def _filter(run: Run, runner: TaskRunner, shards: list[Shard], history: History)
     shards = runner.sieve(pipeline.filters, shards)
     shards = survivors = deduplicate(runner, pipeline.dedup, shards, history)
     if ppl.enabled and shards:
-        models = fit_models(runner, ppl, pipeline.languages, [*history.shards.values(), *shards])
+        models = fit_models(runner, ppl, pipeline.languages, shards)
         shards, cut = score(runner, ppl, models, survivors)
     history = remember(runner, pipeline.dedup, shards, history)
     if pipeline.dedup and (heirs := find_heirs(runner, pipeline.dedup[-1].name, survivors, shards)):

@@ -36,6 +36,7 @@ def replay(run: Run, runner: TaskRunner, start: Start, finish: Finish) -> list[C
                         start(run, runner, later, 0)
                 raise
             if models != (models := _models(run)) and done:  # a new n-gram model scores the earlier crawl drops too
+                runner.note("A new n-gram model was fitted, so the earlier crawl drops were scored by it too.")
                 runner.checkpoints.used.clear()
                 return replay(run, runner, start, finish)
             curated = Curated(crawl_drop.name, "", shards, history.indexes)

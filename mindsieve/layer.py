@@ -39,6 +39,7 @@ class Layer(Generic[Settings]):
     version: ClassVar[int] = 1  # raise it when `measure` or `decide` would give other results
     schema: pa.Schema  # a `text` column rewrites the text, and is null where nothing changed
     reads: ClassVar[tuple[str, ...]] = ()  # columns of other layers that `measure` uses
+    ignores: ClassVar[str | None] = None  # a rewriting layer whose changes `measure` does not see
     mapped: ClassVar[bool] = False  # stored uncompressed, because a global step picks single rows
 
     def __init__(self, settings: Settings) -> None:

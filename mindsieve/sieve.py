@@ -35,7 +35,7 @@ def after_sieve(layer: Layer[Any], shard: Shard, receipt: Receipt) -> Shard:
 
 
 def _sieve(layer: Layer[Any], shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
-    live = open_documents(workspace, shard)
+    live = open_documents(workspace, shard.before(layer.ignores))
     crashed_file = f"{CRASHED}/{_with_measurement(layer, shard, []).measurements[layer.name].key}.json"
     crashed = dict(workspace.read_json(crashed_file) or []) | convictions()
     sound = ~np.isin(live.rows, list(crashed))
@@ -100,9 +100,8 @@ def _covered_rows(segment: Path) -> np.ndarray | None:
 
 def _measurement_key(layer: Layer[Any], shard: Shard) -> str:
     inputs = [found.key for name in layer.reads if (found := shard.measurement_of(name))]
-    return key_of(
-        layer.name, layer.version, layer.settings.measuring_settings(), layer.models(), shard.text_key, inputs
-    )
+    text_key = shard.before(layer.ignores).text_key
+    return key_of(layer.name, layer.version, layer.settings.measuring_settings(), layer.models(), text_key, inputs)
 
 
 def _with_measurement(layer: Layer[Any], shard: Shard, segments: list[str]) -> Shard:

@@ -15,13 +15,13 @@ from mindsieve.config.loading import build_recipe, load_recipe
 from mindsieve.config.recipe import Recipe
 from mindsieve.crashes import CRASHED
 from mindsieve.export.copying import check_destination
-from mindsieve.ingest.admission import admit
+from mindsieve.ingest.admission import admit, notice_rewrites
 from mindsieve.ingest.inputs import find_inputs
 from mindsieve.locations import is_url
 from mindsieve.pipeline import Pipeline
 from mindsieve.reading.stats import finished_dataset
 from mindsieve.tasks.cluster import check_address
-from mindsieve.tasks.messages import describe
+from mindsieve.tasks.messages import describe, safe
 from mindsieve.tasks.pool import Pool
 from mindsieve.workspace import journal
 from mindsieve.workspace.folder import Workspace
@@ -78,7 +78,11 @@ def open_run(call: Call, progress: Progress | None = None) -> Iterator[Run]:
     with workspace.lock(wait=call.wait), closing(Pool(call.workers or cpu_count(), workspace.log)) as pool:
         ledger = Ledger.load(workspace)
         record = LastRun(recipe.model_dump(mode="json"), reshuffle, pipeline.layer_names)
-        record.notes += admit(ledger, found, int(recipe.ingest.shard_mb * 1e6))
+        record.notes += map(safe, admit(ledger, found, int(recipe.ingest.shard_mb * 1e6)))
+        record.files = [file.location for file in found.files]
+        if call.recipe is None and not reshuffle:
+            record.files = LastRun.load(workspace).files
+            notice_rewrites(ledger, record.files)
         record.notes += ["ingest is off, so the inputs were not read."] * bool(
             call.inputs and not recipe.ingest.enabled
         )
@@ -130,12 +134,14 @@ def _recipe_of(call: Call) -> tuple[Recipe, bool]:
     if call.recipe is not None:
         return load_recipe(call.recipe, call.settings), False
     workspace = Workspace.open(call.out)
+    last_run = LastRun.load(workspace)
     if call.reshuffle:
+        if not (last_run.finished or last_run.reshuffle):
+            raise WrongCall(f"the last run in {call.out} has not finished; `mindsieve resume` it first")
         if others := [key for key in call.settings if key.partition(".")[0] != "export"]:
             raise WrongCall(f"--set {others[0]}: `export` takes export settings only; use `mindsieve run` for others")
         settings = {"export.enabled": True, **call.settings}
         return build_recipe(finished_dataset(workspace).recipe, settings, "the newest version's recipe"), True
-    last_run = LastRun.load(workspace)
     if not last_run.recipe:
         raise WrongCall(f"no run has started in {call.out}; use `mindsieve run`")
     return build_recipe(last_run.recipe, call.settings, "the last run's recipe"), last_run.reshuffle

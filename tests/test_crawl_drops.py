@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import random
 import shutil
 
@@ -207,6 +208,7 @@ def test_gc_asks_first_and_leaves_all_that_later_work_needs(cli, curate, out, ta
 def test_gc_keeps_what_an_unfinished_run_goes_on_from(cli, out):
     record = out / "store/last_run.json"
     record.write_text(json.dumps(json.loads(record.read_text()) | {"finished": False}))
+    os.utime(out / "store/dataset.json", (0, 0))  # as if all results were that run's
     results = checksums(out, STORED)
     assert "has not finished" in cli("gc", out, "--yes").stdout
     assert checksums(out, STORED) == results

@@ -9,6 +9,7 @@ import mindsieve
 from mindsieve.deployments.inbox import Inbox
 from mindsieve.workspace.deliveries import deliveries
 from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.ledger import Ledger
 from tests.inputs import write_jsonl
 from tests.texts import EN1, EN2, EN3, prose
 
@@ -138,6 +139,8 @@ def test_a_reused_name_adds_to_the_dataset_and_replaces_nothing(server, watched)
     watched.deliver("today", [EN3])
     watched.after(5)
     assert watched.take("today").to_arrow(kept=True)["text"].to_pylist() == [EN1, EN2, EN3]
+    with pytest.raises(mindsieve.WrongCall, match="several crawl drops"):
+        Ledger.load(watched.workspace).forget(str(watched.inbox / "today"))
 
 
 def test_a_folder_without_input_does_not_hold_up_the_next(server, watched):
@@ -157,3 +160,24 @@ def test_a_worker_that_does_not_see_the_workspace_makes_none(server, watched, tm
     with pytest.raises(mindsieve.WrongCall, match="not a workspace"):
         crawl_drop(str(watched.inbox / "a"), str(tmp_path / "elsewhere"))
     assert not (tmp_path / "elsewhere").exists()
+
+
+def test_an_old_marker_does_not_vouch_for_new_files(watched):
+    watched.deliver("a")
+    watched.after(3)
+    watched.deliver("a", [EN2], marked=False, file="b.jsonl")
+    assert watched.after(30) == ["a"]
+    assert watched.after(40) == ["a", "a"]
+    assert [delivery.marked for delivery in deliveries(watched.workspace)] == [True, False]
+
+
+def test_taking_the_bad_file_out_of_a_refused_folder_queues_it_again(server, watched):
+    watched.deliver("a", marked=False)
+    bad = watched.deliver("a", marked=False, file="b.jsonl.gz")
+    bad.write_bytes(bad.read_bytes()[:100])
+    watched.after(65)
+    with pytest.raises(mindsieve.RunFailed, match="half-copied"):
+        watched.take("a")
+    bad.unlink()
+    assert watched.after(65) == ["a", "a"]
+    assert watched.take("a").stats()["read"] == 1

@@ -57,7 +57,7 @@ def describe_garbage(garbage: "Garbage") -> str:
     lines += [f"{layer}: {count:,} unused result{'s' * (count > 1)}" for layer, count in layers.items()]
     if records := len(garbage.results) - layers.total():
         lines.append(f"{records:,} records of earlier runs")
-    kept = "\nThe last run has not finished, so all results stay." * garbage.run_is_unfinished
+    kept = "\nThe last run has not finished, so its results stay." * garbage.run_is_unfinished
     if not lines:
         return f"There is nothing to remove.{kept}"
     return f"To remove, freeing {garbage.bytes / 1e6:,.1f} MB:\n  " + "\n  ".join(lines) + kept

@@ -18,6 +18,7 @@ class Exact(Dedup[ExactSettings]):
     schema = pa.schema({"text_hash": pa.binary(16)})
     words = band_words = min_matches = 4
     bands = 1
+    ignores = "templates"  # what it removes depends on the crawl drop, and would make two copies of a page differ
 
     def measure(self, documents: Documents) -> Columns:
         codes, offsets = fold_text(documents.text)

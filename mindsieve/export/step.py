@@ -61,16 +61,16 @@ def _tokenize(runner: Runner, layer: Export, crawl_drop: Curated) -> Curated:
     if stored := runner.checkpoints.recall(key):
         return Curated.from_json(stored)
     shards = runner.sieve([layer], crawl_drop.shards, "tokenise")
-    tokens = _shuffle(runner, crawl_drop.name, shards).facts["tokens"]
+    tokens = runner.run([_shuffle_job(crawl_drop.name, shards)])[0].facts["tokens"]
     # With the live rows, since `resume --retry-dropped` changes them and nothing else in the key.
     tokenized = Curated(crawl_drop.name, key_of(key, [shard.live_key for shard in shards]), shards, tokens=tokens)
     runner.checkpoints.keep(key, tokenized)
     return tokenized
 
 
-def _shuffle(runner: Runner, name: str, shards: Sequence[Shard]) -> Receipt:
+def _shuffle_job(name: str, shards: Sequence[Shard]) -> Job:
     key = key_of([(shard.sorted_keys["export"], shard.live_key) for shard in shards])
-    return runner.run([Job("export", "shuffle", name, key, partial(map_stream, shards))])[0]
+    return Job("export", "shuffle", name, key, partial(map_stream, shards))
 
 
 def _write_tokens(
@@ -80,7 +80,8 @@ def _write_tokens(
     if (stored := runner.checkpoints.recall(key)) is None:
         shards, jobs = all_shards(members), []
         label = members[0].name if len(members) == 1 else f"{members[0].name}..{members[-1].name}"
-        stream = _shuffle(runner, label, shards).folder
+        shuffle = _shuffle_job(label, shards)
+        stream = runner.run([shuffle])[0].folder if len(members) > 1 else shuffle.folder  # one alone has been shuffled
         for file in range(group.layout.files):
             name = f"part-{group.first_part + file:05d}"
             part = TokenPart(name, file, shards, stream, group.layout, layer.settings, layer.vocabulary, mask)

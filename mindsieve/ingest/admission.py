@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from mindsieve.ingest.inputs import Inputs, NamedFile
-from mindsieve.locations import identity
+from mindsieve.locations import identity, look_at
 from mindsieve.workspace.ledger import Bundle, InputFile, Ledger
 
 _USUAL_COMPRESSION = 3
@@ -20,7 +20,7 @@ def admit(ledger: Ledger, inputs: Inputs, shard_bytes: int, rewrites: bool = Tru
             if file.is_unchanged(named.stamp):
                 continue
             if rewrites or file.digest is None:
-                file.stamp, file.edition, file.digest = named.stamp, named.stamp, None
+                file.rewritten(named.stamp)
                 continue
             file.superseded = True
         elif file := forgotten.get(named.identity):
@@ -38,6 +38,19 @@ def admit(ledger: Ledger, inputs: Inputs, shard_bytes: int, rewrites: bool = Tru
     if still_forgotten:
         notes.append(f"Forgotten, and left out until named one by one: {list_some(still_forgotten)}.")
     return notes
+
+
+def notice_rewrites(ledger: Ledger, locations: Sequence[str]) -> None:
+    """Has those of the files that are still there, with other content, read again."""
+    named = set(locations)
+    for file in ledger.files():
+        if (
+            file.path in named
+            and not file.superseded
+            and (now := look_at(file.path))
+            and not file.is_unchanged(now.stamp)
+        ):
+            file.rewritten(now.stamp)
 
 
 def list_some(things: Sequence[object], most: int = 10) -> str:

@@ -37,7 +37,8 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
             return table.select(columns) if columns else table
         return pq.ParquetFile(file).read(columns, use_threads=False)
     except (pa.ArrowInvalid, OSError) as error:  # the file is mapped by now, so these are about its content
-        raise DamagedTable(f"{path} is damaged; delete it, and the next run makes it again") from error
+        needs = ", if its raw files are still there" * (path.name == "records.parquet")
+        raise DamagedTable(f"{path} is damaged; delete it, and the next run makes it again{needs}") from error
 
 
 def live_rows(workspace: Workspace, shard: Shard) -> np.ndarray:

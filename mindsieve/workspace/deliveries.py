@@ -7,6 +7,7 @@ from mindsieve.locations import Listed
 from mindsieve.workspace.folder import Workspace
 
 COMPLETE = "_SUCCESS"  # the marker file
+PUBLISHED = "published"  # any other outcome says why it was refused
 _QUEUE = "deliveries"
 
 
@@ -15,11 +16,11 @@ class Delivery:
     number: int
     location: str
     stamps: dict[str, str]  # of every file in it
+    marked: bool  # a marker says that it is complete, rather than its having stopped changing
 
-    @property
-    def marked(self) -> bool:
-        """It has a marker file, rather than having stopped changing."""
-        return f"{self.location}/{COMPLETE}" in self.stamps
+    def vouches_for(self, files: list[Listed]) -> bool:
+        """Whether a later state of its folder has a marker of its own. One left from before says nothing."""
+        return has_marker(self.location, [file for file in files if self.stamps.get(file.location) != file.stamp])
 
     def outcome(self, workspace: Workspace) -> str | None:
         """None while it waits."""
@@ -29,18 +30,22 @@ class Delivery:
         workspace.write_json(f"{_QUEUE}/{self.number}.outcome", outcome)
 
 
+def has_marker(location: str, files: list[Listed]) -> bool:
+    return any(file.location == f"{location}/{COMPLETE}" for file in files)
+
+
 def deliveries(workspace: Workspace, only_waiting: bool = False) -> list[Delivery]:
     paths = sorted((workspace.store / _QUEUE).glob("*.json"), key=lambda path: int(path.stem))
     chosen = (path for path in paths if not (only_waiting and path.with_suffix(".outcome").exists()))
     return [Delivery(**json.loads(path.read_bytes())) for path in chosen]
 
 
-def enqueue(workspace: Workspace, location: str, files: list[Listed]) -> Delivery:
+def enqueue(workspace: Workspace, location: str, files: list[Listed], marked: bool) -> Delivery:
     """Needs no lock on the workspace, since crawl drops arrive during runs."""
     folder, stamps = workspace.store / _QUEUE, {file.location: file.stamp for file in files}
     folder.mkdir(exist_ok=True)
     with workspace.lock(name="deliveries.lock", wait=True):
-        delivery = Delivery(1 + max((int(p.stem) for p in folder.glob("*.json")), default=0), location, stamps)
+        delivery = Delivery(1 + max((int(p.stem) for p in folder.glob("*.json")), default=0), location, stamps, marked)
         (folder / "new").write_text(json.dumps(asdict(delivery)))
         (folder / "new").replace(folder / f"{delivery.number}.json")
     return delivery

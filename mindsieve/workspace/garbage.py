@@ -10,7 +10,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.workspace.checkpoints import CHECKPOINTS
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.ledger import Ledger
-from mindsieve.workspace.state import PINS, Dataset, LastRun
+from mindsieve.workspace.state import DATASET, PINS, Dataset, LastRun
 from mindsieve.workspace.versions import version_folder
 
 
@@ -38,8 +38,8 @@ def find_garbage(workspace: Workspace, versions: Sequence[int]) -> Garbage:
             raise WrongCall(f"{workspace.root} has no version {int(folder.name)}")
         if folder in (workspace.latest.resolve(), max(workspace.versions.glob("[0-9]*"))):  # a kill can part the two
             raise WrongCall(f"version {int(folder.name)} is the newest, and stays")
-    if dataset is None or not LastRun.load(workspace).finished:
-        return Garbage(folders, [], run_is_unfinished=True)  # its results are what `resume` goes on from
+    if dataset is None:
+        return Garbage(folders, [], run_is_unfinished=True)
 
     files = [bundle.stored for each in Ledger.load(workspace).crawl_drops for bundle in each.bundles if bundle.stored]
     files += [pin["file"] for pin in (workspace.read_json(PINS) or {}).values()]
@@ -51,7 +51,10 @@ def find_garbage(workspace: Workspace, versions: Sequence[int]) -> Garbage:
     needed |= {workspace.store / "prefect" / f"{path.parent.parent.name}-{path.name}" for path in needed}
     patterns = ("*/results/*", "*/measurements/*", f"{CHECKPOINTS}/*", "prefect/*")
     unused = [path for pattern in patterns for path in sorted(workspace.store.glob(pattern)) if path not in needed]
-    return Garbage(folders, unused, run_is_unfinished=False)
+    if unfinished := not LastRun.load(workspace).finished:  # `resume` goes on from what was made since
+        published = (workspace.store / DATASET).stat().st_mtime_ns
+        unused = [path for path in unused if path.stat().st_mtime_ns < published]
+    return Garbage(folders, unused, unfinished)
 
 
 def remove(workspace: Workspace, garbage: Garbage) -> None:

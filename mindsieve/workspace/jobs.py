@@ -51,7 +51,6 @@ class Job:
         start = time.perf_counter()
         if self.receipt(workspace):  # an attempt that was given up for lost has finished after all
             return
-        shutil.rmtree(workspace.store / self.folder, ignore_errors=True)  # a result that has lost a file
         with workspace.writing(workspace.store / self.folder) as folder:
             folder.mkdir()
             receipt = self.work(workspace, folder)
@@ -60,6 +59,9 @@ class Job:
             seconds = time.perf_counter() - start
             receipt = replace(receipt, files=receipt.files | files, folder=self.folder, seconds=seconds)
             (folder / _RECEIPT).write_text(json.dumps(asdict(receipt)))
+            # Only now may a result that has lost a file go: the rest of it can be all that is left of a raw file.
+            if not self.receipt(workspace):
+                shutil.rmtree(workspace.store / self.folder, ignore_errors=True)
 
 
 def read_receipt(workspace: Workspace, folder: str) -> Receipt | None:

@@ -22,6 +22,9 @@ class InputFile:
     digest: str | None = None  # known once the file has been read
     superseded: bool = False  # a later crawl drop has another file of this name
 
+    def rewritten(self, stamp: str) -> None:
+        self.stamp, self.edition, self.digest = stamp, stamp, None
+
     def is_unchanged(self, stamp: str) -> bool:
         """Looks at the content only if the file was touched. A store's stamps follow the content anyway."""
         if stamp != self.stamp and not is_url(self.path) and self.digest == digest_of(Path(self.path)):
@@ -108,4 +111,6 @@ class Ledger:
         by_name = [file for file in self.files() if file.path.endswith(f"/{target}")]
         if not under and len(by_name) > 1:
             raise WrongCall(f"{target} could be {by_name[0].path} or {by_name[1].path}; give its whole path")
+        if any(file.superseded for file in under or by_name):
+            raise WrongCall(f"{target} came in several crawl drops; name the one to forget by its number")
         return under or by_name

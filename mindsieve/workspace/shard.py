@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 ROW_BITS = 32  # a reference to a document is shard number << ROW_BITS | row
@@ -38,6 +38,14 @@ class Shard:
 
     def measurement_of(self, column: str) -> Measurement | None:
         return next((found for found in self.measurements.values() if column in found.columns), None)
+
+    def before(self, layer: str | None) -> "Shard":
+        """The shard with its text as it was before the last rewriting layer, if that is `layer`."""
+        if layer not in self.measurements:
+            return self
+        others = {name: found for name, found in self.measurements.items() if name != layer}
+        keys = [self.records.rpartition("/")[0], *(found.key for found in others.values() if "text" in found.columns)]
+        return replace(self, text_key=keys[-1], measurements=others)
 
     def files(self) -> list[str]:
         """Those that readers need."""

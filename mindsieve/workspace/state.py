@@ -67,6 +67,7 @@ class LastRun:
     recipe: dict[str, Any] = field(default_factory=dict)
     reshuffle: bool = False
     layers: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # that the call named; `resume` reads a rewritten one again
     finished: bool = False
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
