@@ -21,13 +21,12 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
 import mindsieve
 from benchmarks.staging import command, copies, originals, stage
-from mindsieve.dedup.history import History, _how_many_stay, remember, write_index
+from mindsieve.dedup.history import History, _how_many_stay, _merge, remember, write_index
 from mindsieve.export.step import export
 from mindsieve.publishing import publish_dataset
 from mindsieve.workspace.checkpoints import CHECKPOINTS, Checkpoints
@@ -35,7 +34,7 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Bundle, CrawlDrop, InputFile
-from mindsieve.workspace.shard import ROW_BITS, Curated, Shard
+from mindsieve.workspace.shard import ROW_BITS, Shard
 from mindsieve.workspace.sorted_keys import KeyRange, read_sorted, write_sorted
 from mindsieve.workspace.state import Dataset
 from mindsieve.workspace.versions import read_manifest
@@ -51,7 +50,7 @@ class Forger:
 
     def __init__(self, workspace: Workspace, crawl_drops: int, shards_each: int) -> None:
         self.workspace, self.checkpoints = workspace, Checkpoints(workspace)
-        dataset = Dataset.load(workspace)
+        dataset, self.shards_each = Dataset.load(workspace), shards_each
         (self.real,) = dataset.shards
         behind = [workspace.read_json(f"{CHECKPOINTS}/{key}.json") for key in dataset.checkpoints]
         self.files = {
@@ -68,12 +67,13 @@ class Forger:
             f"drop-{number}": count for number, count in zip(self.last_indexes, shards, strict=True)
         }
 
-    def curate(self, run: Any, runner: Any, crawl_drop: CrawlDrop, history: History) -> Curated:
-        places = range(len(crawl_drop.bundles))
-        shards = [self._clone(f"{crawl_drop.name}/shard-{at:04d}", len(history.shards) + at) for at in places]
+    def start(self, run: Any, runner: Any, crawl_drop: CrawlDrop, first: int) -> list[Shard]:
+        return [self._clone(f"{crawl_drop.name}/shard-{at:04d}", first + at) for at in range(len(crawl_drop.bundles))]
+
+    def finish(self, run: Any, runner: Any, shards: list[Shard], history: History) -> tuple[list[Shard], History]:
         self.bands = {layer.name: layer.bands for layer in run.pipeline.dedup}
         keyless = [replace(shard, sorted_keys=dict.fromkeys(self.bands, "no-keys")) for shard in shards]
-        return Curated(crawl_drop.name, "", shards, remember(self, run.pipeline.dedup, keyless, history).indexes)
+        return shards, remember(self, run.pipeline.dedup, keyless, history)
 
     def _clone(self, name: str, number: int) -> Shard:
         rekey = partial(re.sub, "[0-9a-f]{32}", lambda found: key_of(found[0], number))
@@ -90,7 +90,8 @@ class Forger:
             if job.step == "write":
                 job = replace(job, work=partial(_empty_part, name))
             elif job.step == "index" and crawl_drop in self.shards_in_index:
-                keys = self.shards_in_index[crawl_drop] * self.real.live_count * self.bands[job.layer] // len(jobs)
+                shards = self.shards_in_index[crawl_drop] if job.work.func is _merge else self.shards_each
+                keys = shards * self.real.live_count * self.bands[job.layer] // len(jobs)
                 job = replace(job, work=partial(_filled_index, job.work, job.work.args[-1], keys))
             job.execute(self.workspace)
             receipts.append(job.receipt(self.workspace))
@@ -126,19 +127,18 @@ def _filled_index(
 
 
 def forge_history(out: Path, documents: int, shards_each: int) -> Dataset:
-    from mindsieve.flows import curate  # only now, since Prefect reads its settings at import
+    from mindsieve.flows.replay import replay  # only now, since Prefect reads its settings at import
     from mindsieve.tasks.run import Call, open_run
 
     with open_run(Call(str(out))) as run:
         count = math.ceil((documents - SHARD_DOCUMENTS) / (shards_each * SHARD_DOCUMENTS))
         for number in range(count):
             paths = [f"/archive/{number}/{at}.jsonl" for at in range(shards_each)]
-            run.ledger.add([Bundle([InputFile(path, "forged", "0", "0", key_of(path))]) for path in paths])
+            run.ledger.add([Bundle([InputFile(path, path, "forged", "0", "0", key_of(path))]) for path in paths])
         run.ledger.save(run.workspace)
         forger, pipeline = Forger(run.workspace, count, shards_each), run.pipeline
-        with patch.object(curate, "_curate_crawl_drop", forger.curate):
-            crawl_drops = curate._curate_in_order(run, forger)
-        exported = export(forger, pipeline.recipe.export, pipeline.tokenizer, crawl_drops, False)
+        crawl_drops = replay(run, forger, forger.start, forger.finish)
+        exported = export(forger, pipeline.recipe, pipeline.tokenizer, crawl_drops, False)
         return publish_dataset(forger, pipeline, run.ledger, exported)
 
 

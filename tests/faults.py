@@ -118,7 +118,7 @@ def faulty_write(part, workspace, folder):
 
 
 def install(assign=setattr):
-    assign(pipeline, "FILTERS", [FaultyClean if layer is Clean else layer for layer in pipeline.FILTERS])
+    assign(pipeline, "CLEANERS", [FaultyClean if layer is Clean else layer for layer in pipeline.CLEANERS])
     assign(pipeline, "DEDUP", [FaultyExact, FaultyNear])
     assign(vocabulary, "Export", FaultyExport)
     assign(dedup_step, "_resolve", faulty_resolve)

@@ -69,6 +69,12 @@ def test_a_year_of_daily_crawl_drops_rewrites_little(size, ranks):
         assert sum(group.layout.files for group in after) <= grouping.MOST_FILES or sum(tokens[:count]) > 128e9
 
 
+def test_small_crawl_drops_do_not_keep_rewriting_a_large_neighbour():
+    tokens = [20_000_000] * 300 + [1_000_000] * 10
+    plans = [grouping.plan_groups(tokens[:count], ExportSettings()) for count in range(301, 311)]
+    assert max(map(rewritten, plans, plans[1:])) <= 10_000_000
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_the_index_finds_what_numpy_does(seed, tmp_path):
     chance = np.random.default_rng(seed)

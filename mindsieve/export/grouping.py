@@ -61,5 +61,8 @@ def _cheapest(groups: list[Group], packed: Callable[[int], Layout], ranks: int) 
             choices.append((costs[at] / freed, at, at + 1))
     for at, (first, second) in enumerate(pairwise(layouts)):
         if packed(first.tokens + second.tokens).files == ranks:
-            choices.append(((costs[at] + costs[at + 1]) / (first.files + second.files - ranks), at, at + 2))
+            # Joining unequal ones counts for more, or each small crawl drop would rewrite the same large neighbour.
+            imbalance = (max(first.tokens, second.tokens) / min(first.tokens, second.tokens)) ** 0.5
+            freed = first.files + second.files - ranks
+            choices.append(((costs[at] + costs[at + 1]) * imbalance / freed, at, at + 2))
     return slice(*min(choices)[1:]) if choices else None
