@@ -14,6 +14,7 @@ from mindsieve.documents import Documents
 from mindsieve.extract.layer import Extract
 from mindsieve.extract.thorough import trafilatura
 from tests.inputs import page, response, write_warc
+from tests.test_clean import clean
 from tests.texts import EN1, EN2, EN3, EN4, FR1, JA1, ZH1, ZH2
 
 ENGINES = pytest.mark.parametrize("engine", ["fast", "trafilatura"])
@@ -220,7 +221,7 @@ CODE = "def f(x):\n    if x:\n        return 1"
 @pytest.mark.parametrize("after", ["", paragraphs(EN2)], ids=["last", "inside"])
 def test_code_block(listing, after):
     (text,) = extract(after_article(f"<p>Call <code>load()</code> first.</p>{listing}{after}"))
-    assert f"{EN1}\nCall load() first.\n{CODE}" in text.replace("```\n", "")
+    assert f"{EN1}\nCall `load()` first.\n{CODE}" in text.replace("```\n", "")
 
 
 @ENGINES
@@ -231,6 +232,22 @@ def test_code_survives_cleaning(curate, tmp_path, engine):
     (text,) = mindsieve.open(tmp_path / "out").to_arrow(columns=["text"])["text"].to_pylist()
     assert "Call load() first." in text.replace("`", "").split("\n")
     assert f"\n{CODE}" in text
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Put <code>{}</code> at the end of the page, and close it with <code>{}</code> as usual.",
+        "Put<code>{}</code>_ at the end of the page, and close it with<code><b>{}</b></code> as usual.",
+        "把<code>{}</code>放在页面的末尾，然后像往常一样用<code>{}</code>来结束它。",
+        "<code>{}<br>load()<br>{}</code>",
+    ],
+)
+def test_inline_code_survives_cleaning(form):
+    markup = form.format('&lt;script src="a.js"&gt;', "&lt;/script&gt;")
+    (text,) = extract(after_article(f"<p>{markup}</p>{paragraphs(EN2)}"))
+    assert '<script src="a.js">' in clean(text)
+    assert "</script>" in clean(text)
 
 
 def test_a_fence_is_longer_than_any_in_its_code():
@@ -252,13 +269,28 @@ def test_a_table_row_is_a_line(cell, after):
     assert "Monday |" not in extract(html, tables=False)[0]
 
 
-@pytest.mark.parametrize("tag", ["ul", "ol"])
+def test_an_empty_first_cell_keeps_its_column():
+    rows = "<tr><td>Day<td>Boats<td>Ferries<tr><td></td><td>5</td><td>1</td><tr><td><td><td>2<td>3"
+    (text,) = extract(after_article(f"<table>{rows}</table>{paragraphs(EN2)}"))
+    assert "\nDay | Boats | Ferries\n| 5 | 1\n| | 2 | 3\n" in text
+
+
+@pytest.mark.parametrize(
+    ("tag", "bullets"),
+    [
+        ("ul", ["-", "-", "-"]),
+        ("ol", ["1.", "2.", "3."]),
+        ("ol start=9", ["9.", "10.", "11."]),
+        ("ol start=x", ["1.", "2.", "3."]),
+    ],
+)
 @pytest.mark.parametrize("item", ["<li>{}</li>", "<li><p>{}</p>"])
 @pytest.mark.parametrize("after", ["", paragraphs(EN2)], ids=["last", "inside"])
-def test_a_list_item_is_a_line(tag, item, after):
-    items = "".join(map(item.format, ["a warm coat", "exact change", "patience"]))
-    (text,) = extract(after_article(f"<h2>What to bring</h2><{tag}>{items}</{tag}>{after}"))
-    assert f"{EN1}\nWhat to bring\n- a warm coat\n- exact change\n- patience" in text
+def test_a_list_item_is_a_line(tag, bullets, item, after):
+    things = ["a warm coat", "exact change", "patience"]
+    items = "".join(map(item.format, things))
+    (text,) = extract(after_article(f"<h2>What to bring</h2><{tag}>{items}</{tag[:2]}>{after}"))
+    assert "\n".join([EN1, "What to bring", *map("{} {}".format, bullets, things)]) in text
 
 
 @pytest.mark.parametrize(

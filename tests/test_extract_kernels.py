@@ -14,6 +14,7 @@ from mindsieve.extract.main_text import guess
 from mindsieve.extract.model import Trees, load
 from mindsieve.extract.shape import size_up
 from mindsieve.extract.tags import MUTE, NAMES, TRAITS
+from mindsieve.extract.writing import Layout, write
 from tests.inputs import page
 from tests.texts import EN1, ZH1
 
@@ -77,6 +78,35 @@ def test_any_markup_gives_text_and_a_confidence():
 )
 def test_text_is_as_a_browser_shows_it(html, blocks):
     assert parse(html).text.to_pylist() == blocks
+
+
+def written(html):
+    found = parse(html)
+    return write(found, Layout(found), np.ones(len(found.blocks), bool))
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("Use <code>a <b>b</b> </code> <code>c</code>.<code></code>", "Use `a b` `c`."),
+        ("<code>a`b</code> or <code>`</code>", "``a`b`` or `` ` ``"),
+        ("a<span hidden><code>trap</code></span>中文", "a中文"),
+        ("<code>a<br>```</code><p><code>b</code>", "````\na\n```\n````\n`b`"),
+        ("10<sup>6</sup>, 10<sup>-<i>1</i>2</sup> and 2<sup>n</sup>", "10^6, 10^-12 and 2^n"),
+        ("1<sup>st</sup> in 1990<sup>[2]</sup>, 5 m<sup>2</sup><p>1<p><sup>2</sup>", "1st in 1990[2], 5 m2\n1\n2"),
+        ("<ol start=0><li>a<ol><li>b</ol><li>c<ul><li>d</ul><li value=7>e<li>f", "0. a\n1. b\n1. c\n- d\n7. e\n8. f"),
+    ],
+)
+def test_code_exponents_and_numbers_are_marked(html, text):
+    assert written(html) == text
+
+
+def test_writing_adds_only_marks():
+    marks = str.maketrans("", "", "`^|-.0123456789 \n")
+    for seed in range(500):
+        html = "x" + soup(seed, ["code", "code", "sup", "ol", "li", "br", "p", "pre", "table", "td", "tr", "i hidden"])
+        html = html.replace("word", "2")
+        assert written(html).translate(marks) == "".join(parse(html).text.to_pylist()).translate(marks), html
 
 
 def test_names_are_cut_into_stems():

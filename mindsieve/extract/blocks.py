@@ -42,9 +42,10 @@ from mindsieve.text.utf8 import strings
 
 # An element's columns. Element 0 is the document, and parents come before their children. An element holds the blocks
 # FIRST to STOP - 1 whole. STYLE has its ancestors' traits too. Its names are names[NAMES_START:the next element's].
-# COLUMN is a cell's place in its row, and OFFSET is how much text came before the element.
+# COLUMN is a cell's place in its row or an item's number in its <ol>. OFFSET is how much text came before the element.
 PARENT, TAG, STYLE, NAMES_START, FIRST, STOP, DEPTH, COLUMN, OFFSET = range(9)
-LINK, HIDDEN, IN_CODE = 1 << 16, 1 << 17, 1 << 18
+LINK, HIDDEN, IN_CODE, _IN_SUP = 1 << 16, 1 << 17, 1 << 18, 1 << 19
+CODED, RAISED = 1, 2  # a byte's marks: it is in inline <code>, or in <sup>
 # A block's columns: the innermost element that holds all of it, the innermost block element, its bytes in links and in
 # bold and italic type, the links and elements that open in it, and the tags, images, controls and <br>s since the last.
 HOLDER, BOX, LINKED, BOLDED, SLANTED, LINKS, INLINES, GAP, IMAGES, CONTROLS, BREAKS = range(11)
@@ -55,6 +56,9 @@ _CLASS, _ID, _ROLE, _ITEMPROP, _HREF, _STYLE, _HIDDEN, _ARIA_HIDDEN = map(
     name_hash, ["class", "id", "role", "itemprop", "href", "style", "hidden", "aria-hidden"]
 )
 _A, _BR, _IMG, _INPUT, _BUTTON, _CODE, _TITLE = map(NAMES.index, ["a", "br", "img", "input", "button", "code", "title"])
+_SUP, _START, _VALUE = map(name_hash, ["sup", "start", "value"])
+ITEM, ORDERED = NAMES.index("li"), NAMES.index("ol")
+_MOST_DIGITS = 6  # of a list's first number
 _AMPERSAND, _QUESTION, _SEMICOLON = b"&?;"
 _NO_DISPLAY = int.from_bytes(b"lay:none")
 _BREAKING, _SPACED = 1, 2  # white space that waits for the next character: a line break of the source, or any other
@@ -72,6 +76,7 @@ class Page:
     blocks: np.ndarray  # int32, a row a block
     data: np.ndarray  # block i is data[offsets[i]:offsets[i + 1]]
     offsets: np.ndarray
+    marks: np.ndarray  # for each byte of data; only the writer reads them, so the model sees plain text
     title: str
     description: str
 
@@ -91,7 +96,8 @@ def parse(html: str) -> Page:
     room = np.count_nonzero(data == LESS) + 2
     elements, blocks = np.zeros((room, OFFSET + 1), np.int32), np.zeros((room, BREAKS + 1), np.int32)
     names, text, offsets = np.empty(len(data), np.int32), np.empty(len(data), np.uint8), np.zeros(room, np.int64)
-    element_count, name_count, count = _scan(data, elements, names, blocks, text, offsets)
+    marks = np.empty(len(data), np.uint8)
+    element_count, name_count, count = _scan(data, elements, names, blocks, text, offsets, marks)
     _find_spans(elements[:element_count], blocks[:count])
     return Page(
         elements[:element_count],
@@ -99,15 +105,19 @@ def parse(html: str) -> Page:
         blocks[:count],
         text[: offsets[count]],
         offsets[: count + 1],
+        marks[: offsets[count]],
         tree.title or "",
         (meta and meta.getattr("content")) or "",
     )
 
 
 @kernel
-def _read_attributes(data: np.ndarray, at: int, names: np.ndarray, count: int) -> tuple[int, int, int]:
-    """Appends the tag's stems to names[:count]. Gives the tag's end, the new count, and its LINK and HIDDEN bits."""
-    style = 0
+def _read_attributes(data: np.ndarray, at: int, names: np.ndarray, count: int) -> tuple[int, int, int, int]:
+    """Appends the tag's stems to names[:count].
+
+    Gives the tag's end, the new count, its LINK and HIDDEN bits, and its `start` or `value` (or -1).
+    """
+    style, number = 0, -1
     while at < len(data) and data[at] != GREATER:
         name, _, at = read_name(data, at + 1)
         if at + 1 >= len(data) or data[at] != EQUALS or data[at + 1] != QUOTE:
@@ -139,7 +149,11 @@ def _read_attributes(data: np.ndarray, at: int, names: np.ndarray, count: int) -
             style |= HIDDEN
         elif name == _HREF:
             style |= LINK
-    return at + 1, count, style
+        elif name in (_START, _VALUE) and 0 < stop - start <= _MOST_DIGITS:
+            number = 0
+            for place in range(start, stop):
+                number = 10 * number + wide(data[place]) - 48 if number >= 0 and 48 <= data[place] <= 57 else -1
+    return at + 1, count, style, number
 
 
 @kernel
@@ -180,11 +194,17 @@ def _copy(
 
 @kernel
 def _scan(
-    data: np.ndarray, elements: np.ndarray, names: np.ndarray, blocks: np.ndarray, text: np.ndarray, offsets: np.ndarray
+    data: np.ndarray,
+    elements: np.ndarray,
+    names: np.ndarray,
+    blocks: np.ndarray,
+    text: np.ndarray,
+    offsets: np.ndarray,
+    marks: np.ndarray,
 ) -> tuple[int, int, int]:
-    """Fills the last five arrays, as `Page` describes them. Gives the numbers of elements, names and blocks."""
+    """Fills the last six arrays, as `Page` describes them. Gives the numbers of elements, names and blocks."""
     at = node = lowest = count = name_count = end = waiting = name = wide(0)
-    element_count, columns = 1, 0
+    element_count, columns, code_start = 1, 0, -1
     while at < len(data):
         style, start, block = wide(elements[node, STYLE]), offsets[count], blocks[count]
         stop = find_end_tag(data, at, name) if style & RAW else find(data, at, wide(LESS))
@@ -194,6 +214,9 @@ def _scan(
             if end > before:
                 lowest = node if before == start else lowest
                 block[HOLDER] = lowest
+                marks[before:end] = CODED * (style & (IN_CODE | VERBATIM) == IN_CODE) | RAISED * (style & _IN_SUP > 0)
+                if before == code_start and text[before] == SPACE:  # it parts this code from any before
+                    marks[before] = 0
                 block[LINKED] += end - before if style & LINK else 0
                 block[BOLDED] += end - before if style & BOLD else 0
                 block[SLANTED] += end - before if style & ITALIC else 0
@@ -207,7 +230,7 @@ def _scan(
         closes = data[stop + 1] == SLASH
         name, tag, at = read_name(data, stop + 1 + closes)
         first_name, traits = name_count, TRAITS[tag]
-        at, name_count, own = _read_attributes(data, at, names, name_count)
+        at, name_count, own, number = _read_attributes(data, at, names, name_count)
         if closes and (elements[node, TAG] != tag or not node):
             continue
         if style & MUTE and (not closes or elements[elements[node, PARENT], STYLE] & MUTE):
@@ -215,7 +238,7 @@ def _scan(
         # A block's tag ends the block of text so far; in a listing, only the line.
         if traits & BLOCK and (elements[elements[node, PARENT], STYLE] if closes else style) & VERBATIM:
             if end > start and (tag == _BR or text[end - 1] != NEWLINE) and not traits & CELL:
-                text[end] = NEWLINE
+                text[end], marks[end] = NEWLINE, 0
                 end += 1
         elif traits & BLOCK:
             while end > start and text[end - 1] <= SPACE:
@@ -249,9 +272,16 @@ def _scan(
         row[PARENT], row[TAG], row[NAMES_START], row[DEPTH] = node, tag, first_name, elements[node, DEPTH] + 1
         traits &= ~RAW if tag == _TITLE else -1  # Lexbor escapes a title
         row[STYLE] = style | traits | own & (HIDDEN | LINK * (tag == _A)) | IN_CODE * (tag == _CODE)
+        row[STYLE] |= _IN_SUP * (name == _SUP)
         row[OFFSET] = end
+        code_start = end if tag == _CODE and not style & IN_CODE else code_start
         if traits & CELL:
             row[COLUMN] = columns if element_count - 1 != node else 0
+        elif tag == ORDERED:  # a list holds the number of its next item
+            row[COLUMN] = number if number >= 0 else 1
+        elif tag == ITEM and elements[node, TAG] == ORDERED:
+            row[COLUMN] = number if number >= 0 else elements[node, COLUMN]
+            elements[node, COLUMN] = row[COLUMN] + 1
         node, element_count = wide(element_count), element_count + 1
     return element_count, name_count, count
 

@@ -17,7 +17,7 @@ from mindsieve.workspace.keys import digest_of
 
 class Extract(Layer[ExtractSettings]):
     name = "extract"
-    version = 2
+    version = 3
     schema = pa.schema(
         {
             "text": pa.large_string(),
