@@ -377,3 +377,26 @@ def test_long_runs_of_unfinished_constructs_are_left_alone(piece):
     """A search that started again from each piece would not end."""
     text = f"x {piece * 100_000}".replace("  ", " ").strip()
     assert clean(text) == text
+
+
+@pytest.mark.parametrize(
+    ("frame", "number", "mark"),
+    [
+        ("手机 {} 元旦照常营业", "13912345678", "<PHONE>"),
+        ("手机 {} 元朗分店", "13912345678", "<PHONE>"),
+        ("电话 {} 元朗分店", "62345678", "<PHONE>"),
+        ("身份证号{}元月办理", "110101199003074514", "<ID>"),
+        ("户主{}元某", "110101199003074514", "<ID>"),
+        ("1.{0} 王\n2.{0} 李", "13912345678", "<PHONE>"),
+        ("电话：{0}.{0}", "13912345678", "<PHONE>"),
+    ],
+)
+def test_numbers_that_only_look_like_amounts_or_decimals_are_masked(frame, number, mark):
+    assert clean(frame.format(number)) == frame.format(mark)
+
+
+@pytest.mark.parametrize(
+    "text", ["3.14159265358 是圆周率", "0.13912345678 是均值", "1.13912345678", "约 1.13912345678 倍"]
+)
+def test_decimals_are_no_listed_phones(text):
+    assert clean(text) == text

@@ -36,7 +36,7 @@ _BEFORE_OTHER = _compile(r"""(?:
     (?: 单号|單號|订单|訂單|编号|編號|流水号|时间戳|金额 | \b(?:order|invoice|tracking|isbn|timestamp) )
     (?:\ (?:number|no|id))? (?:[.:\#\ ]|：|是|为){0,4}
   | [$] | ¥ | ￥ | € | £ )\Z""")
-# The number is a piece of a decimal, a hash or an identifier, or has a unit.
+# The number is a piece of a decimal, a hash or an identifier.
 _JOINED_BEFORE = _compile(r"(?:\d\.|\d[a-z]{1,8}|\b0x)\Z")
 # One number in ten passes Luhn's check by chance.
 _IN_NAME = _compile(r"(?:\w(?<!card)(?:_|-)|(?<!card\ )\bid:\ (?![!-}]*card)[!-}]*)\Z")
@@ -44,7 +44,11 @@ _HASH = _compile(r"""(?<![a-z0-9])
     (?: [0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12} | (?=\d*+[a-f])(?:[0-9a-f]{4}){4,32} ) (?![a-z0-9])""")
 _BEFORE_ID = _compile(r"(?:身份证|身份證|身分證)(?:号码|號碼|号|號)?(?:[:\ ]|：|是|为){0,3}\Z")
 _OLD_ID = re.compile(rb"[1-8]\d{7}[01]\d[0-3]\d{4}")
-_JOINED_AFTER = _compile(r"\.\d{1,6}(?!\d)|[a-f]{1,8}\d|\ ?(?:元|美元|%|bytes\b)")
+_JOINED_AFTER = _compile(r"\.\d{1,6}(?!\d)|[a-f]{1,8}\d")
+_UNIT = _compile(r"\ ?(?:元(?!旦|月|宵)|美元|%|bytes\b)")
+# A list's number, then a mobile number and Chinese. No mobile number starts like the decimals of pi.
+_LIST_NUMBER = _compile(r"[\n\x00][\ \t]*[1-9]\d{0,2}\.\Z")
+_LISTED = _compile(r"(?!14[0-4])\d{11}(?:[\ \t,:(]|，|：|（){0,3}[\xe4-\xe9]")
 _DATE = re.compile(rb"\+?(?:19|20)\d\d-?[01]\d-?[0-3]\d(?!\d)")
 _ID = re.compile(rb"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])\d{4}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]")
 _CARD = re.compile(rb"3[47]\d{13}|(?:4\d|5[1-5]|2[2-7]|35|6[05])\d{14}|(?:62\d\d|955\d|4367)\d{12,15}")
@@ -60,7 +64,7 @@ def find_numbers(draft: Draft) -> Iterator[Edit]:
         at = max(start - 4, done)  # a bracket and a plus may come first, and an X last
         while digits >= _FEWEST_UNANNOUNCED and (number := _NUMBER.search(text, at, stop + 1)):
             at = number.start() + 1
-            if edit := _judge(number):
+            if edit := _judge(number, done):
                 yield edit
                 at = done = edit[1]
         if done <= start and (edit := _announced_phone(text, start)):
@@ -90,7 +94,8 @@ def _digit_runs(draft: Draft) -> Iterator[tuple[int, int, int]]:
     return zip(digits[first].tolist(), (digits[end - 1] + 1).tolist(), (end - first).tolist(), strict=True)
 
 
-def _judge(number: re.Match[bytes]) -> Edit | None:
+def _judge(number: re.Match[bytes], done: int) -> Edit | None:
+    """`done` is where the last masked number ends."""
     text, (start, stop) = number.string, number.span()
     before = text[max(start - _CONTEXT, 0) : start]
     digits = number[0].translate(None, _NOT_DIGITS).upper()
@@ -105,7 +110,13 @@ def _judge(number: re.Match[bytes]) -> Edit | None:
             return None
     else:
         mark = PHONE if number["phone"] or _is_international(number[0], digits, before) else None
-    if not mark or _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(text, stop):
+    if not mark or _JOINED_AFTER.match(text, stop):
+        return None
+    if _JOINED_BEFORE.search(before):
+        is_listed = _LIST_NUMBER.search(before) and _LISTED.match(text, start)
+        if start != done + 1 and not is_listed:
+            return None
+    if mark != ID and _UNIT.match(text, stop) and not _BEFORE_PHONE.search(before):
         return None
     if mark != ID and _BEFORE_OTHER.search(before):
         return None
