@@ -7,6 +7,7 @@ import stat
 import subprocess
 import sys
 import uuid
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,8 @@ import mindsieve
 from mindsieve.clean.outputs import mask_column, mask_ids, mask_json
 from mindsieve.clean.personal import mask_message
 from mindsieve.config.clean import CleanSettings
+from mindsieve.documents import Documents
+from mindsieve.reading.lines import json_lines, shown_column
 from tests.conftest import wait_until
 from tests.inputs import page, write_jsonl
 from tests.test_clean import TOKENS
@@ -231,3 +234,29 @@ def test_emptied(curate, tmp_path):
     stats = curate([write_jsonl(tmp_path / "a.jsonl", texts)], tmp_path / "out", settings=formats)
     assert (stats["read"], stats["kept"]) == (6, 1)
     assert [[each["text"] for each in part] for part in exported(tmp_path / "out")] == [[EN1.strip()]] * 2
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        '{"phoneNumber": @, "phone1": @, "user.phone": @, "WhatsApp": @, "home_phone_2": @}',
+        '{"phone": {"home": @, "updated": 1700000000}, "visits": {"home": 62345678}}',
+        '{"map": [["phone", @], ["size", 62345678]], "phone": [["work", @]], "tel": [@, @]}',
+    ],
+)
+def test_keys_announce_a_phone_however_they_are_written(frame):
+    assert mask_json(json.loads(frame.replace("@", "62345678")), ALL) == json.loads(frame.replace("@", '"<PHONE>"'))
+
+
+@pytest.mark.parametrize("key", ["password", "passWord", "dbPassword", "db.password"])
+def test_a_password_in_a_map_is_masked(key):
+    assert mask_json({"map": [[key, "hunter22abc9"]]}, ALL) == {"map": [[key, "<SECRET>"]]}
+
+
+@pytest.mark.parametrize("number", ["1E+999", "12345678901234567890123", "0.12345678901234567890123"])
+@pytest.mark.parametrize("other", ['"a":1', '"lang":"en"', f'"a":{PHONE}'])
+def test_carried_numbers_keep_their_digits(number, other):
+    documents = Documents.of(["text"], fields=[f'{{"n":{number},{other}}}'])
+    (line,) = json_lines(pa.table({"lang": ["zh"], "fields": shown_column(documents, None, "fields", ALL)}))
+    assert json.loads(line, parse_float=Decimal)["n"] == Decimal(number)
+    assert not leaks(line)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ Kinds = Collection[PersonalData]
 
 _PLACE = re.compile(r".*~(drop-\d+/shard-\d+)\.(\d{1,9})", re.DOTALL)
 _PLAIN_KEY = re.compile(r"[^\W\d]{1,32}(?:[ -][^\W\d]{1,32}){0,3}")
+_KEY_BREAK = re.compile(r"[_.]+|(?<=[a-z])(?=[A-Z])(?!Word|Wd|App\b)")  # passWord and WhatsApp are one word
+# Such a key says which one of its parent's values it holds, and the parent says what they are.
+_QUALIFIER = re.compile(r"home|work|office|cell|main|primary|secondary|other|number|value|old|new|\d{1,2}", re.I)
 
 
 def mask_column(values: pa.Array, kinds: Kinds) -> pa.Array:
@@ -59,24 +63,44 @@ def _mapped(value: Any, key: str, numbers: bool, change: Callable[[str, str], st
     if isinstance(value, str):
         return change(key, value)
     if isinstance(value, list):
-        return [_mapped(item, key, numbers, change) for item in value]
+        return [
+            [change(key, item[0]), _mapped(item[1], _inner_key(key, item[0]), numbers, change)]
+            if _is_pair(item)
+            else _mapped(item, key, numbers, change)
+            for item in value
+        ]
     if isinstance(value, dict):
         mapped: dict[str, Any] = {}
         for index, (name, item) in enumerate(value.items(), 1):
             new = change("", name)
             taken = new != name and (new in mapped or new in value)
-            mapped[f"{new}~{index}" if taken else new] = _mapped(item, name, numbers, change)
+            mapped[f"{new}~{index}" if taken else new] = _mapped(item, _inner_key(key, name), numbers, change)
         return mapped
     # pandas turns a column of integers with a gap into floats.
-    if numbers and isinstance(value, int | float) and 1e6 <= value < 1e19 and value == int(value):
+    if numbers and isinstance(value, int | float | Decimal) and 1e6 <= value < 1e19 and value == int(value):
         masked = change(key, digits := str(int(value)))
         return value if masked == digits else masked
     return value
 
 
+def _is_pair(item: Any) -> bool:
+    """Whether it is a key and a value, as in the lists that Parquet's maps become."""
+    return isinstance(item, list) and len(item) == 2 and isinstance(item[0], str) and bool(_lead(item[0]))
+
+
+def _inner_key(parent: str, name: str) -> str:
+    return parent if _QUALIFIER.fullmatch(name) else name
+
+
+def _lead(key: str) -> str:
+    """The key as a label in prose: `user.phoneNumber2` is `user phone Number: `."""
+    words = " ".join(_KEY_BREAK.sub(" ", key.rstrip("0123456789")).split()[-4:])
+    return f"{words}: " if _PLAIN_KEY.fullmatch(words) else ""
+
+
 def _mask_named(pairs: Sequence[tuple[str, str]], kinds: Kinds) -> list[str]:
     """Masks each value with its key before it, which tells `"phone": 62345678` from `"order_id": 13912345678`."""
     keys = {key for key, _ in pairs}
-    leads = {key: f"{key.replace('_', ' ')}: " if _PLAIN_KEY.fullmatch(key) else "" for key in keys}
+    leads = {key: _lead(key) for key in keys}
     masked = mask_strings((leads[key] + value for key, value in pairs), kinds)
     return [new.removeprefix(leads[key]) for (key, _), new in zip(pairs, masked, strict=True)]

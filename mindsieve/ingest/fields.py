@@ -58,7 +58,7 @@ def from_fields(position: int, unit: str, values: dict[str, Any], settings: Inge
     url, domain = _take_label(values, settings.url_field), _take_label(values, settings.domain_field)
     if not reason:
         try:
-            others = orjson.dumps(values, default=_as_json) if values else None
+            others = orjson.dumps(values, default=as_json) if values else None
             return Record(position, text, page, own_id, source, url, domain, others)
         except orjson.JSONEncodeError:
             reason, detail = "unreadable", TOO_DEEP
@@ -102,5 +102,5 @@ def _spelled(value: Any) -> str:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-def _as_json(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     return orjson.Fragment(str(value)) if isinstance(value, Decimal) else _spelled(value)

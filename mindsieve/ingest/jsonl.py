@@ -2,11 +2,8 @@
 
 import codecs
 import json
-import math
 import re
 from collections.abc import Iterator
-from decimal import Decimal
-from typing import Any
 
 import orjson
 
@@ -14,6 +11,7 @@ from mindsieve.config.ingest import IngestSettings
 from mindsieve.ingest.content import Content
 from mindsieve.ingest.damage import Damaged
 from mindsieve.ingest.fields import TOO_DEEP, from_fields, over_limit
+from mindsieve.ingest.lenient import parse_leniently
 from mindsieve.ingest.lines import BUFFER, line_reader, start_and_chunks
 from mindsieve.ingest.record import DAMAGED_FILE, Record
 
@@ -22,7 +20,6 @@ _ARRAY_THEN_OBJECTS = re.compile(r"\s*+\[[^\n]*\][ \r]*\n\s*+\{")
 _INDENTED_OBJECT = re.compile(r'\s*+\{[ \t\r]*+\n\s*+"')
 _OBJECT_LINE = re.compile(r'^[ \t]*\{[ \t]*"', re.M)
 _LINES_TO_JUDGE = 20
-_LONE_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.I)
 _HUGE_FLOAT = re.compile(rb"\de\+?\d{2,}[,\]}]")  # what orjson makes of an integer beyond 64 bits
 
 
@@ -69,7 +66,7 @@ def _record(number: int, unit: str, line: bytes, settings: IngestSettings) -> Re
     except orjson.JSONDecodeError:
         if not line.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\x1a"):
             return None
-        values = _parse_leniently(line)
+        values = parse_leniently(line)
     if unit == "record" and isinstance(values, str):
         values = {settings.text_field: values}
     if not isinstance(values, dict):
@@ -77,18 +74,8 @@ def _record(number: int, unit: str, line: bytes, settings: IngestSettings) -> Re
     rounded = isinstance(values.get(settings.id_field), float)
     record = from_fields(number, unit, values, settings)
     if rounded or (record.fields and _HUGE_FLOAT.search(record.fields)):
-        return from_fields(number, unit, _parse_leniently(line), settings)
+        return from_fields(number, unit, parse_leniently(line), settings)
     return record
-
-
-def _parse_leniently(line: bytes) -> Any:
-    """The slow path, for what Python's own json writes: NaN, numbers of any size, halves of surrogate pairs."""
-    text = _LONE_SURROGATE.sub(lambda found: found[1] or "\ufffd", line.decode("utf-8-sig").rstrip().removesuffix(","))
-    return json.loads(text, strict=False, parse_int=Decimal, parse_float=_float, parse_constant=lambda _: None)
-
-
-def _float(digits: str) -> float | Decimal:
-    return number if math.isfinite(number := float(digits)) else Decimal(digits)
 
 
 def _why_not_json(error: Exception) -> str:

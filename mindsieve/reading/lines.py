@@ -8,6 +8,8 @@ import pyarrow as pa
 
 from mindsieve.clean.outputs import Kinds, mask_column, mask_ids, mask_json
 from mindsieve.documents import Documents
+from mindsieve.ingest.fields import as_json
+from mindsieve.ingest.lenient import parse_leniently
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
@@ -58,23 +60,34 @@ def json_lines(table: pa.Table) -> Iterator[bytes]:
             yield b"%b,%b\n" % (written[:-1], _beside(fields, line)[1:]) if fields else written + b"\n"
 
 
-def _masked_fields(stored: list[bytes | None], mask: Kinds) -> list[bytes | None]:
-    """Those without personal data keep their bytes, and so every digit of a long decimal."""
-    parsed = [orjson.loads(fields) if fields else None for fields in stored]
-    masked = mask_json(parsed, mask)
-    return [
-        (fields if new == old else orjson.dumps(new)) if old else None
-        for fields, old, new in zip(stored, parsed, masked, strict=True)
-    ]
+def _masked_fields(stored: list[str | None], mask: Kinds) -> list[str | None]:
+    """Those without personal data keep their bytes. The others are parsed again, slowly, to keep every digit."""
+    parsed = [_parsed(fields) if fields else None for fields in stored]
+    changed = {
+        row: parse_leniently(fields.encode(), exact=True)
+        for row, (fields, old, new) in enumerate(zip(stored, parsed, mask_json(parsed, mask), strict=True))
+        if fields and new != old
+    }
+    shown = [fields if old else None for fields, old in zip(stored, parsed, strict=True)]
+    for row, new in zip(changed, mask_json(list(changed.values()), mask), strict=True):
+        shown[row] = orjson.dumps(new, default=as_json).decode()
+    return shown
+
+
+def _parsed(fields: str) -> Any:
+    try:
+        return orjson.loads(fields)
+    except orjson.JSONDecodeError:  # a number beyond the range of a float
+        return parse_leniently(fields.encode())
 
 
 def _beside(fields: str, line: dict[str, Any]) -> bytes:
     """A carried field whose name the line has taken, such as `lang`, becomes `original_lang`."""
-    own = orjson.loads(fields)
-    if line.keys().isdisjoint(own):
+    if line.keys().isdisjoint(_parsed(fields)):
         return fields.encode()
+    own = parse_leniently(fields.encode(), exact=True)
 
     def free(name: str) -> str:
         return free(f"original_{name}") if name in line or name in own else name
 
-    return orjson.dumps({free(name) if name in line else name: value for name, value in own.items()})
+    return orjson.dumps({free(name) if name in line else name: value for name, value in own.items()}, default=as_json)
