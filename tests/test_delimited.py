@@ -25,6 +25,9 @@ def test_whatever_csv_writes_is_read_back(tmp_path, seed):
     rng.shuffle(names)
     rows = [["".join(rng.choices('x中 ,;\t|"\n', k=rng.randrange(12))) + "." for _ in names] for _ in range(200)]
     dialect = {"delimiter": rng.choice(",;\t|"), "quoting": rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])}
+    if dialect["delimiter"] == "\t":  # lines that each have the header's width are read as rows
+        tabs = [[line.count("\t") for line in "\t".join(row).split("\n")] for row in rows]
+        rows = [row for row, found in zip(rows, tabs, strict=True) if len(found) == 1 or {*found} != {len(names) - 1}]
     content = written([names, *rows], lineterminator=rng.choice(["\n", "\r\n"]), **dialect)
     records = read(write_members(tmp_path / "a.csv", [content.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"]))]))
     found = [{"text": record.text} | json.loads(record.fields or "{}") for record in records]
@@ -90,3 +93,9 @@ def test_damaged_file_cut_csv(tmp_path):
     *sound, last = outcomes(cut(path, path.stat().st_size // 2))
     assert (sound, last) == (texts[: len(sound)], "damaged_file")
     assert len(sound) > 100
+
+
+def test_quotes_that_pair_up_by_chance_merge_no_rows_of_tsv(tmp_path):
+    content = 'id\ttext\n1\t"Hello there\n2\tsecond row\n3\tHe is 6 feet 2"\n4\tok\n5\t"two\nlines"\n'
+    records = read(write_members(tmp_path / "a.tsv", [content.encode()]))
+    assert [record.text for record in records] == ['"Hello there', "second row", 'He is 6 feet 2"', "ok", "two\nlines"]

@@ -147,4 +147,12 @@ def _rows(
         else:
             if cells is None:
                 return
+            if dialect.delimiter == "\t" and _are_rows(lines.row, width):
+                lines.again.extendleft(reversed(lines.row[1:]))
+                cells = lines.row[0].rstrip("\r\n").split("\t")
             yield number, cells
+
+
+def _are_rows(lines: list[str], width: int) -> bool:
+    """Whether a quoted stretch of TSV is several whole rows, and its quotes are text that pairs up by chance."""
+    return len(lines) > 1 and all(line.count("\t") == width - 1 for line in lines)
