@@ -166,3 +166,17 @@ def test_a_crawl_drop_learns_from_earlier_ones_and_leaves_them_as_they_were(cura
     assert not any(curate([], out, "bare", settings | {"templates.min_share": 0.6})["computed"].values())
     assert curate([], out, "bare", settings | {"templates.enabled": False})["computed"]["rules"] == 1
     assert mindsieve.open(out).templates().num_rows == 0
+
+
+@pytest.mark.parametrize(
+    ("articles", "steps"),
+    [
+        (ARTICLES, "Sign in to your account and choose Billing."),
+        (CHINESE, "第一步，下载并安装手机银行客户端。\n第二步，点击进入个人中心，扫码支付。\n第三步，输入密码。"),
+    ],
+)
+def test_instructions_stay_inside_an_article_and_go_from_its_edge(articles, steps):
+    guides = [text.replace("\n", f"\n{steps}\n", 1) for text in articles[:4]]
+    assert stripped(guides) == guides
+    prompt = steps.split("\n")[0]
+    assert stripped([f"{text}\n{prompt}" for text in articles]) == articles

@@ -30,6 +30,10 @@ def choose(
     notice = lines.notices(repeated) & ~provision
     repeated &= ~lines.match(wording.STATEMENT, repeated & ~notice)
     marked = notice | lines.match(wording.MENU_ITEM, repeated & ~underlined)
+    # A sentence that tells the reader what to do may be a guide's step, so it goes only at an edge or in a menu.
+    step = lines.match(wording.SENTENCE, notice)
+    step &= ~lines.match(wording.NOTICE, step)
+    notice &= ~step
     heading = (underlined | lines.match(wording.HEADING, worded & (repeated | (lines.sizes <= 80)))) & ~marked
     prose = repeated & ~marked & ((lines.sizes > _LONGEST_LABEL) | lines.match(wording.SENTENCE, repeated))
     common = pages >= settings.min_share * site_pages[lines.page]
@@ -47,7 +51,7 @@ def choose(
         return np.bincount(run, values)[run]
 
     at_edge = in_run(first | last) > 0
-    is_menu = (in_run(marked) >= 2) & (in_run(repeated) >= 3)
+    is_menu = (in_run(marked & ~step[worded]) >= 2) & (in_run(repeated) >= 3)
     is_article = in_run(sizes * prose) > np.minimum(_MOST_PROSE, own[page] / 2)
     outside = (at_edge | is_menu | (in_run(notice) > 0)) & ~is_article
     # Inside a page, the label that leads from a share bar or an advert back to the article is its next heading.

@@ -11,6 +11,7 @@ from mindsieve.workspace.sorted_keys import scramble
 
 _MULTIPLIER = 0x9E3779B97F4A7C15 - (1 << 64)
 _NOTICE_WEIGHT = 0.25
+_ANY_NOTICE = f"{wording.NOTICE}|{wording.PROMPT}|{wording.MENU_BAR}"
 
 
 class Lines:
@@ -45,7 +46,7 @@ class Lines:
         if found.any():
             text, is_short = self.text.filter(found), self.sizes[found] <= wording.SHORT_NOTICE
             text = pc.if_else(is_short, text, pc.utf8_slice_codeunits(text, 0, wording.OPENING))
-            found[np.flatnonzero(found)] = pc.match_substring_regex(text, f"{wording.NOTICE}|{wording.MENU_BAR}")
+            found[np.flatnonzero(found)] = pc.match_substring_regex(text, _ANY_NOTICE)
         return found
 
     def articles(self) -> np.ndarray:

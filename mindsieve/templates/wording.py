@@ -10,19 +10,29 @@ NOTICE = "(?i)" + "|".join(
     [
         r"©|all rights reserved|copyright:? *(\(c\)|\d{4})|powered by|privacy (policy|notice|statement)",
         r"terms (of (use|service)|(and|&) conditions)|(uses?|accept( all)?) cookies|cookie (policy|settings)",
-        r"\b(contact|about|follow|e-?mail|advertise with) us\b|skip to (main )?(content|navigation)|back to top",
-        r"\bshare (this|on|via|to)\b|click (here|to)\b|(our|the|free|daily|weekly) newsletters?\b",
+        r"\b(about|follow|advertise with) us\b|skip to (main )?(content|navigation)|back to top",
+        r"(our|the|free|daily|weekly) newsletters?\b",
         r"subscribe (to our|now)",
-        r"\b(sign|log) ?(in|up) (to|for|or|now|here)\b|leave a (comment|reply)|enable javascript|affiliate links?",
+        r"affiliate links?",
         r"^\W*(advertisement|sponsored|read more|continue reading|related (posts|articles|stories))\W*$",
         r"you (may|might) also like|appeared first on|\b(facebook|twitter)\W+(facebook|twitter|linkedin|pinterest)",
         r"版[权權](所有|[声聲]明|[归歸])|免[责責][声聲]明|[转轉][载載][请請]|(禁止|不得|[严嚴]禁|[谢謝][绝絕])[转轉][载載]",
-        r"ICP[备備证證]|公网安备|[联聯][系繫絡]我[们們]|[关關][于於]我[们們]|[设設][为為]首[页頁]|加入收藏|[网網]站地[图圖]",
-        r"分享[到至]|[责責]任[编編][辑輯]|(返回|回到)([顶頂]部|首[页頁]|列表)|[扫掃](一[扫掃]|[码碼]|描.{0,6}二[维維][码碼])",
-        r"[点點][击擊](查看|[进進]入|下[载載]|[这這][里裡]|此[处處])|([欢歡]迎|[请請])[关關]注|打印本[页頁]|[关關][闭閉]窗口",
+        r"ICP[备備证證]|公网安备|[关關][于於]我[们們]|[网網]站地[图圖]",
+        r"[责責]任[编編][辑輯]|[欢歡]迎[关關]注",
         r"不(代表|表明).{0,8}(立[场場]|[观觀][点點])|[仅僅]代表作者|本(站|[网網]|平台)(所有|[仅僅]|不|[内內]容|原[创創])",
-        r"[发發]表[评評][论論]|友情[链連鏈][接結]|下[载載].{0,8}(客[户戶]端|APP)|广告服务",
+        r"友情[链連鏈][接結]|广告服务",
         rf"^{_MARK}*(相[关關]([阅閱][读讀]|新[闻聞]|文章|推[荐薦])|[热熱][门門]推[荐薦]|猜你喜[欢歡]|[广廣]告){_MARK}*$",
+    ]
+)
+
+# What a site tells its readers to do. The steps of a guide say the same.
+PROMPT = "(?i)" + "|".join(
+    [
+        r"\b(contact|e-?mail) us\b|\bshare (this|on|via|to)\b|click (here|to)\b",
+        r"\b(sign|log) ?(in|up) (to|for|or|now|here)\b|leave a (comment|reply)|enable javascript",
+        r"[联聯][系繫絡]我[们們]|[设設][为為]首[页頁]|加入收藏|分享[到至]|(返回|回到)([顶頂]部|首[页頁]|列表)",
+        r"[扫掃](一[扫掃]|[码碼]|描.{0,6}二[维維][码碼])|[点點][击擊](查看|[进進]入|下[载載]|[这這][里裡]|此[处處])",
+        r"[请請][关關]注|打印本[页頁]|[关關][闭閉]窗口|[发發]表[评評][论論]|下[载載].{0,8}(客[户戶]端|APP)",
     ]
 )
 
