@@ -212,3 +212,10 @@ def test_hub_names(model, monkeypatch):
         assert labels(language(model=name), [FR1]) == ["fr"]
     with pytest.raises(WrongCall, match=r"owner/other.*lid\.176"):
         language(model="owner/other")
+
+
+@pytest.mark.parametrize("code", [{"kind": ["code", "prose", "code"]}, {"is_code": [True, False, True]}])
+def test_code_in_no_language_is_kept(code):
+    documents = Documents.of([""] * 3, lang=["und", "und", "fr"], lang_score=[0.0] * 3, letters=[90] * 3, **code)
+    dropped = {hit.rule: hit.dropped.tolist() for hit in language(min_score=0.5).decide(documents)}
+    assert dropped["keep"] == dropped["min_score"] == [False, True, True]

@@ -68,6 +68,11 @@ class Language(Layer[LanguageSettings]):
         letters, scores = documents.values("letters"), documents.values("lang_score")
         wanted = pc.is_in(documents.column("lang"), pa.array(self.keep)).to_numpy(zero_copy_only=False)
         yield Hit("no_letters", (letters == 0) & ~wanted, letters, 1)
-        yield Hit("keep", (letters > 0) & ~wanted, scores)
+        is_code = np.zeros(len(documents), bool)
+        for column, value in (("kind", "code"), ("is_code", True)):
+            if documents.has(column):
+                is_code |= documents.values(column) == value
+        judged = ~(is_code & (documents.values("lang") == UNKNOWN))  # a style sheet is in no language
+        yield Hit("keep", judged & (letters > 0) & ~wanted, scores)
         if self.settings.min_score is not None:
-            yield Hit("min_score", scores < self.settings.min_score, scores, self.settings.min_score)
+            yield Hit("min_score", judged & (scores < self.settings.min_score), scores, self.settings.min_score)
