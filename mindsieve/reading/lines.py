@@ -38,6 +38,7 @@ def shown_column(documents: Documents, shard: Shard, name: str, mask: Kinds) -> 
     if name == "id":
         return mask_ids(values, shard.name, documents.rows, mask)
     if name == "fields":
+        values = values.cast(pa.large_string())
         batches = (values[start : start + _BATCH_ROWS].to_pylist() for start in range(0, len(values), _BATCH_ROWS))
         return pa.array((fields for batch in batches for fields in _masked_fields(batch, mask)), pa.large_string())
     is_string = pa.types.is_string(values.type) or pa.types.is_large_string(values.type)
