@@ -2,6 +2,7 @@
 
 import json
 import random
+import unicodedata
 
 import numpy as np
 import pyarrow as pa
@@ -400,3 +401,10 @@ def test_numbers_that_only_look_like_amounts_or_decimals_are_masked(frame, numbe
 )
 def test_decimals_are_no_listed_phones(text):
     assert clean(text) == text
+
+
+@pytest.mark.parametrize("text", ["The café in Việt Nam.", "ガラスのパン", "한국어 문장", "Ещё один день, 20m²。"])
+def test_decomposed_text_cleans_to_the_composed_one(text):
+    decomposed = unicodedata.normalize("NFD", text)
+    assert decomposed != text
+    assert measure([EN1, decomposed, text])["text"].to_pylist()[1:] == [text, None]

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mindsieve.clean.accents import compose_accents
 from mindsieve.clean.characters import normalise_characters
 from mindsieve.clean.code import find_code, mark_code
 from mindsieve.clean.draft import Edit, apart
@@ -43,7 +44,7 @@ def clean_text(text: pa.LargeStringArray, is_source: np.ndarray, settings: Clean
             draft = mark_code(fenced)
         text = pc.replace_with_mask(text, pa.array(chosen), strip_markup(draft).documents())
 
-    code = find_code(normalise_characters(text, settings.full_width), is_source)
+    code = find_code(normalise_characters(compose_accents(text), settings.full_width), is_source)
     lines, parts = code.lines, tell_apart(code, is_source)
     if settings.only:
         wanted = KINDS.index(settings.only).as_py()
