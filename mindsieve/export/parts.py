@@ -1,6 +1,5 @@
 """The work of one export task: a numbered part in each wanted format, with checksums."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -25,6 +24,7 @@ from mindsieve.reading.lines import json_lines, kept_table
 from mindsieve.workspace.columns import write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.keys import sha256_of
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.sorted_keys import scramble
 
@@ -99,11 +99,6 @@ def write_text_part(
     with _place(folder, f"jsonl/{name}.jsonl").open("wb") as file:
         file.writelines(json_lines(table))
     return _seal(folder, len(table), types=field_types(table))
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def make_read_only(path: Path) -> None:

@@ -7,10 +7,11 @@ from pathlib import Path
 from mindsieve.config.export import ExportSettings
 from mindsieve.export import training
 from mindsieve.export.layer import Export
-from mindsieve.export.parts import make_read_only, sha256_of
+from mindsieve.export.parts import make_read_only
 from mindsieve.export.tokenizer import settle
 from mindsieve.pins import Trainee, pin_models
 from mindsieve.runner import Runner
+from mindsieve.workspace.keys import sha256_of
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.versions import PublishedFile
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from mindsieve.export.megatron import read_megatron
 from mindsieve.export.mindrecord import open_mindrecord
-from mindsieve.export.parts import sha256_of
 from mindsieve.workspace.folder import MARKER, Workspace
+from mindsieve.workspace.keys import sha256_of
 from mindsieve.workspace.versions import MANIFEST, TRAIN, VALIDATION, counts_of, files_ending, read_manifest
 
 _MISMATCH, _STRAY = "does not match its checksum", "is not in the manifest"

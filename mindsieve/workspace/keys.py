@@ -1,5 +1,6 @@
 """Keys name results by what they were computed from."""
 
+import hashlib
 import json
 from functools import lru_cache
 from pathlib import Path
@@ -18,6 +19,12 @@ def digest_of(path: Path) -> str:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def sha256_of(path: Path) -> str:
+    """The checksum that others can check too."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def remembered_digest(path: Path) -> str:
