@@ -13,6 +13,7 @@ import numpy as np
 from mindsieve.config.section import OnCards
 from mindsieve.dedup.survivors import Evidence, Likeness, choose_survivors
 from mindsieve.documents import Documents
+from mindsieve.export.mindrecord_rows import Column, encode_rows
 from mindsieve.layer import Layer
 from mindsieve.pipeline import Pipeline
 from mindsieve.ppl import bigrams
@@ -35,8 +36,8 @@ def warm_ups(pipeline: Pipeline, unread: list[Bundle]) -> list[Callable[[], obje
         steps.append(_choose_survivors)
     if pipeline.recipe.ppl.enabled:
         steps.append(_score)
-    if pipeline.recipe.export.enabled and "mindrecord" in pipeline.recipe.export.formats:
-        steps.append(_import_mindspore)
+    if pipeline.recipe.export.enabled:
+        steps.append(_encode_rows)
     if pipeline.recipe.report.enabled or pipeline.recipe.alarms.enabled:
         steps.append(_survey)
     return steps
@@ -65,5 +66,5 @@ def _survey() -> None:
     shingles(documents.units, 2)
 
 
-def _import_mindspore() -> None:
-    import_module("mindspore.mindrecord")
+def _encode_rows() -> None:
+    encode_rows({"ids": Column(np.zeros(1, np.int32), np.arange(2))})

@@ -159,7 +159,7 @@ def test_a_rows_scores_are_weighted_by_tokens_and_its_language_is_the_majority()
         def column(self, name):
             return self.table[name].combine_chunks()
 
-    assert row_summaries(Stretch(), Pieces.cut(np.array([0, 10, 20, 24]), Stretch.offsets)) == [
+    assert row_summaries(Stretch(), Pieces.cut(np.array([0, 10, 20, 24]), Stretch.offsets)).to_pylist() == [
         {"ppl": (2 * 10 + 2 * 20 + 6 * 100) / 10, "lang": "zh", "quality_score": -1},
         {"ppl": 100, "lang": "en", "quality_score": -1},
         {"ppl": -1, "lang": "en", "quality_score": -1},

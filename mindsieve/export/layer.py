@@ -14,6 +14,11 @@ from mindsieve.layer import Columns, Hit, Layer
 from mindsieve.workspace.sorted_keys import scramble
 
 
+def id_dtype(vocabulary: Vocabulary) -> type:
+    """Of the ids in the store."""
+    return np.uint16 if vocabulary.size <= 1 << 16 else np.int32
+
+
 class Export(Layer[ExportSettings]):
     name = "export"
     # Ids are bytes, which Arrow shuffles several times faster than lists.
@@ -23,7 +28,7 @@ class Export(Layer[ExportSettings]):
     def __init__(self, settings: ExportSettings, tokenizer: Path, vocabulary: Vocabulary) -> None:
         super().__init__(settings)
         self.tokenizer, self.vocabulary = tokenizer, vocabulary
-        self.dtype = np.uint16 if vocabulary.size <= 1 << 16 else np.int32
+        self.dtype = id_dtype(vocabulary)
         self.leading = int(vocabulary.bos_id is not None)  # tokens before the text
 
     def models(self) -> dict[str, str]:

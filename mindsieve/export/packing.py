@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mindsieve.clean.outputs import Kinds, mask_column, mask_ids
 from mindsieve.config.export import ExportSettings
-from mindsieve.export.stream import Stretch
+from mindsieve.export.mindrecord_rows import Column
+from mindsieve.export.stream import READ_TOKENS, Stretch
 from mindsieve.export.tokenizer import Vocabulary
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK
 
@@ -19,6 +21,7 @@ NO_LANGUAGE = "und"
 NO_LABEL = -100  # MindFormers' `ignore_token_id`
 TOKEN_COLUMNS = ("input_ids", "labels", "loss_mask", "position_ids", "attention_mask")
 SCORE_COLUMNS = ("quality_score", "ppl")
+_CACHED_TOKENS = 1 << 17  # whose columns stay in the processor's cache
 _LEGACY_EXTRA = {"input_ids": 1, "labels": 1, "position_ids": 0, "attention_mask": 0}  # beyond `seq_length`
 
 
@@ -47,7 +50,7 @@ class Pieces:
 
     def batches(self, tokens: int) -> Iterator["Pieces"]:
         """Whole rows, with about so many tokens at a time."""
-        firsts = np.unique(self.row_offsets()[:-1] // tokens, return_index=True)[1]
+        firsts = np.flatnonzero(np.diff(self.row_offsets()[:-1] // tokens, prepend=-1))
         for span in starmap(slice, pairwise([*self.rows.searchsorted(firsts), len(self.rows)])):
             yield Pieces(
                 self.starts[span], self.tokens[span], self.rows[span] - self.rows[span][0], self.documents[span]
@@ -77,7 +80,7 @@ def row_index(stretch: Stretch, pieces: Pieces, mask: Kinds) -> pa.Table:
     )
 
 
-def row_summaries(stretch: Stretch, pieces: Pieces) -> list[dict[str, Any]]:
+def row_summaries(stretch: Stretch, pieces: Pieces) -> pa.Table:
     """Each row's scores, as means over the tokens that have one, and the language of most of its tokens."""
     count = pieces.rows[-1] + 1
     columns = {name: np.full(count, NO_SCORE) for name in SCORE_COLUMNS} | {"lang": np.full(count, NO_LANGUAGE)}
@@ -87,11 +90,13 @@ def row_summaries(stretch: Stretch, pieces: Pieces) -> list[dict[str, Any]]:
         totals, scored = np.bincount(pieces.rows, weights * np.nan_to_num(scores)), np.bincount(pieces.rows, weights)
         np.divide(totals, scored, out=columns[name], where=scored > 0)
     if stretch.has("lang"):
-        languages, codes = np.unique(stretch.column("lang").to_numpy(zero_copy_only=False), return_inverse=True)
+        labels = stretch.column("lang")
+        languages = labels.unique().sort()
+        codes = pc.index_in(labels, languages).to_numpy()
         tokens = np.zeros((count, len(languages)), np.int64)
         np.add.at(tokens, (pieces.rows, codes[pieces.documents]), pieces.tokens)
-        columns["lang"] = languages[tokens.argmax(axis=1)]
-    return pa.table(columns).to_pylist()
+        columns["lang"] = languages.take(tokens.argmax(axis=1))
+    return pa.table(columns)
 
 
 def row_schema(settings: ExportSettings) -> dict[str, dict[str, Any]]:
@@ -111,53 +116,62 @@ def fillings(layout: str, pad_id: int) -> dict[str, int]:
     return dict.fromkeys(TOKEN_COLUMNS, 0) | {"input_ids": pad_id, "labels": labels}
 
 
+def page_bytes(settings: ExportSettings) -> int:
+    """Files that are read together must agree on it, so it follows nothing but the row length."""
+    return max(1 << 21, 1 << (8 * len(TOKEN_COLUMNS) * settings.seq_length).bit_length())
+
+
 def pack_rows(
     stretch: Stretch, pieces: Pieces, settings: ExportSettings, vocabulary: Vocabulary
-) -> list[dict[str, Any]]:
-    """The token columns of each row."""
+) -> Iterator[dict[str, Column]]:
+    """The token columns, for some rows at a time."""
+    for window in pieces.batches(READ_TOKENS):
+        ids, following = stretch.spans(window.starts, window.tokens), _following(stretch, window, settings, vocabulary)
+        for batch in window.batches(_CACHED_TOKENS):
+            tokens, rows = batch.tokens.sum(), batch.rows[-1] + 1
+            yield _columns(batch, ids[:tokens].astype(np.int32), following[:rows], settings, vocabulary)
+            ids, following = ids[tokens:], following[rows:]
+
+
+def _following(stretch: Stretch, pieces: Pieces, settings: ExportSettings, vocabulary: Vocabulary) -> np.ndarray:
+    """The token after each row: the stream's next one or, if rows are not cut from the stream, its document's."""
+    last = np.flatnonzero(np.diff(pieces.rows, append=-1))
+    ends = (pieces.starts + pieces.tokens)[last]
+    goes_on = ends < stretch.offsets[-1 if settings.packing == "stream" else pieces.documents[last] + 1]
+    following = np.full(len(ends), vocabulary.pad_id, np.int32)
+    if goes_on.any():
+        following[goes_on] = stretch.spans(ends[goes_on], np.ones(goes_on.sum(), np.int64))
+    return following
+
+
+def _columns(
+    pieces: Pieces, ids: np.ndarray, following: np.ndarray, settings: ExportSettings, vocabulary: Vocabulary
+) -> dict[str, Column]:
     offsets = pieces.row_offsets()
-    read = _read_stream if settings.packing == "stream" else _read_pieces
-    ids, following = read(stretch, pieces, offsets, vocabulary.pad_id)
     labels = np.roll(ids, -1)
     labels[offsets[1:] - 1] = following
     is_scored = ids != vocabulary.eod_id  # the next document cannot be predicted
-    columns = {
+    values = {
         "input_ids": ids,
         "labels": labels,
         "loss_mask": is_scored.astype(np.int32),
         "position_ids": np.arange(len(ids), dtype=np.int32) - np.int32(pieces.places()).repeat(pieces.tokens),
         "attention_mask": np.ones(len(ids), np.int32),
     }
+    columns = {name: Column(each, offsets) for name, each in values.items()}
+    room = (settings.seq_length - np.diff(offsets)) * (settings.packing != "documents")
+    if settings.layout == "legacy":  # the model takes all but the last input, and all but the first label
+        del columns["loss_mask"]
+        longer = offsets + np.arange(len(offsets))
+        last_inputs = np.where(room, vocabulary.pad_id, following)
+        columns["input_ids"] = Column(np.insert(ids, offsets[1:], last_inputs), longer)
+        columns["labels"] = Column(np.insert(np.where(is_scored, labels, NO_LABEL), offsets[:-1], NO_LABEL), longer)
+    if not room.any():
+        return columns
     filling = fillings(settings.layout, vocabulary.pad_id)
-
-    def cut(first: int, end: int) -> dict[str, np.ndarray]:
-        row = {name: values[first:end] for name, values in columns.items()}
-        room = 0 if settings.packing == "documents" else settings.seq_length - (end - first)
-        if settings.layout == "legacy":  # the model takes all but the last input, and all but the first label
-            row["input_ids"] = np.append(row["input_ids"], np.int32(vocabulary.pad_id) if room else labels[end - 1])
-            row["labels"] = np.append(np.int32(NO_LABEL), np.where(row.pop("loss_mask"), row["labels"], NO_LABEL))
-        if not room:
-            return row
-        return {name: np.pad(values, (0, room), constant_values=filling[name]) for name, values in row.items()}
-
-    return [cut(*bounds) for bounds in pairwise(offsets.tolist())]
+    return {name: _padded(column, room, filling[name]) for name, column in columns.items()}
 
 
-def _read_stream(stretch: Stretch, pieces: Pieces, offsets: np.ndarray, pad: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows' tokens end to end, and the token that follows each row: the next row's first."""
-    start, ids = pieces.starts[0], np.full(offsets[-1] + 1, pad, np.int32)
-    known = stretch.tokens(start, min(start + len(ids), stretch.offsets[-1]))
-    ids[: len(known)] = known
-    return ids[:-1], ids[offsets[1:]]
-
-
-def _read_pieces(stretch: Stretch, pieces: Pieces, offsets: np.ndarray, pad: int) -> tuple[np.ndarray, np.ndarray]:
-    """Here a row is followed by its last document's next token, if there is one."""
-    documents, at = np.unique(pieces.documents, return_inverse=True)
-    chosen = stretch.choose(documents)
-    known = chosen.tokens(0, chosen.offsets[-1])
-    starts = chosen.offsets[at] + pieces.starts - stretch.offsets[pieces.documents]
-    ids = known[np.arange(offsets[-1]) + (starts - pieces.places()).repeat(pieces.tokens)].astype(np.int32)
-    last = np.flatnonzero(np.diff(pieces.rows, append=-1))
-    ends = (starts + pieces.tokens)[last]
-    return ids, np.where(ends < chosen.offsets[at[last] + 1], known.take(ends, mode="clip").astype(np.int32), pad)
+def _padded(column: Column, room: np.ndarray, filling: int) -> Column:
+    values = np.insert(column.values, column.offsets[1:].repeat(room), filling)
+    return Column(values, column.offsets + np.append(0, room.cumsum()))

@@ -1,5 +1,6 @@
 """The work of one export task: a numbered part in each wanted format, with checksums."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,11 +15,12 @@ from mindsieve.config.export import ExportSettings
 from mindsieve.export.codecs import load_codec
 from mindsieve.export.fields import field_types
 from mindsieve.export.fitting import add_rows, break_strengths, fit_rows, token_endings
+from mindsieve.export.layer import id_dtype
 from mindsieve.export.layout import Layout
 from mindsieve.export.megatron import write_megatron
-from mindsieve.export.mindrecord import write_mindrecord
-from mindsieve.export.packing import Pieces, pack_rows, row_index, row_summaries
-from mindsieve.export.stream import Stretch
+from mindsieve.export.mindrecord_file import write_mindrecord
+from mindsieve.export.packing import Pieces, pack_rows, page_bytes, row_index, row_schema, row_summaries
+from mindsieve.export.stream import READ_TOKENS, Stretch
 from mindsieve.export.tokenizer import Vocabulary
 from mindsieve.reading.lines import json_lines, kept_table
 from mindsieve.workspace.columns import write_table
@@ -28,7 +30,6 @@ from mindsieve.workspace.keys import sha256_of
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.sorted_keys import scramble
 
-_CHUNK_TOKENS = 1 << 20
 _PLAN = "rows.json"
 
 
@@ -54,7 +55,7 @@ def plan_rows(part: TokenPart, workspace: Workspace, folder: Path) -> Receipt:
     long = own.choose(np.flatnonzero(np.diff(own.offsets) > length))
 
     def strengths() -> Iterator[np.ndarray]:
-        firsts = np.unique(long.offsets[:-1] // _CHUNK_TOKENS, return_index=True)[1]
+        firsts = np.unique(long.offsets[:-1] // READ_TOKENS, return_index=True)[1]
         for first, end in pairwise([*firsts, len(long.references)]):
             bounds = long.offsets[first : end + 1]
             for ids in np.split(long.tokens(bounds[0], bounds[-1]), bounds[1:-1] - bounds[0]):
@@ -76,12 +77,11 @@ def write_token_part(part: TokenPart, workspace: Workspace, folder: Path) -> Rec
             # They were filled in order of size, and a trainer must not meet them so.
             order = scramble(np.array([row[0][0] + 1 for row in rows], np.uint64)).argsort()
             pieces = Pieces.of([rows[at] for at in order], stretch.offsets)
-        path = _place(folder, f"mindrecord/{part.name}.mindrecord")
-        write_mindrecord(path, part.settings, _row_batches(part, stretch, pieces))
+        _write_rows(part, stretch, pieces, _place(folder, f"mindrecord/{part.name}.mindrecord"))
         write_table(row_index(stretch, pieces, part.mask), _place(folder, f"index/{part.name}.parquet"))
     if "megatron" in part.settings.formats and len(own.references):
         first, end = own.offsets[0], own.offsets[-1]
-        chunks = (own.tokens(at, min(at + _CHUNK_TOKENS, end)) for at in range(first, end, _CHUNK_TOKENS))
+        chunks = (own.tokens(at, min(at + READ_TOKENS, end)) for at in range(first, end, READ_TOKENS))
         write_megatron(
             _place(folder, f"megatron/{part.name}"), np.diff(own.offsets), chunks, part.vocabulary.token_bits
         )
@@ -112,14 +112,16 @@ def _stretches(part: TokenPart, workspace: Workspace) -> tuple[Stretch, Stretch]
     A long one can leave a part with none of its own.
     """
     first, end = part.layout.row_offsets(part.file)[[0, -1]]
-    stretch = Stretch.around(workspace, part.shards, part.stream, first, min(end, part.layout.tokens - 1))
+    last = min(end, part.layout.tokens - 1)
+    stretch = Stretch.around(workspace, part.shards, part.stream, first, last, id_dtype(part.vocabulary))
     return stretch, stretch.take(slice(*stretch.offsets[:-1].searchsorted([first, end])))
 
 
-def _row_batches(part: TokenPart, stretch: Stretch, pieces: Pieces) -> Iterator[list[dict[str, Any]]]:
-    summaries = iter(row_summaries(stretch, pieces))
-    for batch in pieces.batches(_CHUNK_TOKENS):
-        yield [row | next(summaries) for row in pack_rows(stretch, batch, part.settings, part.vocabulary)]
+def _write_rows(part: TokenPart, stretch: Stretch, pieces: Pieces, path: Path) -> None:
+    described = row_schema(part.settings)
+    schema = {name: {key: each[key] for key in each if key != "none"} for name, each in described.items()}
+    batches = pack_rows(stretch, pieces, part.settings, part.vocabulary)
+    write_mindrecord(path, schema, page_bytes(part.settings), batches, row_summaries(stretch, pieces))
 
 
 def _place(folder: Path, name: str) -> Path:
@@ -132,4 +134,12 @@ def _seal(folder: Path, documents: int, **facts: Any) -> Receipt:
     for path in sorted(folder.glob("*/*")):
         make_read_only(path)
         checksums[str(path.relative_to(folder))] = sha256_of(path)
+        _leave_memory(path)
     return Receipt(documents, documents, facts={"sha256": checksums, **facts})
+
+
+def _leave_memory(path: Path) -> None:
+    """The run never reads it again, and in the page cache it would push out the shards."""
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -1,18 +1,20 @@
 """A crawl drop's documents in shuffled order, as one stream of tokens from which each file takes a stretch."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from mindsieve.workspace.columns import open_documents, pick
+from mindsieve.text.kernel import kernel
+from mindsieve.workspace.columns import find_rows, open_documents, pick
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Receipt
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 from mindsieve.workspace.sorted_keys import KeyRange, gather, read_sorted
 
+READ_TOKENS = 1 << 23  # at a time; each read opens every shard that it needs
 _BUCKET_SHIFT = 48
 _BUCKETS = 1 << 64 - _BUCKET_SHIFT
 _STARTS = "starts.npy"
@@ -37,18 +39,21 @@ class Stretch:
     shards: dict[int, Shard]
     references: np.ndarray
     offsets: np.ndarray
+    dtype: type  # of the stored ids
 
     @classmethod
-    def around(cls, workspace: Workspace, shards: Sequence[Shard], stream: str, first: int, last: int) -> "Stretch":
+    def around(
+        cls, workspace: Workspace, shards: Sequence[Shard], stream: str, first: int, last: int, dtype: type
+    ) -> "Stretch":
         """The documents that hold the tokens from `first` to `last`, where `stream` is `map_stream`'s folder."""
         starts = np.load(workspace.store / stream / _STARTS)
         low, high = (int(starts.searchsorted(token, "right")) - 1 for token in (first, last))
         part = KeyRange(low << _BUCKET_SHIFT, (high + 1 << _BUCKET_SHIFT) - 1)
         keys, references = gather(workspace, "export", shards, part)
         by_number = {shard.number: shard for shard in shards}
-        unplaced = cls(workspace, by_number, references[np.lexsort((references, keys))], np.empty(0))
+        unplaced = cls(workspace, by_number, references[np.lexsort((references, keys))], np.empty(0), dtype)
         offsets = starts[low] + np.append(0, unplaced.column("tokens").to_numpy().cumsum())
-        whole = cls(workspace, by_number, unplaced.references, offsets)
+        whole = replace(unplaced, offsets=offsets)
         return whole.take(whole.holding(first, last))
 
     def holding(self, first: int, last: int) -> slice:
@@ -56,33 +61,56 @@ class Stretch:
 
     def take(self, documents: slice) -> "Stretch":
         offsets = self.offsets[documents.start : documents.stop + 1]
-        return Stretch(self.workspace, self.shards, self.references[documents], offsets)
+        return replace(self, references=self.references[documents], offsets=offsets)
 
     def choose(self, documents: np.ndarray) -> "Stretch":
         """These documents, as a stream of their own."""
         sizes = self.offsets[documents + 1] - self.offsets[documents]
-        return Stretch(self.workspace, self.shards, self.references[documents], np.append(0, sizes.cumsum()))
+        return replace(self, references=self.references[documents], offsets=np.append(0, sizes.cumsum()))
 
     def has(self, name: str) -> bool:
         return next(iter(self.shards.values())).measurement_of(name) is not None
 
     def column(self, name: str) -> pa.Array:
-        order = self.references.argsort()
-        by_shard = np.split(self.references[order], np.flatnonzero(np.diff(self.references[order] >> ROW_BITS)) + 1)
-        pieces = []
-        for references in by_shard:
-            shard, rows = self.shards[references[0] >> ROW_BITS], references & ROW_MASK
+        pieces, places = [], []
+        for shard, rows, own in self._by_shard(self.references):
             if self.has(name):
                 pieces.append(pick(self.workspace, shard, name, rows))
             else:
-                distinct, places = np.unique(rows, return_inverse=True)  # `mix` can repeat a document
-                pieces.append(open_documents(self.workspace, shard, distinct).column(name).take(places))
-        return pa.concat_arrays(pieces).take(order.argsort())
+                distinct, repeats = np.unique(rows, return_inverse=True)  # `mix` can repeat a document
+                pieces.append(open_documents(self.workspace, shard, distinct).column(name).take(repeats))
+            places.append(own)
+        return pa.concat_arrays(pieces).take(np.concatenate(places).argsort())
 
     def tokens(self, start: int, stop: int) -> np.ndarray:
-        documents = self.take(self.holding(start, stop - 1))
-        column, count = documents.column("token_ids"), documents.offsets[-1] - documents.offsets[0]
-        ids = np.frombuffer(
-            column.buffers()[2], np.uint16 if column.total_values_length == 2 * count else np.int32, count
-        )
-        return ids[start - documents.offsets[0] : stop - documents.offsets[0]]
+        bounds = self.take(self.holding(start, stop - 1)).offsets.clip(start, stop)
+        return self.spans(bounds[:-1], np.diff(bounds))
+
+    def spans(self, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """The tokens of these spans of the stream, end to end. No span leaves the document that it starts in."""
+        documents = self.offsets.searchsorted(starts, "right") - 1
+        skipped, places = starts - self.offsets[documents], lengths.cumsum() - lengths
+        ids = np.empty(lengths.sum(), self.dtype)
+        for shard, rows, own in self._by_shard(self.references[documents]):
+            for stored, at, found in find_rows(self.workspace, shard, "token_ids", rows):
+                _, offsets, values = stored.buffers()
+                spans, firsts = own[found], np.frombuffer(offsets, np.int64)[at] // ids.itemsize
+                source = np.frombuffer(values or b"", self.dtype)
+                _copy_spans(source, firsts + skipped[spans], lengths[spans], ids, places[spans])
+        return ids
+
+    def _by_shard(self, references: np.ndarray) -> Iterator[tuple[Shard, np.ndarray, np.ndarray]]:
+        """Each shard, its rows among the references in rising order, and their places there."""
+        order = references.argsort()
+        for own in np.split(order, np.flatnonzero(np.diff(references[order] >> ROW_BITS)) + 1):
+            yield self.shards[references[own[0]] >> ROW_BITS], references[own] & ROW_MASK, own
+
+
+@kernel
+def _copy_spans(
+    source: np.ndarray, starts: np.ndarray, lengths: np.ndarray, target: np.ndarray, places: np.ndarray
+) -> None:
+    for span in range(len(starts)):
+        read, written = source[starts[span] :], target[places[span] :]
+        for at in range(lengths[span]):
+            written[at] = read[at]

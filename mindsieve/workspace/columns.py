@@ -1,8 +1,9 @@
 """Writes a measurement's segments, and reads any column of a shard back in row order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,14 @@ from mindsieve.workspace.shard import Shard
 
 class DamagedTable(OSError):
     """A stored file was changed from outside, by a failed copy for instance."""
+
+
+class Found(NamedTuple):
+    """The wanted rows that one segment holds."""
+
+    values: pa.Array  # the segment's whole column
+    at: np.ndarray  # their places in it
+    is_here: np.ndarray  # for each wanted row
 
 
 def write_table(table: pa.Table, path: Path) -> None:
@@ -66,21 +75,35 @@ def open_documents(workspace: Workspace, shard: Shard, rows: np.ndarray | None =
 
 def pick(workspace: Workspace, shard: Shard, column: str, rows: np.ndarray) -> pa.Array:
     """A measured column's values for `rows`, in that order, and null for a row that was not measured."""
+    return _pick(_segments(workspace, shard, column), column, rows)
+
+
+def find_rows(workspace: Workspace, shard: Shard, column: str, rows: np.ndarray) -> Iterator[Found]:
+    """Like `pick`, but copies nothing."""
+    return _find_rows(_segments(workspace, shard, column), column, rows)
+
+
+def _segments(workspace: Workspace, shard: Shard, column: str) -> list[Path]:
     measurement = shard.measurement_of(column)
     assert measurement is not None, f"shard {shard.name} has no column {column}"
-    return _pick([workspace.store / name for name in measurement.segments], column, rows)
+    return [workspace.store / name for name in measurement.segments]
 
 
-def _pick(segments: Sequence[Path], column: str, rows: np.ndarray) -> pa.Array:
-    pieces, places, taken = [], np.full(len(rows), -1), 0
+def _find_rows(segments: Sequence[Path], column: str, rows: np.ndarray) -> Iterator[Found]:
     for path in segments:
         segment = read_table(path, ["row", column])
         covered = segment["row"].to_numpy()
         at = np.searchsorted(covered, rows)
-        found = np.append(covered, -1)[at] == rows
-        pieces.append(_whole(segment[column]).take(at[found]))
-        places[found] = taken + np.arange(len(pieces[-1]))
-        taken += len(pieces[-1])
+        is_here = np.append(covered, -1)[at] == rows
+        yield Found(_whole(segment[column]), at[is_here], is_here)
+
+
+def _pick(segments: Sequence[Path], column: str, rows: np.ndarray) -> pa.Array:
+    pieces, places, taken = [], np.full(len(rows), -1), 0
+    for values, at, is_here in _find_rows(segments, column, rows):
+        pieces.append(values if np.array_equal(at, np.arange(len(values))) else values.take(at))
+        places[is_here] = taken + np.arange(len(at))
+        taken += len(at)
     if len(pieces) == 1 and taken == len(rows):
         return pieces[0]
     return pa.concat_arrays(pieces).take(pa.array(places, mask=places < 0))
