@@ -140,8 +140,8 @@ def _write_index(path: Path, schema: Schema, fields: pa.Table, groups: list[_Gro
         index.execute("INSERT INTO SHARD_NAME VALUES (?)", [path.name])
         for group in groups:
             rows, raw, blob = range(group.first_row, group.end_row), group.raw_offsets, group.blob_offsets
-            raw_page, number = [group.raw_page] * len(rows), [group.number] * len(rows)
-            places = rows, raw_page, raw[:-1], raw[1:], number, number, blob[:-1], blob[1:]
+            raw_pages, numbers = [group.raw_page] * len(rows), [group.number] * len(rows)
+            places = rows, raw_pages, raw[:-1], raw[1:], numbers, numbers, blob[:-1], blob[1:]
             values = fields.slice(rows.start, len(rows)).to_pydict().values()
             index.executemany(insert, zip(*places, *values, strict=True))
 

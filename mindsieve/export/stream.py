@@ -95,7 +95,7 @@ class Stretch:
             for stored, at, found in find_rows(self.workspace, shard, "token_ids", rows):
                 _, offsets, values = stored.buffers()
                 spans, firsts = own[found], np.frombuffer(offsets, np.int64)[at] // ids.itemsize
-                source = np.frombuffer(values or b"", self.dtype)
+                source: np.ndarray = np.frombuffer(values or b"", self.dtype)
                 _copy_spans(source, firsts + skipped[spans], lengths[spans], ids, places[spans])
         return ids
 
