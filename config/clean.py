@@ -2,9 +2,8 @@
 
 from typing import Literal
 
+from mindsieve.config.personal_data import PersonalData
 from mindsieve.config.section import Section, measuring
-
-PersonalData = Literal["email", "phone", "id", "card", "ip", "secret"]
 
 
 class CleanSettings(Section):

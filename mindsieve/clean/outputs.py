@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.clean.personal import mask_strings
-from mindsieve.config.clean import PersonalData
+from mindsieve.config.personal_data import PersonalData
 
 Kinds = Collection[PersonalData]
 

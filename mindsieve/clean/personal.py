@@ -11,7 +11,7 @@ from mindsieve.clean.emails import EMAIL, find_emails
 from mindsieve.clean.ips import IP, find_ips
 from mindsieve.clean.numbers import CARD, ID, PHONE, find_numbers
 from mindsieve.clean.secrets import SECRET, find_secrets
-from mindsieve.config.clean import PersonalData
+from mindsieve.config.personal_data import PersonalData
 
 _MARKS = {"email": EMAIL, "phone": PHONE, "id": ID, "card": CARD, "ip": IP, "secret": SECRET}
 _BATCH_BYTES = 1 << 20

@@ -4,8 +4,10 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 
+from mindsieve.cli.without_pandas import without_pandas
 from mindsieve.cli.wording import describe_garbage, describe_row, describe_stats, describe_status, describe_way
 from mindsieve.config.errors import WrongCall
 
@@ -34,14 +36,13 @@ def why(call: Namespace) -> None:
     from mindsieve.reading.corpus import Corpus
     from mindsieve.reading.why import ways
 
-    count = 0
-    for count, way in enumerate(ways(Corpus(call.folder), call.id), 1):
-        if count > _MOST_WAYS:
-            print(f"More than {_MOST_WAYS} documents have this id; `mindsieve docs` lists them all.")
-            return
-        print(describe_way(way))
-    if not count:
+    with without_pandas():
+        found = list(islice(ways(Corpus(call.folder), call.id), _MOST_WAYS + 1))
+    if not found:
         raise WrongCall(f"{call.folder} has no document with the id {call.id}; `mindsieve docs` lists them")
+    print(*map(describe_way, found[:_MOST_WAYS]), sep="\n")
+    if len(found) > _MOST_WAYS:
+        print(f"More than {_MOST_WAYS} documents have this id; `mindsieve docs` lists them all.")
 
 
 def stats(call: Namespace) -> None:

@@ -79,7 +79,7 @@ def diff(call: Namespace) -> None:
 
 
 def review(call: Namespace) -> int:
-    """Take a person's verdicts on a sample. The exit status is 0 once 90% of the kept text is good."""
+    """Take a person's verdicts on a sample. The exit status is 0 once nine tenths of the kept text is good."""
     from mindsieve.reading.corpus import Corpus
     from mindsieve.tuning.answers import Answers
     from mindsieve.tuning.fates import Fates

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from mindsieve.clean.outputs import mask_column, mask_ids
 from mindsieve.config.errors import WrongCall
+from mindsieve.documents import Documents
 from mindsieve.reading import duplicates
 from mindsieve.reading.labels import printed
 from mindsieve.reading.lines import shown_column
@@ -46,6 +47,10 @@ class Corpus:
         self.workspace = Workspace.open(folder)
         self.dataset = dataset or finished_dataset(self.workspace)
         self.verdicts = lru_cache(maxsize=64)(self._read_verdicts)
+
+    def __repr__(self) -> str:
+        counts = self.dataset.counts()
+        return f"<Corpus {self.workspace.root}: {counts['kept']:,} of {counts['read']:,} documents kept>"
 
     def stats(self) -> dict[str, Any]:
         return stats(self.workspace)
@@ -108,8 +113,10 @@ class Corpus:
                 yield self.table(shard, rows, columns)
 
     def table(self, shard: Shard, rows: np.ndarray, columns: Sequence[str]) -> pa.Table:
-        documents = open_documents(self.workspace, shard, rows)
-        verdicts = self.verdicts(shard.number).take(rows).combine_chunks()
+        return self.shown(shard, open_documents(self.workspace, shard, rows), columns)
+
+    def shown(self, shard: Shard, documents: Documents, columns: Sequence[str]) -> pa.Table:
+        verdicts = self.verdicts(shard.number).take(documents.rows).combine_chunks()
         layers = self.dataset.layers
         reached = reached_layers(verdicts["reason"], layers)
         owners = {name: layer for layer in layers for name in shard.columns_of(layer) if name != "domain"}

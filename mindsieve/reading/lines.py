@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from mindsieve.clean.outputs import Kinds, mask_column, mask_ids, mask_json
 from mindsieve.documents import Documents
-from mindsieve.ingest.fields import as_json
 from mindsieve.ingest.lenient import parse_leniently
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
@@ -81,7 +80,7 @@ def _masked_fields(stored: list[str | None], mask: Kinds) -> list[str | None]:
     }
     shown = [fields if old else None for fields, old in zip(stored, parsed, strict=True)]
     for row, new in zip(changed, mask_json(list(changed.values()), mask), strict=True):
-        shown[row] = orjson.dumps(new, default=as_json).decode()
+        shown[row] = _exact_json(new).decode()
     return shown
 
 
@@ -101,4 +100,10 @@ def _beside(fields: str, line: dict[str, Any]) -> bytes:
     def free(name: str) -> str:
         return free(f"original_{name}") if name in line or name in own else name
 
-    return orjson.dumps({free(name) if name in line else name: value for name, value in own.items()}, default=as_json)
+    return _exact_json({free(name) if name in line else name: value for name, value in own.items()})
+
+
+def _exact_json(fields: Any) -> bytes:
+    from mindsieve.ingest.fields import as_json  # loads pydantic, which `why` has no time for
+
+    return orjson.dumps(fields, default=as_json)
