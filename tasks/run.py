@@ -24,6 +24,7 @@ from mindsieve.tasks.cards import check_cards
 from mindsieve.tasks.cluster import check_address
 from mindsieve.tasks.messages import describe, safe
 from mindsieve.tasks.pool import Pool
+from mindsieve.tuning.lapses import lapse_notes
 from mindsieve.workspace import journal
 from mindsieve.workspace.folder import SAMPLE, Workspace
 from mindsieve.workspace.ledger import Ledger
@@ -87,6 +88,7 @@ def open_run(call: Call, progress: Progress | None = None) -> Iterator[Run]:
         record = LastRun(recipe.model_dump(mode="json"), reshuffle, pipeline.layer_names)
         record.notes += map(safe, admit(ledger, found, 0 if call.is_sample else int(recipe.ingest.shard_mb * 1e6)))
         record.files = [file.location for file in found.files]
+        record.notes += map(safe, lapse_notes(LastRun.load(workspace).recipe, record.recipe, call.settings))
         if call.recipe is None and not reshuffle:
             record.files = LastRun.load(workspace).files
             notice_rewrites(ledger, record.files)

@@ -12,6 +12,8 @@ from types import SimpleNamespace
 import pytest
 
 import mindsieve
+from mindsieve.cli.main import main
+from mindsieve.reading.one_document import open_document
 from tests.conftest import COMMAND
 from tests.inputs import named, write_jsonl
 from tests.outputs import checksums, kept, manifest, rows_of, stream, texts
@@ -104,6 +106,21 @@ def test_why_shows_the_way_up_to_the_drop(cli, run):
     assert "nobody" in cli("why", run.out, "nobody", status=2).stderr
 
 
+def test_one_document_reads_as_it_does_among_all(run):
+    corpus = mindsieve.open(run.out)
+    (shard,), columns = corpus.dataset.shards, list(dict.fromkeys([*corpus.columns, *corpus.measures]))
+    alone = [corpus.shown(shard, open_document(corpus.workspace, shard, row, columns), columns) for row in range(6)]
+    assert repr([table.to_pylist()[0] for table in alone]) == repr(corpus.to_arrow(columns=columns).to_pylist())
+
+
+def test_docs_can_be_brief_and_says_when_nothing_matches(run, capsys):
+    assert main(["docs", str(run.out), "--reason", "rules", "--brief"]) == 0
+    assert capsys.readouterr().out == f"short: rules.min_chars, value {len(SHORT)}, limit 50\n  {SHORT}\n"
+    assert main(["docs", str(run.out), "--lang", "chinese"]) == 0
+    printed = capsys.readouterr()
+    assert not printed.out and "No document matches" in printed.err
+
+
 def test_stats(cli, run):
     stats = json.loads(cli("stats", run.out, "--json").stdout)
     assert (stats["read"], stats["kept"], stats["dropped"]) == (6, 2, DROPPED)
@@ -123,6 +140,8 @@ def test_reading_commands_import_nothing_heavy(cli, copy, command):
     imported = set(re.findall(r"^import time:.*\| +(\w+)", report, re.M))
     reader = {"mindspore"} if command == ["verify"] else set()  # it reads as trainers do
     assert imported & {"mindsieve", "prefect", "numba", "mindspore"} == {"mindsieve"} | reader
+    if command[0] in ("stats", "why"):
+        assert not re.search(r"\| +(pandas|pydantic)\.", report)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,14 @@ from itertools import islice
 from pathlib import Path
 
 from mindsieve.cli.without_pandas import without_pandas
-from mindsieve.cli.wording import describe_garbage, describe_row, describe_stats, describe_status, describe_way
+from mindsieve.cli.wording import (
+    describe_briefly,
+    describe_garbage,
+    describe_row,
+    describe_stats,
+    describe_status,
+    describe_way,
+)
 from mindsieve.config.errors import WrongCall
 
 Command = Callable[[Namespace], int | None]
@@ -16,13 +23,19 @@ _MOST_WAYS = 20
 
 
 def docs(call: Namespace) -> None:
-    """Print documents as JSON lines."""
+    """Print documents as JSON lines, or briefly for reading."""
     from mindsieve.reading.corpus import Corpus
     from mindsieve.reading.lines import json_lines
 
     options = ("kept", "reason", "source", "domain", "lang", "crawl_drop", "sample")
+    table = None
     for table in Corpus(call.folder).tables(**{name: getattr(call, name) for name in options}):
-        sys.stdout.buffer.writelines(json_lines(table))
+        if call.brief:
+            print(*(line for document in table.to_pylist() for line in describe_briefly(document)), sep="\n")
+        else:
+            sys.stdout.buffer.writelines(json_lines(table))
+    if table is None:
+        print("No document matches. The report lists the sources, domains and languages.", file=sys.stderr)
 
 
 def why(call: Namespace) -> None:

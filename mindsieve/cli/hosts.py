@@ -9,7 +9,9 @@ from mindsieve.cli.arguments import add_recipe, cards
 
 def add_commands(subcommands: Any) -> None:
     models = subcommands.add_parser("models", help="Gather a recipe's models for offline hosts.")
-    fetching = models.add_subparsers(required=True, metavar="ACTION").add_parser("fetch", description=fetch.__doc__)
+    fetching = models.add_subparsers(required=True, metavar="ACTION").add_parser(
+        "fetch", help=fetch.__doc__, description=fetch.__doc__
+    )
     fetching.set_defaults(command=fetch)
     fetching.add_argument("--out", required=True, metavar="FOLDER", help="it can hold the models of several recipes")
     add_recipe(fetching)

@@ -4,15 +4,18 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from mindsieve.cli import checks, commands, hosts, operating, training, tuning
-from mindsieve.cli.arguments import add_recipe, add_settings, add_workers, cards
-from mindsieve.cli.arguments import positive as _positive
+from mindsieve.cli.arguments import add_recipe, add_settings, add_workers, cards, positive
 from mindsieve.config.errors import HeldBack, RunFailed, WrongCall
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _parser()
+    parser, arguments = _parser(), sys.argv[1:] if arguments is None else arguments
+    if not arguments:
+        parser.print_help(sys.stderr)
+        return 2
     call, rest = parser.parse_known_args(arguments)
     if rest and (call.command is not operating.run or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
@@ -35,13 +38,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
 
 
+class _PrintVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version  # too slow to import for every command
+
+        print(f"mindsieve {version('mindsieve')}")
+        parser.exit()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mindsieve",
         description="Turns raw crawls and corpora into clean, deduplicated, tokenised pre-training data.",
-        epilog="Exit status: 0 when done, 1 when tasks or checks failed, 2 for a wrong call or recipe, "
-        "3 when an alarm holds back publication.",
+        epilog="Start with `mindsieve run INPUT --out DIR`. Exit status: 0 when done, 1 when tasks or checks "
+        "failed, 2 for a wrong call or recipe, 3 when an alarm holds back publication.",
     )
+    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="show the installed release and exit")
     subcommands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(command: commands.Command, on_workspace: bool = True) -> argparse.ArgumentParser:
@@ -54,7 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     run = add(operating.run, on_workspace=False)
     run.add_argument("inputs", nargs="*", metavar="INPUT", help="files, folders, globs or URLs; none replays DIR")
     run.add_argument("--out", required=True, metavar="DIR", help="the workspace, which is made if it is new")
-    run.add_argument("--sample", type=_positive, metavar="N", help="try about N documents, in DIR/sample, and project")
+    run.add_argument("--sample", type=positive, metavar="N", help="try about N documents, in DIR/sample, and project")
     resume, export = add(operating.resume), add(operating.export)
     resume.add_argument("--retry-dropped", action="store_true", help="retry documents that crashed or hung a worker")
     resume.add_argument("--accept-alarms", action="store_true", help="publish what the last run's alarms held back")
@@ -63,7 +75,7 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--inbox", metavar="DIR|URL", help="where crawl drops arrive, each as a folder")
     serve.add_argument(
         "--settle",
-        type=_positive,
+        type=positive,
         metavar="SECONDS",
         help="how long a crawl drop without _SUCCESS must stay unchanged (default: 60, unless others have had it)",
     )
@@ -92,8 +104,9 @@ def _parser() -> argparse.ArgumentParser:
     docs.add_argument("--reason", help="only those dropped by this layer.rule, or by this layer")
     for group in ("source", "domain", "lang"):
         docs.add_argument(f"--{group}", metavar="NAME", help=f"only those with this {group}")
-    docs.add_argument("--crawl-drop", type=_positive, metavar="N", help="only those of this crawl drop")
-    docs.add_argument("--sample", type=_positive, metavar="N", help="a random N of them, the same each time")
+    docs.add_argument("--crawl-drop", type=positive, metavar="N", help="only those of this crawl drop")
+    docs.add_argument("--sample", type=positive, metavar="N", help="a random N of them, the same each time")
+    docs.add_argument("--brief", action="store_true", help="print the id, the reason and the start of the text")
 
     why = add(commands.why)
     subject = why.add_mutually_exclusive_group(required=True)
@@ -109,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
     tuning.add_commands(add)
     gc = add(commands.gc)
     gc.add_argument(
-        "--version", type=_positive, nargs="+", action="extend", default=[], metavar="N", help="remove these"
+        "--version", type=positive, nargs="+", action="extend", default=[], metavar="N", help="remove these"
     )
     gc.add_argument("--yes", action="store_true", help="do not ask")
     add(commands.forget).add_argument("target", metavar="DROP|FILE", help="a crawl drop's number, a file or a folder")

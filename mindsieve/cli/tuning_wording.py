@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from mindsieve.cli.wording import excerpt, shown_value
+from mindsieve.cli.wording import describe_briefly
 from mindsieve.text.visible import visible
 
 if TYPE_CHECKING:
@@ -137,10 +137,7 @@ def _examples(examples: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
     for side, documents in examples.items():
         yield from ["", f"{side.title()}, for example:"] if documents else []
         for each in documents:
-            evidence = [f"{name} {shown_value(each[name])}" for name in ("value", "limit") if each[name] is not None]
-            reason = each["reason"] or "kept"
-            yield f"  {each['id']}: " + ", ".join([reason if side in ("lost", "added") else f"was {reason}", *evidence])
-            yield f"    {excerpt(each['text'] or '')}"
+            yield from (f"  {line}" for line in describe_briefly(each, "" if side in ("lost", "added") else "was "))
 
 
 def _notes(caveats: list[str]) -> list[str]:

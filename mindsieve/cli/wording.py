@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
+from mindsieve.cli.alarm_wording import describe_alarms
 from mindsieve.text.visible import visible
 
 if TYPE_CHECKING:
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from mindsieve.workspace.garbage import Garbage
 
 _EXCERPT_CHARACTERS = 300
-_MOST_NAMES = _MOST_ALARMS = 8
+_MOST_NAMES = 8
 _HELD = "An alarm holds the result back; `mindsieve resume DIR --accept-alarms` publishes it."
 
 
@@ -27,10 +28,7 @@ def describe_stats(stats: dict[str, Any]) -> str:
     lines += ["", f"Read {read:,} = kept {kept:,} + dropped {read - kept:,}{tokens}."]
     lines.append(f"The dataset holds {crawl_drops} crawl drop{'s' * (crawl_drops != 1)}.")
     lines += [f"Note: {visible(note)}" for note in stats["notes"]]
-    for alarm in stats["alarms"][:_MOST_ALARMS]:
-        lines += [f"Alarm{' (holds)' * alarm['holds']}: {alarm['message']}", f"    {visible(alarm['command'])}"]
-    if (more := len(stats["alarms"]) - _MOST_ALARMS) > 0:
-        lines.append(f"Alarms not shown: {more:,}. `mindsieve stats DIR --json` lists them all.")
+    lines += describe_alarms(stats["alarms"])
     lines += [f"Report: {visible(stats['report'])}"] if stats["report"] else []
     if stats["held"]:
         return "\n".join([*lines, f"These figures are not published. {_HELD}"])
@@ -99,6 +97,13 @@ def describe_row(row: "Row") -> str:
         lines.append(f"  {span}: {piece.id}, source {piece.source}, from its token {piece.document_start}, {rest}")
         lines += [f"    | {line}" for line in piece.text.split("\n")]
     return "\n".join(map(visible, lines))
+
+
+def describe_briefly(document: dict[str, Any], tense: str = "") -> list[str]:
+    """Its fate, with the value that decided it, and the start of its text."""
+    evidence = [f"{name} {shown_value(document[name])}" for name in ("value", "limit") if document[name] is not None]
+    fate = ", ".join([tense + (document["reason"] or "kept"), *evidence])
+    return [visible(f"{document['id']}: {fate}"), visible(f"  {excerpt(document['text'] or '')}")]
 
 
 def excerpt(text: str) -> str:
