@@ -22,8 +22,8 @@ def open_document(workspace: Workspace, shard: Shard, row: int, columns: Collect
     for measurement in shard.measurements.values():
         wanted = [name for name in measurement.columns if name in columns]
         for segment in measurement.segments if wanted else []:
-            (places,) = np.nonzero(read_table(workspace.store / segment, ["row"])["row"].to_numpy() == row)
-            for name, value in _values_at(workspace.store / segment, next(iter(places), None), wanted).items():
+            place = pc.index(read_table(workspace.store / segment, ["row"])["row"], row).as_py()
+            for name, value in _values_at(workspace.store / segment, place if place >= 0 else None, wanted).items():
                 earlier = values.get(name, value)
                 # A rewritten text replaces the one before it, and a record's own domain wins over the label.
                 values[name] = pc.coalesce(earlier, value) if name == "domain" else pc.coalesce(value, earlier)
