@@ -13,6 +13,7 @@ from mindsieve.clean.layer import Clean
 from mindsieve.clean.urls import count_urls
 from mindsieve.config.clean import CleanSettings
 from mindsieve.documents import Documents
+from mindsieve.workspace.patches import patched
 from tests.texts import EN1, EN2, ZH1, ZH2
 
 
@@ -21,8 +22,8 @@ def measure(texts, **settings):
 
 
 def clean(text, **settings):
-    changed = measure([text], **settings)["text"][0].as_py()
-    return text if changed is None else changed
+    patches = measure([text], **settings)["text"].combine_chunks()
+    return patched(pa.array([text], pa.large_string()), patches)[0].as_py()
 
 
 PYTHON = '''"""Fetches the tide table; see https://example.org/docs for its <b>format</b>."""
@@ -389,6 +390,7 @@ def test_long_runs_of_unfinished_constructs_are_left_alone(piece):
         ("身份证号{}元月办理", "110101199003074514", "<ID>"),
         ("户主{}元某", "110101199003074514", "<ID>"),
         ("1.{0} 王\n2.{0} 李", "13912345678", "<PHONE>"),
+        ("1.{0} Wang\n2.{0}, Mr Smith", "13912345678", "<PHONE>"),
         ("电话：{0}.{0}", "13912345678", "<PHONE>"),
     ],
 )
@@ -397,7 +399,11 @@ def test_numbers_that_only_look_like_amounts_or_decimals_are_masked(frame, numbe
 
 
 @pytest.mark.parametrize(
-    "text", ["3.14159265358 是圆周率", "0.13912345678 是均值", "1.13912345678", "约 1.13912345678 倍"]
+    "text",
+    [
+        *("3.14159265358 是圆周率", "0.13912345678 是均值", "1.13912345678", "约 1.13912345678 倍"),
+        *("1.13912345678 is the mean", "1.13912345678 Hz", "1.13912345678 Linear", "1.13912345678 ms"),
+    ],
 )
 def test_decimals_are_no_listed_phones(text):
     assert clean(text) == text
@@ -407,4 +413,4 @@ def test_decimals_are_no_listed_phones(text):
 def test_decomposed_text_cleans_to_the_composed_one(text):
     decomposed = unicodedata.normalize("NFD", text)
     assert decomposed != text
-    assert measure([EN1, decomposed, text])["text"].to_pylist()[1:] == [text, None]
+    assert clean(decomposed) == clean(text) == text

@@ -5,12 +5,16 @@ import re
 
 import numpy as np
 import pyarrow as pa
+import pytest
 
 from mindsieve.clean import characters
+from mindsieve.clean.changes import patches_between
 from mindsieve.clean.code import mark_code
 from mindsieve.clean.draft import Draft
 from mindsieve.clean.lines import Lines
 from mindsieve.clean.spaces import tidy_spaces
+from mindsieve.text.signs import locate
+from mindsieve.workspace.patches import patched
 
 
 def random_texts(alphabet, count=2000, longest=24):
@@ -46,6 +50,45 @@ def test_characters():
     assert draft.documents().to_pylist() == [plain(text) for text in texts]
 
 
+def test_no_character_that_changes_is_copied_unseen():
+    changing = [chr(code) for code in np.flatnonzero(characters.replacements(True))]
+    data = np.frombuffer("".join(changing).encode(), np.uint8)
+    assert len(locate(data, characters._SIGNS)) == len(changing)
+
+
+@pytest.mark.parametrize("size", [0, 1, 63, 4095, 4096, 4097, 4098, 20_000])
+def test_signs(size):
+    text = bytes(random.Random(size).choices(b"\0ab\xe3\x80\x85", k=size))
+    found = re.finditer(rb"(?=\0\0|a|\xe3[\x80-\x84][a-b])", text + b"\0")
+    assert locate(np.frombuffer(text, np.uint8), "00 00, 61, e3 80-84 61-62").tolist() == [at.start() for at in found]
+
+
+def test_patches_give_the_new_text():
+    rng = random.Random(3)
+    old = [*random_texts("ab 中é", longest=200), "", "", "a", "same"]
+
+    def edit(_):
+        return "".join(rng.choices("ab 丰", k=rng.choice([0, 1, 9, 300])))
+
+    new = [re.sub(rng.choice(["中é", "a b.*", "^.{,30}b", "x", ".+"]), edit, text) for text in old[:-4]]
+    new += ["", "new", "", "same"]
+    before, after = (pa.array(["sliced off", *texts], pa.large_string())[1:] for texts in (old, new))
+    patches = patches_between(before, after)
+    assert patched(before, patches).to_pylist() == new
+    assert patched(before[5:], patches[5:]).to_pylist() == new[5:]
+    assert patches.is_null().to_pylist() == [a == b for a, b in zip(old, new, strict=True)]
+    with pytest.raises(ValueError, match="do not fit"):
+        patched(after, patches)
+
+
+def test_a_patch_holds_little_but_what_is_new():
+    words = [f"word{number}" for number in range(500)]
+    old, new = (" ".join(words[:100] + middle + words[400:]) for middle in (words[100:400], ["<MARK>"]))
+    texts = pa.array([old, new], pa.large_string())
+    shorter, _ = patches_between(texts, texts.take([1, 0])).to_pylist()
+    assert sum(len(step["put"]) for step in shorter) < 16
+
+
 def test_lines():
     draft = draft_of(random_texts("ab中  \t\n"))
     expected = [
@@ -54,6 +97,13 @@ def test_lines():
     ]
     lines = Lines(draft)
     assert list(zip(lines.start, lines.first, lines.stop, lines.indent, strict=True)) == expected
+    bare = [draft.text[first:stop] for _, first, stop, _ in expected]
+    literals = (b"ab", "中 a".encode(), b"b\tb")
+    assert lines.start_with(*literals).tolist() == [line.startswith(literals) for line in bare]
+    assert lines.end_with(*literals).tolist() == [line.endswith(literals) for line in bare]
+    assert lines.document.tolist() == [draft.text.count(0, 0, first) - 1 for _, first, _, _ in expected]
+    set_off = [bool(re.search(rb"(\0|\n[ \t]*\n)\Z", draft.text[max(at - 30, 0) : at])) for at, *_ in expected]
+    assert lines.after_blank.tolist() == (set_off | lines.opens_document).tolist()
 
 
 def test_searches():
@@ -62,6 +112,7 @@ def test_searches():
     expected = sorted(at for literal in literals for at in range(len(text)) if text.startswith(literal, at))
     for draft in (Draft(text), Draft(text, normalised=True)):  # the second has a kernel list its punctuation
         assert draft.find_any(literals, rare=b"[{_-").tolist() == expected
+        assert draft.find_word(b"ab[a").tolist() == [at.start() for at in re.finditer(rb"(?=ab\[a)", text)]
         assert draft.find(b"\xef", after=b"ab").tolist() == [at.start() for at in re.finditer(rb"(?<=[ab])\xef", text)]
 
 

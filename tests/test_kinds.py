@@ -5,7 +5,6 @@ import textwrap
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pytest
 
 from mindsieve.clean.layer import Clean
@@ -13,6 +12,7 @@ from mindsieve.config.clean import CleanSettings
 from mindsieve.config.rules import RulesSettings
 from mindsieve.documents import Documents
 from mindsieve.rules.layer import Rules
+from mindsieve.workspace.patches import patched
 from tests.texts import EN1, ZH1
 
 PROGRAM = (
@@ -34,7 +34,7 @@ def sieved(text, clean=True, is_code=False, **settings):
     for layer in [Clean(CleanSettings(**settings))] * clean + [Rules(RulesSettings())]:
         table = pa.table(dict(layer.measure(Documents(columns.get, np.arange(1)))), layer.schema)
         new = {name: table[name].combine_chunks() for name in table.column_names}
-        columns |= new | {"text": pc.coalesce(new.get("text", columns["text"]), columns["text"])}
+        columns |= new | {"text": patched(columns["text"], new["text"]) if "text" in new else columns["text"]}
         reason = next((hit.rule for hit in layer.decide(Documents(columns.get, np.arange(1))) if hit.dropped[0]), None)
         if reason:
             break

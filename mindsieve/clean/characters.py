@@ -8,11 +8,12 @@ import pyarrow.compute as pc
 
 from mindsieve.clean.draft import Draft
 from mindsieve.text.kernel import kernel
+from mindsieve.text.signs import copy_bytes, locate
 from mindsieve.text.utf8 import buffers, decode
 
 # An entry of the table is the code point that replaces the character, or one of these.
 STAYS, JOINING_LETTER, EMOJI, GOES, JOINER, SELECTOR, FLAG_TAG = range(0, -7, -1)
-_BLACK_FLAG, _KEYCAP = 0x1F3F4, 0x20E3
+_BLACK_FLAG, _KEYCAP, _PLAIN_LETTER = 0x1F3F4, 0x20E3, 0x4E00
 
 _RANGES = {  # both ends included; a later entry overrides an earlier one
     JOINING_LETTER: [(0x600, 0xDFF), (0xF00, 0x109F), (0x1780, 0x18AF), (0xFB50, 0xFDFF), (0xFE70, 0xFEFC)],
@@ -29,6 +30,8 @@ _RANGES = {  # both ends included; a later entry overrides an earlier one
 _FULL_WIDTH = [(0xFF10, 0xFF19), (0xFF21, 0xFF3A), (0xFF41, 0xFF5A)]
 # In real text these controls are Windows punctuation that was read as Latin-1. Removing a dash would glue two words.
 _WINDOWS_PUNCTUATION = b"\x85\x91\x92\x93\x94\x95\x96\x97"
+# How every character that the table has an entry for starts. ASCII, hanzi and Chinese commas are copied unseen.
+_SIGNS = "00-08, 0b-1f, 7f, c2, cd, d8-e2, e3 80 80, e3 85, ef 80-bb, ef bc 90-ba, ef bd-bf, f0-f4"
 _TERMINAL_COLOUR = r"\x1b\[[0-9;]*[mK]"
 
 
@@ -46,30 +49,33 @@ def replacements(full_width: bool) -> np.ndarray:
 
 def normalise_characters(text: pa.LargeStringArray, full_width: bool = True) -> Draft:
     data, offsets = buffers(text)
-    if (data == 0x1B).any():
+    places = locate(data, _SIGNS)
+    if (data[places] == 0x1B).any():
         data, offsets = buffers(pc.replace_substring_regex(text, _TERMINAL_COLOUR, ""))
+        places = locate(data, _SIGNS)
     out = np.empty(len(data) * 3 // 2 + len(offsets), np.uint8)  # Windows punctuation grows from two bytes to three
-    return Draft(out[: _normalise(data, offsets, replacements(full_width), out)].tobytes(), normalised=True)
+    size = _normalise(data, offsets, np.append(places, len(data)), replacements(full_width), out)
+    return Draft(out[:size].tobytes(), normalised=True)
 
 
 @kernel
-def _normalise(data: np.ndarray, offsets: np.ndarray, table: np.ndarray, out: np.ndarray) -> int:
-    """Writes the text of a Draft to `out`, each character treated as the table says, and returns its size.
+def _normalise(data: np.ndarray, offsets: np.ndarray, places: np.ndarray, table: np.ndarray, out: np.ndarray) -> int:
+    """Writes the text of a Draft to `out`, the characters at `places` as the table says, and returns its size.
 
     CR before LF goes. A joiner stays after a joining letter or between emoji, a variation selector after a character
     beyond ASCII or before a keycap, and a flag's tags after the black flag.
     """
-    out[0], size = 0, 1
+    out[0], size, place = 0, 1, 0
     for document in range(len(offsets) - 1):
         at, end = offsets[document], offsets[document + 1]
         before = 0  # the last character that stayed in its own right
         while at < end:
-            byte = data[np.uint64(at)]
-            if 0x20 <= byte < 0x7F:
-                out[np.uint64(size)], before = byte, 0
-                at, size = at + 1, size + 1
+            start = min(places[np.uint64(place)], end)
+            if start > at:
+                size, before = copy_bytes(data, at, start, out, size), _PLAIN_LETTER if data[start - 1] >= 0x80 else 0
+                at = start
                 continue
-            start = at
+            place += 1
             code, at = decode(data, at)
             entry = table[np.uint64(code)]
             if entry > 0:
@@ -92,10 +98,6 @@ def _normalise(data: np.ndarray, offsets: np.ndarray, table: np.ndarray, out: np
                     stays = entry == FLAG_TAG and before == _BLACK_FLAG
                 if not stays:
                     continue
-            if at - start == 3:  # unrolled for Chinese
-                i, o, one, two = np.uint64(start), np.uint64(size), np.uint64(1), np.uint64(2)
-                out[o], out[o + one], out[o + two], size = byte, data[i + one], data[i + two], size + 3
-                continue
             while start < at:
                 out[size], start, size = data[start], start + 1, size + 1
         out[size], size = 0, size + 1

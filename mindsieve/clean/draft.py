@@ -19,7 +19,9 @@ Edit = tuple[int, int, bytes]  # text[start:stop] becomes these bytes
 NEWLINE, TAB, SPACE = b"\n\t "
 LETTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 DIGITS = b"0123456789"
-_SIGNS = b"\0\n#%&'(-.:<=@JKL[\\_`z{\xef"  # what the default steps search for
+# What the default steps search for, and a few bytes more, since it is the number of ranges that costs.
+_SIGN_RANGES = (b"\0\n", b"#(", b"-.", b":@", b"JL", b"[`", b"z{", b"\xef\xef")
+_SIGNS = bytes(byte for low, high in _SIGN_RANGES for byte in range(low, high + 1))
 HEX = DIGITS + b"abcdefABCDEF"
 
 
@@ -40,7 +42,21 @@ def find_bytes(data: np.ndarray, members: bytes) -> np.ndarray:
     found = data == members[0]
     for member in members[1:]:
         found |= data == member
-    return np.flatnonzero(found)
+    return found.nonzero()[0]
+
+
+@cache
+def _anchors(literals: tuple[bytes, ...], rare: bytes) -> tuple[dict[int, list[tuple[int, bytes]]], np.ndarray]:
+    """The literals by their first rare byte, each with its place; and for the byte before that, itself and the next,
+    a table of the literals that a value fits, as bits."""
+    anchored: dict[int, list[tuple[int, bytes]]] = {byte: [] for byte in rare}
+    fitting = np.zeros((3, 256), np.uint32)
+    for bit, literal in enumerate(literals):
+        anchor = next(index for index, byte in enumerate(literal) if byte in rare)
+        anchored[literal[anchor]].append((anchor, literal))
+        for table, at in zip(fitting, range(anchor - 1, anchor + 2), strict=True):
+            table[literal[at] if 0 <= at < len(literal) else slice(None)] |= 1 << bit
+    return anchored, fitting
 
 
 def pattern(written: str) -> re.Pattern[bytes]:
@@ -102,6 +118,8 @@ class Draft:
 
     def find_word(self, literal: bytes) -> np.ndarray:
         """Like `find`, for a literal of four bytes or more, none of which is rare."""
+        if self.normalised:
+            return self._narrowed(self._locate(literal[:3].hex(" ")), literal, 0)
         data = self.data
         likely = (data[:-3] == literal[0]) & (data[1:-2] == literal[1]) & (data[3:] == literal[3])
         return self._narrowed(np.flatnonzero(likely), literal, 0)
@@ -110,36 +128,33 @@ class Draft:
         if not self.normalised or members.translate(None, _SIGNS):
             return find_bytes(self.data, members)
         places, signs = self._signs
-        return places[find_bytes(signs, members)]
+        return places.take(find_bytes(signs, members))
+
+    def find_digits(self) -> np.ndarray:
+        return self._locate("30-39") if self.normalised else np.flatnonzero(self.data - ord("0") < 10)
 
     @cached_property
     def _signs(self) -> tuple[np.ndarray, np.ndarray]:
-        from mindsieve.clean.signs import locate  # masking alone never loads numba
+        places = self._locate(",".join(ends.hex("-") for ends in _SIGN_RANGES))
+        return places, self.data.take(places)
 
-        places = locate(self.data, _table(_SIGNS).view(np.uint8))
-        return places, self.data[places]
+    def _locate(self, signs: str) -> np.ndarray:
+        from mindsieve.text.signs import locate  # masking alone never loads numba
 
-    def find_any(self, literals: Sequence[bytes], rare: bytes) -> np.ndarray:
+        return locate(self.data, signs)
+
+    def find_any(self, literals: tuple[bytes, ...], rare: bytes) -> np.ndarray:
         """Every place where one of the literals starts, in one search for the `rare` bytes, of which each holds one."""
+        anchored, fitting = _anchors(literals, rare)
         places = self.find_bytes(rare)
-        around = self.words(places - 1).astype(np.uint32)
-        found = []
-        for literal in literals:
-            anchor = next(index for index, byte in enumerate(literal) if byte in rare)
-            known = literal[max(anchor - 1, 0) : anchor + 3]
-            shift, mask = 0 if anchor else 8, (1 << 8 * len(known)) - 1
-            starts = places[around & (mask << shift) == int.from_bytes(known, "little") << shift] - anchor
-            found.append(self._narrowed(starts, literal, anchor))
-        return np.sort(np.concatenate(found))
-
-    def words(self, places: np.ndarray) -> np.ndarray:
-        """The eight bytes from each place on, as one little-endian number; zeros beyond either end."""
-        last = len(self.text) - 8
-        inside = np.ndarray(max(last + 1, 0), "<u8", self.text, strides=(1,))
-        edge = np.flatnonzero((places < 0) | (places > last))
-        words = inside[places.clip(0, last)] if last >= 0 else np.empty(len(places), np.uint64)
-        words[edge] = self.at(places[edge, None] + np.arange(8)).view("<u8")[:, 0]
-        return words
+        before, own, after = (self.at(places + offset) for offset in (-1, 0, 1))
+        places = places[fitting[0].take(before) & fitting[1].take(own) & fitting[2].take(after) > 0]
+        text, found = self.text, []
+        for place in places.tolist():
+            for anchor, literal in anchored[text[place]]:
+                if place >= anchor and text.startswith(literal, place - anchor):
+                    found.append(place - anchor)
+        return np.sort(np.array(found, np.int64))
 
     def _narrowed(self, starts: np.ndarray, literal: bytes, known: int) -> np.ndarray:
         for offset, byte in enumerate(literal):
@@ -171,6 +186,8 @@ class Draft:
         pieces = [b""] * (2 * len(edits) + 1)
         pieces[::2] = [self.text[stop:start] for stop, start in zip((0, *stops), (*starts, None), strict=True)]
         pieces[1::2] = replacements
+        if not len(self.code):
+            return replace(self, text=b"".join(pieces))
         new_starts = np.cumsum([0, *map(len, pieces[:-1])])[::2]  # of the pieces that stay
         piece = np.searchsorted(starts, self.code)
         code = new_starts[piece] + np.maximum(self.code - np.array((0, *stops))[piece], 0)

@@ -1,4 +1,4 @@
-"""The `clean` layer: stores the cleaned text, and drops the documents of which nothing is left."""
+"""The `clean` layer: stores what cleaning changes, and drops the documents of which nothing is left."""
 
 from collections.abc import Iterable
 
@@ -9,14 +9,15 @@ import pyarrow.compute as pc
 from mindsieve.config.clean import CleanSettings
 from mindsieve.documents import Documents
 from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.workspace.patches import PATCH
 
 
 class Clean(Layer[CleanSettings]):
     name = "clean"
-    version = 2
+    version = 3
     schema = pa.schema(
         {
-            "text": pa.large_string(),
+            "text": PATCH,
             "kind": pa.string(),
             "urls": pa.int32(),
             "url_chars": pa.int32(),
@@ -26,13 +27,13 @@ class Clean(Layer[CleanSettings]):
     )
 
     def measure(self, documents: Documents) -> Columns:
-        from mindsieve.clean.kinds import source_files  # commands that only read a workspace never load numba
+        from mindsieve.clean.changes import patches_between  # commands that only read a workspace never load numba
+        from mindsieve.clean.kinds import source_files
         from mindsieve.clean.steps import clean_text
 
         cleaned = clean_text(documents.text, source_files(documents), self.settings)
-        same = pc.equal(cleaned.text, documents.text).to_numpy(zero_copy_only=False)
         return {
-            "text": cleaned.text.take(pa.array(np.arange(len(documents)), mask=same)),
+            "text": patches_between(documents.text, cleaned.text),
             "kind": cleaned.kind,
             "urls": cleaned.urls,
             "url_chars": cleaned.url_chars,

@@ -1,8 +1,11 @@
 """The lines of a draft, as arrays."""
 
+from functools import cache
+from typing import Literal
+
 import numpy as np
 
-from mindsieve.clean.draft import NEWLINE, SPACE, TAB, Draft, Edit, among
+from mindsieve.clean.draft import NEWLINE, SPACE, TAB, Draft, Edit
 from mindsieve.text.kernel import kernel
 
 
@@ -11,29 +14,27 @@ class Lines:
 
     def __init__(self, draft: Draft) -> None:
         breaks = draft.find_bytes(b"\0\n")
-        first, stop, indent = (np.empty(len(breaks) - 1, np.int64) for _ in range(3))
-        _trim(draft.data, breaks, first, stop, indent)
-        filled = np.flatnonzero(first < stop)
+        numbers, words = np.empty((6, len(breaks) - 1), np.int64), np.empty((2, len(breaks) - 1), np.uint64)
+        flags = np.empty((2, len(breaks) - 1), np.bool_)
+        count = _describe(draft.data, breaks, numbers, words, flags)
         self.draft = draft
-        self.start, self.first, self.stop, self.indent = breaks[filled] + 1, first[filled], stop[filled], indent[filled]
-        self.end = breaks[filled + 1]
-        self.head, self.tail = draft.data[self.first], draft.data[self.stop - 1]
-        self.document = np.cumsum(draft.data[breaks] == 0)[filled] - 1
-        self.opens_document = np.diff(self.document, prepend=-1) > 0
-        self.after_blank = (np.diff(filled, prepend=-1) > 1) | self.opens_document
+        self.start, self.first, self.stop, self.end, self.indent, self.document = numbers[:, :count]
+        self._opening, self._closing = words[:, :count]
+        self.head, self.tail = words[:, :count].astype(np.uint8)
+        self.opens_document, self.after_blank = flags[:, :count]
 
     def start_with(self, *literals: bytes) -> np.ndarray:
-        rows = np.flatnonzero(among(self.head, bytes(literal[0] for literal in literals)))
-        return self._match(rows, self.draft.words(self.first[rows]), literals)
+        """The literals, here and in `end_with`, have at most eight bytes."""
+        return _begin(self._opening, literals, "little")
 
     def end_with(self, *literals: bytes) -> np.ndarray:
-        rows = np.flatnonzero(among(self.tail, bytes(literal[-1] for literal in literals)))
-        backwards = self.draft.words(self.stop[rows] - 8).byteswap()
-        return self._match(rows, backwards, tuple(literal[::-1] for literal in literals))
+        return _begin(self._closing, literals, "big")
 
     def previous(self, values: np.ndarray) -> np.ndarray:
         """Each line's value for the line before it in the same document."""
-        return np.append(False, values)[:-1] & ~self.opens_document
+        before = ~self.opens_document
+        before[1:] &= values[:-1]
+        return before
 
     def spans(self, chosen: np.ndarray) -> np.ndarray:
         """Where each run of chosen lines starts and stops, in turn. The blank lines inside a run belong to it."""
@@ -45,21 +46,53 @@ class Lines:
         end = int(self.end[row])
         return int(self.start[row]), end + (self.draft.text[end] == NEWLINE), b""
 
-    def _match(self, rows: np.ndarray, words: np.ndarray, literals: tuple[bytes, ...]) -> np.ndarray:
-        found = np.zeros(len(self.head), bool)
-        for literal in literals:
-            found[rows[words & ((1 << 8 * len(literal)) - 1) == int.from_bytes(literal, "little")]] = True
-        return found
+
+def _begin(words: np.ndarray, literals: tuple[bytes, ...], order: Literal["little", "big"]) -> np.ndarray:
+    found = np.zeros(len(words), np.bool_)
+    _match(words, _masked(literals, order), found)
+    return found
+
+
+@cache
+def _masked(literals: tuple[bytes, ...], order: Literal["little", "big"]) -> np.ndarray:
+    return np.array([((1 << 8 * len(each)) - 1, int.from_bytes(each, order)) for each in literals], np.uint64)
 
 
 @kernel
-def _trim(data: np.ndarray, breaks: np.ndarray, first: np.ndarray, stop: np.ndarray, indent: np.ndarray) -> None:
-    """Fills in the bounds of each line without its outer spaces and tabs, and its indentation (a tab counts four)."""
-    for line in range(len(first)):
+def _match(words: np.ndarray, literals: np.ndarray, found: np.ndarray) -> None:
+    """Marks the words that, under a literal's mask, have its value."""
+    for literal in range(len(literals)):
+        mask, value = literals[literal, 0], literals[literal, 1]
+        for at in range(len(words)):
+            found[at] |= words[at] & mask == value
+
+
+@kernel
+def _describe(data: np.ndarray, breaks: np.ndarray, numbers: np.ndarray, words: np.ndarray, flags: np.ndarray) -> int:
+    """Fills in the arrays of `Lines` and returns how many lines there are. A tab indents by four.
+
+    The words are the eight bytes from a line's first on, and those from its last backwards; the nearest is the lowest.
+    """
+    count, document, opens, after_blank, last = 0, -1, True, True, len(data) - 1
+    for line in range(len(breaks) - 1):
         left, right, columns = breaks[line] + 1, breaks[line + 1], 0
-        while data[left] == SPACE or data[left] == TAB:
-            columns += 4 if data[left] == TAB else 1
+        if data[np.uint64(left - 1)] == 0:
+            document, opens = document + 1, True
+        while data[np.uint64(left)] == SPACE or data[np.uint64(left)] == TAB:
+            columns += 4 if data[np.uint64(left)] == TAB else 1
             left += 1
-        while right > left and data[right - 1] <= SPACE:
+        while right > left and data[np.uint64(right - 1)] <= SPACE:
             right -= 1
-        first[line], stop[line], indent[line] = left, right, columns
+        if left == right:
+            after_blank = True
+            continue
+        opening = closing = np.uint64(0)
+        for at in range(8):
+            opening |= np.uint64(data[np.uint64(min(left + at, last))]) << np.uint64(8 * at)
+            closing |= np.uint64(data[np.uint64(max(right - 1 - at, 0))]) << np.uint64(8 * at)
+        numbers[0, count], numbers[1, count], numbers[2, count] = breaks[line] + 1, left, right
+        numbers[3, count], numbers[4, count], numbers[5, count] = breaks[line + 1], columns, document
+        words[0, count], words[1, count] = opening, closing
+        flags[0, count], flags[1, count] = opens, after_blank | opens
+        count, opens, after_blank = count + 1, False, False
+    return count

@@ -7,8 +7,9 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 
-from mindsieve.clean.draft import DIGITS, LETTERS, NEWLINE, Draft, Edit, among, find_bytes
+from mindsieve.clean.draft import DIGITS, LETTERS, NEWLINE, Draft, Edit, among
 from mindsieve.clean.entities import ENTITY, decode_entity
+from mindsieve.text.signs import holding, locate
 from mindsieve.text.utf8 import buffers
 
 _TAG = re.compile(
@@ -48,10 +49,9 @@ _NEED_NO_PARTNER = frozenset(b"br wbr hr p li poem nowiki noinclude includeonly 
 def may_hold_markup(text: pa.LargeStringArray) -> np.ndarray:
     """A quick test, for HTML and for forum tags, which most documents fail."""
     data, offsets = buffers(text)
-    places = find_bytes(data[:-1], b"<&[")
-    following = data[places + 1]
-    places = places[np.where(data[places] == ord("["), following == ord("/"), among(following, LETTERS + b"/!#"))]
-    return np.searchsorted(places, offsets[1:] - 1) > np.searchsorted(places, offsets[:-1])
+    places = locate(data, "26, 3c, 5b 2f")  # &, < and [/
+    places = places[among(data.take(places + 1, mode="clip"), LETTERS + b"/!#")]
+    return holding(text, places[offsets[offsets.searchsorted(places, "right")] > places + 1])
 
 
 def strip_markup(draft: Draft) -> Draft:

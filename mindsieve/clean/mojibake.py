@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mindsieve.text.signs import holding, locate
 from mindsieve.text.utf8 import buffers
 
 _CONTINUATION = f"[\x80-\xbf{bytes(range(0x80, 0xA0)).decode('cp1252', 'ignore')}]"
@@ -17,6 +18,7 @@ _UTF8_AS_WESTERN = re.compile(
 _GBK_AS_WESTERN = re.compile("[\xa1-\xfe]{8}")
 _GBK_SIGNS = "锛銆鐨"  # how ，and 。and 的 begin when UTF-8 is read as GBK
 _ANY_SIGN = f"{_UTF8_AS_WESTERN.pattern}|{_GBK_AS_WESTERN.pattern}|[{_GBK_SIGNS}]"
+_FIRST_BYTES = ", ".join(["c3", "d0 82", *(sign.encode().hex(" ") for sign in _GBK_SIGNS)])
 _FREQUENT = re.compile("[，。、：的一是不了在人有我他这中大来上国个到说们为和你地出也时年好]")
 _SHOWN = re.compile("(`[^`]{1,400}`)")  # an article about mojibake quotes some
 
@@ -32,10 +34,9 @@ def repair_mojibake(text: pa.LargeStringArray) -> pa.LargeStringArray:
 
 def _suspects(text: pa.LargeStringArray) -> np.ndarray:
     """The documents in whose bytes one of the patterns above could start."""
-    data, offsets = buffers(text)
+    data, _ = buffers(text)
     at = partial(data.take, mode="clip")
-    likely = (data[:-1] == 0xE9) & ((data[1:] == 0x94) | (data[1:] == 0x8A) | (data[1:] == 0x90))
-    places = np.flatnonzero(likely | (data[:-1] == 0xC3) | (data[:-1] == 0xD0))
+    places = locate(data, _FIRST_BYTES)
     first, second, third = (at(places + offset) for offset in range(3))
     # An accented letter and one more character beyond ASCII, unless that is the quote in `café’s`.
     paired = (
@@ -44,10 +45,7 @@ def _suspects(text: pa.LargeStringArray) -> np.ndarray:
         & ((second < 0xA0) | (third < 0xE2) | (second == 0xA2) | (at(places + 5) > 0x7F))
     )
     western = paired | ((second == 0x83) & (third == ord(" "))) | ((second == 0x84) & (at(places - 1) == 0x9A))
-    chosen = ((first == 0xC3) & western) | ((first == 0xD0) & (second == 0x82))
-    for sign in _GBK_SIGNS:
-        chosen |= (first == 0xE9) & (second == sign.encode()[1]) & (third == sign.encode()[2])
-    return np.bincount(np.searchsorted(offsets, places[chosen], "right") - 1, minlength=len(text)) > 0
+    return holding(text, places[western | (first != 0xC3)])
 
 
 def _repair(document: str) -> str:

@@ -46,9 +46,18 @@ _BEFORE_ID = _compile(r"(?:身份证|身份證|身分證)(?:号码|號碼|号|�
 _OLD_ID = re.compile(rb"[1-8]\d{7}[01]\d[0-3]\d{4}")
 _JOINED_AFTER = _compile(r"\.\d{1,6}(?!\d)|[a-f]{1,8}\d")
 _UNIT = _compile(r"\ ?(?:元(?!旦|月|宵)|美元|%|bytes\b)")
-# A list's number, then a mobile number and Chinese. No mobile number starts like the decimals of pi.
+# A list's number, then a mobile number, and Chinese or a name. No mobile number starts like the decimals of pi.
+# Any capitalised word would not do for a name, since units and a table's labels follow decimals in the same way.
+_NAMES = (
+    "Mr Mrs Ms Miss Dr Bai Cai Cao Chan Chang Chen Cheng Cui Dai Deng Ding Dong Du Duan Fang Feng Fu Gao Gong Gu Guo "
+    "Han Hao Hou Hu Huang Jia Jiang Jin Kong Lai Lee Lei Li Liang Liao Lin Liu Lu Luo Lv Mao Meng Peng Qian Qin Qiu "
+    "Ren Shao Shen Shi Song Su Tang Tao Tian Wang Wei Wong Wu Xia Xiao Xie Xiong Xu Xue Yan Yang Yao Ye Yin Yu Zeng "
+    "Zhang Zhao Zheng Zhong Zhou Zhu Zou"
+)
 _LIST_NUMBER = _compile(r"[\n\x00][\ \t]*[1-9]\d{0,2}\.\Z")
-_LISTED = _compile(r"(?!14[0-4])\d{11}(?:[\ \t,:(]|，|：|（){0,3}[\xe4-\xe9]")
+_LISTED = _compile(
+    rf"(?!14[0-4])\d{{11}}(?:[\ \t,:(]|，|：|（){{0,3}} (?:[\xe4-\xe9] | (?-i:{_NAMES.replace(' ', '|')})\b)"
+)
 _DATE = re.compile(rb"\+?(?:19|20)\d\d-?[01]\d-?[0-3]\d(?!\d)")
 _ID = re.compile(rb"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])\d{4}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]")
 _CARD = re.compile(rb"3[47]\d{13}|(?:4\d|5[1-5]|2[2-7]|35|6[05])\d{14}|(?:62\d\d|955\d|4367)\d{12,15}")
@@ -81,7 +90,7 @@ def _announced_phone(text: bytes, start: int) -> Edit | None:
 
 def _digit_runs(draft: Draft) -> Iterator[tuple[int, int, int]]:
     """Stretches of seven digits or more with nothing but short separators between them, and their digits."""
-    digits = np.flatnonzero(draft.data - ord("0") < 10)
+    digits = draft.find_digits()
     gaps = np.flatnonzero(np.diff(digits) > 1)
     left, right = digits[gaps], digits[gaps + 1]
     joined = (right - left <= _LONGEST_GAP + 1) & among(draft.data[left + 1], b" -.()\xe2\xef")

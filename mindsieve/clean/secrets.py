@@ -37,7 +37,7 @@ _IN_URL = re.compile(rb"://[\w.%+@-]{0,64}+:(?!\d{1,5}[,;?#])([!$-.0-;=@-Z^-z~]{
 _PLACEHOLDER = pattern(r"pass(?:word|wd)?|pwd|secret|token|x+|\*+|\.+|\$\w+|%s|your[\w-]*")
 _NAME = pattern(r"""(?: (?P<password>passw(?:or)?d) | (?:api|access|secret|private|app)[_\ -]?key | secret | token
                       | authorization ) ["']?\ ?\Z""")
-_NAME_ENDS = np.frombuffer(b"ord\0swd\0key\0ret\0ken\0ion\0", "<u4")
+_NAME_ENDS = np.array([int.from_bytes(end) for end in b"ord swd key ret ken ion".split()], np.uint32)
 _VALUE = re.compile(rb"""[:=] ?["']?(?:(?:Bearer|Basic|token) )?([\w+/=!@#%^*~-]{6,512}+)(?![(\[<]|\.\w)""")
 _LETTER_MEETS_DIGIT = re.compile(rb"[a-zA-Z](?=\d)|\d(?=[a-zA-Z])")
 
@@ -65,7 +65,7 @@ def _assigned(draft: Draft, signs: np.ndarray) -> Iterator[Edit]:
     """A value under a name that says what it is. It must look made up of chance, and so not like a variable."""
     ends = signs - (draft.at(signs - 1) == ord(" "))
     ends -= among(draft.at(ends - 1), b"\"'")
-    last_three = (draft.words(ends - 3) & 0xFFFFFF | 0x202020).astype(np.uint32)
+    last_three = sum((draft.at(ends - 1 - back) | np.uint32(0x20)) << 8 * back for back in range(3))
     for sign in signs[np.isin(last_three, _NAME_ENDS)].tolist():
         if (value := _VALUE.match(draft.text, sign)) and (name := _NAME.search(draft.text, max(sign - 16, 0), sign)):
             changes = len(_LETTER_MEETS_DIGIT.findall(value[1]))

@@ -5,33 +5,32 @@ import pyarrow as pa
 
 from mindsieve.clean.draft import NEWLINE, SPACE, Draft
 from mindsieve.text.kernel import kernel
+from mindsieve.text.signs import copy_bytes, locate
 from mindsieve.text.utf8 import strings
 
 
 def tidy_spaces(draft: Draft) -> pa.LargeStringArray:
     out, offsets = np.empty(len(draft.text), np.uint8), np.zeros(len(draft.borders), np.int64)
-    _tidy(draft.data, np.append(draft.code, len(draft.text)), out, offsets)
+    runs = locate(draft.data, "00-1f, 20 00-20")  # all white space but a lone space between words
+    _tidy(draft.data, runs, np.append(draft.code, len(draft.text)), out, offsets)
     return strings(out[: offsets[-1]], offsets)
 
 
 @kernel
-def _tidy(data: np.ndarray, code: np.ndarray, out: np.ndarray, offsets: np.ndarray) -> None:
+def _tidy(data: np.ndarray, runs: np.ndarray, code: np.ndarray, out: np.ndarray, offsets: np.ndarray) -> None:
     """Copies a draft's documents to `out` and fills `offsets`, rewriting each run of white space.
 
     Everywhere, space goes from the ends of lines and of the document. In prose, a run inside a line becomes one space
     unless it is all tabs, blank lines become one, and neither the first line nor a Chinese line is indented.
     """
-    at, size, bound = 1, 0, 0
+    at, size, run, bound = 1, 0, 0, 0
     for document in range(1, len(offsets)):
         first = at
         while True:
-            # Words and lone spaces are copied without a branch between them, which could not be predicted.
-            byte = data[at]
-            while byte >= SPACE:
-                following = data[np.uint64(at + 1)]
-                if (byte == SPACE) & ((following <= SPACE) | (at == first)):
-                    break
-                out[np.uint64(size)], byte, at, size = byte, following, at + 1, size + 1
+            if at > first or data[at] != SPACE:
+                while runs[np.uint64(run)] < at:
+                    run += 1
+                size, at = copy_bytes(data, at, runs[run], out, size), runs[run]
             start, line, breaks, spaces = at, at, 0, 0
             while 0 < data[at] <= SPACE:
                 if data[at] == NEWLINE:

@@ -76,7 +76,7 @@ class PdfPass(Layer[ExtractSettings]):
 
 
 def _has_form_feed(text: pa.LargeStringArray) -> np.ndarray:
+    from mindsieve.text.signs import holding, locate  # commands that only read a workspace never load numba
     from mindsieve.text.utf8 import buffers
 
-    data, offsets = buffers(text)  # NumPy finds one byte several times faster than Arrow does
-    return np.diff(np.flatnonzero(data == ord("\f")).searchsorted(offsets)) > 0
+    return holding(text, locate(buffers(text)[0], "0c"))

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from mindsieve.documents import Documents
 from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.patches import PATCH, patched
 from mindsieve.workspace.shard import Shard
 
 
@@ -32,10 +33,11 @@ def write_table(table: pa.Table, path: Path) -> None:
         with pa.OSFile(bytes(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
             writer.write_table(table.combine_chunks())
     else:
+        # A page ends only after a batch of rows, and pages of many megabytes take twice as long to read.
+        rows = min(1024, 1 + (len(table) << 18) // (table.nbytes + 1))
+        plain = {"use_dictionary": False, "write_statistics": False}
         with path.open("wb") as file:
-            pq.write_table(
-                table, file, compression="zstd", compression_level=1, use_dictionary=False, write_statistics=False
-            )
+            pq.write_table(table, file, compression="zstd", compression_level=1, write_batch_size=rows, **plain)
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
@@ -115,7 +117,13 @@ def _text(records: Path, rewrites: tuple[tuple[Path, ...], ...]) -> pa.Array:
         return _whole(read_table(records, ["text"])["text"])
     before = _text(records, rewrites[:-1])
     changed = _pick(rewrites[-1], "text", np.arange(len(before)))
-    return before if changed.null_count == len(before) else pc.coalesce(changed, before)
+    if changed.null_count == len(before):
+        return before
+    try:
+        return patched(before, changed) if changed.type == PATCH else pc.coalesce(changed, before)
+    except ValueError as error:
+        folder = rewrites[-1][0].parent
+        raise DamagedTable(f"{folder} was made for another text; delete it, and the next run makes it again") from error
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:
