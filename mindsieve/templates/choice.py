@@ -8,6 +8,7 @@ from mindsieve.clean.code import in_code
 from mindsieve.config.templates import TemplatesSettings
 from mindsieve.templates import wording
 from mindsieve.templates.lines import Lines
+from mindsieve.text.signs import locate
 from mindsieve.text.utf8 import buffers, strings
 
 _LONGEST_LABEL = 30  # bytes
@@ -93,6 +94,7 @@ def _code(lines: Lines) -> np.ndarray:
 
 def _table_rows(lines: Lines, repeated: np.ndarray) -> np.ndarray:
     """The rows of tables that have a row of the page's own. Neighbouring lines with as many bars are one table."""
-    bars = pc.count_substring(lines.text, "|").to_numpy()
+    data, starts = buffers(lines.text)
+    bars = np.diff(locate(data, "7c").searchsorted(starts))
     table = np.cumsum((bars != np.roll(bars, 1)) | (lines.page != np.roll(lines.page, 1)))
     return (bars > 0) & (np.bincount(table, ~repeated) > 0)[table]

@@ -6,10 +6,12 @@ import pyarrow.compute as pc
 
 from mindsieve.templates import wording
 from mindsieve.text.kernel import kernel
+from mindsieve.text.signs import locate
 from mindsieve.text.utf8 import buffers, strings
 from mindsieve.workspace.sorted_keys import scramble
 
 _MULTIPLIER = 0x9E3779B97F4A7C15 - (1 << 64)
+_COUNTS = -(np.arange(256) > 32).astype(np.int64)  # all bits, for the bytes that count
 _NOTICE_WEIGHT = 0.25
 _ANY_NOTICE = f"{wording.NOTICE}|{wording.PROMPT}|{wording.MENU_BAR}"
 
@@ -19,7 +21,7 @@ class Lines:
 
     def __init__(self, text: pa.LargeStringArray, sites: pa.LargeStringArray) -> None:
         data, borders = buffers(text)
-        breaks = np.flatnonzero(data == ord("\n"))
+        breaks = locate(data, "0a")
         before = breaks.searchsorted(borders)
         self.text = strings(data, np.insert(breaks + 1, before, borders))  # each with its line break
         self.offsets = before + np.arange(len(borders))  # page i has the lines offsets[i]:offsets[i + 1]
@@ -55,24 +57,49 @@ class Lines:
         A notice counts for less, or a long disclaimer would make all short pages look like one.
         """
         longest = np.maximum.reduceat(self.sizes, self.offsets[:-1])[self.page]
-        rivals = (self.sizes >= _NOTICE_WEIGHT * longest) & (longest <= wording.LONGEST_NOTICE)
-        weights = self.sizes * np.where(self.notices(rivals), _NOTICE_WEIGHT, 1)
+        doubtful = (self.sizes == longest) & (np.diff(self.offsets) > 1)[self.page]
+        notice = self.notices(doubtful)
+        # Only where the longest line is a notice can another one outweigh it.
+        rivals = (np.bincount(self.page, notice) > 0)[self.page] & (self.sizes >= _NOTICE_WEIGHT * longest)
+        weights = self.sizes * np.where(notice | self.notices(rivals & ~doubtful), _NOTICE_WEIGHT, 1)
         heaviest = weights == np.maximum.reduceat(weights, self.offsets[:-1])[self.page]
         return (scramble(np.maximum.reduceat(self.keys * heaviest, self.offsets[:-1])) >> 1).astype(np.int64)
 
 
 def hashes(text: pa.LargeStringArray) -> np.ndarray:
-    found = np.empty(len(text), np.int64)
-    _hash(*buffers(text), found)
+    data, offsets = buffers(text)
+    found = np.zeros(len(text), np.int64)
+    by_size = np.minimum(np.diff(offsets), 0xFFFF).astype(np.uint16).argsort(kind="stable")
+    _hash(data, offsets, by_size, found)
     return found.view(np.uint64)
 
 
 @kernel
-def _hash(data: np.ndarray, offsets: np.ndarray, found: np.ndarray) -> None:
-    """Fills in a 64-bit hash of each string's bytes above 32, so that spacing does not count. With none it is zero."""
-    for index in range(len(found)):
-        state = 0
-        for byte in data[offsets[index] : offsets[index + 1]]:
-            if byte > 32:
-                state = ((state ^ state >> 29) + byte) * _MULTIPLIER
-        found[index] = state
+def _mix(state: int, byte: int) -> int:
+    """The next state, or for white space the same. Without a branch, which could not be predicted."""
+    return state ^ ((((state ^ state >> 29) + byte) * _MULTIPLIER ^ state) & _COUNTS[byte])
+
+
+@kernel
+def _hash(data: np.ndarray, offsets: np.ndarray, by_size: np.ndarray, found: np.ndarray) -> None:
+    """Fills in a 64-bit hash of each string's bytes above 32, so that spacing does not count. With none it is zero.
+
+    Each step waits for the last, so four strings of about one size go side by side as far as the shortest reaches.
+    """
+    for first in range(0, len(found), 4):
+        group, shared = by_size[first : first + 4], 0
+        if len(group) == 4:
+            a, b, c, d = group[0], group[1], group[2], group[3]
+            shared = len(data)
+            for index in group:
+                shared = min(shared, offsets[index + 1] - offsets[index])
+            one, two, three, four = data[offsets[a] :], data[offsets[b] :], data[offsets[c] :], data[offsets[d] :]
+            p, q, r, s = found[a], found[b], found[c], found[d]
+            for at in range(shared):
+                p, q, r, s = _mix(p, one[at]), _mix(q, two[at]), _mix(r, three[at]), _mix(s, four[at])
+            found[a], found[b], found[c], found[d] = p, q, r, s
+        for index in group:
+            state = found[index]
+            for at in range(offsets[index] + shared, offsets[index + 1]):
+                state = _mix(state, data[np.uint64(at)])
+            found[index] = state

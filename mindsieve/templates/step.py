@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.config.templates import TemplatesSettings
+from mindsieve.config.templates import MOST_COUNTED, TemplatesSettings
 from mindsieve.dedup.history import History, look_up, values_of, write_index
 from mindsieve.dedup.repeats import SEEN, TEXT_SCHEMA, Repeats, write_rewrite
 from mindsieve.documents import Documents
 from mindsieve.layer import Hit
 from mindsieve.runner import Runner
 from mindsieve.templates.choice import choose, without
-from mindsieve.templates.counts import count, smallest
+from mindsieve.templates.counts import count, first_places, smallest
 from mindsieve.templates.lines import Lines
 from mindsieve.templates.removed import LAYER, REMOVED, SCHEMA, totals
 from mindsieve.templates.sites import sites_of
@@ -26,9 +26,10 @@ from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import Shard, crawl_drop_of
 from mindsieve.workspace.sorted_keys import KeyRange, read_range, read_sorted, write_sorted
 
-VERSION = 2  # raise it when keys or choices would differ
+VERSION = 3  # raise it when keys or choices would differ
 _SHARDS_A_SURVEY = 200
-_ROWS = "rows"
+_PAGES = "pages.npz"
+_BATCH_BYTES = 1 << 23  # Arrow compiles a pattern for every call
 
 
 def remove_templates(
@@ -68,19 +69,21 @@ def _pages(documents: Documents) -> Documents:
 
 
 def _keys(shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
-    """Pairs the key of each line, and of the site itself, with the page's article; and a line's key with its row."""
-    pages, counted, located = _pages(open_documents(workspace, shard)), [], []
-    for batch in pages.batches():
+    """Pairs the key of each line, and of the site itself, with the page's article."""
+    pages, of_lines, of_pages = _pages(open_documents(workspace, shard)), [], []
+    for batch in pages.batches(_BATCH_BYTES):
         lines = Lines(batch.text, sites_of(batch.column("url")))
         articles, filled = lines.articles(), ~lines.blank
-        keys, page = lines.keys[filled], lines.page[filled]
-        counted += [(keys, articles[page]), (lines.site_keys, articles)]
-        located.append((keys, batch.rows[page]))
-    pairs = smallest(*_joined(counted))
-    write_sorted(folder, *pairs)
-    (folder / _ROWS).mkdir()
-    write_sorted(folder / _ROWS, *_joined(located))
-    return Receipt(shard.live_count, shard.live_count, measured=len(pages), facts={"keys": len(pairs[0])})
+        of_lines.append((lines.keys[filled], articles[lines.page[filled]]))
+        of_pages.append((lines.site_keys, articles))
+    (line_keys, line_articles), (site_keys, articles) = _joined(of_lines), _joined(of_pages)
+    keys, owners = smallest(np.append(line_keys, site_keys), np.append(line_articles, articles))
+    write_sorted(folder, keys, owners)
+    # A key on very many pages keeps only some of its articles, so those of such lines are noted apart.
+    starts = first_places(keys)
+    crowded = line_articles[np.isin(line_keys, keys[starts[np.diff(starts, append=len(keys)) == MOST_COUNTED]])]
+    np.savez(folder / _PAGES, rows=pages.rows, sites=site_keys, articles=articles, crowded=np.isin(articles, crowded))
+    return Receipt(shard.live_count, shard.live_count, measured=len(pages), facts={"keys": len(keys)})
 
 
 def _count(keyed: list[str], earlier: Sequence[str], part: KeyRange, workspace: Workspace, folder: Path) -> Receipt:
@@ -88,7 +91,7 @@ def _count(keyed: list[str], earlier: Sequence[str], part: KeyRange, workspace: 
     keys, articles = smallest(*read_range(workspace, keyed, part))
     (folder / SEEN).mkdir()
     write_index(folder / SEEN, keys, articles)
-    old_keys, old_articles = look_up(workspace, earlier, np.unique(keys))
+    old_keys, old_articles = look_up(workspace, earlier, keys[first_places(keys)])
     keys, counts = count(np.append(keys, old_keys), np.append(articles, old_articles))
     write_index(folder, keys[counts > 1], counts[counts > 1])
     return Receipt(0, 0)
@@ -99,9 +102,8 @@ def _rewrite(
 ) -> Receipt:
     live = open_documents(workspace, shard)
     texts, removed, emptied = [TEXT_SCHEMA.empty_table()], [SCHEMA.empty_table()], np.zeros(shard.rows, bool)
-    keys, rows = read_sorted(workspace.store / keyed / _ROWS)
-    suspects = np.unique(rows[values_of(workspace, counted, keys, 1) >= settings.min_pages])
-    for batch in open_documents(workspace, shard, suspects).batches():
+    suspects = _suspects(workspace, keyed, counted, settings.min_pages)
+    for batch in live.where(np.isin(live.rows, suspects)).batches(_BATCH_BYTES):
         sites = sites_of(batch.column("url"))
         lines = Lines(batch.text, sites)
         pages, site_pages = (values_of(workspace, counted, keys, 1) for keys in (lines.keys, lines.site_keys))
@@ -124,6 +126,15 @@ def _rewrite(
     write_table(totals(removed), folder / REMOVED)
     text = pa.concat_tables(texts).combine_chunks()
     return write_rewrite(folder, LAYER, live, text, Hit("empty", emptied[live.rows]))
+
+
+def _suspects(workspace: Workspace, keyed: str, counted: list[str], min_pages: int) -> np.ndarray:
+    """The rows of the articles that hold a repeated line."""
+    keys, articles = read_sorted(workspace.store / keyed)
+    repeated = values_of(workspace, counted, keys, 1) >= min_pages
+    with np.load(workspace.store / keyed / _PAGES) as pages:
+        articles = articles[repeated][~np.isin(keys[repeated], pages["sites"])]
+        return pages["rows"][pages["crowded"] | np.isin(pages["articles"], articles)]
 
 
 def _joined(pairs: list[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
