@@ -1,7 +1,9 @@
 """Runs a flow from this process. The server, the workers and Prefect's import all start side by side."""
 
+import gc
 import json
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -12,7 +14,7 @@ _MOST_INPUTS_SHOWN = 200  # the server refuses large parameters, and a shell's g
 
 def launch(flow_name: str, progress: Any = None, **arguments: Any) -> dict[str, Any]:
     """`flow_name` is curate, resume or export, and `arguments` are the fields of a Call."""
-    with closing(find_server()) as server:
+    with _collecting_rarely(), closing(find_server()) as server:
         from mindsieve.tasks.messages import safe
         from mindsieve.tasks.run import Call, open_run
         from mindsieve.warming import warm_ups
@@ -31,6 +33,17 @@ def launch(flow_name: str, progress: Any = None, **arguments: Any) -> dict[str, 
             }
             with server.connected():
                 return flow(**{name: shown[name] for name in flow.parameters.properties})
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """At Python's usual threshold, a fifth of the imports' time goes to looking for garbage that is not there."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def launch_alone(module: str, name: str, parameters: dict[str, Any], pool: str | None = None) -> None:

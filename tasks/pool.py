@@ -20,6 +20,9 @@ _WORKER_ENVIRONMENT = {
     # Workers are the parallelism; threads within them would only compete.
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"),
     "TOKENIZERS_PARALLELISM": "false",
+    # Or glibc hands each batch's arrays back to the system, and the next batch faults their pages in again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # or loky takes loaded models for a leak, and restarts the worker
 }
 

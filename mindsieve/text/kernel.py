@@ -29,4 +29,5 @@ def kernel(function: Callable[..., Any]) -> Any:
                 _locked_sources.remove(source)
 
     dispatcher.compile = compile_in_turn
+    dispatcher._compilation_chain_init_hook = lambda: None  # it imports other packages' extensions, which none uses
     return dispatcher

@@ -111,7 +111,7 @@ def _pick(segments: Sequence[Path], column: str, rows: np.ndarray) -> pa.Array:
     return pa.concat_arrays(pieces).take(pa.array(places, mask=places < 0))
 
 
-@lru_cache(maxsize=6)  # a worker takes a shard through several layers in a row
+@lru_cache(maxsize=4)  # a worker takes a shard through several layers in a row
 def _text(records: Path, rewrites: tuple[tuple[Path, ...], ...]) -> pa.Array:
     if not rewrites:
         return _whole(read_table(records, ["text"])["text"])
