@@ -35,7 +35,8 @@ class Pieces:
     @classmethod
     def cut(cls, row_offsets: np.ndarray, document_offsets: np.ndarray) -> "Pieces":
         inside = slice(*document_offsets.searchsorted([row_offsets[0], row_offsets[-1]]))
-        bounds = np.union1d(row_offsets, document_offsets[inside])
+        bounds = np.sort(np.append(row_offsets, document_offsets[inside]))
+        bounds = bounds[np.diff(bounds, prepend=-1) > 0]  # np.union1d hashes, which is far slower
         rows, documents = (
             offsets.searchsorted(bounds[:-1], "right") - 1 for offsets in (row_offsets, document_offsets)
         )
@@ -126,22 +127,22 @@ def pack_rows(
 ) -> Iterator[dict[str, Column]]:
     """The token columns, for some rows at a time."""
     for window in pieces.batches(READ_TOKENS):
-        ids, following = stretch.spans(window.starts, window.tokens), _following(stretch, window, settings, vocabulary)
+        ids, following = _read(stretch, window, settings.packing == "stream", vocabulary.pad_id)
         for batch in window.batches(_CACHED_TOKENS):
             tokens, rows = batch.tokens.sum(), batch.rows[-1] + 1
             yield _columns(batch, ids[:tokens].astype(np.int32), following[:rows], settings, vocabulary)
             ids, following = ids[tokens:], following[rows:]
 
 
-def _following(stretch: Stretch, pieces: Pieces, settings: ExportSettings, vocabulary: Vocabulary) -> np.ndarray:
-    """The token after each row: the stream's next one or, if rows are not cut from the stream, its document's."""
+def _read(stretch: Stretch, pieces: Pieces, is_stream: bool, pad: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' tokens end to end, and the one after each row: the stream's next, or else its last document's."""
     last = np.flatnonzero(np.diff(pieces.rows, append=-1))
     ends = (pieces.starts + pieces.tokens)[last]
-    goes_on = ends < stretch.offsets[-1 if settings.packing == "stream" else pieces.documents[last] + 1]
-    following = np.full(len(ends), vocabulary.pad_id, np.int32)
-    if goes_on.any():
-        following[goes_on] = stretch.spans(ends[goes_on], np.ones(goes_on.sum(), np.int64))
-    return following
+    goes_on = ends < stretch.offsets[-1 if is_stream else pieces.documents[last] + 1]
+    read = stretch.spans(np.append(pieces.starts, ends[goes_on]), np.append(pieces.tokens, np.ones_like(ends)[goes_on]))
+    following = np.full(len(ends), pad, np.int32)
+    ids, following[goes_on] = np.split(read, [pieces.tokens.sum()])
+    return ids, following
 
 
 def _columns(
