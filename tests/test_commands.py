@@ -102,6 +102,7 @@ def test_why_shows_the_way_up_to_the_drop(cli, run):
     assert re.search(r"language +passed", short) and "exact" not in short
     assert "copy of 7" in cli("why", run.out, "copy").stdout
     assert re.search(r"export +passed", cli("why", run.out, "7").stdout)
+    assert ascii(ZH1[:5])[1:-1] in cli("why", run.out, "zh", env={"PYTHONIOENCODING": "ascii"}).stdout
     assert "line 6" in cli("why", run.out, "in.jsonl:6").stdout
     assert "nobody" in cli("why", run.out, "nobody", status=2).stderr
 

@@ -1,6 +1,7 @@
 """Parses the command line, and turns errors into messages and exit statuses."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -21,6 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:  # inputs that follow an option
         call.inputs += rest
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a GBK or ASCII terminal cannot show all corpus text
     try:
         status = call.command(call) or 0
         sys.stdout.flush()

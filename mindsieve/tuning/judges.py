@@ -39,6 +39,11 @@ def judge_of(stage: str, recipe: Recipe) -> Judge:
         return Judge(stage, lambda documents, _: rules.decide(documents))
     if stage == "quality":
         return _quality(recipe)
+    if stage not in REPLAYED:  # a layer that someone has added
+        from mindsieve.pipeline import CLEANERS, FILTERS
+
+        (added,) = (layer(recipe.layers()[stage]) for layer in CLEANERS + FILTERS if layer.name == stage)
+        return Judge(stage, lambda documents, _: added.decide(documents))
     ppl = recipe.ppl
     if stage != BAND_STAGE:
         return Judge(stage, lambda documents, cuts: Limits(ppl, cuts).hits(documents), quantile_cuts(ppl))

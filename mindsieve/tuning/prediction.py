@@ -12,7 +12,7 @@ import numpy as np
 from mindsieve.config.recipe import Recipe
 from mindsieve.ppl.limits import PASSAGE, has_limit
 from mindsieve.tuning.fates import KEPT, Fates
-from mindsieve.tuning.judges import ACCIDENTS, BAND_STAGE, REPLAYED, has_cuts, judge_of
+from mindsieve.tuning.judges import ACCIDENTS, BAND_STAGE, has_cuts, judge_of
 from mindsieve.tuning.refitting import may_be_refitted
 from mindsieve.tuning.rulings import Ruling
 from mindsieve.workspace.columns import read_table
@@ -98,7 +98,7 @@ class Prediction:
         is_moved |= stage == BAND_STAGE and self._is_ppl_moved
         if layer == "ppl" and self._is_refitted:
             self._doubt(self.alive, MODEL)
-        elif stage in REPLAYED and (is_changed or (is_moved and has_cuts(layer, self.new))):
+        elif is_changed or (is_moved and has_cuts(layer, self.new)):
             accidents = self.fates.dropped_by(*(f"{layer}.{each}" for each in ACCIDENTS))
             self._drop(dropped & accidents)
             ruling = self._ruling(stage, seen & ~accidents)
