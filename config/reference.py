@@ -7,12 +7,13 @@ from pydantic import BaseModel
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import Section
 
-_INTRODUCTION = """# Settings
+_INTRODUCTION = """# Recipes and settings
 
 Generated from the schema by `python -m mindsieve.config.reference`.
 
 A recipe is a YAML file of the settings that differ from the defaults. Name it with `--recipe`, and override single
-settings with `--set KEY=VALUE`, whose value is YAML too. Relative paths start at the current folder.
+settings with `--set KEY=VALUE`, whose value is YAML too. Quote a list for the shell, as in
+`--set 'language.keep=[zh, ja]'`. Relative paths start at the current folder.
 
 ```yaml
 name: long-english
@@ -22,10 +23,13 @@ rules:
   min_chars: 500
 ```
 
-The shipped recipes are `default` (Chinese and English, lenient) and `bare` (only `ingest` and `extract` on).
-`ascend` is `default` with [neural perplexity](perplexity.md) on Ascend cards.
-[`strict`](rules.md#built-in-rules) has the thresholds that are common in Chinese pre-training practice.
-[`fineweb`](from-datatrove.md) has the Gopher, C4 and FineWeb rules.
+| Shipped recipe | Is |
+|---|---|
+| `default` | Chinese and English, lenient: the defaults below |
+| [`strict`](rules.md#built-in-rules) | The thresholds that are common in Chinese pre-training practice |
+| [`fineweb`](from-datatrove.md) | The Gopher, C4 and FineWeb rules |
+| `ascend` | `default`, with [neural perplexity](perplexity.md) on Ascend cards |
+| `bare` | Only `ingest` and `extract` |
 
 Every layer has `enabled`. With `ingest` off, a run reads no files and works on the crawl drops already stored.
 Changing a setting marked † measures that layer again, and later layers too if it changes the text. The others are

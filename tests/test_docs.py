@@ -1,10 +1,27 @@
+"""The manual's links, commands and settings are real, and the two READMEs have the same commands."""
+
 import re
+import shlex
 from pathlib import Path
 
+from mindsieve.cli.main import build_parser
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.reference import reference
 
 ROOT = Path(__file__).parent.parent
+READMES = [ROOT / "README.md", ROOT / "README.zh.md"]
+PAGES = [*READMES, *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*.md")]
+
+
+def links(page):
+    """(page, anchor)"""
+    targets = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`]*`", "", page.read_text()))
+    return [((page.parent / name).resolve() if name else page, anchor) for name, anchor in targets]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text().lower(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
 
 
 def test_the_settings_page_is_current_and_every_setting_is_described():
@@ -14,8 +31,32 @@ def test_the_settings_page_is_current_and_every_setting_is_described():
 
 
 def test_links_between_pages_lead_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*.md")]
-    prose = {page: re.sub(r"`[^`]*`", "", page.read_text()) for page in pages}
-    links = [page.parent / target for page in pages for target in re.findall(r"\]\((?!http|#)([^)#]+)", prose[page])]
-    assert links
-    assert [link for link in links if not link.exists()] == []
+    found = [link for page in PAGES for link in links(page)]
+    assert found
+    assert [
+        (page, anchor) for page, anchor in found if not page.exists() or (anchor and anchor not in anchors(page))
+    ] == []
+
+
+def test_the_readmes_have_the_same_commands():
+    blocks = r"```(?:sh|python)\n(.*?)```"
+    english, chinese = (re.findall(blocks, re.sub(r"  +#.*", "", page.read_text()), re.S) for page in READMES)
+    assert english and english == chinese
+
+
+def test_the_commands_that_pages_show_can_be_parsed():
+    text = "\n".join(page.read_text() for page in PAGES).replace("\\\n", "")
+    blocks = "\n".join(re.findall(r"```\w*\n(.*?)```", text, re.S))
+    commands, parser = (
+        re.findall(r"^(?:\$ |uv run )?mindsieve (.*?)(?:   .*| #.*| [|>] .*)?$", blocks, re.M),
+        build_parser(),
+    )
+    assert len(commands) > 40
+    assert [command for command in commands if parser.parse_known_args(shlex.split(command))[1]] == []
+
+
+def test_the_settings_that_stand_for_data_juicers_operators_exist():
+    sections = Recipe().sections()
+    named = re.findall(rf"`({'|'.join(sections)})\.(\w+)", (ROOT / "docs/from-data-juicer.md").read_text())
+    assert named
+    assert [(layer, name) for layer, name in named if name not in type(sections[layer]).model_fields] == []

@@ -13,7 +13,7 @@ from mindsieve.config.errors import HeldBack, RunFailed, WrongCall
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser, arguments = _parser(), sys.argv[1:] if arguments is None else arguments
+    parser, arguments = build_parser(), sys.argv[1:] if arguments is None else arguments
     if not arguments:
         parser.print_help(sys.stderr)
         return 2
@@ -49,7 +49,7 @@ class _PrintVersion(argparse.Action):
         parser.exit()
 
 
-def _parser() -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mindsieve",
         description="Turns raw crawls and corpora into clean, deduplicated, tokenised pre-training data.",

@@ -100,10 +100,11 @@ def describe_row(row: "Row") -> str:
 
 
 def describe_briefly(document: dict[str, Any], tense: str = "") -> list[str]:
-    """Its fate, with the value that decided it, and the start of its text."""
+    """Its fate, with the value that decided it, and the start of its text, or why it has none."""
     evidence = [f"{name} {shown_value(document[name])}" for name in ("value", "limit") if document[name] is not None]
     fate = ", ".join([tense + (document["reason"] or "kept"), *evidence])
-    return [visible(f"{document['id']}: {fate}"), visible(f"  {excerpt(document['text'] or '')}")]
+    text = document["text"] or document.get("detail") or ""
+    return [visible(f"{document['id']}: {fate}"), visible(f"  {excerpt(text)}")]
 
 
 def excerpt(text: str) -> str:
