@@ -20,7 +20,8 @@ def open_document(workspace: Workspace, shard: Shard, row: int, columns: Collect
     """Has only those of `columns` that are stored."""
     values = _values_at(workspace.store / shard.records, row, columns)
     for measurement in shard.measurements.values():
-        wanted = [name for name in measurement.columns if name in columns]
+        own = [name for name in measurement.columns if name == "text" or shard.measurement_of(name) is measurement]
+        wanted = [name for name in own if name in columns]
         for segment in measurement.segments if wanted else []:
             place = pc.index(read_table(workspace.store / segment, ["row"])["row"], row).as_py()
             for name, value in _values_at(workspace.store / segment, place if place >= 0 else None, wanted).items():
