@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from mindsieve.documents import Documents
 from mindsieve.workspace.columns import read_table
 from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.patches import PATCH, patched
 from mindsieve.workspace.shard import Shard
 
 _BATCH_ROWS = 1024
@@ -26,6 +27,7 @@ def open_document(workspace: Workspace, shard: Shard, row: int, columns: Collect
             place = pc.index(read_table(workspace.store / segment, ["row"])["row"], row).as_py()
             for name, value in _values_at(workspace.store / segment, place if place >= 0 else None, wanted).items():
                 earlier = values.get(name, value)
+                value = patched(earlier, value) if value.type == PATCH else value
                 # A rewritten text replaces the one before it, and a record's own domain wins over the label.
                 values[name] = pc.coalesce(earlier, value) if name == "domain" else pc.coalesce(value, earlier)
     return Documents(values.get, np.array([row]), shard.number)
