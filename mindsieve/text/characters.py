@@ -1,8 +1,11 @@
 """One table that gives every code point its class and its folded form. Building it takes some 50 ms."""
 
+import re
+import string
 import unicodedata
 from enum import IntEnum
 from functools import cache
+from itertools import repeat
 
 import numpy as np
 
@@ -40,6 +43,7 @@ _LOOKED_UP = [(0, 0x3400), (0x4DC0, 0x4E00), (0xA000, 0xAC00), (0xD7A4, 0xD800),
               (0x16800, 0x17000), (0x1B000, 0x1B300), (0x1D000, 0x1FC00), (0x2F800, 0x2FA20),
               (0xE0000, 0xE01F0)]  # fmt: skip
 _UNSPACED_SCRIPTS = ("THAI", "LAO", "KHMER", "MYANMAR")
+_SCRIPT = re.compile(r"(?:FULLWIDTH |HALFWIDTH )?([^ \n-]+).*")  # in a character's name
 _STOPS = ".!?。！？．｡…।؟۔"
 _KIND_OF_CATEGORY = {"Z": Kind.SPACE, "P": Kind.PUNCTUATION, "S": Kind.SYMBOL, "N": Kind.DIGIT, "M": Kind.MARK}
 _KIND_OF_SCRIPT = {"LATIN": Kind.ACCENTED_LATIN, "CJK": Kind.RARE_HAN, "IDEOGRAPHIC": Kind.RARE_HAN,
@@ -51,61 +55,70 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
 
 
-@cache
-def _describe(character: str) -> tuple[Kind, int]:
-    category = unicodedata.category(character)
-    if character in "\n\r\x0b\x0c\x85\u2028\u2029":
-        return Kind.NEWLINE, SEPARATES
-    if character == "\t":
-        return Kind.SPACE, SEPARATES
-    if character in _STOPS:
-        return Kind.STOP, SEPARATES
-    if category == "Cf" or "\ufe00" <= character <= "\ufe0f" or "\U000e0100" <= character <= "\U000e01ef":
-        return Kind.MARK, IGNORED
-    if category[0] == "C" or character == "\ufffd":
-        return Kind.BROKEN, SEPARATES
+def _describe(category: str, script: str) -> int:
+    """The role and kind of most characters of a Unicode category. `script` is the first word of a letter's name."""
+    if category == "Cf":
+        return _entry(IGNORED, Kind.MARK)
     if category[0] != "L":
-        kind = _KIND_OF_CATEGORY[category[0]]
-        return kind, {Kind.DIGIT: JOINS_WORD, Kind.MARK: ATTACHES}.get(kind, SEPARATES)
-    name = unicodedata.name(character, "?").removeprefix("FULLWIDTH ").removeprefix("HALFWIDTH ")
-    script = name.replace("-", " ").split()[0]
-    kind = Kind.LATIN if fold(character).isascii() else _KIND_OF_SCRIPT.get(script, Kind.OTHER_LETTER)
+        kind = _KIND_OF_CATEGORY.get(category[0], Kind.BROKEN)
+        return _entry({Kind.DIGIT: JOINS_WORD, Kind.MARK: ATTACHES}.get(kind, SEPARATES), kind)
+    kind = _KIND_OF_SCRIPT.get(script, Kind.OTHER_LETTER)
     alone = kind in (Kind.RARE_HAN, Kind.KANA) or script in _UNSPACED_SCRIPTS
-    return kind, STANDS_ALONE if alone else JOINS_WORD
+    return _entry(STANDS_ALONE if alone else JOINS_WORD, kind)
 
 
 def _entry(role: int, kind: int, code: int = 0) -> int:
     return role << ROLE_SHIFT | kind << KIND_SHIFT | code
 
 
+def _codes(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le"), np.int32)
+
+
 def _first_level(encoding: str, leads: range, trails: list[int]) -> np.ndarray:
-    pairs = bytes(byte for lead in leads for trail in trails for byte in (lead, trail))
-    codes = np.frombuffer(pairs.decode(encoding, "ignore").encode("utf-32-le"), np.uint32)
+    codes = _codes(
+        bytes(byte for lead in leads for trail in trails for byte in (lead, trail)).decode(encoding, "ignore")
+    )
     return codes[(codes >= 0x4E00) & (codes < 0xA000)]
 
 
 @cache
 def character_table() -> np.ndarray:
-    table = np.arange(0x110000, dtype=np.int32)
-    flags = np.full(len(table), _entry(SEPARATES, Kind.BROKEN), np.int32)
+    codes = np.concatenate([np.arange(*span, dtype=np.int32) for span in _LOOKED_UP])
+    characters = codes.tobytes().decode("utf-32-le")
+    table = _unfolded(codes, characters)
+    folded = fold("\0".join(characters[1:])).split("\0")
+    changed = [(ord(old), new) for old, new in zip(characters[1:], folded, strict=True) if old != new]
+    roles = {part: int(table[ord(part)]) >> ROLE_SHIFT for part in set("".join(new for _, new in changed))}
+    expansions: list[int] = []
+    for code, parts in changed:
+        kind = int(table[code]) >> KIND_SHIFT & KIND_MASK
+        kind = Kind.LATIN if kind > Kind.LATIN and parts.isascii() else kind
+        entries = [_entry(roles[part], kind, ord(part)) for part in parts]
+        if len(entries) == 1:
+            table[code] = entries[0]
+        else:
+            table[code] = _entry(EXPANDS, kind, len(table) + len(expansions))
+            expansions += [*entries, 0]
+    return np.concatenate([table, np.array(expansions, np.int32)])
+
+
+def _unfolded(codes: np.ndarray, characters: str) -> np.ndarray:
+    """The table in which each code point stands for itself. Later lines overrule earlier ones."""
+    table = np.full(0x110000, _entry(SEPARATES, Kind.BROKEN), np.int32)
     for start, stop in _HAN:
-        flags[start:stop] = _entry(STANDS_ALONE, Kind.RARE_HAN)
-    flags[slice(*_HANGUL_SYLLABLES)] = _entry(JOINS_WORD, Kind.HANGUL)
+        table[start:stop] = _entry(STANDS_ALONE, Kind.RARE_HAN)
+    table[slice(*_HANGUL_SYLLABLES)] = _entry(JOINS_WORD, Kind.HANGUL)
     high = list(range(0xA1, 0xFF))
     common = _entry(STANDS_ALONE, Kind.COMMON_HAN)
-    flags[_first_level("gb18030", range(0xB0, 0xD8), high)] = common
-    flags[_first_level("big5", range(0xA4, 0xC7), [*range(0x40, 0x7F), *high])] = common
-    table |= flags
-
-    expansions: list[int] = []
-    for start, stop in _LOOKED_UP:
-        for code in range(start, stop):
-            kind, _ = _describe(chr(code))
-            folded = [_entry(_describe(part)[1], kind, ord(part)) for part in fold(chr(code))]
-            if len(folded) == 1:
-                table[code] = folded[0]
-            else:
-                table[code] = _entry(EXPANDS, kind, len(table) + len(expansions))
-                expansions += [*folded, 0]
-    _describe.cache_clear()
-    return np.concatenate([table, np.array(expansions, np.int32)])
+    table[_first_level("gb18030", range(0xB0, 0xD8), high)] = common
+    table[_first_level("big5", range(0xA4, 0xC7), [*range(0x40, 0x7F), *high])] = common
+    scripts = _SCRIPT.findall("\n".join(map(unicodedata.name, characters, repeat("?"))))
+    table[codes] = list(map(cache(_describe), map(unicodedata.category, characters), scripts))
+    table[_codes(string.ascii_letters)] = _entry(JOINS_WORD, Kind.LATIN)
+    table[_codes("\n\r\x0b\x0c\x85\u2028\u2029")] = _entry(SEPARATES, Kind.NEWLINE)
+    table[_codes(_STOPS)] = _entry(SEPARATES, Kind.STOP)
+    table[ord("\t")], table[0xFFFD] = _entry(SEPARATES, Kind.SPACE), _entry(SEPARATES, Kind.BROKEN)
+    table[0xFE00:0xFE10] = table[0xE0100:0xE01F0] = _entry(IGNORED, Kind.MARK)  # variation selectors
+    table |= np.arange(len(table), dtype=np.int32)
+    return table

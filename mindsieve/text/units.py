@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.text.characters import (
-    ATTACHES,
     CODE_MASK,
     EXPANDS,
+    IGNORED,
     JOINS_WORD,
     KIND_MASK,
     KIND_SHIFT,
@@ -28,6 +28,7 @@ from mindsieve.text.utf8 import buffers, decode
 KINDS = len(Kind)
 # Bits of `Units.gaps`: the kinds of character that stand between a unit and the one before it.
 AFTER_SPACE, AFTER_NEWLINE, AFTER_STOP, AFTER_PUNCTUATION, AFTER_SYMBOL, AFTER_BROKEN = (1 << bit for bit in range(6))
+AFTER_MARK = AFTER_STOP | AFTER_PUNCTUATION | AFTER_SYMBOL
 _MULTIPLIER = 0x9E3779B97F4A7C15 - (1 << 64)
 _MOST_UNITS_A_BYTE = 2  # the three bytes of ㌖ fold to six kana
 
@@ -43,7 +44,7 @@ class Units(NamedTuple):
 
     @property
     def counts(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
 
 def split_units(text: pa.LargeStringArray) -> Units:
@@ -72,33 +73,66 @@ def _split(
     unit_offsets: np.ndarray,
     characters: np.ndarray,
 ) -> None:
-    """Fills the last five arrays, as `Units` describes them."""
-    last = -1
+    """Fills the last five arrays, as `Units` describes them.
+
+    Units end at random, so runs of ASCII and of hanzi are split without branches: each of their characters writes the
+    place of the next unit, and only one that starts a unit moves on from there.
+    """
+    count = 0
     for document in range(len(offsets) - 1):
-        at, end = offsets[document], offsets[document + 1]
-        counts = characters[document]
-        open_role, gap, state, pending = SEPARATES, 0, 0, 0
-        while at < end or pending:
-            if not pending:
-                code, at = decode(data, at)
-                entry = table[np.uint64(code)]
-                counts[np.uint64(entry >> KIND_SHIFT & KIND_MASK)] += 1
-                if entry >> ROLE_SHIFT == EXPANDS:
-                    pending = entry & CODE_MASK
-            if pending:
-                entry = table[pending]
-                pending = pending + 1 if table[pending + 1] else 0
-            role, kind = entry >> ROLE_SHIFT, entry >> KIND_SHIFT & KIND_MASK
-            if role == SEPARATES:
-                open_role = SEPARATES
-                gap |= 1 << kind & 0x3F
+        at, end, counts = offsets[document], offsets[document + 1], characters[document]
+        open_role, gap, state = SEPARATES, 0, 0
+        while at < end:
+            start = at
+            if data[np.uint64(at)] < 0x80:
+                state *= open_role == JOINS_WORD
+                while at < end and data[np.uint64(at)] < 0x80:
+                    joins, kind, code = _parts(table[data[np.uint64(at)]])  # the role is 0 or 1
+                    counts[np.uint64(kind)] += 1
+                    kinds[np.uint64(count)], gaps[np.uint64(count)] = kind, gap
+                    count += joins & ~open_role
+                    state = _extended(state, code) * (_MULTIPLIER * joins)
+                    hashes[np.uint64(count - joins)] = state >> 32
+                    at, open_role, gap = at + 1, joins, (gap | 1 << kind) & joins - 1
                 continue
-            if role == STANDS_ALONE or (role == JOINS_WORD and open_role != JOINS_WORD):
-                last += 1
-                kinds[np.uint64(last)], gaps[np.uint64(last)] = kind, gap
-                open_role, gap, state = role, 0, 0
-            elif role != JOINS_WORD and (role != ATTACHES or open_role == SEPARATES):
+            while at < end and data[np.uint64(at)] >> 4 == 0xE:
+                role, kind, code = _parts(table[np.uint64(decode(data, at)[0])])
+                if role & ~STANDS_ALONE:
+                    break
+                alone, state = role >> 1, code * _MULTIPLIER
+                counts[np.uint64(kind)] += 1
+                kinds[np.uint64(count)], gaps[np.uint64(count)], hashes[np.uint64(count)] = kind, gap, state >> 32
+                at, count, open_role, gap = at + 3, count + alone, role, (gap | 1 << kind & 0x3F) & alone - 1
+            if at > start:
                 continue
-            state = ((state ^ state >> 29) + (entry & CODE_MASK)) * _MULTIPLIER
-            hashes[np.uint64(last)] = state >> 32
-        unit_offsets[document + 1] = last + 1
+            first, at = decode(data, at)
+            role, kind, code = _parts(table[np.uint64(first)])
+            counts[np.uint64(kind)] += 1
+            first, last = (code, len(table)) if role == EXPANDS else (first, first + 1)
+            for place in range(first, last):
+                if not table[place]:
+                    break
+                role, kind, code = _parts(table[place])
+                if role == SEPARATES:
+                    open_role, gap = SEPARATES, gap | 1 << kind & 0x3F
+                    continue
+                if role == STANDS_ALONE or (role == JOINS_WORD and open_role != JOINS_WORD):
+                    kinds[count], gaps[count] = kind, gap
+                    count, open_role, gap, state = count + 1, role, 0, 0
+                elif role == IGNORED or open_role == SEPARATES:
+                    continue
+                state = _extended(state, code) * _MULTIPLIER
+                hashes[count - 1] = state >> 32
+        unit_offsets[document + 1] = count
+
+
+@kernel
+def _parts(entry: int) -> tuple[int, int, int]:
+    """The role, kind and folded code point in an entry of the character table."""
+    return entry >> ROLE_SHIFT, entry >> KIND_SHIFT & KIND_MASK, entry & CODE_MASK
+
+
+@kernel
+def _extended(state: int, code: int) -> int:
+    """A unit's hash with one more character, before it is multiplied."""
+    return (state ^ state >> 29) + code
