@@ -6,7 +6,6 @@ from typing import Any
 
 from mindsieve.clean.layer import Clean
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.overrides import Grouped
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import OnCards
 from mindsieve.decontaminate.layer import Decontaminate
@@ -15,7 +14,7 @@ from mindsieve.exact.layer import Exact
 from mindsieve.export.tokenizer import read_tokenizer, settle
 from mindsieve.export.training import trained_json
 from mindsieve.extract.layer import Extract
-from mindsieve.groups import check_overrides
+from mindsieve.groups import check_overrides, grouped_sections
 from mindsieve.language.layer import Language
 from mindsieve.layer import Layer
 from mindsieve.mix.plan import check_languages
@@ -54,9 +53,8 @@ class Pipeline:
     @classmethod
     def build(cls, recipe: Recipe) -> "Pipeline":
         on = {name: section for name, section in recipe.layers().items() if section.enabled}
-        for place, section in [*on.items(), *(("rules.custom", rule) for rule in recipe.rules.custom)]:
-            if isinstance(section, Grouped):
-                check_overrides(place, section)
+        for place, section in grouped_sections(recipe):
+            check_overrides(place, section)
         cleaners = [layer(on[layer.name]) for layer in CLEANERS if layer.name in on]
         filters = [layer(on[layer.name]) for layer in FILTERS if layer.name in on]
         dedup = [layer(on[layer.name]) for layer in DEDUP if layer.name in on]

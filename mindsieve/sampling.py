@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.groups import labels
+from mindsieve.groups import among, labels
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
@@ -26,14 +26,17 @@ def sample_text(workspace: Workspace, shards: Sequence[Shard], language: str | N
     for shard in shards:
         documents = open_documents(workspace, shard)
         if language:
-            documents = documents.where(documents.values("lang") == language)
+            documents = documents.where(among(documents, "lang", [language]))
         if not len(documents):
             continue
-        more = pa.table([documents.text, labels(documents, "lang"), documents.column("lot")], sample.schema)
-        sample = pa.concat_tables([sample, more])
-        order = sample["lot"].to_numpy().argsort(kind="stable")
-        sizes = np.minimum(pc.binary_length(sample["text"]).to_numpy(), longest)[order]
-        sample = sample.take(order[: sizes.cumsum().searchsorted(budget) + 1])
+        whole = open_documents(workspace, shard, np.arange(shard.rows)).text  # so that only chosen rows are copied
+        sizes = np.append(pc.binary_length(sample["text"]).to_numpy(), pc.binary_length(whole).take(documents.rows))
+        order = np.append(sample["lot"].to_numpy(), documents.values("lot")).argsort(kind="stable")
+        chosen = np.sort(order[: np.minimum(sizes, longest)[order].cumsum().searchsorted(budget) + 1])
+        stays, new = chosen[chosen < len(sample)], documents.where(chosen[chosen >= len(sample)] - len(sample))
+        more = pa.table([whole.take(new.rows), labels(new, "lang"), new.column("lot")], sample.schema)
+        sample = pa.concat_tables([sample.take(stays), more])
+    sample = sample.sort_by("lot")
     return pa.table({"text": pc.utf8_slice_codeunits(sample["text"], 0, longest), "lang": sample["lang"]})
 
 

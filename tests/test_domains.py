@@ -12,7 +12,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.ppl import PplSettings
 from mindsieve.documents import Documents
 from mindsieve.language import cues
-from mindsieve.language.phrases import compile_phrases, weigh
+from mindsieve.language.weights import Weights, numbers_alike
 from mindsieve.text.units import split_units
 from tests.inputs import write_jsonl
 from tests.test_language import language, train
@@ -81,7 +81,7 @@ def test_every_chinese_cue_has_its_traditional_form():
 def test_weigh_equals_plain_python(seed):
     chance, words = random.Random(seed), ["a", "b", "c", "d", "0", "山", "水"]
     listed = {tuple(chance.choices(words, k=chance.randint(1, 4))): chance.randrange(3) for _ in range(60)}
-    phrases = compile_phrases([(" ".join(phrase), column, 2) for phrase, column in listed.items()], 3)
+    weights = Weights([(" ".join(phrase), column, 2) for phrase, column in listed.items()], 3)
     texts = [chance.choices([*words, "x"], k=chance.randrange(90)) for _ in range(100)]
     units = split_units(pa.array([" ".join(text).replace("0", "1984") for text in texts], pa.large_string()))
     expected = np.zeros((len(texts), 3))
@@ -91,7 +91,8 @@ def test_weigh_equals_plain_python(seed):
         runs = Counter(tuple(text[at : at + size]) for at in starts for size in range(1, 5) if at + size <= len(text))
         for phrase, column in listed.items():
             expected[row, column] += 2 * runs[phrase] ** 0.5
-    assert np.allclose(weigh(units, phrases, 3, 10), expected)
+    chosen = np.arange(len(texts)) % 7 > 0
+    assert np.allclose(weights.weigh(numbers_alike(units), chosen, 3, 10), expected * chosen[:, None])
 
 
 def test_the_most_specific_entry_of_a_mapping_wins(tmp_path):

@@ -7,6 +7,10 @@ from mindsieve.documents import Documents
 from mindsieve.groups import thresholds
 from mindsieve.neural.buckets import bucketed
 from mindsieve.pipeline import Pipeline
+from mindsieve.report.sources import note_absent_sources
+from mindsieve.workspace.state import Dataset
+from tests.direct import run_directly
+from tests.inputs import write_jsonl
 
 
 def test_later_overrides_win_and_can_exempt():
@@ -43,6 +47,18 @@ def test_later_overrides_win_and_can_exempt():
 def test_a_wrong_override_is_named(entry, message):
     with pytest.raises(WrongCall, match=message):
         Pipeline.build(load_recipe(overrides={"ppl.overrides": [entry]}))
+
+
+def test_a_source_that_no_document_has_gets_a_note(tmp_path, capsys):
+    path = write_jsonl(tmp_path / "a.jsonl", [{"text": name, "source": name} for name in ("handbook", "news")])
+    runner = run_directly([path], tmp_path / "out", {})
+    overrides = [{"source": ["handbok", "news", "xyz"], "enabled": False}]
+    recipe = load_recipe(overrides={"rules.overrides": overrides})
+    note_absent_sources(runner, recipe, Dataset.load(runner.workspace).shards)
+    assert capsys.readouterr().out.splitlines() == [
+        "rules.overrides names the source 'handbok', which no document has. Did you mean 'handbook'?",
+        "rules.overrides names the source 'xyz', which no document has.",
+    ]
 
 
 def test_buckets_hold_each_sequence_once_in_a_few_shapes():

@@ -13,7 +13,7 @@ from mindsieve.config.language import LanguageSettings
 from mindsieve.documents import Documents
 from mindsieve.language import words
 from mindsieve.language.layer import Language
-from mindsieve.language.lexicon import listed_units, tally
+from mindsieve.language.lexicon import listed_units, look_up_words, tally
 from mindsieve.language.model_file import check_whole
 from mindsieve.language.sentences import Says, split_sentences
 from mindsieve.text.units import split_units
@@ -128,7 +128,7 @@ def test_tally_equals_plain_python(seed):
     pool = " ".join([EN1, FR1, ZH1, JA1, words.ENGLISH_WORDS, *words.OTHER_LANGUAGES.values()]).split()
     texts = [" ".join(chance.choices(pool, k=chance.randrange(60))) for _ in range(100)] + [" ".join(pool)]
     units = split_units(pa.array(texts, pa.large_string()))
-    found = tally(units)
+    found = tally(units, look_up_words(units))
     expected = np.zeros_like(found)
     for row, unit, kind in zip(np.repeat(range(len(texts)), units.counts), units.hashes, units.kinds, strict=True):
         expected[row, listed.get(int(unit), kind)] += 1
@@ -139,8 +139,9 @@ def test_tally_equals_plain_python(seed):
 def test_sentences_are_labelled_alike_in_any_company(seed):
     chance = random.Random(seed)
     texts = [chance.choices(list(SENTENCES), k=chance.randrange(8)) for _ in range(100)]
-    found = split_sentences(Documents.of([" ".join(text) for text in texts]).units)
-    alone = dict(zip(SENTENCES, split_sentences(Documents.of(list(SENTENCES)).units).words, strict=True))
+    batches = (Documents.of(each).units for each in ([" ".join(text) for text in texts], list(SENTENCES)))
+    found, singly = (split_sentences(units, look_up_words(units)) for units in batches)
+    alone = dict(zip(SENTENCES, singly.words, strict=True))
     assert np.diff(found.offsets).tolist() == [len(text) for text in texts]
     assert found.says.tolist() == [SENTENCES[sentence] for text in texts for sentence in text]
     assert found.words.tolist() == [alone[sentence] for text in texts for sentence in text]

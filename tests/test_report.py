@@ -2,6 +2,7 @@
 
 import random
 import re
+import shutil
 from collections import Counter
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ import pytest
 import mindsieve
 from mindsieve.config.report import ReportSettings
 from mindsieve.layer import Hit
-from mindsieve.report import survey
+from mindsieve.report import step, survey
 from mindsieve.report.fingerprints import fingerprints
 from mindsieve.report.health import health_of
 from mindsieve.report.page import render
@@ -23,8 +24,11 @@ from mindsieve.report.summary import SUMMARY, Group, Histogram, Line, Rule, Summ
 from mindsieve.report.survey import Survey, prints_table
 from mindsieve.report.surveying import SAMPLE_CHARACTERS, ShardSurvey
 from mindsieve.report.words import WORDS
+from mindsieve.workspace.checkpoints import Checkpoints
 from mindsieve.workspace.evidence import BINS_A_UNIT, counts_table, evidence_of, from_axis, to_axis
+from mindsieve.workspace.shard import Curated
 from tests.browser import chromium_page
+from tests.direct import DirectRunner
 from tests.inputs import good_records, write_jsonl
 from tests.outputs import byte_tokenizer, documents
 from tests.test_masked_outputs import ALL, EMAIL, PHONE, leaks
@@ -128,6 +132,14 @@ def test_a_shard_with_most_of_the_kept_documents_gives_most_of_their_sample(out)
     shard = replace(mindsieve.open(out).dataset.shards[0], rows=10_000, live_count=50)
     shares = health_shares([replace(shard, live_count=10_000), *[shard] * 99])
     assert shares[0] > 0.67 * survey.HEALTH_DOCUMENTS and shares[1] < 50
+
+
+def test_surveys_merged_in_a_tree_give_the_same_summary(out, summary, tmp_path, monkeypatch):
+    monkeypatch.setattr(step, "_SURVEYS_AT_ONCE", 2)
+    runner, dataset = DirectRunner(shutil.copytree(out, tmp_path / "out", symlinks=True)), mindsieve.open(out).dataset
+    runner.checkpoints = Checkpoints(runner.workspace)
+    assert step.survey_dataset(runner, dataset, [Curated("drop-1", "all", dataset.shards)]) == summary
+    assert [job.step for job, _ in runner.done].count("merge") == 2
 
 
 def test_a_sample_that_is_cut_inside_personal_data_shows_none_of_it():

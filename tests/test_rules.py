@@ -16,9 +16,9 @@ from mindsieve.documents import Documents
 from mindsieve.rules.layer import RULES, Rules
 from mindsieve.rules.lines import OPENING, split_lines
 from mindsieve.rules.marks import count_marks
-from mindsieve.rules.phrases import Phrases
 from mindsieve.rules.repeats import WIDEST_WINDOW, repeats
 from mindsieve.rules.wording import LONGEST_PHRASE, STRETCH, WORD, hanzi_variety, top_ngram_share, unjoined_units
+from mindsieve.text.phrases import Phrases
 from mindsieve.text.units import split_units
 from tests.inputs import shared_data
 from tests.texts import EN1, EN2, EN3, FR1, JA1, ZH1, ZH2, ZH3, prose
@@ -293,7 +293,7 @@ def test_phrases_equal_a_regular_expression(seed):
         for row, text in enumerate(texts)
         for match in pattern.finditer(text)
     ]
-    assert list(zip(*Phrases(phrases).find(units_of(texts)), strict=True)) == expected
+    assert list(zip(*Phrases.of(phrases).longest(units_of(texts)), strict=True)) == expected
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -318,8 +318,8 @@ def test_wording_equals_plain_python(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_marks_equal_regular_expressions(seed):
     chance = random.Random(seed)
-    texts = ["".join(chance.choices("...…•--//|   111\n字", k=chance.randrange(400))) + "x" for _ in range(100)]
-    patterns = (r"(?<!\.)\.{3}(?!\.)|(?<!…)…(?![…•])", r"(?<=\S )[-|•](?= )", r"(?=([-/])\d\d?\1\d)")
+    texts = ["".join(chance.choices('...…•--//|   111\n字"":', k=chance.randrange(400))) + "x" for _ in range(100)]
+    patterns = (r"(?<!\.)\.{3}(?!\.)|(?<!…)…(?![…•])", r"(?<=\S )[-|•](?= )", r"(?=([-/])\d\d?\1\d)", '" ?:')
     expected = [[len(re.findall(pattern, text)) for text in texts] for pattern in patterns]
     assert [counts.tolist() for counts in count_marks(pa.array(texts, pa.large_string()))] == expected
 

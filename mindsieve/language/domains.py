@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from mindsieve.documents import Documents
 from mindsieve.language import cues
 from mindsieve.language.mapping import by_host, matching
-from mindsieve.language.phrases import Phrases, compile_phrases, weigh
+from mindsieve.language.weights import Weights, numbers_alike
 from mindsieve.templates.sites import sites_of
 from mindsieve.text.characters import Kind
 
@@ -32,15 +32,15 @@ def label_domains(documents: Documents, is_code: np.ndarray) -> np.ndarray:
 
 def domain_scores(documents: Documents) -> np.ndarray:
     """[document, domain], for the domains that have cues."""
-    units = documents.units
-    everywhere, opening = _phrases()
+    units, everyone = numbers_alike(documents.units), np.ones(len(documents), bool)
+    everywhere, opening = _weights()
     sampled = np.minimum(units.counts, _EXCERPTS * _EXCERPT_UNITS)
-    sums = weigh(units, everywhere, _EXCERPTS, _EXCERPT_UNITS) / np.sqrt(sampled + 20)[:, None]
+    sums = everywhere.weigh(units, everyone, _EXCERPTS, _EXCERPT_UNITS) / np.sqrt(sampled + 20)[:, None]
     sums[:, _CLASSICAL] -= 1.5 * sums[:, _MODERN] + sums[:, _LAW]  # statutes are written in a classical manner
     scores = sums[:, :_MODERN] / _NEEDED
     scores[:, _FORUM] -= 0.5 * scores[:, [_NEWS, _TECHNICAL]].max(axis=1)  # quotations and tutorials say "I" too
     scores[:, _CLASSICAL] *= units.characters[:, Kind.KANA] * 20 <= units.counts
-    scores[:, _ENCYCLOPEDIA] += _DEFINITION * (weigh(units, opening, 1, _OPENING_UNITS)[:, 0] > 0)
+    scores[:, _ENCYCLOPEDIA] += _DEFINITION * (opening.weigh(units, everyone, 1, _OPENING_UNITS)[:, 0] > 0)
     if documents.has("kind"):
         scores[:, _TECHNICAL] += _CODE_BLOCKS * (documents.values("kind") == "mixed")
     if documents.has("url") and (urls := documents.column("url")).null_count < len(urls):
@@ -61,11 +61,11 @@ def _url_scores(urls: pa.Array) -> np.ndarray:
 
 
 @cache
-def _phrases() -> tuple[Phrases, Phrases]:
+def _weights() -> tuple[Weights, Weights]:
     entries = list(_entries(cues.MODERN, _MODERN, 1))
     for column, (strong, weak) in enumerate(cues.CUES.values()):
         entries += [*_entries(weak, column, 1), *_entries(strong, column, _STRONG)]
-    return compile_phrases(entries, _MODERN + 1), compile_phrases(_entries(cues.DEFINITIONS, 0, 1), 1)
+    return Weights(entries, _MODERN + 1), Weights(_entries(cues.DEFINITIONS, 0, 1), 1)
 
 
 def _entries(listed: str, column: int, weight: float) -> Iterator[tuple[str, int, float]]:

@@ -123,4 +123,6 @@ def holds_code(documents: Documents) -> np.ndarray:
 
 
 def _has(documents: Documents, column: str, value: object) -> np.ndarray:
-    return documents.values(column) == value if documents.has(column) else np.zeros(len(documents), bool)
+    if not documents.has(column):
+        return np.zeros(len(documents), bool)
+    return pc.equal(documents.column(column), value).fill_null(False).to_numpy(zero_copy_only=False)

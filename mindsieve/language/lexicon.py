@@ -1,4 +1,4 @@
-"""Counts each document's units by the word list that they are in, or else by script. Costs about 2 ns a unit."""
+"""Counts each document's units by the word list that they are in, or else by script."""
 
 from enum import IntEnum
 from functools import cache
@@ -8,6 +8,7 @@ import numpy as np
 from mindsieve.language import words
 from mindsieve.text.characters import Kind
 from mindsieve.text.kernel import kernel
+from mindsieve.text.key_table import KeyTable
 from mindsieve.text.units import Units, unit_hashes
 
 
@@ -24,14 +25,18 @@ class Listed(IntEnum):
 
 FIRST_OTHER_LANGUAGE = max(Listed) + 1
 COLUMNS = FIRST_OTHER_LANGUAGE + len(words.OTHER_LANGUAGES)
-_SLOT_BITS = 14
-_SLOT_MASK = (1 << _SLOT_BITS) - 1
 
 
-def tally(units: Units) -> np.ndarray:
-    """An int64 matrix with a row a document. Each unit is counted in one column."""
+def look_up_words(units: Units) -> np.ndarray:
+    """Each unit's column in a tally."""
+    listed = _word_table().get(units.hashes).astype(np.uint8)
+    return np.maximum(listed, units.kinds, out=listed)
+
+
+def tally(units: Units, columns: np.ndarray) -> np.ndarray:
+    """An int64 matrix with a row a document. Each unit is counted in its column."""
     counts = np.zeros((len(units.characters), COLUMNS), np.int64)
-    _tally(units.hashes, units.kinds, units.offsets, *word_table(), counts)
+    _tally(columns, units.offsets, counts)
     return counts
 
 
@@ -53,38 +58,14 @@ def listed_units() -> dict[int, int]:
 
 
 @cache
-def word_table() -> tuple[np.ndarray, np.ndarray]:
-    """A cuckoo table: a unit is in one of two slots, so a look-up needs no loop."""
-    keys, columns = np.zeros((2, _SLOT_MASK + 1), np.uint32), np.zeros((2, _SLOT_MASK + 1), np.uint8)
-    for key, column in listed_units().items():
-        for move in range(100):
-            place = move % 2, key >> move % 2 * _SLOT_BITS & _SLOT_MASK
-            keys[place], columns[place], key, column = key, column, int(keys[place]), int(columns[place])
-            if not column:
-                break
-        else:
-            raise RuntimeError("the word lists have outgrown their table: raise _SLOT_BITS")
-    return keys, columns
+def _word_table() -> KeyTable:
+    columns = listed_units()
+    return KeyTable.of(np.array(list(columns)), np.array(list(columns.values())))
 
 
 @kernel
-def _tally(
-    hashes: np.ndarray,
-    kinds: np.ndarray,
-    offsets: np.ndarray,
-    keys: np.ndarray,
-    columns: np.ndarray,
-    counts: np.ndarray,
-) -> None:
+def _tally(columns: np.ndarray, offsets: np.ndarray, counts: np.ndarray) -> None:
     """Adds one to counts[document, column] for each unit."""
     for document in range(len(offsets) - 1):
         for at in range(np.uint64(offsets[document]), np.uint64(offsets[document + 1])):
-            counts[document, column_of(hashes[at], kinds[at], keys, columns)] += 1
-
-
-@kernel
-def column_of(unit: int, kind: int, keys: np.ndarray, columns: np.ndarray) -> np.uint64:
-    """A unit's column in the word table, or else its kind."""
-    first, second = np.uint64(unit & _SLOT_MASK), np.uint64(unit >> _SLOT_BITS & _SLOT_MASK)
-    listed = columns[0, first] * (keys[0, first] == unit) | columns[1, second] * (keys[1, second] == unit)
-    return np.uint64(listed + kind * (listed == 0))
+            counts[document, columns[at]] += 1

@@ -1,6 +1,5 @@
 """Finds, checks and runs a fastText classifier. It reads about 6 MB a second, so long texts are sampled."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,6 +12,7 @@ import pyarrow as pa
 from mindsieve.config.errors import WrongCall
 from mindsieve.hub import fetch_folder, fetch_published, list_files
 from mindsieve.language.model_file import check_whole
+from mindsieve.workspace.keys import sha256_of
 
 _SUFFIXES = (".bin", ".ftz")
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(.+))?")
@@ -40,8 +40,7 @@ class Model:
             raise WrongCall(f"{str(error).rstrip('.')}; {advice}") from error
         try:
             check_whole(self.path)
-            with self.path.open("rb") as file:
-                self.digest = hashlib.file_digest(file, "sha256").hexdigest()
+            self.digest = sha256_of(self.path)
             model = _load(self.path, self.digest)
             model.predict(["text"])  # word vectors load too, but cannot classify
         except (OSError, ValueError, RuntimeError, MemoryError) as error:

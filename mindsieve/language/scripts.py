@@ -3,41 +3,38 @@
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
 
 from mindsieve.language.codes import NOT_LATIN, UNKNOWN
-from mindsieve.language.phrases import Phrases, compile_phrases, weigh
+from mindsieve.language.weights import Weights
 from mindsieve.text.characters import Kind
 from mindsieve.text.units import Units
 
 _EXCERPTS, _EXCERPT_UNITS = 8, 50
+_SCRIPTS = dict.fromkeys(NOT_LATIN, 5) | {"zh": 1, "ja": 2, "ko": 3, UNKNOWN: 4}  # places in `scripts` below
 
 
 def script_shares(characters: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Of the letters. Scripts other than Latin, hanzi, kana and Hangul count as one."""
     han = characters[:, Kind.COMMON_HAN] + characters[:, Kind.RARE_HAN]
     latin, other = characters[:, Kind.LATIN] + characters[:, Kind.ACCENTED_LATIN], characters[:, Kind.OTHER_LETTER]
-    own = np.select(
-        [labels == "zh", labels == "ja", labels == "ko", labels == UNKNOWN, np.isin(labels.astype(str), NOT_LATIN)],
-        [han, han + characters[:, Kind.KANA], characters[:, Kind.HANGUL], np.maximum(latin, other), other],
-        latin,
-    )
+    scripts = [latin, han, han + characters[:, Kind.KANA], characters[:, Kind.HANGUL], np.maximum(latin, other), other]
+    distinct = pa.array(labels, pa.string()).dictionary_encode()
+    written_in = np.array([_SCRIPTS.get(label, 0) for label in distinct.dictionary.to_pylist()], int)
+    own = np.choose(written_in[distinct.indices.to_numpy()], scripts)
     return own / np.maximum(characters[:, Kind.LATIN :].sum(axis=1), 1)
 
 
-def traditional_shares(units: Units) -> np.ndarray:
-    """Of the sampled characters that only one of the two scripts has. NaN where there are none."""
-    simplified, traditional = weigh(units, _telling_characters(), _EXCERPTS, _EXCERPT_UNITS).T
+def traditional_shares(units: Units, chinese: np.ndarray) -> np.ndarray:
+    """Of the sampled characters that only one of the two scripts has. NaN where there are none, or no Chinese."""
+    simplified, traditional = _telling_characters().weigh(units, chinese, _EXCERPTS, _EXCERPT_UNITS).T
     return traditional / np.where(simplified + traditional > 0, simplified + traditional, np.nan)
 
 
 @cache
-def _telling_characters() -> Phrases:
+def _telling_characters() -> Weights:
     """The common characters of GB 2312 and of Big5 that the other standard lacks."""
-    entries = []
-    for character in map(chr, range(0x4E00, 0xA000)):
-        gb, big5 = character.encode("gb2312", "ignore"), character.encode("big5", "ignore")
-        if gb and not big5:
-            entries.append((character, 0, 1.0))
-        elif big5 and not gb and big5 < b"\xc7":
-            entries.append((character, 1, 1.0))
-    return compile_phrases(entries, 2)
+    hanzi = "".join(map(chr, range(0x4E00, 0xA000)))
+    gb, big5 = (hanzi.encode(name, "ignore").decode(name) for name in ("gb2312", "big5"))
+    common = {each for each in set(big5).difference(gb) if each.encode("big5") < b"\xc7"}
+    return Weights([*((each, 0, 1) for each in set(gb).difference(big5)), *((each, 1, 1) for each in common)], 2)

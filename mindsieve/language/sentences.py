@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mindsieve.language.lexicon import COLUMNS, Listed, column_of, word_table
+from mindsieve.language.lexicon import COLUMNS, Listed
 from mindsieve.text.characters import Kind
 from mindsieve.text.kernel import kernel
 from mindsieve.text.units import AFTER_NEWLINE, AFTER_SPACE, AFTER_STOP, AFTER_SYMBOL, Units
@@ -42,22 +42,21 @@ _COUNTERS[Listed.FOREIGN :] = _FOREIGN
 _FIRST_UNSPACED = int(Kind.COMMON_HAN)
 
 
-def split_sentences(units: Units) -> Sentences:
+def split_sentences(units: Units, columns: np.ndarray) -> Sentences:
+    """`columns` are from `look_up_words`."""
     room = len(units.hashes)  # pages that are never written cost nothing
     says, words, offsets = np.empty(room, np.uint8), np.empty(room, np.float32), np.zeros_like(units.offsets)
     counts = np.zeros(_FOREIGN + 1, np.int64)
-    _split(units.hashes, units.kinds, units.gaps, units.offsets, *word_table(), _COUNTERS, counts, says, words, offsets)
+    _split(columns, units.kinds, units.gaps, units.offsets, _COUNTERS, counts, says, words, offsets)
     return Sentences(says[: offsets[-1]], words[: offsets[-1]], offsets)
 
 
 @kernel
 def _split(
-    hashes: np.ndarray,
+    columns: np.ndarray,
     kinds: np.ndarray,
     gaps: np.ndarray,
     unit_offsets: np.ndarray,
-    keys: np.ndarray,
-    columns: np.ndarray,
     counters: np.ndarray,
     counts: np.ndarray,
     says: np.ndarray,
@@ -71,7 +70,7 @@ def _split(
         while at < end:
             glued, unspaced, gap = 0, 0, AFTER_SPACE
             while True:
-                counter = counters[column_of(hashes[at], kinds[at], keys, columns)]
+                counter = counters[columns[at]]
                 counts[counter] += 1
                 glued += (counter >= _WORD) & (gap != 0) & (gap & (AFTER_SPACE | AFTER_SYMBOL) != AFTER_SPACE)
                 unspaced += (counter == _OTHER) & (gap == 0)

@@ -9,9 +9,8 @@ import pyarrow.compute as pc
 from mindsieve.language.codes import UNKNOWN, short_code
 from mindsieve.language.lexicon import FIRST_OTHER_LANGUAGE
 from mindsieve.language.model import Model
-from mindsieve.language.sentences import Says, split_sentences
+from mindsieve.language.sentences import Says, Sentences
 from mindsieve.language.tables import CHINESE, ENGLISH, FIRST_OTHER, JAPANESE, KOREAN, LABELS, UNLISTED
-from mindsieve.text.units import Units
 
 _CJK = [CHINESE, JAPANESE, KOREAN]
 _SENTENCE_END = r"[\n。！？।؟۔]+|[.!?]\s+"
@@ -36,9 +35,9 @@ class Shares(NamedTuple):
         )
 
 
-def table_shares(units: Units, found: np.ndarray, tally: np.ndarray, has_blocks: np.ndarray) -> Shares:
+def table_shares(sentences: Sentences, found: np.ndarray, tally: np.ndarray, has_blocks: np.ndarray) -> Shares:
     """`found` has the documents' own labels, which settle the sentences that say too little."""
-    sentences, count = split_sentences(units), len(found)
+    count = len(found)
     cells = np.repeat(np.arange(count) * len(Says), np.diff(sentences.offsets)) + sentences.says
     words = np.bincount(cells, sentences.words, count * len(Says)).reshape(count, len(Says)).astype(float)
     is_cjk = np.isin(found, _CJK)

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mindsieve.documents import Documents
 from mindsieve.language.codes import UNKNOWN, short_code
-from mindsieve.language.lexicon import Listed, tally
+from mindsieve.language.lexicon import Listed, look_up_words, tally
 from mindsieve.language.model import Model
 from mindsieve.language.scripts import script_shares, traditional_shares
+from mindsieve.language.sentences import split_sentences
 from mindsieve.language.shares import SURE, model_shares, table_shares
 from mindsieve.language.tables import CHINESE, ENGLISH, JAPANESE, KOREAN, LABELS, identify
 from mindsieve.layer import Columns
@@ -15,10 +17,12 @@ from mindsieve.text.characters import Kind
 
 
 def language_values(documents: Documents, model: Model | None, is_code: np.ndarray, has_blocks: np.ndarray) -> Columns:
-    units, counts = documents.units, tally(documents.units)
+    units = documents.units
+    listed = look_up_words(units)
+    counts = tally(units, listed)
     letters = units.characters[:, Kind.LATIN :].sum(axis=1)
     found, scores = identify(units.characters, counts)
-    labels, shares = LABELS[found], table_shares(units, found, counts, has_blocks)
+    labels, shares = LABELS[found], table_shares(split_sentences(units, listed), found, counts, has_blocks)
     by_script = np.isin(found, [CHINESE, JAPANESE, KOREAN]) | (2 * units.characters[:, Kind.OTHER_LETTER] > letters)
     leads = np.where(by_script, 1, 2 * scores - 1)  # within Latin script, how far the word lists agree
     asked = np.zeros(len(documents), bool)
@@ -44,7 +48,7 @@ def language_values(documents: Documents, model: Model | None, is_code: np.ndarr
     labels, scores = np.where(overruled, largest, labels), np.where(overruled, first, scores)
     margins = np.select([overruled, asked], [first - second, leads], np.minimum(first - second, leads))
 
-    traditional = np.where(labels == "zh", traditional_shares(units), np.nan)
+    traditional = traditional_shares(units, labels == "zh")
     neither = np.isnan(traditional)
     langs, lang_shares = shares.as_lists()
     return {
@@ -55,6 +59,6 @@ def language_values(documents: Documents, model: Model | None, is_code: np.ndarr
         "lang_shares": lang_shares,
         "letters": letters,
         "script_share": script_shares(units.characters, labels).astype(np.float32),
-        "variant": pa.array(np.where(traditional > 0.5, "traditional", "simplified"), pa.string(), mask=neither),
+        "variant": pc.if_else(pa.array(traditional > 0.5, mask=neither), "traditional", "simplified"),
         "traditional_share": pa.array(traditional.astype(np.float32), mask=neither),
     }

@@ -3,30 +3,32 @@
 A document is scored by the half that it cannot be in, so no model has seen the text that it scores.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from mindsieve.ppl.counts import Counts, count_units, read_counts, write_counts
 from mindsieve.text.kernel import kernel
+from mindsieve.text.key_table import KeyTable, look_up
 from mindsieve.text.ngrams import shingles
 from mindsieve.text.units import Units, split_units
 
 VERSION = 1
 DISCOUNT = 0.75
+_STRETCH = 256  # units that are looked up together
 _HALVING_UNITS = 1000  # a sample may hold only the start of a long document
-_SPREAD = 0x2545F4914F6CDD1D
 
 
-@dataclass(frozen=True)
-class Model:
-    """Open-addressing tables of (key, value) pairs, with one row for each half."""
+class Half(NamedTuple):
+    words: KeyTable  # unit → row of `of_words`; row 0 is for a unit that was never seen
+    of_words: np.ndarray  # ln P(unit), and ln of the weight that it leaves to unseen successors
+    pairs: KeyTable  # two units → the bits of ln P(second | first), a float32 that is never zero
 
-    words: np.ndarray  # unit → ln P(unit), ln of the weight that it leaves to unseen successors
-    pairs: np.ndarray  # two units → ln P(second | first)
-    unknown: np.ndarray  # ln P of a unit that was never seen
+
+Model = tuple[Half, ...]
 
 
 def half_of(units: Units) -> np.ndarray:
@@ -38,38 +40,14 @@ def half_of(units: Units) -> np.ndarray:
 
 
 def fit(sample: pa.LargeStringArray, path: Path) -> None:
-    """Stores the counts of each half. The file holds numbers only, and loading it runs no code."""
     units = split_units(sample)
-    halves = half_of(units).repeat(units.counts)
-    follows = np.ones(len(units.hashes) + 1, bool)
-    follows[units.offsets] = False
-    pairs = np.roll(units.hashes, 1).astype(np.uint64) << 32 | units.hashes
-    with path.open("wb") as file:
-        for half in (0, 1):
-            for keys in (units.hashes[halves == half], pairs[(halves == half) & follows[:-1]]):
-                distinct, counts = np.unique(keys, return_counts=True)
-                np.save(file, distinct)
-                np.save(file, counts.astype(np.uint32))
+    halves = half_of(units)
+    write_counts([count_units(units, halves == half) for half in (0, 1)], path)
 
 
 @lru_cache(maxsize=4)
 def load(path: Path) -> Model:
-    with path.open("rb") as file:
-        halves = [[np.load(file) for _ in range(4)] for _ in (0, 1)]
-    word_table, pair_table = (_empty_table(max(len(half[at]) for half in halves)) for at in (0, 2))
-    unknown = np.empty(2)
-    for half, (words, word_counts, pairs, pair_counts) in enumerate(halves):
-        # Unseen units share the mass of one more count for each seen one, as if there were ten times as many.
-        total = word_counts.sum() + len(words) + 1.0
-        unigram, unknown[half] = word_counts / total, np.log(0.1 / total)
-        first, second = words.searchsorted(pairs >> 32), words.searchsorted(pairs & 0xFFFFFFFF)
-        followed = np.bincount(first, pair_counts, len(words))
-        successors = np.bincount(first, minlength=len(words))
-        left_over = np.where(followed > 0, DISCOUNT * successors / np.maximum(followed, 1), 1)
-        bigram = (pair_counts - DISCOUNT) / followed[first] + left_over[first] * unigram[second]
-        _insert(word_table[half], words.astype(np.int64), _pack(np.log(unigram), np.log(left_over)))
-        _insert(pair_table[half], pairs.view(np.int64), _pack(np.log(bigram), np.ones(len(pairs))))
-    return Model(word_table, pair_table, unknown)
+    return tuple(map(_smoothed, read_counts(path)))
 
 
 def log_probabilities(
@@ -77,68 +55,63 @@ def log_probabilities(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each unit's ln P under the bigram and the unigram model, of the half that its document is not in."""
     bigram, unigram = np.empty(len(units)), np.empty(len(units))
-    floats = [table.view(np.float32) for table in (model.words, model.pairs)]
-    _look_up(units, offsets, 1 - own_halves, model.words, model.pairs, *floats, model.unknown, bigram, unigram)
+    keys, found = np.empty(_STRETCH, np.uint64), np.empty(_STRETCH, np.uint32)
+    for number, half in enumerate(model):
+        documents = np.flatnonzero(own_halves != number)
+        _look_up(units, offsets, documents, *half.words, half.of_words, *half.pairs, keys, found, bigram, unigram)
     return bigram, unigram
 
 
-def _empty_table(entries: int) -> np.ndarray:
-    return np.zeros((2, 2 << (2 * entries).bit_length()), np.int64)
-
-
-def _pack(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.column_stack([first, second]).astype(np.float32).view(np.int64).ravel()
-
-
-@kernel
-def _home(table_length: int, key: int) -> np.uint64:
-    return np.uint64(key * _SPREAD >> 32 & table_length - 2)
-
-
-@kernel
-def _slot(table: np.ndarray, key: int) -> np.uint64:
-    """Where the key is, or else the empty place where it would be. A key's value follows it, and is never zero."""
-    at = _home(len(table), key)
-    while table[at] != key and table[at + np.uint64(1)]:
-        at = at + np.uint64(2) & np.uint64(len(table) - 2)
-    return at
-
-
-@kernel
-def _insert(table: np.ndarray, keys: np.ndarray, values: np.ndarray) -> None:
-    for index in range(len(keys)):
-        at = _slot(table, keys[index])
-        table[at], table[at + np.uint64(1)] = keys[index], values[index]
+def _smoothed(counts: Counts) -> Half:
+    words, word_counts, successors, second, pair_counts = counts
+    # Unseen units share the mass of one more count for each seen one, as if there were ten times as many.
+    total = word_counts.sum() + len(words) + 1.0
+    unigram, first = word_counts / total, np.arange(len(words)).repeat(successors)
+    followed = np.bincount(first, pair_counts, len(words))
+    left_over = np.where(followed > 0, DISCOUNT * successors / np.maximum(followed, 1), 1)
+    bigram = (pair_counts - DISCOUNT) / followed[first] + left_over[first] * unigram[second]
+    of_words = np.log(np.column_stack([unigram, left_over])).astype(np.float32)
+    return Half(
+        KeyTable.of(words, np.arange(len(words)) + 1),
+        np.vstack([[np.log(0.1 / total), 0], of_words]),
+        KeyTable.of(words[first].astype(np.uint64) << 32 | words[second], np.log(bigram).astype("f4").view("u4")),
+    )
 
 
 @kernel
 def _look_up(
     units: np.ndarray,
     offsets: np.ndarray,
-    halves: np.ndarray,
-    word_tables: np.ndarray,
-    pair_tables: np.ndarray,
-    word_floats: np.ndarray,
-    pair_floats: np.ndarray,
-    unknown: np.ndarray,
+    documents: np.ndarray,
+    word_multiplier: np.uint64,
+    word_pilots: np.ndarray,
+    words: np.ndarray,
+    of_words: np.ndarray,
+    pair_multiplier: np.uint64,
+    pair_pilots: np.ndarray,
+    pairs: np.ndarray,
+    keys: np.ndarray,
+    found: np.ndarray,
     bigram: np.ndarray,
     unigram: np.ndarray,
 ) -> None:
     """bigram[i] = ln P(units[i] | units[i - 1]) and unigram[i] = ln P(units[i]). A document's first has no context."""
-    for document in range(len(halves)):
-        half = halves[document]
-        words, word_values = word_tables[half], word_floats[half]
-        pairs, pair_values = pair_tables[half], pair_floats[half]
-        # Without branches, the processor fetches many slots at once. The real look-ups then find them in its cache.
-        for at in range(offsets[document], offsets[document + 1]):
-            bigram[at] = pairs[_home(len(pairs), np.int64(units[at - 1]) << 32 | np.int64(units[at]))]
-        for at in range(offsets[document], offsets[document + 1]):
-            before, unit = np.int64(units[at - 1]), np.int64(units[at])
-            word, pair = np.int64(_slot(words, unit)), np.int64(_slot(pairs, before << 32 | unit))
-            unigram[at] = word_values[2 * word + 2] if words[word + 1] else unknown[half]
-            if at == offsets[document]:
-                bigram[at] = unigram[at]
-            elif pairs[pair + 1]:
-                bigram[at] = pair_values[2 * pair + 2]
-            else:
-                bigram[at] = word_values[2 * np.int64(_slot(words, before)) + 3] + unigram[at]
+    seen = found.view(np.float32)
+    for document in documents:
+        start, end, left_over = offsets[document], offsets[document + 1], 0.0
+        for first in range(start, end, _STRETCH):
+            size = min(end - first, _STRETCH)
+            look_up(units[first : first + size], word_multiplier, word_pilots, words, found)
+            for index in range(size):
+                at, word = np.uint64(first + index), found[index]
+                unigram[at], bigram[at] = of_words[word, 0], left_over + of_words[word, 0]
+                left_over = of_words[word, 1]
+            if first == start:
+                first, size = first + 1, size - 1
+            for index in range(size):
+                before, unit = units[np.uint64(first + index - 1)], units[np.uint64(first + index)]
+                keys[index] = np.uint64(before) << np.uint64(32) | unit
+            look_up(keys[:size], pair_multiplier, pair_pilots, pairs, found)
+            for index in range(size):
+                at = np.uint64(first + index)
+                bigram[at] = seen[index] + bigram[at] * (np.int64(found[index]) - 1 >> 32 & 1)  # 1 if unseen

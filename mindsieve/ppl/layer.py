@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from mindsieve.config.ppl import PplSettings
 from mindsieve.documents import Documents
+from mindsieve.groups import among
 from mindsieve.layer import Columns, Hit, Layer
 from mindsieve.ppl import bigrams
 from mindsieve.ppl.limits import Limits, quantile_cuts
@@ -28,7 +29,7 @@ class LanguageModel:
 def in_languages(documents: Documents, languages: Collection[str]) -> np.ndarray:
     if ANY_LANGUAGE in languages or not languages:
         return np.full(len(documents), bool(languages))
-    return np.isin(documents.values("lang"), list(languages))
+    return among(documents, "lang", list(languages))
 
 
 class Ppl(Layer[PplSettings]):

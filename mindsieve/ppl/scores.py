@@ -9,6 +9,8 @@ from mindsieve.text.units import Units
 from mindsieve.workspace.sorted_keys import scramble
 
 _ORDER_UNITS = 20_000  # of a document's start, which is plenty to show an order
+_SHUFFLE = np.argsort(scramble(np.arange(_ORDER_UNITS, dtype=np.uint64) + 1))
+_RANKS = np.argsort(_SHUFFLE).astype(np.uint64)
 
 
 class Scores(NamedTuple):
@@ -21,14 +23,16 @@ class Scores(NamedTuple):
 
 def score(model: Model, units: Units) -> Scores:
     halves, counts = half_of(units), np.where(units.counts, units.counts, np.nan)
-    bigram, unigram = log_probabilities(model, units.hashes, units.offsets, halves)
-    bigram, unigram = _sums(bigram, units.offsets) / counts, _sums(unigram, units.offsets) / counts
+    of_units, alone = log_probabilities(model, units.hashes, units.offsets, halves)
+    bigram, unigram = _sums(of_units, units.offsets) / counts, _sums(alone, units.offsets) / counts
     order, doubtful = np.full(len(counts), np.nan), np.flatnonzero(bigram < unigram)
-    order[doubtful] = _evidence_of_order(model, units, doubtful, halves[doubtful])
+    order[doubtful] = _evidence_of_order(model, units, of_units, doubtful, halves[doubtful])
     return Scores(np.exp(-bigram), bigram - unigram, order)
 
 
-def _evidence_of_order(model: Model, units: Units, documents: np.ndarray, halves: np.ndarray) -> np.ndarray:
+def _evidence_of_order(
+    model: Model, units: Units, bigram: np.ndarray, documents: np.ndarray, halves: np.ndarray
+) -> np.ndarray:
     """How far the documents beat shuffles of themselves, in standard errors: by likelihood, plus by repeated pairs.
 
     Text that the model has seen little of, such as classical Chinese or code, has as poor a gain as word salad has.
@@ -37,10 +41,12 @@ def _evidence_of_order(model: Model, units: Units, documents: np.ndarray, halves
     counts = np.minimum(units.counts[documents], _ORDER_UNITS)
     offsets, owners = np.append(0, counts.cumsum()), np.arange(len(counts), dtype=np.uint64).repeat(counts)
     places = np.arange(offsets[-1]) - offsets[:-1].repeat(counts)
-    written = units.hashes[units.offsets[documents].repeat(counts) + places]
-    shuffle = np.argsort(owners << 40 | scramble(places.astype(np.uint64) + 1) >> 24)
+    chosen = units.offsets[documents].repeat(counts) + places
+    written, advantage = units.hashes[chosen], bigram[chosen]
+    # Each document's places in the order of their ranks. Sorting is faster than argsort.
+    shuffle = (np.sort(owners << 32 | _RANKS[places]) & 0xFFFFFFFF).view(np.int64)
+    shuffle = _SHUFFLE[shuffle] + offsets[:-1].repeat(counts)
 
-    advantage, _ = log_probabilities(model, written, offsets, halves)
     advantage[shuffle] -= log_probabilities(model, written[shuffle], offsets, halves)[0]
     by_likelihood = _sums(advantage, offsets) / np.sqrt(_sums(advantage**2, offsets) + 1e-9)
 

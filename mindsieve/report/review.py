@@ -9,6 +9,7 @@ from mindsieve.alarms.alarm import foremost
 from mindsieve.alarms.finding import Watch
 from mindsieve.alarms.holding import with_holds
 from mindsieve.config.recipe import Recipe
+from mindsieve.report.sources import note_absent_sources
 from mindsieve.report.step import survey_dataset
 from mindsieve.report.summary import Summary
 from mindsieve.runner import Runner
@@ -66,6 +67,7 @@ class Review:
 def review(runner: Runner, recipe: Recipe, dataset: Dataset, crawl_drops: Sequence[Curated]) -> tuple[Review, Dataset]:
     """The dataset comes back with its alarms."""
     workspace, summary = runner.workspace, None
+    note_absent_sources(runner, recipe, dataset.shards)
     if recipe.report.enabled or recipe.alarms.enabled:
         summary = survey_dataset(runner, dataset, crawl_drops)
     if summary and recipe.alarms.enabled:

@@ -36,7 +36,9 @@ def survey_dataset(runner: Runner, dataset: Dataset, crawl_drops: Sequence[Curat
             light = replace(dataset, shards=[], crawl_drops=[], checkpoints=[])
             jobs = [_shard_job(own, light, *each) for each in zip(shards, health_shares(shards), strict=True)]
             folders += [receipt.folder for receipt in runner.run(jobs)]
-        work = partial(_merge, dataset, folders, shards if len(shards) == 1 else [])
+        while len(folders) > _SURVEYS_AT_ONCE:
+            folders = [receipt.folder for receipt in runner.run(_merging_jobs(own, folders))]
+        work = partial(_summarise, dataset, folders, shards if len(shards) == 1 else [])
         (receipt,) = runner.run([Job(NAME, "summarise", crawl_drop_of(shards[-1:]), key_of(keys[-1], folders), work)])
         runner.checkpoints.keep(keys[-1], stored := {"folder": receipt.folder})
     return Summary.model_validate_json((runner.workspace.store / stored["folder"] / SUMMARY).read_bytes())
@@ -58,12 +60,25 @@ def _survey(dataset: Dataset, shard: Shard, share: int, workspace: Workspace, fo
     return Receipt(shard.live_count, shard.live_count)
 
 
-def _merge(dataset: Dataset, folders: list[str], shards: list[Shard], workspace: Workspace, folder: Path) -> Receipt:
+def _merging_jobs(key: str, folders: list[str]) -> list[Job]:
+    """One level of a tree, so that no task's work grows with the number of shards."""
+    groups = [folders[at : at + _SURVEYS_AT_ONCE] for at in range(0, len(folders), _SURVEYS_AT_ONCE)]
+    return [
+        Job(NAME, "merge", f"group-{number}-of-{len(groups)}", key_of(key, "merge", group), partial(_merge, group))
+        for number, group in enumerate(groups, 1)
+    ]
+
+
+def _merge(folders: list[str], workspace: Workspace, folder: Path) -> Receipt:
+    Survey.merge([Survey.load(workspace.store / name) for name in folders]).save(folder)
+    return Receipt(0, 0)
+
+
+def _summarise(
+    dataset: Dataset, folders: list[str], shards: list[Shard], workspace: Workspace, folder: Path
+) -> Receipt:
     surveys = [Survey.empty(), *(ShardSurvey(workspace, dataset, shard).survey(HEALTH_DOCUMENTS) for shard in shards)]
-    for name in folders:
-        surveys.append(Survey.load(workspace.store / name))
-        if len(surveys) > _SURVEYS_AT_ONCE:
-            surveys = [Survey.merge(surveys)]
+    surveys += [Survey.load(workspace.store / name) for name in folders]
     survey = with_partners(Survey.merge(surveys), workspace, dataset)
     survey.save(folder)
     (folder / SUMMARY).write_bytes(summarise(survey, dataset).model_dump_json().encode())

@@ -1,7 +1,7 @@
 """All that the report knows about some shards. Surveys merge, and their size has a bound whatever the corpus."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +50,9 @@ class Survey:
         return cls(*(read_table(folder / f"{field.name}.parquet") for field in fields(cls)))
 
     def save(self, folder: Path) -> None:
-        for name, table in vars(self).items():
+        """A kept document's print and excerpt are mostly those before cleaning. Side by side, they compress as one."""
+        ordered = replace(self, prints=self.prints.sort_by("print"), samples=self.samples.sort_by("lot"))
+        for name, table in vars(ordered).items():
             write_table(table, folder / f"{name}.parquet")
 
     @classmethod
@@ -84,7 +86,7 @@ def sums(table: pa.Table, keys: list[str], columns: list[str]) -> pa.Table:
 
 
 def prints_table(before: np.ndarray, after: np.ndarray) -> pa.Table:
-    lowest = [np.unique(prints)[:MOST_PRINTS] for prints in (before, after)]
+    lowest = [_distinct(prints)[:MOST_PRINTS] for prints in (before, after)]
     return pa.table({"print": np.concatenate(lowest), "kept": np.repeat([False, True], [len(each) for each in lowest])})
 
 
@@ -104,6 +106,12 @@ def bounded_groups(groups: pa.Table) -> pa.Table:
 
 def commonest_lines(lines: pa.Table) -> pa.Table:
     return lines.sort_by([("pages", "descending")])[:_MOST_LINES]
+
+
+def _distinct(prints: np.ndarray) -> np.ndarray:
+    """Rising. `np.unique` would hash them first, at many times the cost."""
+    ordered = np.sort(prints)
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
 
 
 def _lowest_lots(samples: pa.Table) -> pa.Table:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from mindsieve.config.errors import WrongCall
 from mindsieve.documents import Documents
 from mindsieve.rules.list_files import ListFile
-from mindsieve.rules.phrases import Phrases
+from mindsieve.text.phrases import Phrases
 
 LONGEST_ENTRY = 200  # characters; it bounds the work for each unit of text
 MOST_LITERALS = 2000
@@ -28,12 +28,12 @@ class WordList:
         self._words, literals = list(compress(entries, wordlike)), list(compress(entries, ~wordlike))
         if len(literals) > MOST_LITERALS:
             raise WrongCall(f"rules.block_words: over {MOST_LITERALS:,} entries start or end with a symbol")
-        self._phrases = Phrases(self._words)
+        self._phrases = Phrases.of(self._words)
         self._pattern = "|".join(map(_as_written, literals))
 
     def find(self, documents: Documents) -> tuple[np.ndarray, pa.Array]:
         """How many matches each document has, and the first."""
-        found = self._phrases.find(documents.units)
+        found = self._phrases.longest(documents.units)
         counts, firsts = (
             np.bincount(found.documents, minlength=len(documents)),
             found.firsts(self._words, len(documents)),

@@ -6,13 +6,14 @@ A value that is new is computed in `values.py`.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from mindsieve.config.rules import RulesSettings
 from mindsieve.documents import Documents
-from mindsieve.groups import is_set, thresholds
+from mindsieve.groups import among, is_set, thresholds
 from mindsieve.layer import Columns, Hit, Layer
 from mindsieve.rules.block_lists import BlockLists, exempt
 from mindsieve.rules.custom import Custom
@@ -84,6 +85,7 @@ class Rules(Layer[RulesSettings]):
 
     def __init__(self, settings: RulesSettings) -> None:
         super().__init__(settings)
+        self._measuring = settings.measuring_settings()  # slow to list, and in several keys of every shard
         self.block_lists = BlockLists(settings)
         self.custom = [Custom(rule) for rule in settings.custom if rule.enabled]
         self.published = Published(settings)
@@ -99,6 +101,9 @@ class Rules(Layer[RulesSettings]):
             | self.published.columns
             | {each.column: pa.float64() for each in self.custom}
         )
+
+    def measuring_settings(self) -> dict[str, Any]:
+        return self._measuring
 
     def models(self) -> dict[str, str]:
         return self.block_lists.digests() | {each.column: each.digest for each in self.custom}
@@ -147,8 +152,7 @@ def _beyond(rule: str, value: np.ndarray, limit: np.ndarray) -> Hit:
 
 def _languages(documents: Documents) -> dict[tuple[str, ...], np.ndarray]:
     if documents.has("lang"):
-        lang = documents.values("lang")
-        chinese, either = lang == "zh", (lang == "zh") | (lang == "en")
+        chinese, either = (among(documents, "lang", codes) for codes in (ZH, ZH_EN))
     else:
         chinese, either = documents.values("chinese").astype(bool), documents.values("zh_or_en").astype(bool)
     return {ANY: np.ones(len(documents), bool), ZH: chinese, ZH_EN: either}

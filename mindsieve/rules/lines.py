@@ -6,10 +6,9 @@ import numpy as np
 
 from mindsieve.text.characters import Kind
 from mindsieve.text.kernel import kernel
-from mindsieve.text.units import AFTER_NEWLINE, AFTER_PUNCTUATION, AFTER_STOP, AFTER_SYMBOL, Units
+from mindsieve.text.units import AFTER_MARK, AFTER_NEWLINE, AFTER_STOP, Units
 
 OPENING = 6  # units at a line's start in which numbers are counted: room for a date and a time
-_MARKS = AFTER_STOP | AFTER_PUNCTUATION | AFTER_SYMBOL
 _DIGIT, _HAN = int(Kind.DIGIT), int(Kind.COMMON_HAN)
 
 
@@ -57,7 +56,7 @@ def _split(
             while not gap & AFTER_NEWLINE:
                 state = (state + units[np.uint64(at)]) * 0x2545F4914F6CDD1D
                 stop_count += gap & AFTER_STOP != 0
-                mark_count += gap & _MARKS != 0
+                mark_count += gap & AFTER_MARK != 0
                 if at < opening_end:
                     number_count += kinds[np.uint64(at)] == _DIGIT
                     if kinds[np.uint64(at)] == _HAN:  # 1949年10月1日 opens a chronicle's line, not a log's

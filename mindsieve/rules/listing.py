@@ -4,9 +4,8 @@ Good text shows each sign now and then, so all but one are capped, and it takes 
 """
 
 import numpy as np
-import pyarrow as pa
 
-from mindsieve.rules.marks import count_marks
+from mindsieve.rules.marks import Marks
 from mindsieve.rules.wording import unjoined_units
 from mindsieve.text.units import Units
 
@@ -14,10 +13,8 @@ LEAST_ARTICLE = 300  # words; this much running text is worth keeping, whatever 
 _FEWEST_WORDS = 150  # or one chance phrase or mark would weigh too much in a short text
 
 
-def listing_score(
-    text: pa.LargeStringArray, units: Units, boilerplate: np.ndarray, values: dict[str, np.ndarray]
-) -> np.ndarray:
-    chinese, marks, size = values["chinese"], count_marks(text), np.maximum(units.counts, 1)
+def listing_score(marks: Marks, units: Units, boilerplate: np.ndarray, values: dict[str, np.ndarray]) -> np.ndarray:
+    chinese, size = values["chinese"], np.maximum(units.counts, 1)
     per_word = np.where(chinese, 2, 1)
     words = np.maximum(size / per_word, _FEWEST_WORDS)
     # Good Chinese strings titles and names together, and repeats its terms. Good English has dashes and dates.

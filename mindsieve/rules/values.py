@@ -7,10 +7,11 @@ import pyarrow.compute as pc
 from mindsieve.clean.kinds import CODE, KINDS, MIXED, find_prose, source_files
 from mindsieve.clean.urls import count_urls
 from mindsieve.documents import Documents
-from mindsieve.language.lexicon import Listed, tally
+from mindsieve.language.lexicon import Listed, look_up_words, tally
 from mindsieve.language.tables import CHINESE, ENGLISH, identify
 from mindsieve.rules.lines import split_lines
 from mindsieve.rules.listing import listing_score
+from mindsieve.rules.marks import Marks, count_marks
 from mindsieve.rules.repeats import repeats
 from mindsieve.rules.vocabulary import Terms, Vocabulary
 from mindsieve.rules.wording import hanzi_variety, top_ngram_share
@@ -28,13 +29,14 @@ _SYLLABLE = 3  # units, in a script such as Thai whose every letter is a unit
 
 def measure_values(documents: Documents) -> Values:
     """A document that mixes prose and code gets the values of its prose, but for its length and broken characters."""
-    values = _of_text(documents.text, documents.units)
+    marks = count_marks(documents.text)
+    values = _of_text(documents.text, documents.units, marks)
     kinds, mixed, prose = _prose_of_mixed(documents)
     if len(mixed):
-        for name, of_prose in _of_text(prose, split_units(prose)).items():
+        for name, of_prose in _of_text(prose, split_units(prose), count_marks(prose)).items():
             if name not in _OF_THE_WHOLE:
                 values[name][mixed] = of_prose
-    return values | _of_urls(documents) | {"json_share": _json_share(documents.text), "all_code": kinds == CODE}
+    return values | _of_urls(documents) | {"json_share": _json_share(documents.text, marks), "all_code": kinds == CODE}
 
 
 def _prose_of_mixed(documents: Documents) -> tuple[np.ndarray, np.ndarray, pa.LargeStringArray]:
@@ -43,26 +45,29 @@ def _prose_of_mixed(documents: Documents) -> tuple[np.ndarray, np.ndarray, pa.La
     if documents.has("kind"):
         kinds = pc.index_in(documents.column("kind"), KINDS).to_numpy().copy()
     rows = np.flatnonzero(kinds == MIXED)
+    if not len(rows):
+        return kinds, rows, documents.text[:0]
     kinds[rows], prose = find_prose(documents.text.take(rows), source_files(documents)[rows])
     mixed = kinds[rows] == MIXED
     return kinds, rows[mixed], prose.filter(mixed)
 
 
-def _of_text(text: pa.LargeStringArray, units: Units) -> Values:
-    counts = tally(units)
+def _of_text(text: pa.LargeStringArray, units: Units, marks: Marks) -> Values:
+    counts = tally(units, look_up_words(units))
     letters, words = units.characters[:, Kind.OTHER_LETTER], counts[:, Kind.OTHER_LETTER]
     unspaced = (2 * words > units.counts) & (letters < 1.5 * words)
     values = _of_characters(text, units.characters, counts) | _of_words(units, counts)
     is_fluent_chinese = values["chinese"] & (values["stop_word_share"] >= 0.15)
     values |= _of_lines(units, unspaced, is_fluent_chinese) | _of_ngrams(units, unspaced)
-    return values | _of_vocabulary(text, units, values)
+    return values | _of_vocabulary(marks, units, values)
 
 
 def _of_characters(text: pa.LargeStringArray, characters: np.ndarray, counts: np.ndarray) -> Values:
     visible, letters = _visible(characters), characters[:, Kind.LATIN :].sum(axis=1)
     symbols = characters[:, Kind.SYMBOL].copy()
     drawn = np.flatnonzero(symbols > 0.05 * visible)  # the borders of a table are layout, as spaces are
-    symbols[drawn] -= _matched(text.take(drawn), _BOX_DRAWING)
+    if len(drawn):
+        symbols[drawn] -= _matched(text.take(drawn), _BOX_DRAWING)
     broken = np.minimum(characters[:, Kind.BROKEN] + len("锟斤拷") * counts[:, Listed.GARBLED], visible)
     return {
         "chars": characters.sum(axis=1),
@@ -91,11 +96,12 @@ def _of_urls(documents: Documents) -> Values:
     }
 
 
-def _json_share(text: pa.LargeStringArray) -> np.ndarray:
+def _json_share(text: pa.LargeStringArray, marks: Marks) -> np.ndarray:
     """Goes by tokens, so that a dump counts even if it is cut off. A text with under three members has none."""
-    share, rows = np.zeros(len(text), np.float32), np.flatnonzero(pc.match_substring_regex(text, '" ?:'))
-    rows = rows[pc.count_substring_regex(text.take(rows), _JSON_MEMBER).to_numpy() >= 3]
-    share[rows] = _ratio(_matched(text.take(rows), _JSON_TOKENS), pc.utf8_length(text.take(rows)).to_numpy())
+    share, rows = np.zeros(len(text), np.float32), np.flatnonzero(marks.keys >= 3)
+    if len(rows):
+        rows = rows[pc.count_substring_regex(text.take(rows), _JSON_MEMBER).to_numpy() >= 3]
+        share[rows] = _ratio(_matched(text.take(rows), _JSON_TOKENS), pc.utf8_length(text.take(rows)).to_numpy())
     return share
 
 
@@ -156,7 +162,7 @@ def _of_ngrams(units: Units, unspaced: np.ndarray) -> Values:
     }
 
 
-def _of_vocabulary(text: pa.LargeStringArray, units: Units, values: Values) -> Values:
+def _of_vocabulary(marks: Marks, units: Units, values: Values) -> Values:
     found = Vocabulary(units)
     gambling, gambling_term = found.spam(Terms.GAMBLING_PITCH, Terms.GAMBLING_SUBJECT)
     adult, adult_term = found.spam(Terms.ADULT_PITCH, Terms.ADULT_SUBJECT)
@@ -169,7 +175,7 @@ def _of_vocabulary(text: pa.LargeStringArray, units: Units, values: Values) -> V
         "adult_score": adult,
         "adult_term": adult_term,
         "hanzi_variety": hanzi_variety(units) * (~is_classical & (values["mean_sentence"] >= 20)),
-        "listing_score": listing_score(text, units, found.units_in(Terms.BOILERPLATE), values),
+        "listing_score": listing_score(marks, units, found.units_in(Terms.BOILERPLATE), values),
     }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import opencc
 
 from mindsieve.rules import page_words, spam_words
-from mindsieve.rules.phrases import Found, Phrases
+from mindsieve.text.phrases import Found, Phrases
 from mindsieve.text.units import Units
 
 TITLE = 30  # units at a document's start, where spam puts the term that it wants to be found by
@@ -36,13 +36,16 @@ class Vocabulary:
     """The listed terms in a batch of documents."""
 
     def __init__(self, units: Units) -> None:
-        self._terms, groups, self._phrases = _table()
-        self._found, self._units = self._phrases.find(units), units
-        self._groups = groups[self._found.phrases]
+        self._terms, groups, phrases = _table()
+        found, self._units = phrases.longest(units), units
+        groups, cells = groups.take(found.phrases), len(units.characters) * len(Terms)
+        sizes = np.bincount(found.documents * len(Terms) + groups, phrases.sizes.take(found.phrases), cells)
+        self._sizes = sizes.reshape(-1, len(Terms))
+        of_spam = np.flatnonzero(groups <= Terms.REPORTING.value)
+        self._found, self._groups = Found(*np.array(found.where(of_spam), np.int64)), groups[of_spam]
 
     def units_in(self, group: Terms) -> np.ndarray:
-        found = self._of(group)
-        return self._sum(found, self._phrases.sizes[found.phrases])
+        return self._sizes[:, group]
 
     def spam(self, pitch: Terms, subject: Terms) -> tuple[np.ndarray, np.ndarray]:
         """Points for each 1,000 units, and the first term that gave some."""
@@ -60,7 +63,7 @@ class Vocabulary:
         return (np.maximum(points, 0) / thousands).astype(np.float32), terms
 
     def _of(self, group: Terms) -> Found:
-        return self._found.where(np.flatnonzero(self._groups == group))
+        return self._found.where(np.flatnonzero(self._groups == group.value))
 
     def _sum(self, found: Found, weights: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(found.documents, weights, len(self._units.characters)).astype(float)
@@ -76,4 +79,4 @@ def _table() -> tuple[list[str], np.ndarray, Phrases]:
     traditional = opencc.OpenCC("s2tw").convert
     lists = [[term.strip() for term in f"{text},{traditional(text)}".split(",")] for text in _LISTS]
     terms = [term for some in lists for term in some]
-    return terms, np.repeat(np.arange(len(lists), dtype=np.int8), [len(some) for some in lists]), Phrases(terms)
+    return terms, np.repeat(np.arange(len(lists), dtype=np.int8), [len(some) for some in lists]), Phrases.of(terms)

@@ -23,9 +23,9 @@ def hanzi_variety(units: Units) -> np.ndarray:
     A text on one subject keeps using that subject's characters. Sentences from unrelated pages do not.
     """
     variety = np.zeros(len(units.characters), np.float32)
-    _variety(
-        units.hashes, units.kinds, units.offsets, np.empty(STRETCH, np.uint16), np.zeros(_SLOTS, np.int16), variety
-    )
+    documents = np.flatnonzero((units.counts >= STRETCH) & units.characters[:, [_COMMON_HAN, _RARE_HAN]].any(axis=1))
+    scratch = np.empty(STRETCH, np.uint16), np.zeros(_SLOTS, np.int16)
+    _variety(units.hashes, units.kinds, units.offsets, documents, *scratch, variety)
     return variety
 
 
@@ -54,10 +54,16 @@ def _stop_words() -> np.ndarray:
 
 @kernel
 def _variety(
-    units: np.ndarray, kinds: np.ndarray, offsets: np.ndarray, ring: np.ndarray, counts: np.ndarray, out: np.ndarray
+    units: np.ndarray,
+    kinds: np.ndarray,
+    offsets: np.ndarray,
+    documents: np.ndarray,
+    ring: np.ndarray,
+    counts: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Slides a window over the hanzi: `ring` holds its slots, and `counts` how often each is in it."""
-    for document in range(len(offsets) - 1):
+    for document in documents:
         seen, place, distinct, total = 0, 0, 0, 0
         for at in range(np.uint64(offsets[document]), np.uint64(offsets[document + 1])):
             if kinds[at] != _COMMON_HAN and kinds[at] != _RARE_HAN:
