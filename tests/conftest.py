@@ -1,5 +1,6 @@
-"""One real Prefect server for the whole session, and the two ways of calling mindsieve against it."""
+"""One real Prefect server for the whole session, and the ways of calling mindsieve against it."""
 
+import io
 import os
 import shutil
 import signal
@@ -9,16 +10,20 @@ import sys
 import tempfile
 import time
 import urllib.request
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from unittest import mock
 
 import pytest
 
 import mindsieve
+from mindsieve.cli.main import main
+from tests.startup import sitecustomize
 from tests.warm_workers import WarmPool, end_spare
+from tests.without_prefect import plain_functions
 
 COMMAND = str(Path(sys.executable).with_name("mindsieve"))
+_LONGEST = ["serve", "ray", "resume", "object_store", "reruns", "quality_training", "checks", "workspace", "training"]
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -28,7 +33,9 @@ def pytest_configure(config):
         del os.environ[name]
     home = tempfile.mkdtemp(prefix="mindsieve-tests-")
     config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
+    paths = [Path(sitecustomize.__file__).parent, os.environ.get("PYTHONPATH")]
     os.environ.update(
+        PYTHONPATH=os.pathsep.join(map(str, filter(None, paths))),
         PREFECT_HOME=home,
         PREFECT_PROFILES_PATH=f"{home}/profiles.toml",
         PREFECT_SERVER_ANALYTICS_ENABLED="false",
@@ -39,7 +46,7 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that no core idles at the end."""
-    items.sort(key=lambda item: item.path.stem not in ("test_serve", "test_resume", "test_ray", "test_reruns"))
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in _LONGEST)
 
 
 @pytest.fixture(scope="session")
@@ -81,34 +88,61 @@ def server():
 
 
 @pytest.fixture(scope="session")
-def curate(server):
+def warm_workers():
+    with mock.patch("mindsieve.tasks.run.Pool", WarmPool):
+        yield
+    end_spare()
+
+
+@pytest.fixture(scope="module")
+def without_prefect():
+    with plain_functions():
+        yield
+
+
+@pytest.fixture(scope="session")
+def curate(server, warm_workers):
     """Runs the flow in this process and returns its stats, once it has checked that no record went missing."""
 
     def run(inputs, out, recipe="default", settings=None, workers=1):
-        with mock.patch("mindsieve.tasks.run.Pool", WarmPool):
-            stats = mindsieve.curate(inputs, out, recipe, settings, workers)
+        stats = mindsieve.curate(inputs, out, recipe, settings, workers)
         assert stats["read"] == stats["kept"] + sum(stats["dropped"].values())
         fates = mindsieve.open(out).to_arrow(columns=["reason"])["reason"]
         assert (len(fates), fates.null_count) == (stats["read"], stats["kept"])
         return stats
 
-    yield run
-    end_spare()
+    return run
 
 
 @pytest.fixture(scope="session")
-def cli(server):
-    """Runs the installed command and checks its exit status. In `env`, None unsets a variable."""
+def cli(server, warm_workers):
+    """Runs a command in this process, and checks its exit status.
+
+    With `cwd` or `env`, even an empty one, it starts the installed program. In `env`, None unsets a variable.
+    """
 
     def run(*arguments, status=0, env=None, cwd=None):
-        environment = {name: str(value) for name, value in (os.environ | (env or {})).items() if value is not None}
-        done = subprocess.run(
-            [COMMAND, *map(str, arguments)], env=environment, cwd=cwd, capture_output=True, text=True, timeout=600
-        )
+        words = [*map(str, arguments)]
+        done = _call_main(words) if env is None and cwd is None else _start_program(words, env or {}, cwd)
         assert status is None or done.returncode == status, done.stdout + done.stderr
         return done
 
     return run
+
+
+def _call_main(words):
+    streams = [io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2)]
+    with mock.patch.dict(os.environ), redirect_stdout(streams[0]), redirect_stderr(streams[1]):
+        try:
+            status = main(words)
+        except SystemExit as end:  # argparse's
+            status = end.code
+    return subprocess.CompletedProcess(words, status, *(stream.buffer.getvalue().decode() for stream in streams))
+
+
+def _start_program(words, env, cwd):
+    environment = {name: str(value) for name, value in (os.environ | env).items() if value is not None}
+    return subprocess.run([COMMAND, *words], env=environment, cwd=cwd, capture_output=True, text=True, timeout=600)
 
 
 def wait_until(condition, what, seconds=180):

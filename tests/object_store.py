@@ -77,6 +77,7 @@ def s3_server():
             **{"s3.config": folder / "users.json", "s3.domainName": "localhost", "s3.port.iceberg": 0},
             **{"s3.localSocket": folder / "s3", "filer.localSocket": folder / "filer"},
             **{"master.volumeSizeLimitMB": 64, "volume.max": 30, "volume.minFreeSpace": "100MiB"},
+            "master.electionTimeout": "1s",  # a lone master waits that long before it leads
         }
         log = stack.enter_context((folder / "log").open("wb"))
         command = [weed, "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]

@@ -4,11 +4,14 @@ import random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from mindsieve.workspace import sorted_keys
 from tests.inputs import good_records, named, random_words, write_jsonl
 from tests.outputs import copies, documents, kept, on
 from tests.texts import EN1, EN2, EN3, ZH1
+
+pytestmark = pytest.mark.usefixtures("without_prefect")
 
 DEDUP = on("exact", "near")
 LIBRARY = (

@@ -32,6 +32,8 @@ from tests.outputs import (
 )
 from tests.texts import EN1, EN2, ZH1, prose
 
+pytestmark = pytest.mark.usefixtures("without_prefect")
+
 END, PAD, LENGTH = 256, 257, 64
 MEGATRON = {"export.formats": ["megatron"]}
 RECORDS = [

@@ -21,6 +21,8 @@ from mindsieve.reading.verify import find_problems
 from tests.inputs import write_jsonl
 from tests.outputs import byte_tokenizer, manifest, on, rows, rows_of
 
+pytestmark = pytest.mark.usefixtures("without_prefect")
+
 END, PAD, START, LENGTH, RANKS = 256, 257, 258, 64, 3
 _chance = random.Random(0)
 TEXTS = {

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from huggingface_hub import HfApi
 
 from mindsieve import WrongCall, hub
 from mindsieve.cli.arguments import cards
@@ -64,7 +65,7 @@ def test_a_worker_refuses_cards_that_are_not_there(cli):
     assert "card 0 cannot be used" in cli("worker", "--pool", "ascend", "--devices", 0, status=2).stderr
 
 
-def test_fetched_models_serve_a_host_whose_hub_never_answers(cli, tmp_path):
+def test_fetched_models_serve_a_host_whose_hub_never_answers(cli, tmp_path, monkeypatch):
     cached = tmp_path / "cache/models--owner--tiny"
     (snapshot := cached / "snapshots" / ("a" * 40)).mkdir(parents=True)
     byte_tokenizer(snapshot / "tokenizer.json")
@@ -75,7 +76,12 @@ def test_fetched_models_serve_a_host_whose_hub_never_answers(cli, tmp_path):
         host = {"HF_ENDPOINT": f"http://127.0.0.1:{silent.getsockname()[1]}", "HF_HUB_OFFLINE": None}
         cli(*fetch, tmp_path / "models", env=host | {"HF_HUB_CACHE": tmp_path / "cache"})
         host |= {"HF_HUB_CACHE": tmp_path / "empty"}
-        message = cli(*fetch, tmp_path / "other", env=host, status=2).stderr
+        with monkeypatch.context() as patch:  # the hub's client reads its variables at import
+            patch.setattr(hub, "_ANSWER_SECONDS", 0.2)
+            patch.setattr(hub, "_client", partial(HfApi, host["HF_ENDPOINT"]))
+            patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+            patch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
+            message = cli(*fetch, tmp_path / "other", status=2).stderr
         assert all(words in message for words in ("export.tokenizer", "Timeout", "HF_ENDPOINT", "models fetch"))
         cli(*fetch, tmp_path / "other", env=host | {hub.MODELS_VARIABLE: tmp_path / "models"})
     copy = tmp_path / "other/owner/tiny/tokenizer.json"

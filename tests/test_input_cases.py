@@ -14,6 +14,8 @@ from tests.inputs import good_records, named, write_jsonl, write_warc
 from tests.outputs import byte_tokenizer, documents, kept, megatron_texts, on, rows, sequences, stream, texts
 from tests.texts import EN1, EN2, EN3, FR1, ZH1
 
+pytestmark = pytest.mark.usefixtures("without_prefect")
+
 
 def test_damaged_file_with_broken_lines(curate, tmp_path):
     lines = [EN1, b'{"text": "cut off', EN2, b'{"text":"a\xff\xfeb"}', EN3]

@@ -4,11 +4,14 @@ import json
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 import mindsieve
 from tests.inputs import write_jsonl, write_members
 from tests.records import cut
 from tests.texts import EN1, EN2, ZH1, prose
+
+pytestmark = pytest.mark.usefixtures("without_prefect")
 
 
 def test_damaged_file_beside_a_sound_one(tmp_path, cli):

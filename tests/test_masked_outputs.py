@@ -123,7 +123,7 @@ def planted(cli, tmp_path_factory):
     settings = ["export.formats=[mindrecord,megatron,jsonl,parquet]", "export.seq_length=256", "extract.max_tags=200"]
     settings += ["ppl.quantile=0.9"]
     options = [word for setting in settings for word in ("--set", setting)]
-    done = cli("run", folder / "in", "--out", folder / "out", "--workers", 1, *options)
+    done = cli("run", folder / "in", "--out", folder / "out", "--workers", 1, *options, env={})
     return folder / "out", done.stdout + done.stderr
 
 

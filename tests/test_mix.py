@@ -21,6 +21,8 @@ from mindsieve.reading.verify import find_problems
 from tests.inputs import write_jsonl
 from tests.outputs import byte_tokenizer, checksums, documents, manifest, megatron_file, on, rows_of
 
+pytestmark = pytest.mark.usefixtures("without_prefect")
+
 
 def words(seed, count=30):
     return " ".join(f"w{number}" for number in np.random.default_rng(seed).integers(0, 10_000, count))

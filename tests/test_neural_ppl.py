@@ -24,6 +24,8 @@ from tests.inputs import write_jsonl
 from tests.test_quality import SPAM, train_classifier
 from tests.texts import EN1, ZH1, prose
 
+pytestmark = pytest.mark.usefixtures("without_prefect")
+
 SMALL = {"window": 32, "stride": 16}
 
 

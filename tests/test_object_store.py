@@ -252,7 +252,7 @@ def test_a_mistyped_address_is_refused_before_any_work(curate, place, tmp_path):
 def test_a_refused_download_fails_the_run_without_quoting_the_key(cli, s3, place, tmp_path):
     put(s3, f"{place}/a.jsonl", [1])
     s3.refuses = lambda request: request.method == "GET" and request.path.endswith("a.jsonl")
-    done = cli("run", place, "--out", tmp_path, "--recipe", "bare", status=1)
+    done = cli("run", place, "--out", tmp_path, "--recipe", "bare", status=1, env={})
     assert f"{place}/a.jsonl: Refused for <AWS_ACCESS_KEY_ID>" in done.stderr
     assert KEY_ID not in done.stdout + done.stderr + cli("status", tmp_path, status=None).stdout
     assert_no_credentials(tmp_path)

@@ -15,6 +15,8 @@ from mindsieve.ppl.scores import score
 from tests.inputs import write_jsonl
 from tests.texts import EN1, ZH1, prose
 
+pytestmark = pytest.mark.usefixtures("without_prefect")
+
 ONLY_PPL = {"language.enabled": True, "ppl.enabled": True}
 
 

@@ -8,6 +8,8 @@ from tests.inputs import named, page, write_jsonl
 from tests.outputs import kept, manifest, megatron_texts
 from tests.texts import EN1, EN2, EN3, FR1, ZH1
 
+pytestmark = pytest.mark.usefixtures("without_prefect")
+
 LAYERS = ["ingest", "extract", "clean", "templates", "language", "rules", "exact", "near", "ppl", "export"]
 
 

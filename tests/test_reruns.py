@@ -10,6 +10,7 @@ import pytest
 from tests.inputs import good_records, named, write_jsonl
 from tests.outputs import byte_tokenizer, checksums, documents, kept, megatron_texts, on, result
 from tests.texts import EN1, EN2, EN3, EN4, ZH1
+from tests.without_prefect import plain_functions
 
 MEGATRON = {"export.formats": ["megatron"]}
 
@@ -41,7 +42,7 @@ def test_unchanged_rerun(cli, tmp_path):
     cli(*command)
     first, files = json.loads(cli("stats", out, "--json").stdout), checksums(out / "versions")
     stored = {path: path.stat().st_mtime_ns for path in out.glob("store/*/results/**/*")}
-    cli(*command)
+    cli(*command, env={})  # in another process
     second = json.loads(cli("stats", out, "--json").stdout)
     assert first["computed"]["rules"] == 1
     assert second["computed"] == dict.fromkeys(first["computed"], 0)
@@ -61,7 +62,8 @@ def test_changed_input(curate, cli, tmp_path):
     def check():
         fresh = tmp_path / f"fresh{len(results)}"
         assert curate(folder, out, settings=settings)["version"] == len(results) + 1
-        curate(folder, fresh, settings=settings)
+        with plain_functions():
+            curate(folder, fresh, settings=settings)
         assert results[-1] != result(out) == result(fresh)
         results.append(result(out))
 

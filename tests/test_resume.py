@@ -19,8 +19,9 @@ from tests.conftest import wait_until
 from tests.inputs import good_records, named, write_jsonl
 from tests.outputs import byte_tokenizer, checksums, documents, kept, on, result
 from tests.texts import EN1, EN2, EN3, EN4, ZH1
+from tests.without_prefect import plain_functions
 
-SHARDS = [f"drop-1/shard-{at:04d}" for at in range(8)]
+SHARDS = [f"drop-1/shard-{at:04d}" for at in range(6)]
 SMALL_SHARDS = {"ingest.shard_mb": 0.04, "export.part_tokens": 20_000, "export.vocab_size": 500}
 OPTIONS = [word for key, value in SMALL_SHARDS.items() for word in ("--set", f"{key}={value}")]
 
@@ -28,7 +29,7 @@ OPTIONS = [word for key, value in SMALL_SHARDS.items() for word in ("--set", f"{
 @pytest.fixture
 def faults(server, tmp_path, monkeypatch):
     monkeypatch.setenv(faulty.FOLDER, str(tmp_path / "faults"))
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
     faulty.install(monkeypatch.setattr)
     (planned := faulty.Faults(tmp_path / "faults")).plan()
     return planned
@@ -36,14 +37,15 @@ def faults(server, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def unbroken(curate, tmp_path_factory):
-    """Eight files, each a shard that holds its own mark, and the result of the whole pipeline on them."""
+    """Six files, each a shard that holds its own mark, and the result of the whole pipeline on them."""
     folder = tmp_path_factory.mktemp("unbroken")
-    for at in range(8):
+    for at in range(len(SHARDS)):
         records = good_records(f"file{at}-", 16) + good_records("shared", 2)
         records += named(near=f"{EN1} Reposted {at} times.")
         records[0]["text"] += f" Mark{at}."
         write_jsonl(folder / f"in/{at}.jsonl", records)
-    assert curate(folder / "in", folder / "out", settings=SMALL_SHARDS, workers=2)["shards"] == 8
+    with plain_functions():
+        assert curate(folder / "in", folder / "out", settings=SMALL_SHARDS)["shards"] == len(SHARDS)
     return folder / "in", result(folder / "out")
 
 

@@ -30,6 +30,8 @@ from tests.outputs import copies, documents, kept, manifest, on
 from tests.texts import EN1, EN2, ZH1
 from tests.tiny_bert import article, write_bert
 
+pytestmark = pytest.mark.usefixtures("without_prefect")
+
 TEN = range(10)
 
 

@@ -28,6 +28,7 @@ from tests.serving import serving
 from tests.test_quality import train_classifier
 from tests.texts import EN1, EN2, EN3, prose
 from tests.tiny_bert import write_bert
+from tests.without_prefect import plain_functions
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -152,7 +153,8 @@ def three_models(folder):
 def test_models_on_the_ascend_pool_give_the_local_result(served, curate, cli, tmp_path):
     texts = [prose(language, seed, sentences=30) for language in ("en", "zh") for seed in range(400)]
     path = write_jsonl(tmp_path / "a.jsonl", texts)
-    curate(path, tmp_path / "local", settings={"ingest.shard_mb": 1.2, "export.vocab_size": 1000})
+    with plain_functions():
+        curate(path, tmp_path / "local", settings={"ingest.shard_mb": 1.2, "export.vocab_size": 1000})
     out, settings = tmp_path / "pooled", ["ppl.pool=ascend", "ingest.shard_mb=1.2", "export.vocab_size=1000"]
 
     failed = served.ended(served.start("curate/curate", inputs=[str(path)], out=str(out), settings=settings))

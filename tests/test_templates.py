@@ -15,6 +15,8 @@ from mindsieve.templates.sites import sites_of
 from tests.inputs import write_jsonl
 from tests.texts import EN1, ZH1, prose
 
+pytestmark = pytest.mark.usefixtures("without_prefect")
+
 ON = {"templates.enabled": True}
 HEADER = "Harbour Gazette\nHome | News | Contact us"
 FOOTER = "Printed in the valley since 1952.\n© 2024 Harbour Gazette. All rights reserved."

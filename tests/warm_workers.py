@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mindsieve.tasks.pool import Pool
 
+_MOST_SPARE = 3  # so that the usual one outlasts a test or two with variables of their own
 _spare = {}
 
 
@@ -15,15 +16,16 @@ class WarmPool(Pool):
         environment = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
         self._inherited = (Path.cwd(), *sorted(environment.items()), *sys.path)
         self._workers[0]._executor = _spare.pop(self._inherited, None)
-        end_spare()
 
     def close(self):
         if not sys.exc_info()[0]:  # after an error, it may still be at work
-            _spare[self._inherited], self._workers[0]._executor = self._workers[0]._executor, None
+            executor, self._workers[0]._executor = self._workers[0]._executor, None
+            if executor:
+                end_spare(but=_MOST_SPARE - 1)
+                _spare[self._inherited] = executor
         super().close()
 
 
-def end_spare():
-    while _spare:
-        if executor := _spare.popitem()[1]:
-            executor.shutdown(kill_workers=True)
+def end_spare(but=0):
+    while len(_spare) > but:
+        _spare.pop(next(iter(_spare))).shutdown(kill_workers=True)
