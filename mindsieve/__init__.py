@@ -64,6 +64,6 @@ def load_dataset(
     `columns` chooses and orders columns, and `batch_size` and `drop_remainder` batch the rows. `max_ppl` and
     `min_quality` choose rows in advance, as many for each rank. Other `options` go to MindSpore's MindDataset.
     """
-    from mindsieve.reading import published
+    from mindsieve.reading import loader
 
-    return published.load_dataset(os.fspath(folder), num_shards, shard_id, split, **options)
+    return loader.load_dataset(os.fspath(folder), num_shards, shard_id, split, **options)

@@ -16,7 +16,7 @@ from mindsieve.export import card
 from mindsieve.export.fields import merge_types
 from mindsieve.export.fitting import LINE, PARAGRAPH, SENTENCE, add_rows, fit_rows
 from mindsieve.export.layout import rows_to_add
-from mindsieve.reading import published
+from mindsieve.reading import loader
 from mindsieve.reading.verify import find_problems
 from tests.inputs import write_jsonl
 from tests.outputs import byte_tokenizer, manifest, on, rows, rows_of
@@ -202,7 +202,7 @@ def test_a_score_filter_gives_each_rank_and_epoch_the_same_steps(workspace, tmp_
     (tmp_path / "manifest.json").write_text(json.dumps(listed))
     passing, dealt = [row["n"] for row in scores if row["ppl"] <= 5 and row["quality_score"] >= 0.25], []
     for rank in range(3):
-        dataset = published.load_dataset(tmp_path, 3, rank, max_ppl=5, min_quality=0.25, batch_size=2, shuffle=shuffle)
+        dataset = loader.load_dataset(tmp_path, 3, rank, max_ppl=5, min_quality=0.25, batch_size=2, shuffle=shuffle)
         iterator = dataset.create_dict_iterator(num_epochs=2, output_numpy=True)
         first, second = ([batch["n"].tolist() for batch in iterator] for _ in range(2))
         assert len(first) == len(second) == dataset.get_dataset_size() == -(-(len(passing) // 3) // 2)
