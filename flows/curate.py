@@ -80,8 +80,7 @@ def _filter(run: Run, runner: TaskRunner, shards: list[Shard], history: History)
         return decontaminate(runner, pipeline.decontaminate, ppl.decide_band(quality.filter(ppl.filter(shards))))
 
     shards, history = remove_templates(runner, pipeline.recipe.templates, shards, history)
-    shards = runner.sieve(pipeline.filters, shards)
-    survivors = deduplicate(runner, pipeline.dedup, shards, history)
+    survivors = deduplicate(runner, pipeline.dedup, shards, history, after=pipeline.filters)
     shards = judge(survivors)
     history = remember(runner, pipeline.dedup, shards, history)
     if pipeline.dedup and (heirs := find_heirs(runner, pipeline.dedup[-1].name, survivors, shards)):

@@ -53,6 +53,11 @@ class Layer(Generic[Settings]):
         return f"{self.name}.{self.part}" if self.part else self.name
 
     @property
+    def step(self) -> str:
+        """Names a pass over a shard that is not the layer's last."""
+        return ""
+
+    @property
     def on_card(self) -> bool:
         """Whether `measure` needs a worker that has an Ascend card to itself."""
         return False

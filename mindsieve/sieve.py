@@ -26,7 +26,7 @@ _DERIVED = "derived.parquet"
 def sieve_job(layer: Layer[Any], shard: Shard, step: str = "") -> Job:
     columns = {name: found.key for name, found in _with_measurement(layer, shard, []).measurements.items()}
     key = key_of(layer.name, columns, layer.settings.deciding_settings(), layer.ruling(), shard.live_key)
-    return Job(layer.name, step, shard.name, key, partial(_sieve, layer, shard), layer.on_card)
+    return Job(layer.name, step or layer.step, shard.name, key, partial(_sieve, layer, shard), layer.on_card)
 
 
 def after_sieve(layer: Layer[Any], shard: Shard, receipt: Receipt) -> Shard:

@@ -48,7 +48,7 @@ def _measure(layer: Layer[Any]) -> None:
 
 
 def _choose_survivors() -> None:
-    evidence = Evidence(np.zeros((1, 1), np.uint32), np.zeros(1, np.uint32), np.arange(2))
+    evidence = Evidence(np.zeros((1, 1), np.uint16), np.zeros(1, np.uint32), np.arange(2))
     choose_survivors(np.arange(1), np.arange(1), np.arange(1), 0, evidence, Likeness(1))
 
 

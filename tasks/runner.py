@@ -56,7 +56,8 @@ class TaskRunner:
         return self._all_or_fail(self.attempt(jobs))
 
     def sieve(self, layers: Sequence[Layer[Any]], shards: Sequence[Shard], step: str = "") -> list[Shard]:
-        self._plan([Entry("planned", layer.name, [shard.name for shard in shards], step) for layer in layers])
+        names = [shard.name for shard in shards]
+        self._plan([Entry("planned", layer.name, names, step or layer.step) for layer in layers])
         return self._all_or_fail(self._drive([_through(layers, shard, step) for shard in shards]))
 
     def mark(self, state: Literal["planned", "done"], layers: Sequence[str], shards: Sequence[Shard]) -> None:

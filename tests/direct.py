@@ -47,7 +47,7 @@ def run_directly(crawl_drops: list[Path], out: Path, settings: dict, runner_type
     for path in crawl_drops:
         admit(ledger, find_inputs([str(path)], out), int(recipe.ingest.shard_mb * 1e6))
         shards = ingest(runner, ledger.crawl_drops[-1], recipe.ingest, len(history.shards))
-        shards = deduplicate(runner, pipeline.dedup, runner.sieve(pipeline.filters, shards), history)
+        shards = deduplicate(runner, pipeline.dedup, shards, history, pipeline.filters)
         history = remember(runner, pipeline.dedup, shards, history)
         shards, history = remove_passages(runner, recipe.passages, shards, history)
         history = history.with_shards(shards, history.indexes)

@@ -12,16 +12,17 @@ from datasketch import MinHash
 
 from mindsieve.config.near import NearSettings
 from mindsieve.dedup import bloom
+from mindsieve.dedup.history import look_up, write_index
 from mindsieve.dedup.survivors import MOST_RIVALS, MOST_VERIFIED, Evidence, Likeness, choose_survivors
 from mindsieve.documents import Documents
 from mindsieve.exact.folding import fold_text
 from mindsieve.near import simhash
 from mindsieve.near.layer import Near
-from mindsieve.near.minhash import bands_for, datasketch_permutations, sign
-from mindsieve.near.sets import pack_units
+from mindsieve.near.minhash import bands_for, datasketch_permutations, shorten, sign
 from mindsieve.text.ngrams import shingles
 from mindsieve.text.units import split_units
 from mindsieve.workspace import sorted_keys
+from mindsieve.workspace.folder import Workspace
 
 
 def folded(texts):
@@ -62,22 +63,25 @@ def test_simhash_equals_plain_python():
             assert found == sum(value << bit for bit, value in enumerate(bits))
 
 
-def test_stored_units_give_each_languages_own_ngrams():
+def test_a_text_is_verified_by_its_languages_own_ngrams():
     chance = random.Random(0)
     texts = [chance.choices(["ox", "hen", "好"], k=chance.choice([1, 2, 3, 6, 40])) for _ in range(200)]
     languages = chance.choices(["zh", "en", None], k=len(texts))
     layer = Near(NearSettings(ngram=3, ngram_by_language={"zh": 6, "eng": 1}))
-    columns = layer.measure(Documents.of([" ".join(text) for text in texts], lang=languages))
-    members, counts = layer.shingle_sets(Documents.of([""] * len(texts), **columns))
+    joined = [" ".join(text) for text in texts]
+    ((members, counts, _),) = layer.contents(
+        Documents.of(joined, **layer.measure(Documents.of(joined, lang=languages)))
+    )
     for text, language, found in zip(texts, languages, np.split(members, counts.cumsum()), strict=False):
         size = {"zh": 6, "en": 1, None: 3}[language]
         assert len(found) == len({tuple(text[at : at + size]) for at in range(max(len(text) - size + 1, 1))})
         assert found.tolist() == sorted(set(found))
 
 
-def test_stored_units_of_like_words_collide_independently():
-    units = split_units(pa.array([f"{stem}a {stem}b {stem}c" for stem in range(5000)], pa.large_string()))
-    assert len(set(pack_units(units.hashes, units.offsets).to_pylist())) == 5000
+def test_shortened_signatures_of_two_shingles_agree_only_by_chance():
+    hashes = np.arange(3000, dtype=np.uint32)
+    signatures = shorten(sign(hashes, np.arange(len(hashes) + 1), datasketch_permutations(128)))
+    assert len(np.unique(signatures[:, 0])) < len(hashes) == len(np.unique(signatures[:, :3], axis=0))
 
 
 @pytest.mark.parametrize("error_rate", [0.1, 1e-3])
@@ -121,7 +125,7 @@ def test_folding_has_room_for_the_longest_expansion():
 def test_survivors_equal_plain_python(seed):
     chance = np.random.default_rng(seed)
     count, bands, by_bits = MOST_RIVALS, 3, bool(seed % 2)
-    fingerprints = chance.integers(0, 1 << 32 if by_bits else 2, (count, 8), np.uint32)
+    fingerprints = chance.integers(0, 1 << 16 if by_bits else 2, (count, 8), np.uint16)
     places = np.unpackbits(fingerprints.view(np.uint8), axis=1) if by_bits else fingerprints
     buckets = chance.integers(0, 6, (count, bands)) + 6 * np.arange(bands)
     sets = [set(chance.integers(0, 12, chance.integers(1, 16)).tolist()) for _ in range(count)]
@@ -152,3 +156,27 @@ def test_partitions_hold_every_key_once(count):
     keys = np.array(sorted(edges - {-1, 1 << 64} | {0, (1 << 64) - 1}), np.uint64)
     assert len(parts) == count
     assert np.concatenate([keys[part.within(keys)] for part in parts]).tolist() == keys.tolist()
+    for wanted in sorted_keys.partitions(6 * sorted_keys.KEYS_A_PARTITION):
+        reached = [part for part in parts if part.first <= wanted.last and part.last >= wanted.first]
+        assert sorted_keys.overlapping(parts, wanted) == reached
+
+
+@pytest.mark.parametrize("spare", [0, sorted_keys.SPARE])
+@pytest.mark.parametrize("most_owner", [1 << 16, 1 << 20, 1 << 62])
+def test_stored_keys_are_found_by_range_and_by_search(tmp_path, spare, most_owner):
+    chance, workspace = np.random.default_rng(0), Workspace.create(tmp_path)
+    parts = sorted_keys.partitions(7 * sorted_keys.KEYS_A_PARTITION)
+    different = np.append(chance.integers(0, 1 << 64, 2000, np.uint64), np.array([part.last for part in parts], "u8"))
+    keys = np.append(different, different[:10].repeat(300)) & ~np.uint64(spare)
+    owners = chance.integers(0, most_owner, len(keys))
+    write_index(workspace.store, keys, owners)
+
+    def pairs(keys, owners):
+        return sorted(zip(keys.tolist(), owners.tolist(), strict=True))
+
+    for part in parts:
+        within = (keys >= part.first) & (keys <= part.last)
+        assert pairs(*sorted_keys.read_range(workspace, [""], part)) == pairs(keys[within], owners[within])
+    wanted = np.unique(np.append(keys[:2000:2], keys[:2000] + np.uint64(1)))
+    present = np.isin(keys, wanted)
+    assert pairs(*look_up(workspace, [""], wanted)) == pairs(keys[present], owners[present])

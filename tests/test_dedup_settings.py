@@ -2,14 +2,16 @@
 
 import json
 import random
+import shutil
 
 import pytest
 
 import mindsieve
 from mindsieve.cli.main import main
 from mindsieve.config.loading import load_recipe
+from mindsieve.dedup import step
 from mindsieve.pipeline import Pipeline
-from mindsieve.workspace import sorted_keys
+from mindsieve.workspace import columns, sorted_keys
 from tests.direct import run_directly
 from tests.inputs import alike_pair, named, random_words, write_jsonl
 from tests.outputs import copies, documents, kept, on
@@ -97,6 +99,26 @@ def test_ngram_size_by_language_and_a_signature_of_another_shape(run):
 def test_wrong_settings_are_refused(name, value):
     with pytest.raises(mindsieve.WrongCall, match=f"near.{name}"):
         Pipeline.build(load_recipe("bare", on("near") | {f"near.{name}": value}))
+
+
+def test_many_tasks_and_small_blocks_of_text_give_the_pairs_of_one(run, tmp_path, monkeypatch):
+    chance = random.Random(0)
+    texts = [text for at in range(150) for text in alike_pair(chance, 70 + at % 30, 100)]
+    records = [{"source": chance.choice("xy"), "text": text} for text in chance.sample(texts, len(texts))]
+    settings = DEDUP | {"ingest.shard_mb": 0.03, "near.source_priority": "y"}
+    expected = mindsieve.open(run(settings, records[:200], records[200:])).duplicates()
+    shutil.rmtree(tmp_path / "out")
+    monkeypatch.setattr(sorted_keys, "KEYS_A_PARTITION", 700)
+    monkeypatch.setattr(step, "CANDIDATES_A_TASK", 120)
+    monkeypatch.setattr(columns, "_BLOCK_BYTES", 2000)
+    assert mindsieve.open(run(settings, records[:200], records[200:])).duplicates() == expected
+    assert len(expected) > 90 and sum(job.step == "evidence" for job, _ in run.done) > 2
+
+
+def test_a_copy_is_compared_with_the_text_before_passages_were_removed(run):
+    settings = on("near", "passages") | {"passages.min_words": 20, "passages.min_left": 1}
+    out = run(settings, named(a=EN1, b=f"{EN1} {EN2}"), named(late=f"{EN1} {EN2} More."))
+    assert kept(out, "text") == [EN1, EN2] and copies(out) == {"late": ("near.duplicate", "b")}
 
 
 def test_a_bloom_filter_drops_what_hashes_do_and_leaves_a_smaller_index(run, monkeypatch):

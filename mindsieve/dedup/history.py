@@ -1,9 +1,10 @@
 """The kept documents that later ones are compared with, as sorted key files that are searched but never read whole."""
 
 import mmap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,17 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import Index, Shard, crawl_drop_of
-from mindsieve.workspace.sorted_keys import KeyRange, gather_live, partitions, read_range, read_sorted, write_sorted
+from mindsieve.workspace.sorted_keys import (
+    EVERY_KEY,
+    KeyRange,
+    SortedKeys,
+    gather_live,
+    overlapping,
+    partitions,
+    read_range,
+    scramble,
+    write_sorted,
+)
 
 _FENCES = "fences.npy"  # the first key of every block, so that a search touches only one; then the last key
 _BLOCK = 256
@@ -33,49 +44,59 @@ class History:
     def with_shards(self, shards: Sequence[Shard], indexes: dict[str, list[Index]]) -> "History":
         return History(self.shards | {shard.number: shard for shard in shards}, indexes)
 
-    def folders(self, layer: str) -> list[str]:
-        return [folder for index in self.indexes.get(layer, []) for folder in index.folders]
+    def folders(self, layer: str, part: KeyRange = EVERY_KEY) -> list[str]:
+        return _folders(self.indexes.get(layer, []), part)
 
 
 def remember(runner: Runner, layers: Sequence[Dedup[Any]], shards: Sequence[Shard], history: History) -> History:
     """Adds the shards' live documents. Only those block later ones, so a dropped text never takes its copies along."""
-    kept = sum(shard.live_count for shard in shards)
-    for layer in layers if kept else []:
-        inputs = key_of([(shard.number, shard.sorted_keys[layer.name], shard.live_key) for shard in shards])
-        build = partial(_build, runner, layer.name, shards, layer.bands * kept)
-        if layer.error_rate:  # filters cannot merge
-            earlier = history.indexes.get(layer.name, [])
-            write = partial(write_filter, layer.name, layer.error_rate, len(earlier) + 1, shards)
-            index = build(key_of(inputs, len(earlier)), write)
-            history = History(history.shards, history.indexes | {layer.name: [*earlier, index]})
-        else:
-            history = add_index(runner, layer.name, shards, build(inputs, partial(_index, layer.name, shards)), history)
+    if kept := sum(shard.live_count for shard in shards):
+        planned = [_index_jobs(layer, shards, kept, history) for layer in layers]
+        receipts = iter(runner.run([job for jobs in planned for job in jobs]))
+        for layer, jobs in zip(layers, planned, strict=True):
+            index = Index(layer.bands * kept, [receipt.folder for receipt in islice(receipts, len(jobs))])
+            history = add_index(runner, layer.name, shards, index, history, can_merge=not layer.error_rate)
     return history.with_shards(shards, history.indexes)
 
 
-def add_index(runner: Runner, layer: str, shards: Sequence[Shard], index: Index, history: History) -> History:
+def add_index(
+    runner: Runner, layer: str, shards: Sequence[Shard], index: Index, history: History, can_merge: bool = True
+) -> History:
     """Adds the index of these shards, whose folders `write_index` wrote."""
     indexes = [*history.indexes.get(layer, []), index]
-    if len(newest := indexes[how_many_stay([each.keys for each in indexes]) :]) > 1:
-        folders, keys = [folder for each in newest for folder in each.folders], sum(each.keys for each in newest)
-        indexes[-len(newest) :] = [_build(runner, layer, shards, keys, key_of(folders), partial(_merge, folders))]
+    if can_merge and len(newest := indexes[how_many_stay([each.keys for each in indexes]) :]) > 1:
+        keys, inputs = sum(each.keys for each in newest), key_of(_folders(newest, EVERY_KEY))
+        jobs = _jobs(layer, shards, keys, inputs, lambda part: partial(_merge, _folders(newest, part), part))
+        indexes[-len(newest) :] = [Index(keys, [receipt.folder for receipt in runner.run(jobs)])]
     return History(history.shards, history.indexes | {layer: indexes})
 
 
-def _build(
-    runner: Runner,
+def _folders(indexes: Iterable[Index], part: KeyRange) -> list[str]:
+    return [folder for index in indexes for folder in overlapping(index.folders, part)]
+
+
+def _index_jobs(layer: Dedup[Any], shards: Sequence[Shard], kept: int, history: History) -> list[Job]:
+    inputs = key_of([(shard.number, shard.sorted_keys[layer.name], shard.live_key) for shard in shards])
+    shards = [shard.only(layer.name) for shard in shards]
+    work = partial(_index, layer.name, shards)
+    if layer.error_rate:
+        earlier = len(history.indexes.get(layer.name, []))
+        inputs, work = key_of(inputs, earlier), partial(write_filter, layer.name, layer.error_rate, earlier + 1, shards)
+    return _jobs(layer.name, shards, layer.bands * kept, inputs, partial(partial, work))
+
+
+def _jobs(
     layer: str,
     shards: Sequence[Shard],
     keys: int,
     inputs: str,
-    work: Callable[[KeyRange, Workspace, Path], Receipt],
-) -> Index:
+    work_on: Callable[[KeyRange], Callable[[Workspace, Path], Receipt]],
+) -> list[Job]:
     name = f"{crawl_drop_of(shards)}/partition"
-    jobs = [
-        Job(layer, "index", f"{name}-{number}", key_of("index", inputs, part.first, part.last), partial(work, part))
+    return [
+        Job(layer, "index", f"{name}-{number}", key_of("index", inputs, part.first, part.last), work_on(part))
         for number, part in enumerate(partitions(keys))
     ]
-    return Index(keys, [receipt.folder for receipt in runner.run(jobs)])
 
 
 def how_many_stay(sizes: list[int]) -> int:
@@ -98,10 +119,11 @@ def _merge(indexes: list[str], part: KeyRange, workspace: Workspace, folder: Pat
 
 def write_index(folder: Path, keys: np.ndarray, references: np.ndarray) -> None:
     write_sorted(folder, keys, references)
-    keys = np.asarray(read_sorted(folder)[0])
+    stored = SortedKeys.open(folder)
+    keys = np.asarray(stored.words) & ~np.uint64(stored.spare)
     fences, bloom = np.append(keys[::_BLOCK], keys[-1:]), np.zeros(len(keys) // _KEYS_A_WORD + 2, np.uint64)
     if len(keys):
-        np.bitwise_or.at(bloom, *_filter_bits(keys, fences, len(bloom)))
+        np.bitwise_or.at(bloom, *_filter_bits(keys, fences, len(bloom), stored.spare))
     np.save(folder / _FENCES, fences)
     np.save(folder / _FILTER, bloom)
 
@@ -113,16 +135,18 @@ def look_up(workspace: Workspace, folders: Sequence[str], wanted: np.ndarray) ->
         fences = np.load(folder / _FENCES, mmap_mode="r")
         if not len(fences) or not len(sought := wanted[KeyRange(fences[0], fences[-1]).within(wanted)]):
             continue
-        bloom = np.load(folder / _FILTER, mmap_mode="r")
-        words, bits = _filter_bits(sought, fences, len(bloom))
-        sought = sought[_advised(bloom, len(words))[words] & bits == bits]
-        keys, references = read_sorted(folder)
-        keys, fences = _advised(keys, len(sought)), fences[:-1]
-        starts = _search(keys, fences, sought, "left")
-        counts = _search(keys, fences, sought, "right") - starts
+        bloom, stored = np.load(folder / _FILTER, mmap_mode="r"), SortedKeys.open(folder)
+        words, bits = _filter_bits(sought, fences, len(bloom), stored.spare)
+        sought = sought[(_advised(bloom, len(words))[words] & bits == bits) & (sought & stored.spare == 0)]
+        words, fences = _advised(stored.words, len(sought)), fences[:-1]
+        starts = _search(words, fences, sought, "left")
+        counts = _search(words, fences, sought | stored.spare, "right") - starts
         places = np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
-        found_keys.append(keys[places])
-        found_references.append(_advised(references, len(places))[places])
+        if stored.owners is not None:
+            _advised(stored.owners, len(places))
+        keys, references = stored.take(places)
+        found_keys.append(keys)
+        found_references.append(references)
     return np.concatenate(found_keys), np.concatenate(found_references)
 
 
@@ -135,11 +159,11 @@ def values_of(workspace: Workspace, folders: Sequence[str], keys: np.ndarray, ab
     return by_key[places]
 
 
-def _filter_bits(keys: np.ndarray, fences: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:
+def _filter_bits(keys: np.ndarray, fences: np.ndarray, words: int, spare: int) -> tuple[np.ndarray, np.ndarray]:
     """Each key's word of the filter, which rises with the key, and the bits of it that stand for the key."""
-    bits = np.zeros(len(keys), np.uint64)
+    bits, mixed = np.zeros(len(keys), np.uint64), scramble(keys) if spare else keys
     for shift in range(0, 6 * _BITS_A_KEY, 6):
-        bits |= np.uint64(1) << (keys >> shift & 63)
+        bits |= np.uint64(1) << (mixed >> shift & 63)
     return ((keys - fences[0]) // ((fences[-1] - fences[0]) // words + 1)).astype(np.int64), bits
 
 

@@ -1,9 +1,9 @@
-"""What a dedup layer is: a fingerprint of 32-bit words, bands of it as keys, and a rule for when two are copies."""
+"""What a dedup layer is: a fingerprint of words, bands of it as keys, and a rule for when two are copies."""
 
 from collections.abc import Iterator, Sequence
 from copy import copy
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,10 +23,17 @@ Settings = TypeVar("Settings", bound=DedupSettings)
 DUPLICATES = "duplicates.npy"  # three rows: duplicates in rising order, their survivors, and their similarity's bits
 
 
+class Contents(NamedTuple):
+    shingles: np.ndarray  # uint32: each document's different ones, in rising order
+    counts: np.ndarray  # of each document's shingles
+    completeness: np.ndarray  # of copies from equally good sources, the first with the highest value stays
+
+
 class Dedup(Layer[Settings]):
     """Passes a shard twice: first it writes keys, and after the global step it drops what that found."""
 
     mapped = True
+    word: type[np.unsignedinteger] = np.uint32
     words: int
     bands: int
     likeness: Likeness
@@ -37,11 +44,20 @@ class Dedup(Layer[Settings]):
     def column(self) -> str:
         return self.schema.names[0]
 
+    @property
+    def step(self) -> str:
+        return "keys" if self.rulings is None else ""
+
+    @property
+    def fingerprint_bytes(self) -> int:
+        return self.words * np.dtype(self.word).itemsize
+
     def as_column(self, fingerprints: np.ndarray) -> pa.Array:
-        return pa.Array.from_buffers(pa.binary(4 * self.words), len(fingerprints), [None, pa.py_buffer(fingerprints)])
+        buffers = [None, pa.py_buffer(fingerprints)]
+        return pa.Array.from_buffers(pa.binary(self.fingerprint_bytes), len(fingerprints), buffers)
 
     def as_matrix(self, column: pa.Array) -> np.ndarray:
-        words = np.frombuffer(column.buffers()[1] or b"", np.uint32, (column.offset + len(column)) * self.words)
+        words = np.frombuffer(column.buffers()[1] or b"", self.word, (column.offset + len(column)) * self.words)
         return words.reshape(-1, self.words)[column.offset :]
 
     def band_values(self, fingerprints: np.ndarray) -> np.ndarray:
@@ -51,13 +67,10 @@ class Dedup(Layer[Settings]):
         weights = scramble(np.arange(1, self.bands * width + 1, dtype=np.uint64)) | np.uint64(1)
         return np.einsum("dbw,bw->db", bands, weights.reshape(self.bands, width))
 
-    def shingle_sets(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
-        """(Sorted uint32 members, each document's count of them). Where there are none, the fingerprint decides."""
-        return np.empty(0, np.uint32), np.zeros(len(documents), np.int64)
-
-    def completeness(self, documents: Documents) -> np.ndarray:
-        """Of copies from equally good sources, the first with the highest value stays."""
-        return np.zeros(len(documents), np.int64)
+    def contents(self, documents: Documents) -> Iterator[Contents]:
+        """Batch by batch. Where there are no shingles, the fingerprint decides."""
+        nothing = np.zeros(len(documents), np.int64)
+        yield Contents(np.empty(0, np.uint32), nothing, nothing)
 
     def sort_keys(self, documents: Documents) -> np.ndarray | None:
         if self.rulings is not None:

@@ -45,10 +45,8 @@ class Repeats:
         keyed = runner.run(jobs)
         folders, key_count = [receipt.folder for receipt in keyed], sum(receipt.facts["keys"] for receipt in keyed)
         inputs, name = key_of(folders, earlier), f"{crawl_drop_of(shards)}/partition"
-        jobs = [
-            Job(layer, "count", f"{name}-{index}", key_of(inputs, index), partial(self.count, folders, earlier, part))
-            for index, part in enumerate(partitions(key_count))
-        ]
+        works = [partial(self.count, folders, history.folders(layer, part), part) for part in partitions(key_count)]
+        jobs = [Job(layer, "count", f"{name}-{at}", key_of(inputs, at), work) for at, work in enumerate(works)]
         counts = [receipt.folder for receipt in runner.run(jobs)]
         ruling = key_of(counts, settings)
         jobs = [

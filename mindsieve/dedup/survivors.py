@@ -17,13 +17,13 @@ class Likeness(NamedTuple):
 
     min_matches: int
     threshold: float = 1.0
-    by_bits: bool = False  # a place is a bit, not a word
+    by_bits: bool = False  # a place is one bit, not 16
 
 
 class Evidence(NamedTuple):
     """Document i has the sorted, different shingles[bounds[i]:bounds[i + 1]]."""
 
-    fingerprints: np.ndarray
+    fingerprints: np.ndarray  # uint16
     shingles: np.ndarray
     bounds: np.ndarray
 
@@ -100,9 +100,9 @@ def _matches(fingerprints: np.ndarray, one: int, other: int, by_bits: bool) -> i
     if by_bits:
         for word in range(fingerprints.shape[1]):
             bits = np.int64(fingerprints[one, word] ^ fingerprints[other, word])
-            bits -= bits >> 1 & 0x55555555
-            bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333)
-            equal += 32 - int(((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24 & 0xFF)
+            bits -= bits >> 1 & 0x5555
+            bits = (bits & 0x3333) + (bits >> 2 & 0x3333)
+            equal += 16 - int(((bits + (bits >> 4)) & 0x0F0F) * 0x0101 >> 8 & 0xFF)
     else:
         for word in range(fingerprints.shape[1]):
             equal += fingerprints[one, word] == fingerprints[other, word]

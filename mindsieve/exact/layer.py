@@ -17,7 +17,7 @@ from mindsieve.layer import Columns
 class Exact(Dedup[ExactSettings]):
     name = "exact"
     schema = pa.schema({"text_hash": pa.binary(16)})
-    words, bands, likeness = 4, 1, Likeness(min_matches=4)
+    words, bands, likeness = 4, 1, Likeness(min_matches=8)
     ignores = "templates"  # what it removes depends on the crawl drop, and would make two copies of a page differ
 
     def __init__(self, settings: ExactSettings) -> None:
@@ -26,5 +26,6 @@ class Exact(Dedup[ExactSettings]):
 
     def measure(self, documents: Documents) -> Columns:
         codes, offsets = fold_text(documents.text)
-        digests = b"".join(xxhash.xxh3_128_digest(codes[start:stop].data) for start, stop in pairwise(offsets.tolist()))
+        view = codes.data  # which is sliced faster than an array
+        digests = b"".join([xxhash.xxh3_128_digest(view[start:stop]) for start, stop in pairwise(offsets.tolist())])
         return {"text_hash": self.as_column(np.frombuffer(digests, np.uint32).reshape(-1, self.words))}

@@ -93,7 +93,7 @@ def write_text_part(
 ) -> Receipt:
     table = kept_table(workspace, shard, mask)
     if "parquet" in formats:
-        write_table(table, _place(folder, f"parquet/{name}.parquet"))
+        write_table(table, _place(folder, f"parquet/{name}.parquet"), in_blocks=False)
     if "jsonl" not in formats:
         return _seal(folder, len(table))
     with _place(folder, f"jsonl/{name}.jsonl").open("wb") as file:

@@ -1,6 +1,7 @@
 """Signatures of n-grams of units only propose pairs. The Jaccard similarity of the n-grams themselves decides."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -8,23 +9,24 @@ import pyarrow.compute as pc
 import xxhash
 
 from mindsieve.config.near import NearSettings
-from mindsieve.dedup.layer import Dedup
+from mindsieve.dedup.layer import Contents, Dedup
 from mindsieve.dedup.survivors import Likeness
 from mindsieve.documents import Documents
 from mindsieve.groups import labels
 from mindsieve.language.codes import checked_code
 from mindsieve.layer import Columns
 from mindsieve.near import minhash, simhash
-from mindsieve.near.sets import pack_units, shingle_sets, shingles_by_size, unpack_units
+from mindsieve.near.sets import shingle_sets, shingles_by_size
 from mindsieve.text.units import Units, split_units
+from mindsieve.workspace.sorted_keys import SPARE
 
 _DOUBT = 3.3  # standard errors; a pair whose signatures are further below the threshold is not verified
-_COLUMNS = {"unit_hashes": pa.large_binary(), "ngram_units": pa.int8(), "signed_chars": pa.int64()}
+_COLUMNS = {"ngram_units": pa.int8(), "signed_chars": pa.int64()}
 
 
 class Near(Dedup[NearSettings]):
     name = "near"
-    version = 2
+    version = 3
 
     def __init__(self, settings: NearSettings) -> None:
         super().__init__(settings)
@@ -37,13 +39,13 @@ class Near(Dedup[NearSettings]):
             self.band_bits = simhash.band_bits(settings.threshold, self.bands)
             places, chance = simhash.BITS, simhash.agreement(settings.threshold)
         else:
-            self.words = settings.permutations
+            self.word, self.words = np.uint16, settings.permutations
             self.bands = settings.bands or minhash.bands_for(settings.threshold, self.words)
             self.permutations = minhash.datasketch_permutations(self.words)
             places, chance = self.words, settings.threshold
         fewest = math.floor(places * chance - _DOUBT * math.sqrt(places * chance * (1 - chance)))
         self.likeness = Likeness(fewest, settings.threshold, self.is_simhash)
-        self.schema = pa.schema({"signature": pa.binary(4 * self.words), **_COLUMNS})
+        self.schema = pa.schema({"signature": pa.binary(self.fingerprint_bytes), **_COLUMNS})
 
     def models(self) -> dict[str, str]:
         return {} if self.is_simhash else {"permutations": xxhash.xxh3_128_hexdigest(self.permutations.tobytes())}
@@ -55,12 +57,11 @@ class Near(Dedup[NearSettings]):
         if self.is_simhash:
             signatures = simhash.sign(*shingle_sets(units.hashes, units.offsets, sizes))
         else:
-            signatures = np.empty((len(documents), self.words), np.uint32)
+            signatures = np.empty((len(documents), self.words), self.word)
             for some, shingles, offsets in shingles_by_size(units.hashes, units.offsets, sizes):
-                signatures[some] = minhash.sign(shingles, offsets, self.permutations)
+                signatures[some] = minhash.shorten(minhash.sign(shingles, offsets, self.permutations))
         return {
             "signature": self.as_column(signatures),
-            "unit_hashes": pack_units(units.hashes, units.offsets),
             "ngram_units": sizes,
             "signed_chars": documents.units.characters.sum(axis=1),
         }
@@ -73,13 +74,16 @@ class Near(Dedup[NearSettings]):
             return simhash.sample_bits(fingerprints, self.band_bits)
         return super().band_values(fingerprints)
 
-    def shingle_sets(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
-        return shingle_sets(*unpack_units(documents.column("unit_hashes")), documents.values("ngram_units"))
+    def sort_keys(self, documents: Documents) -> np.ndarray | None:
+        """48 bits are enough, since keys only propose pairs, and they take little more than half the disk."""
+        keys = super().sort_keys(documents)
+        return None if keys is None else keys & ~np.uint64(SPARE)
 
-    def completeness(self, documents: Documents) -> np.ndarray:
-        if self.settings.prefer == "first":
-            return super().completeness(documents)
-        return pc.binary_length(documents.column("unit_hashes")).to_numpy()
+    def contents(self, documents: Documents) -> Iterator[Contents]:
+        for batch in documents.batches():
+            units = _units(batch)
+            shingles, counts = shingle_sets(units.hashes, units.offsets, batch.values("ngram_units"))
+            yield Contents(shingles, counts, units.counts * (self.settings.prefer == "longest"))
 
 
 def _units(documents: Documents) -> Units:

@@ -32,6 +32,11 @@ def sign(shingles: np.ndarray, offsets: np.ndarray, permutations: np.ndarray) ->
     return signatures
 
 
+def shorten(signatures: np.ndarray) -> np.ndarray:
+    """16 bits for each word. Not its own low ones, which two shingles would share in every word or in none."""
+    return (signatures * np.uint32(0x9E3779B1) >> 16).astype(np.uint16)
+
+
 @kernel
 def _minima(hashes: np.ndarray, offsets: np.ndarray, permutations: np.ndarray, signatures: np.ndarray) -> None:
     """signatures[d, p] = the least of a[p] * h + b[p] modulo 2^32, over the hashes h of document d."""

@@ -1,6 +1,7 @@
 """Writes a measurement's segments, and reads any column of a shard back in row order."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.patches import PATCH, patched
 from mindsieve.workspace.shard import Shard
 
+_BLOCK_BYTES = 1 << 19  # what is unpacked to reach one row
+
 
 class DamagedTable(OSError):
     """A stored file was changed from outside, by a failed copy for instance."""
@@ -23,30 +26,48 @@ class DamagedTable(OSError):
 class Found(NamedTuple):
     """The wanted rows that one segment holds."""
 
-    values: pa.Array  # the segment's whole column
+    values: pa.Array  # the segment's whole column, or of a text only these
     at: np.ndarray  # their places in it
     is_here: np.ndarray  # for each wanted row
 
 
-def write_table(table: pa.Table, path: Path) -> None:
+def write_table(table: pa.Table, path: Path, in_blocks: bool = True) -> None:
+    """Text in small blocks can be reached by row, and is read twice as fast as in pages of many megabytes."""
     if path.suffix == ".arrow":
         with pa.OSFile(bytes(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
             writer.write_table(table.combine_chunks())
     else:
-        # A page ends only after a batch of rows, and pages of many megabytes take twice as long to read.
-        rows = min(1024, 1 + (len(table) << 18) // (table.nbytes + 1))
+        in_blocks = in_blocks and "text" in table.column_names
+        rows = 1 + len(table) * _BLOCK_BYTES // (table.nbytes + 1) if in_blocks else None
         plain = {"use_dictionary": False, "write_statistics": False}
         with path.open("wb") as file:
-            pq.write_table(table, file, compression="zstd", compression_level=1, write_batch_size=rows, **plain)
+            pq.write_table(table, file, row_group_size=rows, compression="zstd", compression_level=1, **plain)
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
-    file = pa.memory_map(bytes(path))
-    try:
+    with _mapped(path) as file:
         if path.suffix == ".arrow":
             table = pa.ipc.open_file(file).read_all()
             return table.select(columns) if columns else table
         return pq.ParquetFile(file).read(columns, use_threads=False)
+
+
+def _read_places(path: Path, column: str, places: np.ndarray) -> pa.Array:
+    """A Parquet column's values at rising places, from only the blocks that hold them."""
+    with _mapped(path) as file:
+        blocks = pq.ParquetFile(file)
+        sizes = np.array([blocks.metadata.row_group(at).num_rows for at in range(blocks.num_row_groups)], np.int64)
+        own = sizes.cumsum().searchsorted(places, "right")
+        is_needed = np.bincount(own, minlength=len(sizes)) > 0
+        values = _whole(blocks.read_row_groups(np.flatnonzero(is_needed).tolist(), [column], use_threads=False)[column])
+    return values if len(values) == len(places) else values.take(places - (sizes * ~is_needed).cumsum()[own])
+
+
+@contextmanager
+def _mapped(path: Path) -> Iterator[pa.MemoryMappedFile]:
+    file = pa.memory_map(bytes(path))
+    try:
+        yield file
     except (pa.ArrowInvalid, OSError) as error:  # the file is mapped by now, so these are about its content
         needs = ", if its raw files are still there" * (path.name == "records.parquet")
         raise DamagedTable(f"{path} is damaged; delete it, and the next run makes it again{needs}") from error
@@ -62,9 +83,7 @@ def open_documents(workspace: Workspace, shard: Shard, rows: np.ndarray | None =
     @cache
     def read(name: str) -> pa.Array | None:
         if name == "text":
-            rewriting = [found for found in shard.measurements.values() if "text" in found.columns and found.segments]
-            rewrites = tuple(tuple(workspace.store / name for name in found.segments) for found in rewriting)
-            return _text(workspace.store / shard.records, rewrites)
+            return _text(workspace.store / shard.records, _rewrites(workspace, shard))
         if shard.measurement_of(name) and name != "domain":
             return pick(workspace, shard, name, np.arange(shard.rows))
         records = read_table(workspace.store / shard.records, [name])
@@ -80,6 +99,14 @@ def pick(workspace: Workspace, shard: Shard, column: str, rows: np.ndarray) -> p
     return _pick(_segments(workspace, shard, column), column, rows)
 
 
+def pick_text(workspace: Workspace, shard: Shard, rows: np.ndarray) -> pa.Array:
+    """The text of a few rising rows, without reading that of the whole shard."""
+    text = _read_places(workspace.store / shard.records, "text", rows)
+    for segments in _rewrites(workspace, shard):
+        text = _rewritten(text, segments, rows)
+    return text
+
+
 def find_rows(workspace: Workspace, shard: Shard, column: str, rows: np.ndarray) -> Iterator[Found]:
     """Like `pick`, but copies nothing."""
     return _find_rows(_segments(workspace, shard, column), column, rows)
@@ -93,11 +120,15 @@ def _segments(workspace: Workspace, shard: Shard, column: str) -> list[Path]:
 
 def _find_rows(segments: Sequence[Path], column: str, rows: np.ndarray) -> Iterator[Found]:
     for path in segments:
-        segment = read_table(path, ["row", column])
+        segment = read_table(path, ["row"] if column == "text" else ["row", column])
         covered = segment["row"].to_numpy()
         at = np.searchsorted(covered, rows)
         is_here = np.append(covered, -1)[at] == rows
-        yield Found(_whole(segment[column]), at[is_here], is_here)
+        if column == "text":
+            wanted, at = np.unique(at[is_here], return_inverse=True)
+            yield Found(_read_places(path, column, wanted), at, is_here)
+        else:
+            yield Found(_whole(segment[column]), at[is_here], is_here)
 
 
 def _pick(segments: Sequence[Path], column: str, rows: np.ndarray) -> pa.Array:
@@ -111,18 +142,27 @@ def _pick(segments: Sequence[Path], column: str, rows: np.ndarray) -> pa.Array:
     return pa.concat_arrays(pieces).take(pa.array(places, mask=places < 0))
 
 
+def _rewrites(workspace: Workspace, shard: Shard) -> tuple[tuple[Path, ...], ...]:
+    rewriting = [found for found in shard.measurements.values() if "text" in found.columns and found.segments]
+    return tuple(tuple(workspace.store / name for name in found.segments) for found in rewriting)
+
+
 @lru_cache(maxsize=4)  # a worker takes a shard through several layers in a row
 def _text(records: Path, rewrites: tuple[tuple[Path, ...], ...]) -> pa.Array:
     if not rewrites:
         return _whole(read_table(records, ["text"])["text"])
     before = _text(records, rewrites[:-1])
-    changed = _pick(rewrites[-1], "text", np.arange(len(before)))
+    return _rewritten(before, rewrites[-1], np.arange(len(before)))
+
+
+def _rewritten(before: pa.Array, segments: Sequence[Path], rows: np.ndarray) -> pa.Array:
+    changed = _pick(segments, "text", rows)
     if changed.null_count == len(before):
         return before
     try:
         return patched(before, changed) if changed.type == PATCH else pc.coalesce(changed, before)
     except ValueError as error:
-        folder = rewrites[-1][0].parent
+        folder = segments[0].parent
         raise DamagedTable(f"{folder} was made for another text; delete it, and the next run makes it again") from error
 
 

@@ -52,6 +52,15 @@ class Shard:
         keys = [self.records.rpartition("/")[0], *(found.key for found in others.values() if "text" in found.columns)]
         return replace(self, text_key=keys[-1], measurements=others)
 
+    def only(self, layer: str) -> "Shard":
+        """With no more than the layer's columns, its keys and the text that it saw, for a job that holds many."""
+        names = list(self.measurements)
+        earlier = names[: names.index(layer)] if layer in names else []
+        needed = [name for name in earlier if "text" in self.measurements[name].columns] + [layer]
+        measurements = {name: self.measurements[name] for name in needed if name in names}
+        keys = {layer: self.sorted_keys[layer]}
+        return replace(self, verdicts=[], dropped={}, measurements=measurements, sorted_keys=keys, evidence=[])
+
     def files(self) -> list[str]:
         """Those that readers need."""
         segments = [name for found in self.measurements.values() for name in found.segments]

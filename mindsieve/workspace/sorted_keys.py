@@ -3,14 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from mindsieve.workspace.columns import live_rows
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 
 KEYS_A_PARTITION = 4_000_000
+_SPARE_BITS = 16
+SPARE = (1 << _SPARE_BITS) - 1  # if no key of a file has these bits, they hold those of its owner
+_KEYS, _OWNERS, _PACKED, _HIGHS = "keys.npy", "owners.npy", "packed.npy", "highs.npy"
 
 
 @dataclass(frozen=True)
@@ -30,25 +35,74 @@ def partitions(key_count: int) -> list[KeyRange]:
     return [KeyRange((index << 64) // count, ((index + 1) << 64) // count - 1) for index in range(count)]
 
 
+def overlapping(folders: list[str], part: KeyRange) -> list[str]:
+    """Of one folder for each of the `partitions`, those that can hold a key of `part`."""
+    first, last = (((key + 1) * len(folders) - 1) >> 64 for key in (part.first, part.last))
+    return folders[first : last + 1]
+
+
 def write_sorted(folder: Path, keys: np.ndarray, owners: np.ndarray) -> None:
-    order = np.argsort(keys)
-    np.save(folder / "keys.npy", keys[order])
-    np.save(folder / "owners.npy", owners[order])
+    if not len(keys) or np.bitwise_or.reduce(keys) & SPARE:
+        order = np.argsort(keys)
+        np.save(folder / _KEYS, keys[order])
+        np.save(folder / _OWNERS, owners[order])
+        return
+    words, highs = keys | owners.astype(np.uint16), pa.array(owners >> _SPARE_BITS).dictionary_encode()
+    np.save(folder / _HIGHS, highs.dictionary.to_numpy())
+    if len(highs.dictionary) == 1:
+        np.save(folder / _PACKED, np.sort(words))
+    else:
+        order = np.argsort(words)
+        np.save(folder / _PACKED, words[order])
+        np.save(folder / _OWNERS, highs.indices.to_numpy().astype(np.min_scalar_type(len(highs.dictionary)))[order])
+
+
+@dataclass(frozen=True)
+class SortedKeys:
+    """What `write_sorted` wrote, mapped. Equal keys are in no particular order."""
+
+    words: Any  # the keys, with their owners' low bits in the `spare` ones
+    owners: Any  # or, with spare bits, the places of their high bits in `highs`; None if that has but one
+    highs: np.ndarray | None = None
+
+    @classmethod
+    def open(cls, folder: Path) -> "SortedKeys":
+        if (folder / _KEYS).exists():
+            return cls(np.load(folder / _KEYS, mmap_mode="r"), np.load(folder / _OWNERS, mmap_mode="r"))
+        highs = np.load(folder / _HIGHS)
+        owners = np.load(folder / _OWNERS, mmap_mode="r") if len(highs) > 1 else None
+        return cls(np.load(folder / _PACKED, mmap_mode="r"), owners, highs)
+
+    @property
+    def spare(self) -> int:
+        return 0 if self.highs is None else SPARE
+
+    def span(self, part: KeyRange) -> slice:
+        before = np.uint64(part.first - 1 | self.spare) if part.first else None
+        start = 0 if before is None else self.words.searchsorted(before, "right")
+        return slice(start, self.words.searchsorted(np.uint64(part.last | self.spare), "right"))
+
+    def take(self, places: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        """(keys, owners), which may still be mapped."""
+        words = np.asarray(self.words)[places]
+        owners = 0 if self.owners is None else np.asarray(self.owners)[places]
+        if self.highs is None:
+            return words, np.asarray(owners)
+        return words & ~np.uint64(SPARE), (self.highs << _SPARE_BITS)[owners] | words.astype(np.uint16)
 
 
 def read_sorted(folder: Path) -> tuple[np.ndarray, np.ndarray]:
-    """(keys, owners), mapped. Equal keys are in no particular order."""
-    return np.load(folder / "keys.npy", mmap_mode="r"), np.load(folder / "owners.npy", mmap_mode="r")
+    return SortedKeys.open(folder).take(slice(None))
 
 
 def read_range(workspace: Workspace, folders: Iterable[str], part: KeyRange) -> tuple[np.ndarray, np.ndarray]:
     """The keys in `part` of all the folders, unsorted, and their owners."""
     all_keys, all_owners = [], []
     for folder in folders:
-        keys, owners = read_sorted(workspace.store / folder)
-        span = part.within(keys)
-        all_keys.append(np.array(keys[span]))  # a copy, since every mapping holds a file open
-        all_owners.append(np.array(owners[span]))
+        stored = SortedKeys.open(workspace.store / folder)
+        keys, owners = stored.take(stored.span(part))
+        all_keys.append(np.array(keys))  # a copy, since every mapping holds a file open
+        all_owners.append(np.array(owners))
     return np.concatenate(all_keys), np.concatenate(all_owners)
 
 
