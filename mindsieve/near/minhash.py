@@ -40,9 +40,17 @@ def shorten(signatures: np.ndarray) -> np.ndarray:
 @kernel
 def _minima(hashes: np.ndarray, offsets: np.ndarray, permutations: np.ndarray, signatures: np.ndarray) -> None:
     """signatures[d, p] = the least of a[p] * h + b[p] modulo 2^32, over the hashes h of document d."""
+    multipliers, addends = permutations[0], permutations[1]
     for document in range(len(signatures)):
-        for permutation in range(permutations.shape[1]):
-            a, b, least = permutations[0, permutation], permutations[1, permutation], np.uint32(0xFFFFFFFF)
-            for at in range(np.uint64(offsets[document]), np.uint64(offsets[document + 1])):
-                least = min(least, np.uint32(a * hashes[at] + b))
-            signatures[document, permutation] = least
+        least, last = signatures[document], offsets[document + 1] - 1
+        least[:] = 0xFFFFFFFF
+        # Eight hashes stay in registers while the loop over permutations is vectorised, however short the document.
+        for at in range(offsets[document], last + 1, 8):
+            h0, h1, h2, h3 = hashes[at], hashes[min(at + 1, last)], hashes[min(at + 2, last)], hashes[min(at + 3, last)]
+            h4, h5 = hashes[min(at + 4, last)], hashes[min(at + 5, last)]
+            h6, h7 = hashes[min(at + 6, last)], hashes[min(at + 7, last)]
+            for p in range(len(least)):
+                a, b = multipliers[p], addends[p]
+                low = min(np.uint32(a * h0 + b), np.uint32(a * h1 + b), np.uint32(a * h2 + b), np.uint32(a * h3 + b))
+                high = min(np.uint32(a * h4 + b), np.uint32(a * h5 + b), np.uint32(a * h6 + b), np.uint32(a * h7 + b))
+                least[p] = min(least[p], low, high)
