@@ -10,7 +10,7 @@ from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
 from mindsieve.extract import WEIGHTS
 from mindsieve.extract.deadline import OutOfTime
-from mindsieve.extract.pdf_pass import PdfPass
+from mindsieve.extract.pdf_pass import PdfPass, has_status
 from mindsieve.layer import Columns, Hit, Layer
 from mindsieve.workspace.keys import digest_of
 
@@ -73,12 +73,16 @@ class Extract(Layer[ExtractSettings]):
         return (text, "ok") if text.strip() else ("", "empty")
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
-        status, sizes = documents.values("extract_status"), documents.values("page_bytes").astype(float)
+        sizes = documents.values("page_bytes").astype(float)
         max_bytes = self.settings.max_page_mb * 1e6
         heavy = sizes > max_bytes  # otherwise it is the tags that are too many
         value = np.where(heavy, sizes, documents.values("page_tags"))
-        yield Hit("too_large", status == "too_large", value, np.where(heavy, max_bytes, self.settings.max_tags))
-        yield Hit("too_deep", status == "too_deep", documents.values("page_depth"), self.settings.max_depth)
+        yield Hit(
+            "too_large", has_status(documents, "too_large"), value, np.where(heavy, max_bytes, self.settings.max_tags)
+        )
+        yield Hit(
+            "too_deep", has_status(documents, "too_deep"), documents.values("page_depth"), self.settings.max_depth
+        )
         for rule in ("too_tangled", "timeout", "failed", "empty"):
-            yield Hit(rule, status == rule)
+            yield Hit(rule, has_status(documents, rule))
         yield from PdfPass(self.settings, self.schema).decide(documents)

@@ -52,9 +52,8 @@ class PdfPass(Layer[ExtractSettings]):
         return {name: pa.nulls(len(texts)) for name in self.schema.names} | {"text": texts, "extract_status": statuses}
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
-        status = documents.values("extract_status")
         for rule in _RULES:
-            if (dropped := status == rule).any():
+            if (dropped := has_status(documents, rule)).any():
                 yield Hit(rule, dropped)
 
     def _read(self, data: bytes) -> tuple[str, str]:
@@ -73,6 +72,13 @@ class PdfPass(Layer[ExtractSettings]):
 
     def _from_ocr(self, documents: Documents) -> np.ndarray:
         return (self._listed(documents) | (not self.settings.repair_sources)) & self.settings.ocr
+
+
+def has_status(documents: Documents, status: str) -> np.ndarray:
+    column = documents.column("extract_status")
+    if column.null_count == len(column):  # a shard of plain text
+        return np.zeros(len(column), bool)
+    return column.to_numpy(zero_copy_only=False) == status
 
 
 def _has_form_feed(text: pa.LargeStringArray) -> np.ndarray:

@@ -7,6 +7,7 @@ from mindsieve.locations import identity, look_at
 from mindsieve.workspace.ledger import Bundle, InputFile, Ledger
 
 _USUAL_COMPRESSION = 3
+_MOST_FILES = 8_000  # in a bundle; opening so many takes about as long as reading a shard
 _COMPRESSED = (".gz", ".zst", ".zstd", ".bz2", ".xz", ".zip", ".tgz", ".parquet")
 
 
@@ -64,7 +65,7 @@ def _bundles(files: Sequence[NamedFile], shard_bytes: int) -> Iterator[Bundle]:
     total = 0
     for file in files:
         size = file.size * (_USUAL_COMPRESSION if file.location.lower().endswith(_COMPRESSED) else 1)
-        if bundle and total + size / 2 > shard_bytes:
+        if bundle and (total + size / 2 > shard_bytes or len(bundle) == _MOST_FILES):
             yield Bundle(bundle)
             bundle, total = [], 0
         bundle.append(InputFile(file.location, file.name, file.source, file.stamp, file.stamp))

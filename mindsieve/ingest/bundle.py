@@ -1,6 +1,8 @@
-"""Reads a bundle of files into shards, holding about two shards' worth at a time."""
+"""Reads a bundle of files into shards, holding about three shards' worth at a time."""
 
+import io
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 from itertools import groupby
@@ -12,15 +14,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.ingest.formats import read_records
-from mindsieve.ingest.record import DAMAGED_FILE, EXPANSION_LIMIT, Record
-from mindsieve.ingest.schema import printable, to_table
+from mindsieve.ingest.digesting import DigestingFile
+from mindsieve.ingest.formats import read_in_bulk
+from mindsieve.ingest.record import DAMAGED_FILE, EXPANSION_LIMIT, Record, Records
+from mindsieve.ingest.schema import printable, tabulate, with_files
 from mindsieve.layer import Hit
 from mindsieve.locations import local_copy, look_at
 from mindsieve.workspace.columns import read_table, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt, read_receipt
-from mindsieve.workspace.keys import digest_of, key_of
+from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Bundle, InputFile
 from mindsieve.workspace.shard import add_counts
 from mindsieve.workspace.verdicts import write_decision
@@ -48,21 +51,30 @@ def _reader_key(settings: IngestSettings) -> str:
 
 def _read_bundle(bundle: Bundle, settings: IngestSettings, workspace: Workspace, folder: Path) -> Receipt:
     files: dict[str, Any] = {}
-    shards: list[dict[str, Any]] = []
-    problems: dict[str, str] = {}
+    written: list[Future[tuple[dict[str, Any], dict[str, str]]]] = []
     tables = _tables(bundle, settings, workspace, files)
-    for number, table in enumerate(_cut_evenly(tables, settings.shard_mb * 1e6)):
-        (place := folder / str(number)).mkdir()
-        write_table(table, place / RECORDS)
-        faults = table["fault"].to_numpy()
-        hits = [Hit(fault, faults == fault) for fault in pc.unique(table["fault"].drop_null()).to_pylist()]
-        decision = write_decision(place, "ingest", np.arange(len(table)), hits)
-        shards.append({"rows": len(table), "decision": asdict(decision)})
-        problems = dict(_problems(table)) | problems
+    # One task reads a file, however large. Compressing is half of that work, and can use a core that would idle.
+    with ThreadPoolExecutor(1) as writer:
+        for number, table in enumerate(_cut_evenly(tables, settings.shard_mb * 1e6)):
+            if written:
+                written[-1].result()
+            written.append(writer.submit(_write_shard, table, folder / str(number)))
+    shards = [each.result()[0] for each in written]
+    problems = dict(problem for each in reversed(written) for problem in each.result()[1].items())
     entered = sum(shard["rows"] for shard in shards)
     hits_by_rule = add_counts(*(shard["decision"]["hits"] for shard in shards))
     facts = {"shards": shards, "files": files, "notes": sorted(problems.values()), "shards_measured": len(shards)}
     return Receipt(entered, entered - sum(hits_by_rule.values()), hits_by_rule, entered, facts)
+
+
+def _write_shard(table: pa.Table, place: Path) -> tuple[dict[str, Any], dict[str, str]]:
+    """Gives the shard's facts and its problems."""
+    place.mkdir()
+    write_table(table, place / RECORDS)
+    faults = table["fault"]
+    hits = [Hit(fault, faults.to_numpy() == fault) for fault in pc.unique(faults.drop_null()).to_pylist()]
+    decision = write_decision(place, "ingest", np.arange(len(table)), hits)
+    return {"rows": len(table), "decision": asdict(decision)}, dict(_problems(table)) if hits else {}
 
 
 def _problems(table: pa.Table) -> Iterator[tuple[str, str]]:
@@ -82,23 +94,22 @@ def _tables(
     """
     stored = read_receipt(workspace, bundle.stored) if bundle.stored else None
     before, reader = stored.facts["files"] if stored else {}, _reader_key(settings)
+    scratch = workspace.store / "tmp"
 
     def is_copied(file: InputFile) -> bool:
-        has_copy = file.path in before and before[file.path]["edition"] == file.edition
-        if has_copy and (before[file.path]["reader"] == reader or file.superseded):
-            return True
-        is_gone = file.superseded or look_at(file.path) is None
-        if is_gone and not has_copy:
-            raise FileNotFoundError(f"{file.path} is gone and was not read; put it back, or `mindsieve forget` it")
-        return is_gone
+        if file.path not in before or before[file.path]["edition"] != file.edition:
+            return False
+        return before[file.path]["reader"] == reader or file.superseded or look_at(file.path) is None
 
-    def raw_records(file: InputFile) -> Iterator[Record]:
+    def raw_records(file: InputFile) -> Iterator[Record | Records]:
         at_start, count = look_at(file.path), 0
-        with local_copy(file.path, workspace.store / "tmp") as path:
-            digest = digest_of(path)
-            for record in read_records(path, settings):
-                count += 1
+        if file.superseded or at_start is None:
+            raise FileNotFoundError(f"{file.path} is gone and was not read; put it back, or `mindsieve forget` it")
+        with local_copy(file.path, scratch) as path, io.BufferedReader(raw := DigestingFile(path)) as opened:
+            for record in read_in_bulk(path, opened, settings):
+                count += len(record.table) if isinstance(record, Records) else 1
                 yield record
+            digest = raw.digest()
         if look_at(file.path) != at_start:
             raise OSError(f"{file.path} changed while it was being read; run again once it is complete")
         files[file.path] = {"edition": file.edition, "reader": reader, "digest": digest, "records": count}
@@ -109,7 +120,7 @@ def _tables(
             files |= {path: before[path] for path in paths}
             yield from _stored_tables(workspace, stored, paths)
         else:
-            yield from map(to_table, _chunks((file, raw_records(file)) for file in neighbours))
+            yield from _gathered((file, record) for file in neighbours for record in raw_records(file))
 
 
 def _stored_tables(workspace: Workspace, stored: Receipt, paths: list[str]) -> Iterator[pa.Table]:
@@ -120,19 +131,27 @@ def _stored_tables(workspace: Workspace, stored: Receipt, paths: list[str]) -> I
             yield read_table(path).filter(own)
 
 
-def _chunks(files: Iterable[tuple[InputFile, Iterable[Record]]]) -> Iterator[list[tuple[InputFile, list[Record]]]]:
-    chunk: list[tuple[InputFile, list[Record]]] = []
+def _gathered(found: Iterable[tuple[InputFile, Record | Records]]) -> Iterator[pa.Table]:
+    """Tables of the records in their order, those that come one by one a megabyte at a time."""
+    held: list[tuple[InputFile, Record]] = []
     size = 0
-    for file, records in files:
-        chunk.append((file, own := []))
-        for record in records:
-            own.append(record)
+    for file, record in found:
+        if isinstance(record, Record):
+            held.append((file, record))
             size += len(record.text or record.page or record.pdf or "") + len(record.fields or b"") + _RECORD_BYTES
-            if size >= _CHUNK_CHARACTERS:
-                yield chunk
-                chunk, size = [(file, own := [])], 0
-    if size:
-        yield chunk
+        if held and (size >= _CHUNK_CHARACTERS or isinstance(record, Records)):
+            yield _table(held)
+            held, size = [], 0
+        if isinstance(record, Records):
+            yield with_files(record.table, [file], np.zeros(len(record.table), np.int64))
+    if held:
+        yield _table(held)
+
+
+def _table(held: list[tuple[InputFile, Record]]) -> pa.Table:
+    runs = [list(run) for _, run in groupby((file for file, _ in held), id)]
+    file_of = np.arange(len(runs)).repeat([len(run) for run in runs])
+    return with_files(tabulate([record for _, record in held]), [run[0] for run in runs], file_of)
 
 
 def _cut_evenly(tables: Iterable[pa.Table], shard_bytes: float) -> Iterator[pa.Table]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.ingest.damage import Damaged
-from mindsieve.ingest.record import DAMAGED_FILE, EXPANSION_LIMIT, Record
+from mindsieve.ingest.record import DAMAGED_FILE, EXPANSION_LIMIT, Record, Records
 
 if TYPE_CHECKING:
     from mindsieve.ingest.content import Content
@@ -33,6 +33,7 @@ _ENDINGS = {
     "ps1 bat sql proto cmake tex",
 }
 _READERS = {f".{ending}": reader for reader, endings in _ENDINGS.items() for ending in endings.split()}
+_IN_BULK = {"jsonl.read": "jsonl.read_in_bulk"}
 _COMPRESSIONS = (".gz", ".zst", ".zstd", ".bz2", ".xz")
 _FREE_BYTES = 1e9  # so that one oversized record in a small file costs only itself
 
@@ -55,26 +56,45 @@ def reader_of(name: str) -> str | None:
 
 def read_records(path: Path, settings: IngestSettings) -> Iterator[Record]:
     """A Record for each of the file's records, in order. Bad content never raises; a failing disk raises OSError."""
-    from mindsieve.ingest.content import Allowance, Content, Overexpanded
-
-    if not is_readable(path):
-        raise ValueError(f"{path} is of no known format; the known endings are {', '.join(KNOWN_SUFFIXES)}")
-    record = Record(0)
+    reader = _known_reader(path)
     with path.open("rb") as file:
-        most = settings.max_expansion * os.fstat(file.fileno()).st_size + _FREE_BYTES
-        try:
-            for record in read_content(Content(path.name, file, Allowance(most)), settings):
-                yield record
-        except Overexpanded:
-            detail = f"unpacks to over {most / 1e6:,.0f} MB, and the rest was not read; raise ingest.max_expansion"
-            yield Record(record.position + 1, reason=EXPANSION_LIMIT, detail=detail)
+        yield from _read_file(path, file, settings, reader)
+
+
+def read_in_bulk(path: Path, file: IO[bytes], settings: IngestSettings) -> Iterator[Record | Records]:
+    """The same records of an open file, many at once where its format has a reader for that."""
+    reader = _known_reader(path)
+    return _read_file(path, file, settings, _IN_BULK.get(reader, reader))
 
 
 def read_content(content: "Content", settings: IngestSettings) -> Iterator[Record]:
+    return _read_content(content, settings, reader_of(content.name))
+
+
+def _known_reader(path: Path) -> str:
+    if reader := reader_of(path.name):
+        return reader
+    raise ValueError(f"{path} is of no known format; the known endings are {', '.join(KNOWN_SUFFIXES)}")
+
+
+def _read_file(path: Path, file: IO[bytes], settings: IngestSettings, reader: str) -> Iterator[Any]:
+    from mindsieve.ingest.content import Allowance, Content, Overexpanded
+
+    record = Record(0)
+    most = settings.max_expansion * os.fstat(file.fileno()).st_size + _FREE_BYTES
+    try:
+        for record in _read_content(Content(path.name, file, Allowance(most)), settings, reader):
+            yield record
+    except Overexpanded:
+        detail = f"unpacks to over {most / 1e6:,.0f} MB, and the rest was not read; raise ingest.max_expansion"
+        yield Record(record.position + 1, reason=EXPANSION_LIMIT, detail=detail)
+
+
+def _read_content(content: "Content", settings: IngestSettings, reader: str | None) -> Iterator[Any]:
     """A reader that raises Damaged gets one last record, which stands for the rest."""
     record = Record(0)
     try:
-        for record in _load(reader_of(content.name))(content, settings):
+        for record in _load(reader)(content, settings):
             yield record
     except Damaged as damage:
         yield Record(record.position + 1, reason=DAMAGED_FILE, detail=str(damage))

@@ -1,19 +1,23 @@
-"""Reads JSON Lines and JSON arrays. Holds one record at a time, and never more of it than the record limit."""
+"""Reads JSON Lines and JSON arrays. Holds a megabyte at a time, and never more of a record than the record limit."""
 
 import codecs
+import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
+from typing import TypeVar
 
+import numpy as np
 import orjson
+import pyarrow as pa
 
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.ingest.content import Content
 from mindsieve.ingest.damage import Damaged
 from mindsieve.ingest.fields import TOO_DEEP, from_fields, over_limit
 from mindsieve.ingest.lenient import parse_leniently
-from mindsieve.ingest.lines import BUFFER, line_reader, start_and_chunks
-from mindsieve.ingest.record import DAMAGED_FILE, Record
+from mindsieve.ingest.lines import start_and_chunks
+from mindsieve.ingest.record import DAMAGED_FILE, Record, Records
 
 _ARRAY = re.compile(r'\s*+\[\s*+[{"\]]')
 _ARRAY_THEN_OBJECTS = re.compile(r"\s*+\[[^\n]*\][ \r]*\n\s*+\{")
@@ -21,9 +25,26 @@ _INDENTED_OBJECT = re.compile(r'\s*+\{[ \t\r]*+\n\s*+"')
 _OBJECT_LINE = re.compile(r'^[ \t]*\{[ \t]*"', re.M)
 _LINES_TO_JUDGE = 20
 _HUGE_FLOAT = re.compile(rb"\de\+?\d{2,}[,\]}]")  # what orjson makes of an integer beyond 64 bits
+_LABELS = ("id", "source", "url", "domain")  # in the order in which `from_fields` takes them
+_LEAST_BULK, _MOST_BULK = 1 << 15, 1 << 23  # bytes; a table does not pay for a few lines, nor for one huge one
+
+Found = TypeVar("Found")
 
 
 def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
+    return _read(content, settings, _one_by_one)
+
+
+def read_in_bulk(content: Content, settings: IngestSettings) -> Iterator[Record | Records]:
+    return _read(content, settings, _in_bulk)
+
+
+def _read(
+    content: Content,
+    settings: IngestSettings,
+    read_block: Callable[[bytes, int, str, IngestSettings], Generator[Found, None, int]],
+) -> Iterator[Record | Found]:
+    """`read_block` takes whole lines and the number of the one before them, and returns that of their last."""
     start, chunks = start_and_chunks(content)
     unit = "line"
     if (_ARRAY.match(start) and not _ARRAY_THEN_OBJECTS.match(start)) or _INDENTED_OBJECT.match(start):
@@ -32,31 +53,85 @@ def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
         unit, chunks = "record", as_lines(chunks)
     elif start.strip().count("\n") >= _LINES_TO_JUDGE and not _OBJECT_LINE.search(start):
         raise Damaged("not JSON Lines: none of the first lines is a JSON object")
-    stream, reader = line_reader(chunks)
-    limit = settings.max_record_bytes
-    number = 0
-    while line := reader.readline(limit + 1):
+    number, held, damage = 0, bytearray(), None
+    try:
+        for chunk in chunks:
+            if end := chunk.rfind(b"\n") + 1:
+                number = yield from read_block(
+                    b"".join([held, chunk[:end]]) if held else chunk[:end], number, unit, settings
+                )
+                held = bytearray(chunk[end:])
+            elif len(held) <= settings.max_record_bytes:  # the start of a longer line is enough to refuse it
+                held += chunk
+    except Damaged as error:
+        damage = str(error)
+    if held:
         number += 1
-        ended = line.endswith(b"\n")
-        if not ended and len(line) > limit:
-            while line and not line.endswith(b"\n"):
-                line = reader.readline(BUFFER)
-            yield Record(number, reason="too_large", detail=f"{unit} {number}: {over_limit(settings)}")
-            continue
-        if line.isspace():
-            continue
-        try:
-            record = _record(number, unit, line, settings)
-        except (ValueError, ArithmeticError, RecursionError) as error:
-            if not ended:
-                cause = stream.damage or f"the file ends in an unfinished line ({_why_not_json(error)})"
-                yield Record(number, reason=DAMAGED_FILE, detail=f"{unit} {number}: {cause}")
+        if last := _line(number, unit, bytes(held), settings, damage):
+            yield last
+            if last.reason == DAMAGED_FILE:
                 return
-            record = Record(number, reason="unreadable", detail=f"{unit} {number}: {_why_not_json(error)}")
-        if record:
+    if damage:
+        yield Record(number + 1, reason=DAMAGED_FILE, detail=f"{unit} {number + 1}: {damage}")
+
+
+def _one_by_one(block: bytes, number: int, unit: str, settings: IngestSettings) -> Generator[Record, None, int]:
+    for line in io.BytesIO(block):
+        number += 1
+        if record := _line(number, unit, line, settings):
             yield record
-    if stream.damage:
-        yield Record(number + 1, reason=DAMAGED_FILE, detail=f"{unit} {number + 1}: {stream.damage}")
+    return number
+
+
+def _in_bulk(block: bytes, number: int, unit: str, settings: IngestSettings) -> Generator[Record | Records, None, int]:
+    if not _LEAST_BULK <= len(block) <= _MOST_BULK:
+        return (yield from _one_by_one(block, number, unit, settings))
+    from mindsieve.ingest.plain_lines import parse  # loads numba
+    from mindsieve.ingest.schema import tabulate, tabulate_texts
+
+    names = tuple(getattr(settings, f"{column}_field") for column in ("text", *_LABELS))
+    borders, ordinary, (text, *labels), others = parse(block, names, settings.max_record_bytes)
+    fields = others.view(pa.large_binary())
+    if fields.null_count < len(fields):
+        rewritten = [members and _rewritten(members) for members in fields.to_pylist()]
+        ordinary &= [members != b"" for members in rewritten]
+        fields = pa.array(rewritten, fields.type)
+    table = tabulate_texts(
+        position=pa.array(np.arange(len(text)) + number + 1),
+        text=text,
+        fields=fields,
+        **dict(zip(_LABELS, labels, strict=True)),
+    )
+    if not ordinary.all():
+        lines = ((at + 1, block[borders[at] : borders[at + 1]]) for at in np.flatnonzero(~ordinary).tolist())
+        records = [record for at, line in lines if (record := _line(number + at, unit, line, settings))]
+        table = pa.concat_tables([table.filter(ordinary), tabulate(records)]).sort_by("position")
+    if len(table):
+        yield Records(table["position"][-1].as_py(), table)
+    return number + len(text)
+
+
+def _rewritten(members: bytes) -> bytes:
+    """A line's other fields as they are stored. Empty if the line needs a closer look."""
+    try:
+        fields = orjson.dumps(orjson.loads(members))
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return b""
+    return b"" if _HUGE_FLOAT.search(fields) else fields
+
+
+def _line(number: int, unit: str, line: bytes, settings: IngestSettings, damage: str | None = None) -> Record | None:
+    """None for a blank line. `damage` is why the file ends in this line."""
+    ended = line.endswith(b"\n")
+    if len(line) - ended > settings.max_record_bytes:
+        return Record(number, reason="too_large", detail=f"{unit} {number}: {over_limit(settings)}")
+    try:
+        return None if line.isspace() else _record(number, unit, line, settings)
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        if ended:
+            return Record(number, reason="unreadable", detail=f"{unit} {number}: {_why_not_json(error)}")
+        cause = damage or f"the file ends in an unfinished line ({_why_not_json(error)})"
+        return Record(number, reason=DAMAGED_FILE, detail=f"{unit} {number}: {cause}")
 
 
 def _record(number: int, unit: str, line: bytes, settings: IngestSettings) -> Record | None:

@@ -1,6 +1,9 @@
 """What a reader makes of one record of an input file."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 DAMAGED_FILE = "damaged_file"  # the reason of the one record that stands for a file's unreadable remainder
 EXPANSION_LIMIT = "expansion_limit"  # likewise, for the remainder of a file that unpacks to too much
@@ -21,3 +24,10 @@ class Record(NamedTuple):
     detail: str | None = None  # place and cause, as in "line 2: unexpected end of data"; never corpus text
     pdf: bytes | None = None  # a whole PDF file, for `extract`
     is_code: bool = False  # the text is a source file
+
+
+class Records(NamedTuple):
+    """Many records at once, which spares a reader a Python object for each."""
+
+    position: int  # the last one's
+    table: "pa.Table"  # as `schema.tabulate` makes it

@@ -31,6 +31,7 @@ SCHEMA = pa.schema(
         "detail": pa.large_string(),
     }
 )
+_OWN = pa.schema([column for column in SCHEMA if column.name not in ("file", "lot")])
 _SUFFIXES = re.compile(r"\.[^/]*$")
 
 
@@ -39,32 +40,49 @@ def printable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def to_table(chunk: Sequence[tuple[InputFile, list[Record]]]) -> pa.Table:
-    """Takes several files at once, since a table for each of 100,000 small ones would cost more than reading them."""
-    records = [record for _, some in chunk for record in some]
-    file_of = np.arange(len(chunk)).repeat([len(some) for _, some in chunk])
-    paths, names, sources = (
-        [printable(getattr(file, part)) for file, _ in chunk] for part in ("path", "name", "source")
-    )
-    owners = file_of.tolist()
-    text = pa.array([record.text or record.page or "" for record in records], pa.large_string())
-    positions = np.array([record.position for record in records], np.uint64)
-    sizes = pc.binary_length(text).to_numpy().astype(np.uint64)
-    stems = np.array([xxhash.xxh3_64_intdigest(_SUFFIXES.sub("", name).encode()) for name in names], np.uint64)
+def tabulate(records: Sequence[Record]) -> pa.Table:
+    """The columns that do not depend on the file."""
     columns = {
-        "file": pa.array(paths).take(file_of),
-        "position": positions.astype(np.int64),
-        "id": [record.id or f"{names[at]}:{record.position}" for record, at in zip(records, owners, strict=True)],
-        "source": [record.source or sources[at] for record, at in zip(records, owners, strict=True)],
+        "position": [record.position for record in records],
+        "id": [record.id or None for record in records],
+        "source": [record.source or None for record in records],
         "url": [record.url for record in records],
         "domain": [record.domain for record in records],
-        "text": text,
+        "text": [record.text or record.page or "" for record in records],
         "is_page": [record.page is not None for record in records],
-        "pdf": pa.array([record.pdf for record in records], pa.large_binary()),
+        "pdf": [record.pdf for record in records],
         "is_code": [record.is_code for record in records],
         "fields": [record.fields for record in records],
-        "lot": scramble(scramble(positions + stems[file_of]) + sizes),
         "fault": [record.reason for record in records],
         "detail": [record.detail for record in records],
+    }
+    return pa.table(columns, _OWN)
+
+
+def tabulate_texts(**columns: pa.Array) -> pa.Table:
+    """Likewise for sound records of plain text, from the columns that they have."""
+    count = len(columns["text"])
+    columns |= dict.fromkeys(("is_page", "is_code"), pa.array(np.zeros(count, bool)))
+    return pa.table(
+        [columns[each.name] if each.name in columns else pa.nulls(count, each.type) for each in _OWN], schema=_OWN
+    )
+
+
+def with_files(table: pa.Table, files: Sequence[InputFile], file_of: np.ndarray) -> pa.Table:
+    """Takes several files at once, since a table for each of 100,000 small ones would cost more than reading them."""
+    paths, names, sources = ([printable(getattr(file, part)) for file in files] for part in ("path", "name", "source"))
+    ids, text = table["id"], pa.large_string()
+    if ids.null_count:
+        places = pa.array(names, text).take(file_of), table["position"].cast(text)
+        ids = pc.coalesce(ids, pc.binary_join_element_wise(*places, pa.scalar(":", text)))
+    positions, sizes = (
+        each.to_numpy().astype(np.uint64) for each in (table["position"], pc.binary_length(table["text"]))
+    )
+    stems = np.array([xxhash.xxh3_64_intdigest(_SUFFIXES.sub("", name).encode()) for name in names], np.uint64)
+    columns = dict(zip(table.column_names, table.columns, strict=True)) | {
+        "file": pa.array(paths).take(file_of),
+        "id": ids,
+        "source": pc.coalesce(table["source"], pa.array(sources, text).take(file_of)),
+        "lot": scramble(scramble(positions + stems[file_of]) + sizes),
     }
     return pa.table(columns, SCHEMA)
