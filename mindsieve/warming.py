@@ -14,6 +14,7 @@ from mindsieve.config.section import OnCards
 from mindsieve.dedup.survivors import Evidence, Likeness, choose_survivors
 from mindsieve.documents import Documents
 from mindsieve.export.mindrecord_rows import Column, encode_rows
+from mindsieve.ingest.plain_lines import parse
 from mindsieve.layer import Layer
 from mindsieve.pipeline import Pipeline
 from mindsieve.ppl import bigrams
@@ -32,6 +33,8 @@ def warm_ups(pipeline: Pipeline, unread: list[Bundle]) -> list[Callable[[], obje
     layers = [layer for layer in pipeline.layers if layer.name != "extract" or has_pages]
     layers = [layer for layer in layers if not isinstance(layer.settings, OnCards)]  # others may run the model
     steps: list[Callable[[], object]] = [partial(_measure, layer) for layer in layers]
+    if any(".json" in file.name for bundle in unread for file in bundle.files):
+        steps.insert(0, partial(parse, b"{}\n", ("text",), 2))
     if pipeline.dedup:
         steps.append(_choose_survivors)
     if pipeline.recipe.ppl.enabled:

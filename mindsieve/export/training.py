@@ -1,6 +1,8 @@
 """Trains a byte-level BPE, and writes it as a `tokenizer.json` that old and new readers load."""
 
 import json
+from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,8 +10,9 @@ import pyarrow as pa
 from mindsieve.config.export import ExportSettings
 
 VERSION = 1
-# With less text for each, merges fall to pairs that were seen once: they teach nothing, and their ties take minutes.
+# With less text for each, merges fall to pairs that were seen once, which teach nothing.
 _LEAST_BYTES_A_MERGE = 60
+_WORD = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"  # as ByteLevel cuts text
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
 
 
@@ -24,21 +27,14 @@ def train(settings: ExportSettings, sample: pa.LargeStringArray, path: Path) -> 
 
 def trained_json(settings: ExportSettings, texts: list[str]) -> str:
     special = special_tokens(settings)
-    entries, merges = {byte: bytes([byte]) for byte in range(256)}, list[tuple[bytes, bytes]]()
-    if texts:
-        from gigatoken import train_bpe
-
-        text = "\0".join(texts).encode()
-        for token in special:  # or a merge could spell one
-            text = text.replace(token.encode(), b"\0")
-        size = min(settings.vocab_size - len(special), len(entries) + len(text) // _LEAST_BYTES_A_MERGE)
-        entries, merges = train_bpe(text, size, [], separator=b"\0")
     alphabet = _byte_alphabet()
+    merges = _merges(texts, special, settings.vocab_size - len(special) - 256) if texts else []
 
     def spell(token: bytes) -> str:
         return token.decode("latin-1").translate(alphabet)
 
-    tokens = dict.fromkeys([*(spell(entries[index]) for index in sorted(entries)), *special])
+    entries = [*(bytes([byte]) for byte in range(256)), *(left + right for left, right in merges)]
+    tokens = dict.fromkeys([*map(spell, entries), *special])
     vocabulary = {token: index for index, token in enumerate(tokens)}
     flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
     tokenizer = {
@@ -53,6 +49,21 @@ def trained_json(settings: ExportSettings, texts: list[str]) -> str:
         "model": {"type": "BPE", "vocab": vocabulary, "merges": [f"{spell(a)} {spell(b)}" for a, b in merges]},
     }
     return json.dumps(tokenizer, ensure_ascii=False)
+
+
+def _merges(texts: list[str], special: list[str], most: int) -> list[tuple[bytes, bytes]]:
+    import regex
+
+    from mindsieve.export.merges import learn_merges  # every run checks its settings here, and few need numba
+
+    text = "\0".join(texts)
+    for token in special:  # or a merge could spell one
+        text = text.replace(token, "\0")
+    words = Counter(chain.from_iterable(map(regex.compile(_WORD).findall, text.split("\0"))))
+    most = min(most, len(text.encode()) // _LEAST_BYTES_A_MERGE)
+    alphabet = _byte_alphabet()  # ties go as in Hugging Face's trainer, which sorts the bytes by their spelling
+    by_spelling = sorted(range(256), key=lambda byte: alphabet.get(byte, byte))
+    return learn_merges({word.encode(): count for word, count in words.items()}, most, by_spelling)
 
 
 def _byte_alphabet() -> dict[int, int]:
