@@ -33,33 +33,39 @@ from mindsieve.ingest.formats import read_records
 
 SCHEMA = pa.schema(dict.fromkeys(["id", "text", "source", "url"], pa.large_string()))
 SAMPLE_MB = 12
-_WHOLE = ("short", "huge-file", "tenfold")  # the shapes that are not samples
+WHOLE = ("short", "huge-file", "tenfold")  # the shapes that are not samples
 _FILES, _SHORT_TEXTS = 8, 1_000_000
 _SENTENCES = re.compile(r"\S.{48,198}?(?:[。！？]|[.!?](?!\S))")
 
 Files = Iterator[tuple[str, pa.Table]]
 
 
+def rows(corpus: Path) -> Iterator[dict[str, str | None]]:
+    """A page's text is its HTML. `file` is the name of a document's file, without endings."""
+    for path in sorted([*corpus.glob("*.jsonl*"), *corpus.glob("*.warc*")]):
+        for record in read_records(path, IngestSettings()):
+            if text := record.text or record.page:
+                name, file = record.id or f"{path.name}:{record.position}", path.name.partition(".jsonl")[0]
+                yield {"id": name, "text": text, "source": record.source, "url": record.url, "file": file}
+
+
 def read(corpus: Path) -> pa.Table:
-    """With a `file` column: the name, without endings, of each document's file."""
-    rows = [
-        {"id": record.id or f"{path.name}:{record.position}", "file": path.name.partition(".jsonl")[0]}
-        | {"text": record.text, "source": record.source, "url": record.url}
-        for path in sorted(corpus.glob("*.jsonl*"))
-        for record in read_records(path, IngestSettings())
-        if record.text
-    ]
-    if not rows:
-        raise SystemExit(f"{corpus} has no JSONL files with text")
-    return pa.Table.from_pylist(rows, SCHEMA.append(pa.field("file", pa.string())))
+    table = pa.Table.from_pylist(list(rows(corpus)), SCHEMA.append(pa.field("file", pa.string())))
+    if not len(table):
+        raise SystemExit(f"{corpus} has no JSONL or WARC files with documents")
+    return table
 
 
 def write(files: Iterable[tuple[str, pa.Table]], out: Path) -> None:
     out.mkdir(parents=True)
     for name, table in files:
-        with pa.output_stream(out / name) as stream:  # compresses by the name
-            for batch in table.select(SCHEMA.names).to_batches(1000):
-                stream.write(b"".join(orjson.dumps(row) + b"\n" for row in batch.to_pylist()))
+        write_lines(table.select(SCHEMA.names), out / name)
+
+
+def write_lines(table: pa.Table, path: Path) -> None:
+    with pa.output_stream(path) as stream:  # compresses by the name
+        for batch in table.to_batches(1000):
+            stream.write(b"".join(orjson.dumps(row) + b"\n" for row in batch.to_pylist()))
 
 
 def sizes(table: pa.Table) -> np.ndarray:
@@ -91,8 +97,8 @@ def _density(table: pa.Table, pattern: str) -> np.ndarray:
 
 
 def _of(texts: Iterable[str], source: str) -> pa.Table:
-    rows = [{"id": f"{source}-{at}", "text": text, "source": source} for at, text in enumerate(texts)]
-    return pa.Table.from_pylist(rows, SCHEMA)
+    made = [{"id": f"{source}-{at}", "text": text, "source": source} for at, text in enumerate(texts)]
+    return pa.Table.from_pylist(made, SCHEMA)
 
 
 def chinese(table: pa.Table, mb: float, seed: int) -> Files:
@@ -104,11 +110,11 @@ def english(table: pa.Table, mb: float, seed: int) -> Files:
 
 
 def short(table: pa.Table, mb: float, seed: int) -> Files:
-    text = table.filter(is_chinese(table) | is_english(table))["text"].combine_chunks()
+    text = sample(table.filter(is_chinese(table) | is_english(table)), mb, seed)["text"].combine_chunks()
     found: dict[str, None] = {}
     for part in variants(text, seed):
         found |= dict.fromkeys(piece for each in part.to_pylist() for piece in _SENTENCES.findall(each))
-        if len(found) >= _SHORT_TEXTS:
+        if len(found) >= _SHORT_TEXTS or len("".join(found).encode()) >= mb * 1e6:
             break
     return in_files(sample(_of(islice(found, _SHORT_TEXTS), "short"), mb, seed))
 
@@ -162,13 +168,13 @@ SHAPES: dict[str, Callable[[pa.Table, float, int], Files]] = {
 }
 
 
-def derive(corpus: Path, out: Path, shape: str, mb: float | None = None, seed: int = 0) -> None:
+def derive(table: pa.Table, out: Path, shape: str, mb: float | None = None, seed: int = 0) -> None:
     """`out` appears only once it is whole."""
     if out.exists():
         raise SystemExit(f"{out} is there already; name a new folder")
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent) as folder:
-        write(SHAPES[shape](read(corpus), mb or (np.inf if shape in _WHOLE else SAMPLE_MB), seed), Path(folder, "new"))
+        write(SHAPES[shape](table, mb or (np.inf if shape in WHOLE else SAMPLE_MB), seed), Path(folder, "new"))
         Path(folder, "new").rename(out)
 
 
@@ -177,12 +183,13 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("out", type=Path, help="a new folder")
     parser.add_argument("shape", choices=SHAPES)
-    whole = ", ".join(_WHOLE)
+    whole = ", ".join(WHOLE)
     parser.add_argument(
         "--mb", type=float, help=f"of text, or of a part of tenfold ({SAMPLE_MB}; no limit for {whole})"
     )
     parser.add_argument("--seed", type=int, default=0)
-    derive(**vars(parser.parse_args()))
+    call = parser.parse_args()
+    derive(read(call.corpus), call.out, call.shape, call.mb, call.seed)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
-"""Scores and times the fast extractor and trafilatura side by side. A page's model never saw its site."""
+"""Scores the fast extractor and trafilatura side by side. A page's model never saw its site."""
 
 import argparse
 import json
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -37,9 +36,9 @@ def snippet_f1(pages: list[Reference], texts: dict[str, str]) -> float:
     return 2 * right / (right + wrong + sum(len(page.wanted) for page in pages))
 
 
-def report(pages: list[Reference], texts: dict[str, dict[str, str]], seconds: dict[str, float]) -> None:
-    def line(title: str, count: int, values: list[float], digits: int = 3) -> None:
-        print(f"{title:28}{count:6}" + "".join(f"{value:22.{digits}f}" for value in values))
+def report(pages: list[Reference], texts: dict[str, dict[str, str]]) -> None:
+    def line(title: str, count: int, values: list[float]) -> None:
+        print(f"{title:28}{count:6}" + "".join(f"{value:22.3f}" for value in values))
 
     groups = defaultdict(list)
     for page in pages:
@@ -53,7 +52,6 @@ def report(pages: list[Reference], texts: dict[str, dict[str, str]], seconds: di
         line(" ".join(group), len(rows), [mean(column) for column in zip(*rows, strict=True)])
     if snippets := [page for page in pages if not page.text]:
         line("snippets only", len(snippets), [snippet_f1(snippets, found) for found in texts.values()])
-    line("pages a CPU second", len(pages), [len(pages) / spent for spent in seconds.values()], 0)
 
 
 def main() -> None:
@@ -69,9 +67,7 @@ def main() -> None:
         "engine: trafilatura": partial(by_layer, ExtractSettings(engine="trafilatura")),
     }
     texts: dict[str, dict[str, str]] = {name: {} for name in extractors}
-    seconds, handed = dict.fromkeys(extractors, 0.0), 0
-    for extract in extractors.values():
-        extract(pages[:1])  # loading and compiling are not timed
+    handed = 0
     for fold in range(FOLDS):
         model, unseen = load(arguments.folds / f"{fold}.npz"), [page for page in pages if page.fold == fold]
         for name, extract in extractors.items():
@@ -79,12 +75,10 @@ def main() -> None:
                 patch.object(main_text, "load", lambda model=model: model),
                 patch.object(thorough, "thorough_text", wraps=thorough.thorough_text) as backup,
             ):
-                start = time.process_time()
                 texts[name] |= zip([page.url for page in unseen], extract(unseen), strict=True)
-                seconds[name] += time.process_time() - start
             handed += backup.call_count if name == "fast" else 0
-    report(pages, texts, seconds)
-    print(f"{seconds['trafilatura'] / seconds['fast']:.1f} times trafilatura's speed, with {handed} pages handed to it")
+    report(pages, texts)
+    print(f"the fast engine handed {handed} pages to trafilatura")
     if arguments.texts:
         lines = (json.dumps({"url": url, "text": text}) + "\n" for url, text in texts["fast"].items())
         arguments.texts.write_text("".join(lines))

@@ -16,7 +16,7 @@ from loky.process_executor import ShutdownExecutorError
 
 from mindsieve.neural.device import CARDS_VARIABLE, visible_cards
 
-_WORKER_ENVIRONMENT = {
+WORKER_ENVIRONMENT = {
     # Workers are the parallelism; threads within them would only compete.
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"),
     "TOKENIZERS_PARALLELISM": "false",
@@ -38,7 +38,7 @@ class Stopped(RuntimeError):
 class Worker:
     def __init__(self, log: Path, card: str | None = None) -> None:
         self.log = log
-        self._environment = _WORKER_ENVIRONMENT | ({CARDS_VARIABLE: card} if card else {})
+        self._environment = WORKER_ENVIRONMENT | ({CARDS_VARIABLE: card} if card else {})
         self._executor: ProcessPoolExecutor | None = None  # started when first needed
         self._lock = threading.Lock()
         self._closed = False

@@ -22,7 +22,7 @@ def corpus(tmp_path_factory):
 
 
 def derived(corpus, folder, shape):
-    corpora.derive(corpus, folder / shape, shape)
+    corpora.derive(corpora.read(corpus), folder / shape, shape)
     return corpora.read(folder / shape)["text"].to_pylist()
 
 

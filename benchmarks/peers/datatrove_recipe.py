@@ -52,6 +52,12 @@ def quality_filters(language: str) -> list[Any]:
     return [filters.GopherRepetitionFilter(), filters.GopherQualityFilter(), c4, filters.FineWebQualityFilter()]
 
 
+def reader(corpus: str) -> Any:
+    if any(Path(corpus).glob("*.warc*")):
+        return readers.WarcReader(corpus, glob_pattern="*.warc*")
+    return readers.JsonlReader(corpus, glob_pattern="*.jsonl*")
+
+
 def main(corpus: str, out: str, lid: str, tokenizer: str, workers: int) -> None:
     def execute(name: str, *steps: Any, tasks: int = 2 * workers) -> None:
         options = {"workers": min(workers, tasks), "logging_dir": f"{out}/logs/{name}", "start_method": "fork"}
@@ -60,10 +66,9 @@ def main(corpus: str, out: str, lid: str, tokenizer: str, workers: int) -> None:
     def store(folder: str, *name: str) -> Any:
         return writers.JsonlWriter(f"{out}/{folder}", *name, compression=None)
 
-    reading = [readers.JsonlReader(corpus, glob_pattern="*.jsonl*")]
-    if any(Path(corpus).glob("*.warc*")):
-        extractor = extractors.Trafilatura(favour_precision=True, timeout=10)
-        reading = [readers.WarcReader(corpus, glob_pattern="*.warc*"), extractor]
+    reading = [reader(corpus)]
+    if isinstance(reading[0], readers.WarcReader):
+        reading.append(extractors.Trafilatura(favour_precision=True, timeout=10))
     sorter = filters.LanguageFilter(languages=list(SPLITTERS))
     sorter.model = LidFromFile(list(SPLITTERS))
     sorter.model.file = lid
@@ -78,6 +83,8 @@ def main(corpus: str, out: str, lid: str, tokenizer: str, workers: int) -> None:
             store(f"filtered/{language}"),
             dedup.MinhashDedupSignature(signatures, MINHASH, language=SPLITTERS[language]),
         )
+        if not any(Path(out).glob(f"filtered/{language}/*")):  # its reader refuses an empty folder
+            continue
         buckets = dedup.MinhashDedupBuckets(signatures, pairs, config=MINHASH)
         execute(f"pair-{language}", buckets, tasks=MINHASH.num_buckets)
         execute(f"cluster-{language}", dedup.MinhashDedupCluster(pairs, copies, MINHASH), tasks=1)

@@ -1,0 +1,138 @@
+"""mindsieve's layers, each alone and without Prefect, as cases for benchmarks.peers.trial."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from benchmarks.peers.trial import Trial, main
+from mindsieve.config.loading import load_recipe
+from mindsieve.documents import Documents
+from mindsieve.export.step import export as export_step
+from mindsieve.ingest.formats import read_records
+from mindsieve.layer import Layer
+from mindsieve.pipeline import Pipeline
+from mindsieve.ppl import bigrams
+from mindsieve.ppl.layer import ANY_LANGUAGE, LanguageModel, Ppl
+from mindsieve.workspace.checkpoints import Checkpoints
+from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.shard import Curated
+from mindsieve.workspace.state import Dataset
+from tests.direct import DirectRunner, run_directly
+
+
+class _TimingRunner(DirectRunner):
+    """Times the jobs of one layer, with their reading and writing of the workspace."""
+
+    def __init__(self, trial: Trial, layer: str, out: Path) -> None:
+        super().__init__(out)
+        self.trial, self.layer, self.checkpoints = trial, layer, Checkpoints(self.workspace)
+
+    def run(self, jobs: Sequence[Job]) -> list[Receipt]:
+        if not jobs or jobs[0].layer != self.layer:
+            return super().run(jobs)
+        with self.trial.timed():
+            return super().run(jobs)
+
+    attempt = run
+
+    def mark(self, *_: object) -> None:
+        """Nobody asks for the status."""
+
+
+def _in_workspace(trial: Trial, layer: str, settings: dict[str, Any]) -> tuple[_TimingRunner, Dataset]:
+    runner = run_directly([trial.files], trial.folder, settings, partial(_TimingRunner, trial, layer))
+    return runner, Dataset.load(runner.workspace)
+
+
+def _left(trial: Trial, layer: str) -> int:
+    _, dataset = _in_workspace(trial, layer, {f"{layer}.enabled": True})
+    return sum(shard.live_count for shard in dataset.shards)
+
+
+def _layer(name: str, recipe: str = "default", settings: dict[str, Any] | None = None) -> Layer[Any]:
+    pipeline = Pipeline.build(load_recipe(recipe, {"export.enabled": False} | (settings or {})))
+    return next(layer for layer in pipeline.layers if layer.name == name)
+
+
+def _in_memory(trial: Trial, layer: Layer[Any], **columns: Any) -> int:
+    """Measures in the batches that a run has, and decides."""
+    documents = Documents.of(trial.texts, **columns)
+    given = {name: documents.column(name) for name in columns}
+    with trial.timed():
+        table = pa.concat_tables(pa.table(dict(layer.measure(batch)), layer.schema) for batch in documents.batches())
+        measured = {name: table[name].combine_chunks() for name in table.column_names}
+        judged = Documents((given | measured).get, documents.rows)
+        dropped = [hit.dropped for hit in layer.decide(judged)]
+    return len(documents) - np.count_nonzero(np.any(dropped, axis=0))
+
+
+def read(trial: Trial) -> int:
+    settings = load_recipe("default", {}).ingest
+    with trial.timed():
+        return sum(not record.reason for path in trial.files.iterdir() for record in read_records(path, settings))
+
+
+def ingest(trial: Trial) -> int:
+    return _left(trial, "ingest")
+
+
+def extract(trial: Trial) -> int:
+    return _in_memory(trial, _layer("extract"))
+
+
+def clean(trial: Trial) -> int:
+    return _in_memory(trial, _layer("clean"))
+
+
+def language(trial: Trial) -> int:
+    return _in_memory(trial, _layer("language"))
+
+
+def language_model(trial: Trial) -> int:
+    return _in_memory(trial, _layer("language", settings={"language.model": trial.lid}))
+
+
+def rules(trial: Trial) -> int:
+    return _in_memory(trial, _layer("rules"), lang=trial.languages)
+
+
+def fineweb(trial: Trial) -> int:
+    return _in_memory(trial, _layer("rules", "fineweb"), lang=trial.languages)
+
+
+def exact(trial: Trial) -> int:
+    return _left(trial, "exact")
+
+
+def sign(trial: Trial) -> int:
+    return _in_memory(trial, _layer("near"))
+
+
+def near(trial: Trial) -> int:
+    return _left(trial, "near")
+
+
+def ppl(trial: Trial) -> int:
+    path = trial.folder / f"bigrams-{len(trial.texts)}"  # a loaded model is kept under its path
+    bigrams.fit(Documents.of(trial.texts).text, path)
+    bigrams.load(path)
+    return _in_memory(trial, Ppl(load_recipe("default", {}).ppl, {ANY_LANGUAGE: LanguageModel(str(path), "")}))
+
+
+def export(trial: Trial, settings: dict[str, Any] | None = None) -> int:
+    runner, dataset = _in_workspace(trial, "export", {})
+    pipeline = Pipeline.build(load_recipe("default", {"export.tokenizer": trial.tokenizer} | (settings or {})))
+    exported = export_step(runner, pipeline.recipe, pipeline.tokenizer, [Curated("drop-1", "", dataset.shards)], False)
+    return sum(shard.live_count for shard in exported.crawl_drops[0].shards)
+
+
+def megatron(trial: Trial) -> int:
+    return export(trial, {"export.formats": ["megatron"]})
+
+
+if __name__ == "__main__":
+    main(globals())
