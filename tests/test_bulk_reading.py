@@ -1,4 +1,4 @@
-"""`ingest` reads JSON Lines in bulk. It must find what the reader of single records finds."""
+"""`ingest` reads JSON Lines and WARC in bulk. It must find what the reader of single records finds."""
 
 import io
 import json
@@ -71,6 +71,17 @@ def test_any_lines_are_read_alike(tmp_path, settings):
     table.validate(full=True)
     assert table.equals(tabulate(list(read_records(path, settings))))
     assert digest == digest_of(path)
+
+
+def test_pages_of_a_crawl_are_read_alike(tmp_path):
+    page = "<html><p>港务处 café</p></html>"
+    bodies = [page.encode(name) for name in ("utf-8", "utf-8-sig", "gbk", "utf-16", "utf-16-le")]
+    bodies += [b"", b"%PDF-1.4", b"\1\2" * 50, b"<html>" + b"\1\2" * 50]
+    head = b"WARC/1.0\r\nWARC-Type: resource\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n%b\r\n\r\n"
+    (path := tmp_path / "a.warc").write_bytes(b"".join(head % (len(body), body) for body in bodies))
+    pieces, _ = in_bulk(path, IngestSettings())
+    assert pieces[0].utf8_page == page.encode()
+    assert tabulate(pieces).equals(tabulate(list(read_records(path, IngestSettings()))))
 
 
 def test_a_file_that_is_read_out_of_order_has_the_same_digest(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from resiliparse.parse.html import HTMLTree
 
 from mindsieve.config.extract import ExtractSettings
+from mindsieve.extract import hints
 from mindsieve.extract.blocks import DEPTH, FIRST, HOLDER, PARENT, STOP, parse, stem
 from mindsieve.extract.features import Outline
 from mindsieve.extract.main_text import guess
@@ -137,6 +138,25 @@ def test_trees_add_up_their_leaves():
             node = 2 * node + (features[trees.features[tree, node], block] > cuts[tree, node])
         odds[block] += leaves[tree, node - 8]
     assert trees.chances(features) == pytest.approx(1 / (1 + np.exp(-odds)), abs=1e-6)
+
+
+def test_a_stem_has_the_first_hint_that_lists_it():
+    listed = dict(reversed(hints._STEMS))
+    for name in [0, 1 << 30, *(name + step for name in listed for step in (-1, 0, 1))]:
+        assert hints.hint_of(name) == listed.get(name, 0)
+
+
+def test_densities_among_peers_and_in_runs():
+    for seed in range(40):
+        outline = Outline(parse("<p>a<p>a<p>" + soup(seed, ["p", "div", "li", "h2", "td", "b"] * 2)))
+        values, length = np.random.default_rng(seed).random(len(outline.length)), outline.length
+        runs = [[slice(*ends) for ends in zip(*run, strict=True)] for run in zip(*outline._spans, strict=True)]
+        peers = [[kind == own for own in kind] for kind in outline._peers]
+        expected = [[values[some].sum() / (length[some].sum() + 1e-9) for some in row] for row in runs + peers]
+        shared = runs[: len(outline._ancestors)] + peers
+        expected += [[values[some].sum() / values.sum() for some in row] for row in shared]
+        assert outline._around(values, with_shares=True) == pytest.approx(np.array(expected), abs=1e-5)
+        assert outline._copy_of[:2].tolist() == [0, 0]
 
 
 def test_the_weights_fit_the_features():

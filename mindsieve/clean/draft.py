@@ -46,17 +46,14 @@ def find_bytes(data: np.ndarray, members: bytes) -> np.ndarray:
 
 
 @cache
-def _anchors(literals: tuple[bytes, ...], rare: bytes) -> tuple[dict[int, list[tuple[int, bytes]]], np.ndarray]:
-    """The literals by their first rare byte, each with its place; and for the byte before that, itself and the next,
-    a table of the literals that a value fits, as bits."""
-    anchored: dict[int, list[tuple[int, bytes]]] = {byte: [] for byte in rare}
-    fitting = np.zeros((3, 256), np.uint32)
-    for bit, literal in enumerate(literals):
-        anchor = next(index for index, byte in enumerate(literal) if byte in rare)
-        anchored[literal[anchor]].append((anchor, literal))
+def _anchors(literals: tuple[bytes, ...], rare: bytes) -> tuple[list[int], np.ndarray]:
+    """Each literal's first rare byte; and for that, and the byte on each side, the literals that each value fits."""
+    anchors = [next(index for index, byte in enumerate(literal) if byte in rare) for literal in literals]
+    fitting = np.zeros((3, 256), np.uint32)  # a bit for each literal
+    for bit, (literal, anchor) in enumerate(zip(literals, anchors, strict=True)):
         for table, at in zip(fitting, range(anchor - 1, anchor + 2), strict=True):
             table[literal[at] if 0 <= at < len(literal) else slice(None)] |= 1 << bit
-    return anchored, fitting
+    return anchors, fitting
 
 
 def pattern(written: str) -> re.Pattern[bytes]:
@@ -145,16 +142,16 @@ class Draft:
 
     def find_any(self, literals: tuple[bytes, ...], rare: bytes) -> np.ndarray:
         """Every place where one of the literals starts, in one search for the `rare` bytes, of which each holds one."""
-        anchored, fitting = _anchors(literals, rare)
+        anchors, fitting = _anchors(literals, rare)
         places = self.find_bytes(rare)
         before, own, after = (self.at(places + offset) for offset in (-1, 0, 1))
-        places = places[fitting[0].take(before) & fitting[1].take(own) & fitting[2].take(after) > 0]
-        text, found = self.text, []
-        for place in places.tolist():
-            for anchor, literal in anchored[text[place]]:
-                if place >= anchor and text.startswith(literal, place - anchor):
-                    found.append(place - anchor)
-        return np.sort(np.array(found, np.int64))
+        fits = fitting[0].take(before) & fitting[1].take(own) & fitting[2].take(after)
+        places, fits = places[fits > 0], fits[fits > 0]
+        met, found = int(np.bitwise_or.reduce(fits)), [places[:0]]
+        for bit, (literal, anchor) in enumerate(zip(literals, anchors, strict=True)):
+            if met >> bit & 1:
+                found.append(self._narrowed(places[fits >> bit & 1 > 0] - anchor, literal, anchor))
+        return np.sort(np.concatenate(found))
 
     def _narrowed(self, starts: np.ndarray, literal: bytes, known: int) -> np.ndarray:
         for offset, byte in enumerate(literal):

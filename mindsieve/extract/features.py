@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from mindsieve.extract import blocks as columns
 from mindsieve.extract.blocks import BOX, DEPTH, FIRST, HIDDEN, HOLDER, NAMES_START, PARENT, STOP, STYLE, TAG, Page
-from mindsieve.extract.hints import HINTS, TAG_HINTS, hints_of
+from mindsieve.extract.hints import HINTS, TAG_HINTS, hint_of
 from mindsieve.extract.tags import NAMES, wide
 from mindsieve.text.characters import Kind
 from mindsieve.text.kernel import kernel
@@ -47,7 +47,6 @@ class Outline:
         _read_words(units.hashes, units.kinds, units.offsets, seen, self.word_cues, lines, self._echoes)
         self._title_units = head.offsets[1]
         self.line_cues = (lines >> 20) % CUES
-        _, self._first_copy, self._copy_of = np.unique(lines, return_index=True, return_inverse=True)
 
         self._sums = np.zeros(count + 1)
         np.cumsum(self.length, out=self._sums[1:])
@@ -55,7 +54,7 @@ class Outline:
         self._holder, self._hint_bits = holder, TAG_HINTS[elements[:, TAG]]
         self._near = np.empty((len(elements), _HINT_COUNT + len(_SHARES)), np.int32)
         self._up, paths = np.zeros(len(elements), np.int64), np.zeros((2, len(elements)), np.int64)
-        _climb(elements, page.names, hints_of(page.names), self.share, self._hint_bits, self._near, self._up, paths)
+        _climb(elements, page.names, self.share, self._hint_bits, self._near, self._up, paths)
         self._near = self._near[holder].T
         # The ancestors that each hold more blocks than the last, then the nearest with a given share of the text.
         levels = [np.where(elements[holder, STOP] - elements[holder, FIRST] > 1, holder, self._up[holder])]
@@ -67,8 +66,10 @@ class Outline:
         self._number = np.arange(count)
         is_heading = (self._kind >= _MINOR_HEADING) & (self._kind <= _TOP_HEADING)
         self._heading = np.maximum.accumulate(np.where(is_heading, self._number, 0))
-        # Blocks that the template made alike, and those whose surroundings it made alike.
-        self._peers = [np.unique(path, return_inverse=True)[1] for path in (paths[0, holder], paths[1, holder])]
+        # Copies of a line, blocks that the template made alike, and those whose surroundings it made alike.
+        alike = np.empty((3, count), np.int64)
+        _find_alike(np.vstack([lines, paths[:, holder]]), np.empty(2 << count.bit_length(), np.int64), alike)
+        self._copy_of, self._peers = alike[0], alike[1:]
         self._spans = self._ranges(is_heading)
 
     def inside(self, hint: str) -> np.ndarray:
@@ -112,7 +113,7 @@ class Outline:
             self._echoes / (units.counts + 1),
             self._echoes[0] / (self._title_units + 1),
             copies,
-            self._first_copy[self._copy_of] < self._number,
+            self._copy_of < self._number,
             elements[self._holder, STYLE] & HIDDEN,
             elements[self._holder, DEPTH] - np.average(elements[self._holder, DEPTH], weights=prose + 1e-9),
             shares,
@@ -158,29 +159,23 @@ class Outline:
         ]
         return np.vstack(rows, dtype=np.float32, casting="unsafe")
 
-    def _ranges(self, is_heading: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Runs of blocks around each block, with their lengths: its ancestors, its section, and windows."""
+    def _ranges(self, is_heading: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where runs of blocks around each block start and stop: its ancestors, its section, and windows."""
         number, count = self._number, len(self._number)
         section_end = np.minimum.accumulate(np.append(np.where(is_heading, number, count)[1:], count)[::-1])[::-1]
         first = np.maximum(np.vstack([self._first, self._heading, number - 3, number - 12, number + 1, number + 1]), 0)
         stop = np.minimum(np.vstack([self._stop, section_end, number, number, number + 4, number + 13]), count)
-        return first, stop, self._sums[stop] - self._sums[first] + 1e-9
+        return first, stop
 
     def _around(self, values: np.ndarray, with_shares: bool) -> np.ndarray:
         """The density of `values` in each run around a block and among its peers, and their share of the page's."""
-        first, stop, lengths = self._spans
-        sums = np.append(0, np.cumsum(values))
-        within = sums[stop] - sums[first]
-        among = [np.bincount(peers, values) for peers in self._peers]
-        rows = [within / lengths]
-        rows += [
-            (sum_ / np.bincount(peers, self.length))[peers] for sum_, peers in zip(among, self._peers, strict=True)
-        ]
-        if with_shares:
-            total = sums[-1] + 1e-9
-            rows += [within[: len(self._ancestors)] / total]
-            rows += [sum_[peers] / total for sum_, peers in zip(among, self._peers, strict=True)]
-        return np.vstack(rows)
+        first, stop = self._spans
+        shared = len(self._ancestors) if with_shares else 0
+        found = np.empty((len(first) + shared + (4 if with_shares else 2), len(values)), np.float32)
+        _spread(
+            values, self.length, self._sums, first, stop, self._peers, shared, np.zeros((3, len(values) + 1)), found
+        )
+        return found
 
 
 @kernel
@@ -207,10 +202,59 @@ def _read_words(
 
 
 @kernel
+def _find_alike(keys: np.ndarray, slots: np.ndarray, found: np.ndarray) -> None:
+    """Fills in for each key the first place in its row that has the same. `slots` is a power of two, and has room."""
+    for row in range(len(keys)):
+        for slot in range(len(slots)):
+            slots[slot] = -1
+        for at in range(keys.shape[1]):
+            slot = keys[row, at] * 0x2545F4914F6CDD1D >> 32 & len(slots) - 1
+            while slots[slot] >= 0 and keys[row, slots[slot]] != keys[row, at]:
+                slot = slot + 1 & len(slots) - 1
+            if slots[slot] < 0:
+                slots[slot] = at
+            found[row, at] = slots[slot]
+
+
+@kernel
+def _spread(
+    values: np.ndarray,
+    length: np.ndarray,
+    lengths_before: np.ndarray,
+    first: np.ndarray,
+    stop: np.ndarray,
+    peers: np.ndarray,
+    shared: int,
+    sums: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Fills in the rows of `Outline._around`. With `shared` runs, the shares of those and of the peers follow."""
+    runs, count = first.shape
+    for block in range(count):
+        sums[0, block + 1] = sums[0, block] + values[block]
+    total = sums[0, count] + 1e-9
+    for run in range(runs):
+        for block in range(count):
+            start, end = np.uint64(first[run, block]), np.uint64(stop[run, block])
+            within = sums[0, end] - sums[0, start]
+            found[run, block] = within / (lengths_before[end] - lengths_before[start] + 1e-9)
+            if run < shared:
+                found[runs + len(peers) + run, block] = within / total
+    for kind in range(len(peers)):
+        for block in range(count):
+            sums[1, block] = sums[2, block] = 0
+            sums[1, peers[kind, block]] += values[block]  # the first of its peers is no later than a block
+            sums[2, peers[kind, block]] += length[block]
+        for block in range(count):
+            found[runs + kind, block] = sums[1, peers[kind, block]] / sums[2, peers[kind, block]]
+            if shared:
+                found[runs + len(peers) + shared + kind, block] = sums[1, peers[kind, block]] / total
+
+
+@kernel
 def _climb(
     elements: np.ndarray,
     names: np.ndarray,
-    name_hints: np.ndarray,
     share: np.ndarray,
     hints: np.ndarray,
     near: np.ndarray,
@@ -230,7 +274,7 @@ def _climb(
             continue
         stop = elements[node + 1, NAMES_START] if node + 1 < len(elements) else len(names)
         for name in range(start, stop):
-            hints[node] |= name_hints[name]
+            hints[node] |= hint_of(wide(names[name]))
         for column in range(_HINT_COUNT):
             near[node, column] = node if hints[node] >> column & 1 else near[parent, column]
         for step in range(len(_SHARES)):

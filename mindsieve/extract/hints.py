@@ -4,6 +4,7 @@ import numpy as np
 
 from mindsieve.extract.blocks import stem
 from mindsieve.extract.tags import NAMES
+from mindsieve.text.kernel import kernel
 
 # Words of class names, ids and roles, which match by their first six letters; and tags, in brackets.
 _HINTS = {
@@ -47,10 +48,15 @@ TAG_HINTS = np.array(
 _STEMS = sorted(
     (stem(word), 1 << bit) for bit, words in enumerate(_HINTS.values()) for word in words.split() if word.isalpha()
 )
-STEMS, STEM_HINTS = np.array(_STEMS).T.copy()
+_SORTED_STEMS, _STEM_HINTS = np.array(_STEMS).T.copy()
+_HALVINGS = len(_STEMS).bit_length()
 
 
-def hints_of(names: np.ndarray) -> np.ndarray:
-    """The bit of HINTS for each stem, or 0."""
-    places = np.searchsorted(STEMS[:-1], names)
-    return np.where(STEMS[places] == names, STEM_HINTS[places], 0)
+@kernel
+def hint_of(name: int) -> int:
+    """The bit of HINTS for a stem, or 0. A binary search whose steps need no branch."""
+    place = 0
+    for step in range(_HALVINGS - 1, -1, -1):
+        ahead = min(place + (1 << step), len(_SORTED_STEMS) - 1)
+        place += (ahead - place) * (_SORTED_STEMS[ahead - 1] < name)
+    return _STEM_HINTS[place] if _SORTED_STEMS[place] == name else 0

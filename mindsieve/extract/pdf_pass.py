@@ -8,10 +8,6 @@ import pyarrow.compute as pc
 
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
-from mindsieve.extract.repair.converted import repair_converted
-from mindsieve.extract.repair.margins import without_margins
-from mindsieve.extract.repair.ocr import correct_ocr
-from mindsieve.extract.repair.paragraphs import reflow
 from mindsieve.layer import Columns, Hit, Layer
 
 _RULES = ("no_text_layer", "encrypted", "damaged", "too_many_pages", "too_much_text")
@@ -37,6 +33,9 @@ class PdfPass(Layer[ExtractSettings]):
         return is_pdf | (is_text & chosen)
 
     def measure(self, documents: Documents) -> Columns:
+        from mindsieve.extract.repair.converted import repair_converted  # their patterns take a while to compile
+        from mindsieve.extract.repair.ocr import correct_ocr
+
         texts, statuses = [], []
         choices = self._asked_for(documents), self._from_ocr(documents)
         for pdf, given, asked_for, from_ocr in zip(documents.column("pdf"), documents.text, *choices, strict=True):
@@ -58,6 +57,8 @@ class PdfPass(Layer[ExtractSettings]):
 
     def _read(self, data: bytes) -> tuple[str, str]:
         from mindsieve.extract.pdf_process import read_apart  # a corpus without PDFs never loads PDFium
+        from mindsieve.extract.repair.margins import without_margins
+        from mindsieve.extract.repair.paragraphs import reflow
 
         pages, status = read_apart(data, self.settings.max_pdf_pages, self.settings.timeout_seconds)
         text = reflow(without_margins(pages)) if pages else ""

@@ -138,7 +138,8 @@ def _gathered(found: Iterable[tuple[InputFile, Record | Records]]) -> Iterator[p
     for file, record in found:
         if isinstance(record, Record):
             held.append((file, record))
-            size += len(record.text or record.page or record.pdf or "") + len(record.fields or b"") + _RECORD_BYTES
+            content = record.text or record.page or record.utf8_page or record.pdf or ""
+            size += len(content) + len(record.fields or b"") + _RECORD_BYTES
         if held and (size >= _CHUNK_CHARACTERS or isinstance(record, Records)):
             yield _table(held)
             held, size = [], 0

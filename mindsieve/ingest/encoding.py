@@ -12,6 +12,7 @@ import pyarrow as pa
 from mindsieve.ingest.damage import Damaged
 
 _SAMPLE = 1 << 15
+_JUDGED = 2048  # characters, by which text is told from binary data
 _BLOCK = 1 << 20
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -42,9 +43,16 @@ def decode_text(data: bytes, declared: str | None = None) -> str:
     return _decode(data.removeprefix(codecs.BOM_UTF8), encoding or encoding_of(data, declared))
 
 
+def plain_utf8(data: bytes) -> bytes | None:
+    """What `decode_text` would give, as UTF-8, if the bytes are that already and surely text."""
+    if _wide_encoding(data) or not _is_utf8(data := data.removeprefix(codecs.BOM_UTF8)):
+        return None
+    return None if is_binary(data[: 4 * _JUDGED].decode(errors="ignore")) else data
+
+
 def is_binary(text: str) -> bool:
     """Whether what was decoded is no text at all. Random bytes are a tenth control characters."""
-    start = text[:2048].rstrip("\0")
+    start = text[:_JUDGED].rstrip("\0")
     return len(_CONTROL.findall(start)) > 2 + len(start) / 25
 
 

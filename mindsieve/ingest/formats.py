@@ -33,7 +33,7 @@ _ENDINGS = {
     "ps1 bat sql proto cmake tex",
 }
 _READERS = {f".{ending}": reader for reader, endings in _ENDINGS.items() for ending in endings.split()}
-_IN_BULK = {"jsonl.read": "jsonl.read_in_bulk"}
+_IN_BULK = {"jsonl.read": "jsonl.read_in_bulk", "warc.read": "warc.read_in_bulk"}
 _COMPRESSIONS = (".gz", ".zst", ".zstd", ".bz2", ".xz")
 _FREE_BYTES = 1e9  # so that one oversized record in a small file costs only itself
 
@@ -62,7 +62,7 @@ def read_records(path: Path, settings: IngestSettings) -> Iterator[Record]:
 
 
 def read_in_bulk(path: Path, file: IO[bytes], settings: IngestSettings) -> Iterator[Record | Records]:
-    """The same records of an open file, many at once where its format has a reader for that."""
+    """The same records of an open file, in the form that is cheapest to store: many at once, or pages as UTF-8."""
     reader = _known_reader(path)
     return _read_file(path, file, settings, _IN_BULK.get(reader, reader))
 

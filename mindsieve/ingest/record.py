@@ -24,6 +24,7 @@ class Record(NamedTuple):
     detail: str | None = None  # place and cause, as in "line 2: unexpected end of data"; never corpus text
     pdf: bytes | None = None  # a whole PDF file, for `extract`
     is_code: bool = False  # the text is a source file
+    utf8_page: bytes | None = None  # stands for `page`, only in what `read_in_bulk` gives
 
 
 class Records(NamedTuple):

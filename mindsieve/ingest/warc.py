@@ -10,6 +10,7 @@ from mindsieve.config.ingest import IngestSettings
 from mindsieve.ingest.content import ChunkStream, Content
 from mindsieve.ingest.damage import Damaged, is_io_error
 from mindsieve.ingest.document import Kind, from_bytes
+from mindsieve.ingest.encoding import plain_utf8
 from mindsieve.ingest.fields import over_limit
 from mindsieve.ingest.http import Response
 from mindsieve.ingest.record import DAMAGED_FILE, Record
@@ -25,7 +26,12 @@ class _Dropped(Exception):
     """Its arguments are the reason and the cause."""
 
 
-def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
+def read_in_bulk(content: Content, settings: IngestSettings) -> Iterator[Record]:
+    """Leaves pages in UTF-8 as they are, since they are stored so."""
+    return read(content, settings, keep_utf8=True)
+
+
+def read(content: Content, settings: IngestSettings, keep_utf8: bool = False) -> Iterator[Record]:
     stream = ChunkStream(content.chunks())
     number, fault = 1, None
     try:
@@ -33,7 +39,7 @@ def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
             is_document = (entry.headers.get("WARC-Type") or "").lower() in _DOCUMENTS
             block = _read_block(entry, settings.max_record_bytes if is_document else 0)
             if is_document:
-                yield _record(number, entry, block, settings)
+                yield _record(number, entry, block, settings, keep_utf8)
             number += 1
     except Damaged as damage:
         fault = str(damage)
@@ -55,13 +61,13 @@ def _read_block(entry: WarcRecord, limit: int) -> bytes:
     return block
 
 
-def _record(number: int, entry: WarcRecord, block: bytes, settings: IngestSettings) -> Record:
+def _record(number: int, entry: WarcRecord, block: bytes, settings: IngestSettings, keep_utf8: bool) -> Record:
     headers = entry.headers
     own_id, url, date = _uri(headers, "WARC-Record-ID"), _uri(headers, "WARC-Target-URI"), headers.get("WARC-Date")
     try:
         if (url or "").startswith("metadata:"):
             raise _Dropped("not_text", "the crawler's own log")
-        record = _payload(entry, block, settings)
+        record = _payload(entry, block, settings, keep_utf8)
     except _Dropped as dropped:
         record = Record(number, reason=dropped.args[0], detail=dropped.args[1])
     if record.reason:
@@ -69,7 +75,7 @@ def _record(number: int, entry: WarcRecord, block: bytes, settings: IngestSettin
     return record._replace(position=number, id=own_id, url=url, fields=orjson.dumps({"date": date}) if date else None)
 
 
-def _payload(entry: WarcRecord, block: bytes, settings: IngestSettings) -> Record:
+def _payload(entry: WarcRecord, block: bytes, settings: IngestSettings, keep_utf8: bool) -> Record:
     content_type, response = entry.headers.get("Content-Type") or "", None
     try:
         if _media_type(content_type) == "application/http" or (not content_type and block.startswith(b"HTTP/")):
@@ -87,6 +93,8 @@ def _payload(entry: WarcRecord, block: bytes, settings: IngestSettings) -> Recor
         raise _Dropped("unreadable", str(error)) from None
     charset = _CHARSET.search(content_type)
     kind: Kind = "page" if media_type in _PAGES else "pdf" if media_type.endswith("pdf") else "text"
+    if keep_utf8 and kind == "page" and not body.startswith(b"%PDF-") and (page := plain_utf8(body)):
+        return Record(1, utf8_page=page)
     return from_bytes(body, kind, charset[1] if charset else None)
 
 
