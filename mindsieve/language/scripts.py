@@ -36,5 +36,6 @@ def _telling_characters() -> Weights:
     """The common characters of GB 2312 and of Big5 that the other standard lacks."""
     hanzi = "".join(map(chr, range(0x4E00, 0xA000)))
     gb, big5 = (hanzi.encode(name, "ignore").decode(name) for name in ("gb2312", "big5"))
-    common = {each for each in set(big5).difference(gb) if each.encode("big5") < b"\xc7"}
-    return Weights([*((each, 0, 1) for each in set(gb).difference(big5)), *((each, 1, 1) for each in common)], 2)
+    traditional = [each for each in sorted(set(big5) - set(gb)) if each.encode("big5") < b"\xc7"]
+    simplified = sorted(set(gb) - set(big5))
+    return Weights([*((each, 0, 1) for each in simplified), *((each, 1, 1) for each in traditional)], 2)

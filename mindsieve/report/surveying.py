@@ -67,7 +67,7 @@ class ShardSurvey:
         return Survey(
             self._groups(),
             pa.concat_tables([counts_table([*lengths, *self._measures(), *self._unrecorded(evidence)]), *evidence]),
-            prints_table(*(fingerprints(text, rows) for text, rows in sides.values())),
+            _prints(*sides[BEFORE], *sides[AFTER]),
             pa.concat_tables([*health, self._samples()]),
             commonest_lines(removed_lines(self.workspace, [self.shard])),
         )
@@ -121,7 +121,11 @@ class ShardSurvey:
         return _start(before[start:]), _start(after[start:])
 
     def _lowest(self, rows: np.ndarray, count: int) -> np.ndarray:
-        return rows[self._lots[rows].argsort(kind="stable")[:count]]
+        lots = self._lots[rows]
+        if len(rows) > count:  # sorting only those is far cheaper
+            low = lots <= np.partition(lots, count)[count]
+            rows, lots = rows[low], lots[low]
+        return rows[lots.argsort(kind="stable")[:count]]
 
     def _groups(self) -> pa.Table:
         def part(reason: pa.Array, *amounts: np.ndarray) -> pa.Table:
@@ -149,10 +153,10 @@ class ShardSurvey:
                 continue
             segments = [read_table(self.workspace.store / path) for path in found.segments]
             table = pa.concat_tables(segments, promote_options="default")
-            table = table.filter(self.reached[table["row"].to_numpy()] >= self.layers.index(layer))
+            judged = self.reached[table["row"].to_numpy()] >= self.layers.index(layer)
             for field in table.schema:
                 if pa.types.is_floating(field.type):
-                    yield histogram(f"{layer}: {field.name}", PASSED, table[field.name].to_numpy())
+                    yield histogram(f"{layer}: {field.name}", PASSED, table[field.name].to_numpy()[judged])
 
     def _unrecorded(self, evidence: list[pa.Table]) -> Iterator[Series]:
         """Drops that a release without evidence decided."""
@@ -204,6 +208,16 @@ class ShardSurvey:
             other=other.tolist(),
             other_id=other_id.tolist(),
         )
+
+
+def _prints(before: pa.LargeStringArray, rows: np.ndarray, after: pa.LargeStringArray, kept: np.ndarray) -> pa.Table:
+    """A kept document whose text is unchanged keeps its fingerprint."""
+    prints, same = np.zeros(len(before), np.uint64), np.zeros(len(before), bool)
+    prints[rows] = first = fingerprints(before, rows)
+    same[rows] = pc.equal(before, after).to_numpy(zero_copy_only=False)[rows]
+    changed = kept[~same[kept]]
+    prints[changed] = fingerprints(after, changed)
+    return prints_table(first, prints[kept])
 
 
 def _start(data: np.ndarray) -> str:

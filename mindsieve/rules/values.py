@@ -25,6 +25,7 @@ _BOX_DRAWING = r"[\x{2500}-\x{257f}]+"
 _JSON_MEMBER = r'"[^"\n]{1,80}" ?: ?(?:["\[{]|-?\d|true|false|null)'
 _JSON_TOKENS = r'(?:"(?:[^"\\]|\\.)*"|[\[\]{},:\s]|-?\d[\d.eE+-]*|true|false|null)+'
 _SYLLABLE = 3  # units, in a script such as Thai whose every letter is a unit
+_LONGEST_LABEL = np.array([10 if kind in (Kind.COMMON_HAN, Kind.RARE_HAN, Kind.KANA) else 5 for kind in Kind])
 
 
 def measure_values(documents: Documents) -> Values:
@@ -127,7 +128,7 @@ def _of_lines(units: Units, unspaced: np.ndarray, is_fluent_chinese: np.ndarray)
     # What ends a line is noted on the next one's first unit, so a document's last line gets the benefit of the doubt.
     closed = np.roll(units.gaps[lines.starts] & AFTER_STOP != 0, -1)
     closed[lines.offsets[1:][count > 0] - 1] = True
-    longest_label = np.where(np.isin(units.kinds[lines.starts], (Kind.COMMON_HAN, Kind.RARE_HAN, Kind.KANA)), 10, 5)
+    longest_label = _LONGEST_LABEL.take(units.kinds[lines.starts])
     longest_label[unspaced.repeat(count)] = 7 * _SYLLABLE
     # In punctuated text, a long line that ends without a full stop was wrapped, and its sentence goes on.
     sentences = _sums(lines.stops + (closed | (sizes <= longest_label)), lines.offsets)
@@ -157,8 +158,8 @@ def _of_ngrams(units: Units, unspaced: np.ndarray) -> Values:
         stuffed[spelt] = repeats(units.hashes, units.offsets, n=2 * _SYLLABLE, window=120 * _SYLLABLE)[spelt] >= 3
     return {
         "top_ngram_share": top_ngram_share(units),
-        "repeated_ngram_share": _ratio(_sums(repeated, units.offsets), units.counts),
-        "keyword_share": _ratio(_sums(stuffed, units.offsets), units.counts),
+        "repeated_ngram_share": _ratio(_counts(repeated, units.offsets), units.counts),
+        "keyword_share": _ratio(_counts(stuffed, units.offsets), units.counts),
     }
 
 
@@ -190,9 +191,14 @@ def _visible(characters: np.ndarray) -> np.ndarray:
 
 def _sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The sum of each document's values."""
-    sums, filled = np.zeros(len(offsets) - 1, np.int64), np.diff(offsets) > 0
-    sums[filled] = np.add.reduceat(values, offsets[:-1][filled], dtype=np.int64)
-    return sums
+    totals = np.zeros(len(values) + 1, np.int64)
+    np.cumsum(values, out=totals[1:])
+    return totals[offsets[1:]] - totals[offsets[:-1]]
+
+
+def _counts(chosen: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """`_sums` for a mask that is mostly false."""
+    return np.diff(np.flatnonzero(chosen).searchsorted(offsets))
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -76,9 +76,8 @@ def _codes(text: str) -> np.ndarray:
 
 
 def _first_level(encoding: str, leads: range, trails: list[int]) -> np.ndarray:
-    codes = _codes(
-        bytes(byte for lead in leads for trail in trails for byte in (lead, trail)).decode(encoding, "ignore")
-    )
+    pairs = bytes(byte for lead in leads for trail in trails for byte in (lead, trail))
+    codes = _codes(pairs.decode(encoding, "ignore"))
     return codes[(codes >= 0x4E00) & (codes < 0xA000)]
 
 

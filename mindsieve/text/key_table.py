@@ -52,10 +52,10 @@ def look_up(keys: np.ndarray, multiplier: np.uint64, pilots: np.ndarray, slots: 
     """Fills the start of `values`. All slots are asked for before any is read, so their waits overlap."""
     size = len(slots) // 3
     for at in range(len(keys)):
-        values[at] = _slot(keys[at], multiplier, pilots, size)
+        values[at] = _slot(np.uint64(keys[at]), multiplier, pilots, size)
         _prefetch(slots, 3 * np.int64(values[at]))
     for at in range(len(keys)):
-        values[at] = _value(keys[at], values[at], slots)
+        values[at] = _value(np.uint64(keys[at]), np.uint64(values[at]), slots)
 
 
 @kernel
@@ -65,8 +65,8 @@ def value_of(key: np.uint64, multiplier: np.uint64, pilots: np.ndarray, slots: n
 
 @kernel
 def _slot(key: np.uint64, multiplier: np.uint64, pilots: np.ndarray, size: int) -> np.uint64:
-    mixed, half = np.uint64(key) * multiplier, np.uint64(32)
-    return _piloted(mixed, pilots[(mixed >> half) * np.uint64(len(pilots)) >> half], size)
+    mixed, half = key * multiplier, np.uint64(32)
+    return _piloted(mixed, np.int64(pilots[(mixed >> half) * np.uint64(len(pilots)) >> half]), size)
 
 
 @kernel
@@ -78,8 +78,8 @@ def _piloted(mixed: np.uint64, pilot: int, size: int) -> np.uint64:
 @kernel
 def _value(key: np.uint64, slot: np.uint64, slots: np.ndarray) -> np.int64:
     """Masks, since the compiler would turn a choice into a branch."""
-    at, one = np.uint64(3) * np.uint64(slot), np.uint64(1)
-    differs = np.int64(slots[at] ^ np.uint32(key) | slots[at + one] ^ np.uint64(key) >> np.uint64(32))
+    at, one = np.uint64(3) * slot, np.uint64(1)
+    differs = np.int64(slots[at] ^ np.uint32(key) | slots[at + one] ^ key >> np.uint64(32))
     return np.int64(slots[at + one + one]) & differs - 1 >> 32
 
 
@@ -109,7 +109,7 @@ def _place(
 ) -> bool:
     """Fills the table, unless some bucket has no pilot. Bucket i has the keys starts[i]:starts[i + 1]."""
     for bucket in turns:
-        at, pilot = starts[bucket], 0
+        at, pilot = starts[bucket], np.int64(0)
         while at < starts[bucket + 1]:
             slot = _piloted(keys[at] * multiplier, pilot, len(taken))
             if not taken[slot]:

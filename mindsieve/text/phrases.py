@@ -15,6 +15,7 @@ from mindsieve.text.key_table import KeyTable, value_of
 from mindsieve.text.units import AFTER_MARK, Units, split_units
 
 _MULTIPLIER = 0x2545F4914F6CDD1D
+_MOST_FLAGS = 1 << 25
 
 
 class Found(NamedTuple):
@@ -52,7 +53,8 @@ class Phrases:
         values[np.delete(nodes, lasts)] = 1
         values[ends] += 2 * (filled[earliest] + 1)
         self._table = KeyTable.of(keys, values)
-        self._opens = np.zeros(128 << len(ends).bit_length(), np.uint8)  # by the first one or two units of each phrase
+        # Flags the first one or two units of each phrase. It is sparse, since each false alarm costs a look-up.
+        self._opens = np.zeros(min(128 << len(ends).bit_length(), _MOST_FLAGS), np.uint8)
         seconds = listed.hashes[np.minimum(firsts + 1, lasts)] * (lasts > firsts)
         self._opens[(listed.hashes[firsts] + 3 * seconds) % len(self._opens)] = 1
 
