@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.groups import among, labels
-from mindsieve.workspace.columns import open_documents
+from mindsieve.workspace.columns import open_documents, pick_text
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
 
@@ -23,20 +23,22 @@ def sample_text(workspace: Workspace, shards: Sequence[Shard], language: str | N
     """The `text` and `lang` of the live documents with the lowest lots that fill a budget of bytes."""
     sample = pa.schema({"text": pa.large_string(), "lang": pa.large_string(), "lot": pa.uint64()}).empty_table()
     longest = budget // 8  # characters; a book must not be the whole sample
+    is_full = False
     for shard in shards:
         documents = open_documents(workspace, shard)
         if language:
             documents = documents.where(among(documents, "lang", [language]))
+        if is_full:  # only the text that can still get in is read
+            documents = documents.where(documents.values("lot") < sample["lot"].to_numpy()[-1])
         if not len(documents):
             continue
-        whole = open_documents(workspace, shard, np.arange(shard.rows)).text  # so that only chosen rows are copied
-        sizes = np.append(pc.binary_length(sample["text"]).to_numpy(), pc.binary_length(whole).take(documents.rows))
-        order = np.append(sample["lot"].to_numpy(), documents.values("lot")).argsort(kind="stable")
-        chosen = np.sort(order[: np.minimum(sizes, longest)[order].cumsum().searchsorted(budget) + 1])
-        stays, new = chosen[chosen < len(sample)], documents.where(chosen[chosen >= len(sample)] - len(sample))
-        more = pa.table([whole.take(new.rows), labels(new, "lang"), new.column("lot")], sample.schema)
-        sample = pa.concat_tables([sample.take(stays), more])
-    sample = sample.sort_by("lot")
+        text = pick_text(workspace, shard, documents.rows)
+        more = pa.table([text, labels(documents, "lang"), documents.column("lot")], sample.schema)
+        sample = pa.concat_tables([sample, more])
+        order = sample["lot"].to_numpy().argsort(kind="stable")
+        sizes = np.minimum(pc.binary_length(sample["text"]).to_numpy(), longest)[order]
+        sample = sample.take(order[: sizes.cumsum().searchsorted(budget) + 1])
+        is_full = sizes.sum() >= budget
     return pa.table({"text": pc.utf8_slice_codeunits(sample["text"], 0, longest), "lang": sample["lang"]})
 
 

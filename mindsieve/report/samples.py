@@ -28,7 +28,7 @@ _CREDENTIAL = re.compile(r"(?<=://)[^/?#]{1,300}(?=@)|(?<==)[\w%.~+/=:@-]{12,}")
 
 
 def with_partners(survey: Survey, workspace: Workspace, dataset: Dataset) -> Survey:
-    """Fetches the text that a duplicate copies from another shard. That reads the whole shard, so only a few are."""
+    """Fetches the text that a duplicate copies from another shard. Only a few shards are opened for it."""
     samples = survey.samples
     wanting = pc.and_(samples["duplicate_of"].is_valid(), samples["other"].is_null()).to_numpy()
     partners = np.where(wanting, samples["duplicate_of"].fill_null(-1).to_numpy(), -1)
@@ -37,7 +37,7 @@ def with_partners(survey: Survey, workspace: Workspace, dataset: Dataset) -> Sur
     numbers = (partners >> ROW_BITS)[np.lexsort((samples["lot"].to_numpy(), has_pairs))]
     for number in list(dict.fromkeys(numbers[numbers >= 0]))[:_MOST_SHARDS_READ]:
         shard, at = ShardSurvey(workspace, dataset, dataset.shards[number]), partners >> ROW_BITS == number
-        columns["other"][at] = shard.texts(partners[at] & ROW_MASK)
+        columns["other"][at] = shard.few_texts(partners[at] & ROW_MASK)
         columns["other_id"][at] = shard.shown(partners[at] & ROW_MASK, ["id"])["id"].to_pylist()
     for name, values in columns.items():
         samples = samples.set_column(samples.column_names.index(name), name, pa.array(values, pa.large_string()))

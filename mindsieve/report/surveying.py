@@ -30,7 +30,7 @@ from mindsieve.report.survey import (
     sums,
 )
 from mindsieve.templates.removed import removed_lines
-from mindsieve.workspace.columns import open_documents, read_table
+from mindsieve.workspace.columns import open_documents, pick_text, read_table
 from mindsieve.workspace.evidence import PASSED, Series, counts_table, histogram
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
@@ -72,9 +72,14 @@ class ShardSurvey:
             commonest_lines(removed_lines(self.workspace, [self.shard])),
         )
 
-    def texts(self, rows: np.ndarray) -> list[str]:
-        """The start of each, as the last layer that it reached left it."""
-        return [_start(self._bytes(self._last_stage[row], row)) for row in rows]
+    def few_texts(self, rows: np.ndarray) -> list[str]:
+        """`_texts`, without reading those of the whole shard."""
+        texts: dict[int, str] = {}
+        for stage in np.unique(self._last_stage[rows]):
+            own = np.unique(rows[self._last_stage[rows] == stage])
+            found = pick_text(self.workspace, self._stage_shards[stage][1], own)
+            texts |= {row: _start(text.as_buffer()) for row, text in zip(own, found, strict=True)}
+        return [texts[row] for row in rows]
 
     def shown(self, rows: np.ndarray, columns: list[str]) -> pa.Table:
         """Masked, as `docs` has them. Rows can repeat, and be in any order."""
@@ -83,12 +88,15 @@ class ShardSurvey:
 
     @cached_property
     def stages(self) -> list[tuple[str, pa.LargeStringArray]]:
-        """The text after each layer that rewrites it. Markup is no text yet, so `extract` stands in for `ingest`."""
+        return [(name, open_documents(self.workspace, shard, self.rows).text) for name, shard in self._stage_shards]
+
+    @cached_property
+    def _stage_shards(self) -> list[tuple[str, Shard]]:
+        """As each layer that rewrites text left it. Markup is no text yet, so `extract` stands in for `ingest`."""
         rewriting = [(name, found) for name, found in self.shard.measurements.items() if "text" in found.columns]
         names = ["ingest", *(name.partition(".")[0] for name, _ in rewriting)]
         shards = [replace(self.shard, measurements=dict(rewriting[:count])) for count in range(len(names))]
-        stages = list(zip(names, shards, strict=True))["extract" in names :]
-        return [(name, open_documents(self.workspace, shard, self.rows).text) for name, shard in stages]
+        return list(zip(names, shards, strict=True))["extract" in names :]
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -98,7 +106,7 @@ class ShardSurvey:
     @cached_property
     def _last_stage(self) -> np.ndarray:
         """A run with other thresholds may have rewritten a document that this one dropped earlier."""
-        places = [self.layers.index(name) for name, _ in self.stages]
+        places = [self.layers.index(name) for name, _ in self._stage_shards]
         return np.maximum(np.searchsorted(places, self.reached) - 1, 0)
 
     @cached_property
@@ -109,6 +117,10 @@ class ShardSurvey:
     @cached_property
     def _lots(self) -> np.ndarray:
         return self.documents.values("lot")
+
+    def _texts(self, rows: np.ndarray) -> list[str]:
+        """The start of each, as the last layer that it reached left it."""
+        return [_start(self._bytes(self._last_stage[row], row)) for row in rows]
 
     def _bytes(self, stage: int, row: int) -> np.ndarray:
         return np.frombuffer(self.stages[stage][1][row].as_buffer(), np.uint8)
@@ -192,11 +204,11 @@ class ShardSurvey:
         partners = references.fill_null(-1).to_numpy()
         here = (partners >= 0) & (partners >> ROW_BITS == self.number)
         other, other_id = np.full(len(rows), None), np.full(len(rows), None)
-        texts = self.texts(rows)
+        texts = self._texts(rows)
         for at, kind in enumerate(names):
             if kind in stages:
                 texts[at], other[at] = self._change(stages[kind], rows[at])
-        other[here] = self.texts(partners[here] & ROW_MASK)
+        other[here] = self._texts(partners[here] & ROW_MASK)
         other_id[here] = self.shown(partners[here] & ROW_MASK, ["id"])["id"].to_pylist()
         shown = self.shown(rows, ["id", "source", "url", "lang", "detail", "value", "limit"])
         return _samples_table(
@@ -220,8 +232,8 @@ def _prints(before: pa.LargeStringArray, rows: np.ndarray, after: pa.LargeString
     return prints_table(first, prints[kept])
 
 
-def _start(data: np.ndarray) -> str:
-    return data[: 4 * SAMPLE_CHARACTERS + 4].tobytes().decode(errors="ignore")[:SAMPLE_CHARACTERS]
+def _start(data: np.ndarray | pa.Buffer) -> str:
+    return bytes(data[: 4 * SAMPLE_CHARACTERS + 4]).decode(errors="ignore")[:SAMPLE_CHARACTERS]
 
 
 def _sizes(text: pa.LargeStringArray) -> np.ndarray:
