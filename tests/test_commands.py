@@ -110,7 +110,7 @@ def test_why_shows_the_way_up_to_the_drop(cli, run):
 def test_one_document_reads_as_it_does_among_all(run):
     corpus = mindsieve.open(run.out)
     (shard,), columns = corpus.dataset.shards, list(dict.fromkeys([*corpus.columns, *corpus.measures]))
-    alone = [corpus.shown(shard, open_document(corpus.workspace, shard, row, columns), columns) for row in range(6)]
+    alone = [corpus.shown(shard, open_document(corpus.workspace, shard, row), columns) for row in range(6)]
     assert repr([table.to_pylist()[0] for table in alone]) == repr(corpus.to_arrow(columns=columns).to_pylist())
 
 

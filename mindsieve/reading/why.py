@@ -46,4 +46,4 @@ def _way(corpus: Corpus, shard: Shard, row: int) -> Way:
 
 
 def _line(corpus: Corpus, shard: Shard, row: int, columns: list[str]) -> dict[str, Any]:
-    return corpus.shown(shard, open_document(corpus.workspace, shard, row, columns), columns).to_pylist()[0]
+    return corpus.shown(shard, open_document(corpus.workspace, shard, row), columns).to_pylist()[0]
