@@ -49,13 +49,13 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
         if path.suffix == ".arrow":
             table = pa.ipc.open_file(file).read_all()
             return table.select(columns) if columns else table
-        return pq.ParquetFile(file).read(columns, use_threads=False)
+        return pq.ParquetFile(file, pre_buffer=False).read(columns, use_threads=False)
 
 
 def _read_places(path: Path, column: str, places: np.ndarray) -> pa.Array:
     """A Parquet column's values at rising places, from only the blocks that hold them."""
     with _mapped(path) as file:
-        blocks = pq.ParquetFile(file)
+        blocks = pq.ParquetFile(file, pre_buffer=False)
         sizes = np.array([blocks.metadata.row_group(at).num_rows for at in range(blocks.num_row_groups)], np.int64)
         own = sizes.cumsum().searchsorted(places, "right")
         is_needed = np.bincount(own, minlength=len(sizes)) > 0
