@@ -1,6 +1,7 @@
 """Parses the command line, and turns errors into messages and exit statuses."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -24,8 +25,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         call.inputs += rest
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a GBK or ASCII terminal cannot show all corpus text
+    gc.set_threshold(100_000)  # imports make up to millions of objects, and no garbage
     try:
         status = call.command(call) or 0
+        gc.freeze()  # spares the exit a walk through them
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # as under `| head`
@@ -123,10 +126,10 @@ def build_parser() -> argparse.ArgumentParser:
     add(commands.verify).add_argument("--discard", action="store_true", help="remove damaged files, to be made again")
     add(commands.mindformers).add_argument("--format", choices=["mindrecord", "megatron"], help="default: the first")
     tuning.add_commands(add)
-    gc = add(commands.gc)
-    gc.add_argument(
+    tidy = add(commands.gc)
+    tidy.add_argument(
         "--version", type=positive, nargs="+", action="extend", default=[], metavar="N", help="remove these"
     )
-    gc.add_argument("--yes", action="store_true", help="do not ask")
+    tidy.add_argument("--yes", action="store_true", help="do not ask")
     add(commands.forget).add_argument("target", metavar="DROP|FILE", help="a crawl drop's number, a file or a folder")
     return parser

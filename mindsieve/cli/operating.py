@@ -1,6 +1,5 @@
 """The commands that run flows, or set Prefect up to. The docstrings are the help."""
 
-import gc
 import json
 from argparse import Namespace
 from functools import partial
@@ -75,11 +74,9 @@ def _launch(flow_name: str, call: Namespace, **arguments: Any) -> None:
     from mindsieve.flows.launch import launch
 
     settings = parse_overrides(getattr(call, "set", []))
-    gc.set_threshold(100_000)  # importing Prefect makes millions of objects, and no garbage
     with progress_bars() as progress:
         result = launch(flow_name, progress, settings=settings, workers=call.workers, ray=call.ray, **arguments)
     print(describe_stats(result))
-    gc.freeze()  # spares the exit a walk through them
 
 
 def _form_defaults(call: Namespace) -> dict[str, Any]:
