@@ -69,7 +69,9 @@ def _read_and_clean(run: Run, runner: TaskRunner, crawl_drop: CrawlDrop, first_n
     run.ledger.save(run.workspace)
     runner.mark("done", ["ingest"], shards)
     runner.mark("planned", run.pipeline.layer_names[1:], shards)
-    return runner.sieve(run.pipeline.cleaners, shards)
+    # Shards are alike in bytes, but one of many pages takes longest, and must not start last.
+    cleaned = runner.sieve(run.pipeline.cleaners, sorted(shards, key=lambda shard: -shard.rows))
+    return sorted(cleaned, key=lambda shard: shard.number)
 
 
 def _filter(run: Run, runner: TaskRunner, shards: list[Shard], history: History) -> tuple[list[Shard], History]:
