@@ -8,10 +8,15 @@ import pytest
 
 import mindsieve
 from mindsieve.config.templates import MOST_COUNTED, TemplatesSettings
+from mindsieve.dedup.history import History
 from mindsieve.templates.choice import choose, without
 from mindsieve.templates.counts import count, smallest
 from mindsieve.templates.lines import Lines, hashes
 from mindsieve.templates.sites import sites_of
+from mindsieve.templates.step import remove_templates
+from mindsieve.workspace.columns import open_documents
+from mindsieve.workspace.state import Dataset
+from tests.direct import run_directly
 from tests.inputs import write_jsonl
 from tests.texts import EN1, ZH1, prose
 
@@ -139,6 +144,14 @@ def test_counts_are_exact_when_small_close_when_large_and_free_of_the_split():
     assert counts == pytest.approx(true, rel=0.2)
     parts = [smallest(keys[at], articles[at]) for at in np.array_split(chance.permutation(len(keys)), 7)]
     assert count(*map(np.concatenate, zip(*parts, strict=True)))[1].tolist() == counts
+
+
+def test_a_line_on_more_pages_than_are_counted_goes_from_all(tmp_path):
+    texts = [f"The tide table for day {day} of the year is out." for day in range(3 * MOST_COUNTED)]
+    write_jsonl(tmp_path / "a.jsonl", records("a.example", [f"{text}\nAll rights reserved." for text in texts]))
+    runner = run_directly([tmp_path / "a.jsonl"], tmp_path / "out", {})
+    (shard,), _ = remove_templates(runner, TemplatesSettings(), Dataset.load(runner.workspace).shards, History())
+    assert open_documents(runner.workspace, shard).text.to_pylist() == texts
 
 
 def test_a_run_removes_a_sites_lines_from_that_site_only_and_lists_them(curate, cli, tmp_path):
