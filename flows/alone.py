@@ -1,4 +1,4 @@
-"""What flows share that train a network in their own process."""
+"""What flows share that train a model in their own process."""
 
 import sys
 from typing import Annotated, Any

@@ -1,6 +1,5 @@
 """Trains the quality scorer: a Transformer, exported as MindIR, and its fastText student."""
 
-import shutil
 from typing import Annotated, Any
 
 from prefect import flow
@@ -15,7 +14,7 @@ from mindsieve.quality import training
 from mindsieve.quality.trained import STUDENT
 from mindsieve.reading.corpus import Corpus
 from mindsieve.tasks.session import check_deployment
-from mindsieve.training.folder import model_folder, write_report
+from mindsieve.training.folder import finish, model_folder
 
 Source = Annotated[str, Field(description="The workspace whose documents and rule rejects are used.")]
 Training = Annotated[QualityTraining, Field(description="What is good text, and the size of the model.")]
@@ -33,6 +32,5 @@ def train_quality(workspace: Source, out: ModelFolder, settings: Training, devic
     network = step(training.train_teacher, course, folder, device, say)
     step(training.train_student, course, network, folder, device)
     report = step(training.examine, course, network, folder, device)
-    write_report(folder, report)
-    shutil.rmtree(folder / ".training")
+    finish(folder, report)
     return report

@@ -5,18 +5,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from prefect import flow, task
+from prefect import flow
 from pydantic import Field
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.loading import load_recipe, parse_overrides
+from mindsieve.flows.alone import step
 from mindsieve.flows.curate import curate
 from mindsieve.flows.parameters import RecipeName, Settings, Workers, named_after_workspace
 from mindsieve.ppl.reference import REFERENCE_FILES
 from mindsieve.reading.stats import finished_dataset
 from mindsieve.tasks.session import check_deployment
 from mindsieve.training import ngram, tokenizer
-from mindsieve.training.folder import model_folder, write_report
+from mindsieve.training.folder import SCRATCH, finish, model_folder
 from mindsieve.workspace.folder import MARKER, Workspace
 
 Text = Annotated[list[str], Field(description="One workspace, whose kept text is used, or raw files to clean first.")]
@@ -78,13 +79,12 @@ def _train(
     if not inputs or (workspaces and len(inputs) > 1):
         raise WrongCall("name either one workspace or raw files to train on")
     folder = model_folder(out, model_files)
-    scratch = folder / ".training"
+    scratch = folder / SCRATCH
     if not workspaces:
         shutil.rmtree(scratch)  # a failed attempt may have read other files
         off = [f"{section}.enabled=false" for section in ("ppl", "export", "report", "alarms")]
         curate(inputs, str(scratch), recipe, [*settings, *off], workers)
     workspace = Workspace.open(workspaces[0] if workspaces else scratch)
-    report = task(name="train", persist_result=False)(train)(workspace, folder)
-    write_report(folder, report)
-    shutil.rmtree(scratch)
+    report = step(train, workspace, folder)
+    finish(folder, report)
     return report

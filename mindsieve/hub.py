@@ -5,19 +5,21 @@ import os
 import re
 import shutil
 import urllib.request
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
 from mindsieve.config.errors import WrongCall
+from mindsieve.drafts import draft_of
 from mindsieve.locations import without_credentials
 
 MODELS_VARIABLE = "MINDSIEVE_MODELS"  # a folder that `mindsieve models fetch` filled
 _NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*")
+_REPOSITORY_AND_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(.+))?")
+_FASTTEXT_SUFFIXES = (".bin", ".ftz")
 _ANSWER_SECONDS = 8
 _WAYS_OUT = (
     "Name a folder that holds the model, or set HF_ENDPOINT to a mirror, or run `mindsieve models fetch` on a "
@@ -46,13 +48,19 @@ def fetch_folder(setting: str, name: str, needed: Sequence[str], optional: Seque
     return folder
 
 
-def list_files(setting: str, name: str, suffixes: tuple[str, ...]) -> list[str]:
-    """A hub model's files of some kinds: those on this host or, if there are none, all."""
-    for folder in filter(None, [_gathered(name, []), _cached(name, [])]):
-        if found := [path.name for path in folder.iterdir() if path.name.endswith(suffixes)]:
-            return found
-    with _asking(setting, name):
-        return [file for file in _client().list_repo_files(name) if file.endswith(suffixes)]
+def fetch_fasttext(setting: str, name: str, beside: Sequence[str] = ()) -> Path:
+    """From a file, a folder, or the hub's OWNER/REPOSITORY or OWNER/REPOSITORY/FILE, with any matches of `beside`."""
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path.absolute()
+    if name and path.is_dir():
+        return path.absolute() / _only_fasttext(setting, name, [file.name for file in path.iterdir()])
+    on_hub = _REPOSITORY_AND_FILE.fullmatch(name)
+    if not on_hub or on_hub[1].endswith(_FASTTEXT_SUFFIXES) or Path(path.parts[0]).exists():
+        raise WrongCall(f"{setting}: there is no file or folder called {name!r}")
+    repository = on_hub[1]
+    file = on_hub[2] or _only_fasttext(setting, repository, list_files(setting, repository, _FASTTEXT_SUFFIXES))
+    return fetch_folder(setting, repository, [file], beside) / file
 
 
 def fetch_published(setting: str, name: str, url: str, sha256: str) -> Path:
@@ -70,9 +78,23 @@ def fetch_published(setting: str, name: str, url: str, sha256: str) -> Path:
             raise WrongCall(f"{setting}: {url} cannot be downloaded ({error}). {_WAYS_OUT}") from None
         if hashlib.sha256(content).hexdigest() != sha256:
             raise WrongCall(f"{setting}: {url} gave another file than {name}. {_WAYS_OUT}")
-        _write(folder / file, lambda path: path.write_bytes(content))
+        with draft_of(folder / file) as draft:
+            draft.write_bytes(content)
     _gather(name, folder, [file])
     return folder / file
+
+
+def list_files(setting: str, name: str, suffixes: tuple[str, ...]) -> list[str]:
+    """A hub model's files of some kinds: those on this host or, if there are none, all."""
+    for folder in filter(None, [_gathered(name, []), _cached(name, [])]):
+        if found := [path.name for path in folder.iterdir() if path.name.endswith(suffixes)]:
+            return found
+    with _asking(setting, name):
+        return [file for file in _client().list_repo_files(name) if file.endswith(suffixes)]
+
+
+def model_files(folder: Path, patterns: Iterable[str]) -> list[Path]:
+    return sorted({path for pattern in patterns for path in folder.glob(pattern) if path.is_file()})
 
 
 @contextmanager
@@ -86,23 +108,30 @@ def gathering(folder: str) -> Iterator[list[str]]:
         _gathering.reset(token)
 
 
+def _only_fasttext(setting: str, place: str, files: Iterable[str]) -> str:
+    models = sorted(file for file in files if file.endswith(_FASTTEXT_SUFFIXES))
+    if "model.bin" in models:  # the hub's convention for the current one of several
+        return "model.bin"
+    if not models:
+        raise WrongCall(f"{setting}: {place} has no .bin or .ftz file")
+    if len(models) > 1:
+        raise WrongCall(f"{setting}: {place} has several models; name one, as in {place}/{models[0]}")
+    return models[0]
+
+
 def _gather(name: str, folder: Path, patterns: Sequence[str]) -> None:
     if under_way := _gathering.get():
         target, names = under_way
-        names += [name] * (name not in names)
-        for path in {path for pattern in patterns for path in folder.glob(pattern) if path.is_file()}:
-            _write(target / name / path.relative_to(folder), partial(shutil.copyfile, path))
+        if name not in names:
+            names.append(name)
+        for path in model_files(folder, patterns):
+            with draft_of(target / name / path.relative_to(folder)) as draft:
+                shutil.copyfile(path, draft)
 
 
 def _gathered(name: str, needed: Sequence[str]) -> Path | None:
     folder = Path(os.environ.get(MODELS_VARIABLE, ""), name).expanduser().absolute()
     return folder if os.environ.get(MODELS_VARIABLE) and folder.is_dir() and not _missing(folder, needed) else None
-
-
-def _write(path: Path, write: Callable[[Path], object]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write(draft := path.with_name(f".{os.getpid()}.part"))
-    draft.replace(path)
 
 
 def _missing(folder: Path, needed: Sequence[str]) -> list[str]:
@@ -144,8 +173,8 @@ def _asking(setting: str, name: str) -> Iterator[None]:
         _client().model_info(name, timeout=_ANSWER_SECONDS)  # other calls would wait for ever on a blocked host
         yield
     except Exception as error:  # the hub's errors have no common base: some are its HTTP client's
-        said = re.sub(r"(?<=://)[^/\s]*@", "", without_credentials(str(error)))  # a mirror's user and password
-        cause = f"{type(error).__name__}: {said.strip().partition(chr(10))[0]}"
+        first_line = without_credentials(str(error)).strip().partition("\n")[0]
+        cause = f"{type(error).__name__}: {first_line}"
         raise WrongCall(f"{setting}: {name} is no folder, and the hub did not give it ({cause}). {_WAYS_OUT}") from None
 
 

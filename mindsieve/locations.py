@@ -13,6 +13,7 @@ from mindsieve.config.errors import RunFailed, WrongCall
 
 _URL = re.compile(r"[a-z][a-z0-9+]*://")
 _USER = re.compile(r"[^/]*@|[^/:]*:(?!\d+/).*@")  # a secret key can hold slashes
+_USER_IN_URL = re.compile(r"(?<=://)[^/\s]*@")  # as a mirror or a proxy is given its password
 _SECRET_NAME = re.compile("SECRET|TOKEN$|PASSWORD|_KEY$|_KEY_ID$|AUTH_STRING")
 
 
@@ -112,7 +113,7 @@ def without_credentials(message: str) -> str:
         # Stripped, since a key that was pasted with its line break is what makes a client quote it.
         if len(value := value.strip()) >= 8 and _SECRET_NAME.search(name):
             message = message.replace(value, f"<{name}>")
-    return message
+    return _USER_IN_URL.sub("", message)
 
 
 def _split(system: Any, entries: Iterable[dict[str, Any]]) -> tuple[list[Listed], list[str]]:

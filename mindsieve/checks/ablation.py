@@ -87,7 +87,6 @@ class Ablation:
         if path.exists():
             self.say(f"{supply.arm}, seed {seed}: trained already.")
         else:
-            path.parent.mkdir(exist_ok=True)
             write_json(path, asdict(self._train(supply, seed)))
         return Outcome(**json.loads(path.read_bytes()))
 

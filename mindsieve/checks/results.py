@@ -10,6 +10,7 @@ import leather
 from markupsafe import Markup
 
 from mindsieve.config.errors import WrongCall
+from mindsieve.drafts import draft_of
 
 Line = tuple[str, str, Sequence[tuple[float, float]]]  # its name, colour and points
 BLUE, RED = "#4a86c5", "#e4572e"
@@ -52,6 +53,5 @@ def write_page(path: Path, text: str, across: str, charts: Mapping[str, Sequence
 
 
 def _write(path: Path, text: str) -> None:
-    """A file that exists is whole."""
-    (draft := path.with_name(f".{path.name}.tmp")).write_text(text, "utf-8")
-    draft.replace(path)
+    with draft_of(path) as draft:
+        draft.write_text(text, "utf-8")

@@ -1,14 +1,28 @@
-"""Checks a fastText file's length against its headers.
+"""Loads a fastText classifier, after checking the file's length against its headers.
 
 fastText does not. Given an interrupted download, it fills all memory or returns nonsense.
 """
 
 import mmap
 import struct
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
+UNUSABLE = (OSError, ValueError, RuntimeError, MemoryError)  # what a wrong file raises
 _MAGIC = 793712314
 _CENTROIDS = 256
+
+
+@lru_cache(maxsize=3)  # for languages, domains and quality
+def load_classifier(path: Path, digest: str) -> Any:
+    """`digest` keeps a long-lived worker from using a model whose file has since been replaced."""
+    import fasttext
+
+    check_whole(path)
+    model = fasttext.load_model(str(path))
+    model.predict(["text"])  # word vectors load too, but cannot classify
+    return model
 
 
 def check_whole(path: Path) -> None:

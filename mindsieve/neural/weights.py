@@ -37,10 +37,6 @@ def read_json(path: Path) -> Any:
         raise ValueError(f"{path.name} is not JSON: {error}") from None
 
 
-def model_files(folder: Path, patterns: Iterable[str]) -> list[Path]:
-    return sorted({path for pattern in patterns for path in folder.glob(pattern) if path.is_file()})
-
-
 def model_digest(files: Iterable[Path]) -> str:
     """A hash of the files' names and content."""
     return key_of([(path.name, remembered_digest(path)) for path in files])

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.ppl import PplSettings
 from mindsieve.config.section import Device
-from mindsieve.hub import fetch_folder
+from mindsieve.hub import fetch_folder, model_files
 from mindsieve.language.codes import KNOWN, short_code
 from mindsieve.neural.decoder_checkpoint import check_checkpoint, read_checkpoint
 from mindsieve.neural.decoder_config import Unsupported, read_config
 from mindsieve.neural.device import start
 from mindsieve.neural.tokenizing import TOKENIZER_FILES, ModelTokenizer, read_tokenizer
-from mindsieve.neural.weights import WEIGHTS, model_digest, model_files
+from mindsieve.neural.weights import WEIGHTS, model_digest
 from mindsieve.ppl.layer import ANY_LANGUAGE, LanguageModel
 
 if TYPE_CHECKING:

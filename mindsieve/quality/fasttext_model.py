@@ -3,16 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.documents import Documents
-from mindsieve.language.model_file import check_whole
+from mindsieve.language.model_file import UNUSABLE, load_classifier
 from mindsieve.quality.windows import mean_by_owner, spread
 from mindsieve.workspace.keys import remembered_digest
 
@@ -32,10 +30,8 @@ class FastText:
     @classmethod
     def open(cls, path: Path, good_label: str | None) -> "FastText":
         try:
-            check_whole(path)
-            model = _load(path, digest := remembered_digest(path))
-            model.predict(["text"])  # word vectors load too, but cannot classify
-        except (OSError, ValueError, RuntimeError, MemoryError) as error:
+            model = load_classifier(path, digest := remembered_digest(path))
+        except UNUSABLE as error:
             raise WrongCall(f"quality.model: {path} is not a usable fastText classifier ({error})") from None
         names = {label: label.removeprefix(PREFIX) for label in model.get_labels()}
         if good_label is None:
@@ -49,11 +45,11 @@ class FastText:
 
     @property
     def labels(self) -> set[str]:
-        return {label.removeprefix(PREFIX) for label in _load(self.path, self.digest).get_labels()}
+        return {label.removeprefix(PREFIX) for label in load_classifier(self.path, self.digest).get_labels()}
 
     def probabilities(self, lines: Sequence[str]) -> np.ndarray:
         try:
-            labels, chances = _load(self.path, self.digest).predict(list(lines), k=-1)
+            labels, chances = load_classifier(self.path, self.digest).predict(list(lines), k=-1)
         except RuntimeError as error:  # no document is at fault
             raise RunFailed(f"{self.path} gives scores that are not finite ({error})") from None
         pairs = zip(labels, chances, strict=True)
@@ -83,11 +79,3 @@ class OwnClassifier:
     def _line(self, text: str) -> str:
         text = text.replace("\n", " ").replace("</s>", " ")  # fastText stops reading at either
         return " ".join(_HANZI.split(text)) if self.space_hanzi else text
-
-
-@lru_cache(maxsize=2)
-def _load(path: Path, digest: str) -> Any:
-    """`digest` keeps a long-lived worker from using a model whose file has since been replaced."""
-    import fasttext
-
-    return fasttext.load_model(str(path))

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file, save_file
 
 from mindsieve.config.errors import RunFailed
 from mindsieve.config.quality import QualityTraining
+from mindsieve.drafts import draft_of
 from mindsieve.neural.schedule import learning_rates
 from mindsieve.quality.evidence import Reference, gather, traits_of
 from mindsieve.quality.examples import Examples
@@ -85,8 +86,8 @@ def fit(
         both = windows.where((2 * chosen[:, None] + [0, 1]).ravel())
         losses.append(step.take(relative[chosen], *gather(reference, both, 2 * _pairs_a_step(settings, width), width)))
         if number == len(plan) or time.monotonic() - saved >= CHECKPOINT_SECONDS:
-            save_file({name: each.asnumpy() for name, each in state.items()}, checkpoint.with_suffix(".tmp"))
-            checkpoint.with_suffix(".tmp").replace(checkpoint)
+            with draft_of(checkpoint) as draft:
+                save_file({name: each.asnumpy() for name, each in state.items()}, draft)
             say(f"Step {number:,} of {len(plan):,}: loss {np.mean(losses):.3f}.")
             losses, saved = [], time.monotonic()
     return network

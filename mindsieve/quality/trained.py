@@ -34,6 +34,10 @@ class Trained:
 
     @classmethod
     def open(cls, folder: Path, device: Device, as_student: bool) -> "Trained":
+        if not (folder / REPORT).exists():
+            raise WrongCall(
+                f"quality.model: {folder} has no {REPORT}; if its training did not finish, repeat that command"
+            )
         graph_names = [graphs.graph_file(folder, each, width).name for each in graphs.BATCH_UNITS for width in WIDTHS]
         try:
             report = json.loads((folder / REPORT).read_bytes())

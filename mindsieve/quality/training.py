@@ -29,6 +29,7 @@ from mindsieve.quality.trained import FORMAT, MODEL_FILES, REFERENCE, STUDENT, T
 from mindsieve.quality.windows import Windows
 from mindsieve.reading.corpus import Corpus
 from mindsieve.text.units import Units
+from mindsieve.training.folder import SCRATCH
 from mindsieve.workspace.keys import digest_of, key_of
 
 Say = Callable[[str], None]
@@ -98,7 +99,7 @@ def train_teacher(course: Course, folder: Path, device: Device, say: Say) -> Any
 
     from mindsieve.quality.fitting import fit
 
-    checkpoint = folder / ".training" / f"{course.key}.safetensors"
+    checkpoint = folder / SCRATCH / f"{course.key}.safetensors"
     for stale in set(checkpoint.parent.glob("*.safetensors")) - {checkpoint}:
         say("The text or the settings have changed since the checkpoint, so training starts afresh.")
         stale.unlink()

@@ -15,10 +15,10 @@ from mindsieve.config.semantic import SemanticSettings
 from mindsieve.crashes import excuse_documents
 from mindsieve.documents import Documents
 from mindsieve.groups import labels
-from mindsieve.hub import fetch_folder
+from mindsieve.hub import fetch_folder, model_files
 from mindsieve.layer import Columns, Layer
 from mindsieve.neural.bert_files import NEEDED, OPTIONAL, check_model
-from mindsieve.neural.weights import WEIGHTS, model_digest, model_files
+from mindsieve.neural.weights import WEIGHTS, model_digest
 from mindsieve.semantic.sentences import split_sentences
 from mindsieve.semantic.vectors import Vectors
 from mindsieve.text.characters import Kind
