@@ -25,6 +25,8 @@ ModelFolder = Annotated[str, Field(description="A new folder for the model, as a
 SampleMb = Annotated[float, Field(description="How many megabytes of text to train on.", ge=1)]
 VocabSize = Annotated[int, Field(description="The most entries: 32,000 to 128,000 are usual.")]
 _SAMPLE_MB = 64.0
+_ONLY_CLEANING = [f"{section}.enabled=false" for section in ("ppl", "export", "report", "alarms")]
+_ONLY_CLEANING += ["export.copy_to=null"]  # or the scratch workspace's version would take the place of the real one
 
 
 @flow(name="train-tokenizer", flow_run_name=named_after_workspace("train-tokenizer"), persist_result=False)
@@ -82,8 +84,7 @@ def _train(
     scratch = folder / SCRATCH
     if not workspaces:
         shutil.rmtree(scratch)  # a failed attempt may have read other files
-        off = [f"{section}.enabled=false" for section in ("ppl", "export", "report", "alarms")]
-        curate(inputs, str(scratch), recipe, [*settings, *off], workers)
+        curate(inputs, str(scratch), recipe, [*settings, *_ONLY_CLEANING], workers)
     workspace = Workspace.open(workspaces[0] if workspaces else scratch)
     report = step(train, workspace, folder)
     finish(folder, report)

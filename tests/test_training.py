@@ -19,7 +19,9 @@ def reference(curate, tmp_path_factory):
 
 def test_a_tokenizer_from_raw_files_reports_bytes_per_token(reference, cli, tmp_path):
     arguments = ["train", "tokenizer", reference / "a.jsonl", "--out", tmp_path / "bpe", "--vocab-size", 2000]
-    printed = cli(*arguments, "--recipe", "bare", "--set", "language.enabled=true", "--workers", 1).stdout
+    settings = ["--set=language.enabled=true", f"--set=export.copy_to={tmp_path / 'copies'}"]
+    printed = cli(*arguments, "--recipe", "bare", *settings, "--workers", 1).stdout
+    assert not (tmp_path / "copies").exists()
     assert sorted(path.name for path in (tmp_path / "bpe").iterdir()) == ["tokenizer.json", "training.json"]
     tokenizer = Tokenizer.from_str((tmp_path / "bpe/tokenizer.json").read_text()).compile()
     report = json.loads((tmp_path / "bpe/training.json").read_text())
