@@ -27,9 +27,9 @@ from mindsieve.tasks.work_pools import pool_deployment
 
 CPU, ASCEND = "cpu", "ascend"
 COMPLETE_EVENT = "mindsieve.crawl-drop.complete"
-CPU_FLOWS: list[Flow[..., Any]] = [curate, crawl_drop, resume, export]
+_ON_CPU_POOL: list[Flow[..., Any]] = [curate, crawl_drop, resume, export]
 _TRAINING_FLOWS: list[Flow[..., Any]] = [train_tokenizer, train_ngram, train_quality, ablate, sentinel]
-SCORING_FLOWS: list[Flow[..., Any]] = [score_ppl, run_model, check_in, *_TRAINING_FLOWS]  # every pool has these
+ON_EVERY_POOL: list[Flow[..., Any]] = [score_ppl, run_model, check_in, *_TRAINING_FLOWS]
 
 _TRIGGER = DeploymentEventTrigger(
     name="mindsieve: a crawl drop is complete",
@@ -42,7 +42,7 @@ _TRIGGER = DeploymentEventTrigger(
 def register(defaults: Mapping[str, Any]) -> list[str]:
     """`defaults` fill in the forms, and are what a triggered run uses. Returns the deployments' names."""
     names = register_pool(CPU, defaults) + register_pool(ASCEND, defaults)
-    return names + [_deploy(flow, CPU, defaults) for flow in CPU_FLOWS]
+    return names + [_deploy(flow, CPU, defaults) for flow in _ON_CPU_POOL]
 
 
 def register_pool(pool: str, defaults: Mapping[str, Any]) -> list[str]:
@@ -52,13 +52,13 @@ def register_pool(pool: str, defaults: Mapping[str, Any]) -> list[str]:
         client.create_work_pool(WorkPoolCreate(name=pool, type=ProcessWorker.type, base_job_template=template))
     own = defaults if pool == CPU else {name: value for name, value in defaults.items() if name == "out"}
     # The `out` of a training flow is a folder of its own, and not the workspace.
-    return [_deploy(flow, pool, {} if flow in _TRAINING_FLOWS else own) for flow in SCORING_FLOWS]
+    return [_deploy(flow, pool, {} if flow in _TRAINING_FLOWS else own) for flow in ON_EVERY_POOL]
 
 
 def _deploy(flow: Flow[..., Any], pool: str, defaults: Mapping[str, Any]) -> str:
     # `export` takes export settings only, and already has the workspace's others.
     taken = set(flow.parameters.properties) - ({"settings"} if flow is export else set())
-    name = pool_deployment(flow.name, pool) if flow in SCORING_FLOWS else f"{flow.name}/{flow.name}"
+    name = pool_deployment(flow.name, pool) if flow in ON_EVERY_POOL else f"{flow.name}/{flow.name}"
     deployment = RunnerDeployment.from_flow(
         flow,
         name=name.partition("/")[2],

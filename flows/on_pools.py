@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,6 @@ from loky import cpu_count
 from prefect import flow
 from pydantic import Field
 
-from mindsieve.config.errors import RunFailed
 from mindsieve.flows.parameters import Out, Workers
 from mindsieve.layer import Layer
 from mindsieve.proof import Challenge
@@ -42,8 +42,7 @@ def run_model(
 @flow(name="check-in", persist_result=False)
 def check_in(challenge: Challenge, cards: bool = False) -> None:
     """Proves that a work pool sees a run's workspace, and has its version and any cards. `curate` starts it."""
-    if problems := challenge.problems():
-        raise RunFailed("; ".join(problems))
+    challenge.meet()
     if cards:
         check_cards()
 
@@ -64,21 +63,17 @@ def sieve_on_pool(
     """Like `runner.sieve`, but on the layer's pool if it names one and there is something to measure."""
     if not layer.settings.pool or all(is_measured(runner.workspace, layer, shard) for shard in shards):
         return runner.sieve([layer], shards)
-    return ask(runner, layer, shards, flow_name, lambda *call: run_on_pool(flow_name, layer.settings.pool, *call))
+    return ask(runner, layer, shards, partial(run_on_pool, flow_name, layer.settings.pool))
 
 
 def ask(
-    runner: TaskRunner,
-    layer: Layer[Any],
-    shards: list[Shard],
-    flow_name: str,
-    start: Callable[[str, dict[str, Any]], None],
+    runner: TaskRunner, layer: Layer[Any], shards: list[Shard], start: Callable[[str, dict[str, Any]], None]
 ) -> list[Shard]:
     """`start` runs the flow, given a name for the run and its parameters."""
     workspace, order = runner.workspace, Order.of(layer)
     challenge = Challenge.issue(workspace, [Path(name) for name in order.files.values() if Path(name).is_file()])
     request = Request(order, shards, runner.stall_seconds, challenge)
-    name = f"{layer.name if flow_name == run_model.name else flow_name} {crawl_drop_of(shards)}"
+    name = f"{layer.name} {crawl_drop_of(shards)}"
     start(name, {"out": str(workspace.root), "request": request.save(workspace)})
     answered = request.take_answer(workspace)
     runner.checkpoints.files |= answered.files
@@ -86,7 +81,6 @@ def ask(
 
 
 def answer(runner: TaskRunner, request: Request) -> None:
-    if problems := request.challenge.problems():
-        raise RunFailed("; ".join(problems))
+    request.challenge.meet()
     shards = runner.sieve([request.order.layer()], request.shards)
     request.answer(runner.workspace, Answer(shards, runner.checkpoints.files))

@@ -55,7 +55,7 @@ def _score(runner: TaskRunner, layer: Ppl | NeuralPpl, shards: list[Shard]) -> l
     def subflow(name: str, parameters: dict[str, Any]) -> None:
         score_ppl.with_options(flow_run_name=name)(**parameters)
 
-    return ask(runner, layer, shards, score_ppl.name, subflow)
+    return ask(runner, layer, shards, subflow)
 
 
 def _score_alone(call: Call) -> None:

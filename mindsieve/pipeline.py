@@ -1,14 +1,13 @@
 """A recipe's layers, built and checked before any work. A new layer joins one of the three lists."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mindsieve.clean.layer import Clean
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import OnCards
-from mindsieve.decontaminate.layer import Decontaminate
 from mindsieve.dedup.layer import Dedup
 from mindsieve.exact.layer import Exact
 from mindsieve.export.tokenizer import read_tokenizer, settle
@@ -26,11 +25,14 @@ from mindsieve.ppl.layer import ANY_LANGUAGE, LanguageModel, Ppl
 from mindsieve.ppl.limits import check_band
 from mindsieve.ppl.neural import NeuralPpl
 from mindsieve.ppl.reference import reference_models
-from mindsieve.quality.layer import Quality
 from mindsieve.rules.layer import Rules
-from mindsieve.semantic.layer import Semantic
 from mindsieve.templates import step as templates
 from mindsieve.workspace.keys import key_of
+
+if TYPE_CHECKING:
+    from mindsieve.decontaminate.layer import Decontaminate
+    from mindsieve.quality.layer import Quality
+    from mindsieve.semantic.layer import Semantic
 
 # These two kinds need nothing but their own shard. `templates` runs between them.
 CLEANERS: list[type[Layer[Any]]] = [Extract, Clean]
@@ -45,10 +47,11 @@ class Pipeline:
     filters: list[Layer[Any]]
     dedup: list[Dedup[Any]]
     tokenizer: bytes | None  # the file of the recipe's own
-    quality: Quality | None = None
-    neural: dict[str, LanguageModel] = field(default_factory=dict)  # the models of `ppl`, by language
-    decontaminate: Decontaminate | None = None
-    semantic: Semantic | None = None
+    languages: list[str]  # that survivors can have
+    neural: dict[str, LanguageModel]  # the models of `ppl`, by language
+    quality: "Quality | None"
+    decontaminate: "Decontaminate | None"
+    semantic: "Semantic | None"
 
     @classmethod
     def build(cls, recipe: Recipe) -> "Pipeline":
@@ -60,20 +63,23 @@ class Pipeline:
         dedup = [layer(on[layer.name]) for layer in DEDUP if layer.name in on]
         if recipe.ppl.enabled:
             reference_models(recipe.ppl.ngram)
-        check_languages(recipe.mix, next((layer.keep for layer in filters if isinstance(layer, Language)), None))
+        kept = next((layer.keep for layer in filters if isinstance(layer, Language)), None)
+        check_languages(recipe.mix, kept)
         recipe.alarms.check_expected(recipe.layers())
         tokenizer = None
         if recipe.export.enabled:
             tokenizer = read_tokenizer(recipe.export.tokenizer) if recipe.export.tokenizer else None
             settle(trained_json(recipe.export, []).encode() if tokenizer is None else tokenizer, recipe.export)
-        quality = Quality(recipe.quality) if "quality" in on else None
-        check_band(recipe.ppl, has_quality=quality is not None)
-        decontaminate = Decontaminate(recipe.decontaminate) if "decontaminate" in on else None
-        semantic = Semantic(recipe.semantic) if "semantic" in on else None
-        pipeline = cls(
-            recipe, cleaners, filters, dedup, tokenizer, quality, decontaminate=decontaminate, semantic=semantic
-        )
-        return replace(pipeline, neural=neural_models(recipe.ppl, pipeline.languages))
+        check_band(recipe.ppl, has_quality="quality" in on)
+        languages = sorted(set(kept or [ANY_LANGUAGE]))
+        neural = neural_models(recipe.ppl, languages)
+        pipeline = cls(recipe, cleaners, filters, dedup, tokenizer, languages, neural, *_requested(recipe))
+        for layer in pipeline._with_models():
+            if layer.settings.device == "ascend" and not layer.on_card:
+                raise WrongCall(
+                    f"{layer.name}.device is ascend, but its model runs on a CPU only; see {layer.name}.model"
+                )
+        return pipeline
 
     @property
     def layers(self) -> list[Layer[Any]]:
@@ -98,23 +104,34 @@ class Pipeline:
 
     def pools(self) -> dict[str | None, bool]:
         """The work pools that run its models, and whether each needs cards. None is the run's own workers."""
-        ppl = NeuralPpl(self.recipe.ppl, self.neural) if self.neural else Ppl(self.recipe.ppl)
-        layers = [
-            layer for layer in [ppl, *self.layers] if isinstance(layer.settings, OnCards) and layer.settings.enabled
-        ]
-        for layer in layers:
-            if layer.settings.device == "ascend" and not layer.on_card:
-                raise WrongCall(
-                    f"{layer.name}.device is ascend, but its model runs on a CPU only; see {layer.name}.model"
-                )
-        return {layer.settings.pool: layer.on_card for layer in sorted(layers, key=lambda layer: layer.on_card)}
+        layers = sorted(self._with_models(), key=lambda layer: layer.on_card)  # a pool needs cards if any layer does
+        return {layer.settings.pool: layer.on_card for layer in layers}
 
     def model_files(self) -> list[Path]:
-        layers = [*self.layers, NeuralPpl(self.recipe.ppl, self.neural)]
-        return [path for layer in layers for path in layer.model_files()]
+        return [path for layer in [*self.layers, self._ppl()] for path in layer.model_files()]
 
-    @property
-    def languages(self) -> list[str]:
-        """Those that survivors can have."""
-        kept = [code for layer in self.filters if isinstance(layer, Language) for code in layer.keep]
-        return sorted(set(kept)) or [ANY_LANGUAGE]
+    def _ppl(self) -> Layer[Any]:
+        return NeuralPpl(self.recipe.ppl, self.neural) if self.neural else Ppl(self.recipe.ppl)
+
+    def _with_models(self) -> list[Layer[Any]]:
+        """The layers that can be sent to a work pool or a card."""
+        layers = [self._ppl(), *self.layers]
+        return [layer for layer in layers if isinstance(layer.settings, OnCards) and layer.settings.enabled]
+
+
+def _requested(recipe: Recipe) -> tuple["Quality | None", "Decontaminate | None", "Semantic | None"]:
+    """Most recipes leave these off, and every run and worker would wait for their imports."""
+    quality = decontaminate = semantic = None
+    if recipe.quality.enabled:
+        from mindsieve.quality.layer import Quality
+
+        quality = Quality(recipe.quality)
+    if recipe.decontaminate.enabled:
+        from mindsieve.decontaminate.layer import Decontaminate
+
+        decontaminate = Decontaminate(recipe.decontaminate)
+    if recipe.semantic.enabled:
+        from mindsieve.semantic.layer import Semantic
+
+        semantic = Semantic(recipe.semantic)
+    return quality, decontaminate, semantic

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from mindsieve.config.errors import RunFailed
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.keys import digest_of, key_of
 
@@ -35,6 +36,10 @@ class Challenge(BaseModel):
         token.touch()
         sizes = {str(path): path.stat().st_size for path in files if path.exists()}
         return cls(version=code_version(), token=str(token), files=sizes)
+
+    def meet(self) -> None:
+        if problems := self.problems():
+            raise RunFailed("; ".join(problems))
 
     def problems(self) -> list[str]:
         """What is wrong on this host."""

@@ -14,8 +14,6 @@ from mindsieve.ppl.checkpoints import neural_models
 from mindsieve.ppl.layer import LanguageModel, Ppl
 from mindsieve.ppl.neural import NeuralPpl
 from mindsieve.proof import Challenge
-from mindsieve.quality.layer import Quality
-from mindsieve.semantic.layer import Semantic
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import Shard
@@ -52,9 +50,13 @@ class Order:
         return layer
 
     def _built(self) -> Layer[Any]:
-        if self.slot == Quality.name:
+        if self.slot == "quality":  # imported only where it is on, as in `pipeline`
+            from mindsieve.quality.layer import Quality
+
             return Quality(QualitySettings(**self.settings))
-        if self.slot == Semantic.name:
+        if self.slot == "semantic":
+            from mindsieve.semantic.layer import Semantic
+
             return Semantic(SemanticSettings(**self.settings))
         settings = PplSettings(**self.settings)
         if self.slot == Ppl.name:

@@ -1,6 +1,8 @@
 """Imports point one way: entry points → flows → tasks → library → config."""
 
 import ast
+import subprocess
+import sys
 from pathlib import Path
 
 import mindsieve
@@ -36,3 +38,11 @@ def test_imports_point_one_way():
 
 def test_the_library_imports_no_prefect():
     assert {level for _, level, name in imports() if name.split(".")[0] == "prefect"} == {TASKS, FLOWS, DEPLOYMENTS}
+
+
+def test_a_run_imports_no_library_and_no_kernel_of_a_layer_that_is_off():
+    code = "import sys, mindsieve.flows.curate; print(*sys.modules)"
+    imported = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
+    libraries = {"mindspore", "faiss", "fasttext", "huggingface_hub", "pandas", "scipy.sparse", "ray", "trafilatura"}
+    assert "mindsieve.pipeline" in imported
+    assert not imported & {*libraries, "mindsieve.quality.layer", "mindsieve.decontaminate.layer"}

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 import mindsieve
 from mindsieve.config.quality import QualitySettings
-from mindsieve.deployments.register import SCORING_FLOWS
+from mindsieve.deployments.register import ON_EVERY_POOL
 from mindsieve.quality.layer import Quality
 from mindsieve.requests import Order
 from mindsieve.workspace.folder import Workspace
@@ -128,7 +128,7 @@ def test_every_form_describes_its_parameters_and_both_pools_exist(served, cli):
     deployments = served.post("/deployments/filter")
     assert {each["name"]: each["work_pool_name"] for each in deployments} == {
         **dict.fromkeys(["curate", "crawl-drop", "resume", "export"], "cpu"),
-        **{f"{flow.name}-{pool}": pool for flow in SCORING_FLOWS for pool in ("cpu", "ascend")},
+        **{f"{flow.name}-{pool}": pool for flow in ON_EVERY_POOL for pool in ("cpu", "ascend")},
     }
     forms = [each["parameter_openapi_schema"] for each in deployments if "check-in" not in each["name"]]
     assert all(field["description"] for form in forms for field in form["properties"].values())
@@ -164,7 +164,7 @@ def test_models_on_the_ascend_pool_give_the_local_result(served, curate, cli, tm
 
     with served.worker("ascend"):
         assert served.ended(served.start("resume/resume", out=str(out)))["state_type"] == "COMPLETED"
-        scored = [(run["work_pool_name"], run["state_type"]) for run in served.runs("score-ppl drop-1")]
+        scored = [(run["work_pool_name"], run["state_type"]) for run in served.runs("ppl drop-1")]
         assert ("ascend", "COMPLETED") in scored
         assert checksums(out) == checksums(tmp_path / "local")
         ppl = mindsieve.open(out).to_arrow()["ppl"]

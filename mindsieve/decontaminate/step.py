@@ -1,11 +1,15 @@
 """Runs the layer, if it is on, and says what it looked for."""
 
-from mindsieve.decontaminate.layer import Decontaminate
+from typing import TYPE_CHECKING
+
 from mindsieve.runner import Runner
 from mindsieve.workspace.shard import Shard
 
+if TYPE_CHECKING:
+    from mindsieve.decontaminate.layer import Decontaminate
 
-def decontaminate(runner: Runner, layer: Decontaminate | None, shards: list[Shard]) -> list[Shard]:
+
+def decontaminate(runner: Runner, layer: "Decontaminate | None", shards: list[Shard]) -> list[Shard]:
     if layer is None:
         return shards
     runner.note(layer.summary())

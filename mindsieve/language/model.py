@@ -43,9 +43,8 @@ class Model:
         self.labels: list[str] = [label.removeprefix(_PREFIX) for label in model.get_labels()]
 
     def classify(self, text: pa.LargeStringArray, unknown: str) -> Guesses:
-        labels, scores = load_classifier(self.path, self.digest).predict(
-            [_sample(one) for one in text.to_pylist()], k=2
-        )
+        model = load_classifier(self.path, self.digest)
+        labels, scores = model.predict([_sample(one) for one in text.to_pylist()], k=2)
         top = np.array([[*best, 0, 0][:2] for best in scores], float).reshape(-1, 2).clip(0, 1)
         names = [best[0].removeprefix(_PREFIX) if best else unknown for best in labels]
         return Guesses(names, top[:, 0], top[:, 0] - top[:, 1])

@@ -39,12 +39,8 @@ def open_scorer(settings: QualitySettings) -> Scorer:
         )
     named = Path(settings.model).expanduser().absolute()
     names_student = named.name == STUDENT
-    if _is_of_a_training(named):
-        file = named / STUDENT
-    else:
-        file = fetch_fasttext(
-            _SETTING, settings.model, [REPORT, REFERENCE] if names_student else [REPORT, *MODEL_FILES]
-        )
+    beside = [REPORT, REFERENCE] if names_student else [REPORT, *MODEL_FILES]
+    file = named / STUDENT if _is_of_a_training(named) else fetch_fasttext(_SETTING, settings.model, beside)
     if file.name == STUDENT and _is_of_a_training(file.parent):  # the student is nothing without its tables
         return Trained.open(file.parent, settings.target, settings.student or names_student)
     model = FastText.open(file, settings.good_label)

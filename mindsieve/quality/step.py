@@ -3,18 +3,21 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from mindsieve.quality.layer import Quality
 from mindsieve.runner import Runner
 from mindsieve.workspace.shard import Shard
+
+if TYPE_CHECKING:
+    from mindsieve.quality.layer import Quality
 
 
 @dataclass
 class Grading:
     runner: Runner
-    layer: Quality | None
-    score: Callable[[Quality, list[Shard]], list[Shard]]  # sieves, on the recipe's pool if it has one
-    _cutting: Quality | None = None
+    layer: "Quality | None"
+    score: Callable[["Quality", list[Shard]], list[Shard]]  # sieves, on the recipe's pool if it has one
+    _cutting: "Quality | None" = None
 
     def filter(self, shards: list[Shard]) -> list[Shard]:
         if self.layer is None or not shards:
