@@ -10,6 +10,7 @@ import pytest
 
 from mindsieve import WrongCall
 from mindsieve.config.decontaminate import DecontaminateSettings
+from mindsieve.decontaminate import ngrams
 from mindsieve.decontaminate.layer import Decontaminate
 from mindsieve.documents import Documents
 from tests.inputs import named, write_jsonl
@@ -170,3 +171,24 @@ def test_a_run_names_the_item_and_follows_the_files_content(curate, tmp_path):
     curate([], out, "bare", settings)
     assert [each["id"] for each in documents(out, reason="decontaminate.overlap")] == ["later"]
     assert manifest(out)["models"]["decontaminate"]["quiz.jsonl"] != before
+
+
+def test_the_size_of_a_batch_changes_no_match(tmp_path, monkeypatch):
+    chance = random.Random(0)
+    questions = [" ".join(words(seed, chance.randint(3, 40))) for seed in range(150)]
+    records = [
+        {"question": f"{INSTRUCTION * (chance.random() < 0.3)} {each}", "choices": CHOICES} for each in questions
+    ]
+    texts, found = [*questions, INSTRUCTION, *CHOICES], []
+    for size in (1, 1000, 10**6):
+        monkeypatch.setattr(ngrams, "BATCH_CHARACTERS", size)
+        (tmp_path / str(size)).mkdir()
+        found.append(overlaps(write_jsonl(tmp_path / str(size) / "set.jsonl", records), texts))
+    assert found[0] == found[1] == found[2]
+    assert all(name for name, text in zip(found[0], questions, strict=False) if text.count(" ") >= 6)
+    assert not any(found[0][len(questions) :])
+
+
+def test_an_item_counts_whatever_the_one_before_it_ends_with(tmp_path):
+    question = "Harrow foundry castings 1901 1902 1903 1904"
+    assert dropped(tmp_path, [f"{SHORT} Harrow", question], [question]) == [True]

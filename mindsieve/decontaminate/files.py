@@ -108,14 +108,15 @@ def _table(content: Content) -> Records:
         elif len(cells) == len(set(header)):
             yield f"row {number - 1}", dict(zip(header, cells, strict=False))
         else:
-            question, *choices = cells[
-                next((at for at, cell in enumerate(cells) if " " in cell or not cell.isascii()), 0) :
-            ]
-            has_letter = choices and re.fullmatch("[A-J]", choices[-1])
-            yield (
-                f"row {number - bool(header)}",
-                {"question": question, "choices": choices[:-1] if has_letter else choices},
-            )
+            yield f"row {number - bool(header)}", _without_header(cells)
+
+
+def _without_header(cells: list[str]) -> dict[str, Any]:
+    """The question is the first cell that looks like text, and so not like an id."""
+    first = next((at for at, cell in enumerate(cells) if " " in cell or not cell.isascii()), 0)
+    question, *choices = cells[first:]
+    has_letter = choices and re.fullmatch("[A-J]", choices[-1])
+    return {"question": question, "choices": choices[:-1] if has_letter else choices}
 
 
 def _fit(text: str, delimiter: str) -> tuple[int, int]:

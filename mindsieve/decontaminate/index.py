@@ -1,6 +1,5 @@
 """The n-grams of all sets, and the search for them. They differ in length, so an anchor says which lengths to try."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.decontaminate.letters import Letters, powers
-from mindsieve.decontaminate.ngrams import Ngrams
+from mindsieve.decontaminate.ngrams import Ngrams, changes
 from mindsieve.text.kernel import kernel
 
 _LENGTH_BITS = np.uint64(16)
@@ -24,13 +23,15 @@ class Index:
     powers: np.ndarray
 
     @classmethod
-    def of(cls, files: Sequence[Ngrams]) -> "Index":
-        anchors, lengths, hashes, items = map(np.concatenate, zip(*files, strict=True))
-        hashes, first = np.unique(hashes, return_index=True)
-        bits = np.zeros(_FILTER_BITS_A_KEY * len(hashes) + 8, bool)
-        bits[(anchors >> np.uint64(32)) * np.uint64(len(bits)) >> np.uint64(32)] = True
-        keys = np.unique(anchors >> _LENGTH_BITS << _LENGTH_BITS | lengths.astype(np.uint64))
-        return cls(np.packbits(bits, bitorder="little"), keys, hashes, items[first], powers(lengths.max(initial=0)))
+    def of(cls, ngrams: Ngrams) -> "Index":
+        order = ngrams.hashes.argsort(kind="stable")
+        order = order[changes(ngrams.hashes[order])]  # the first item that has each
+        bits = np.zeros(_FILTER_BITS_A_KEY // 8 * len(order) + 1, np.uint8)
+        _mark(ngrams.anchors, bits)
+        keys = ngrams.anchors >> _LENGTH_BITS << _LENGTH_BITS | ngrams.lengths
+        keys.sort()
+        keys = keys[changes(keys)]
+        return cls(bits, keys, ngrams.hashes[order], ngrams.items[order], powers(ngrams.lengths.max(initial=0)))
 
     def search(self, texts: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
         """For each text, the item that it has the most n-grams of, or -1, and how many."""
@@ -44,6 +45,21 @@ class Index:
     @cached_property
     def item_count(self) -> int:
         return self.items.max(initial=-1) + 1
+
+
+@kernel
+def _bit_of(anchor: np.uint64, filter_bytes: int) -> np.int64:
+    """An anchor's place in the filter."""
+    half = np.uint64(32)
+    return np.int64((anchor >> half) * np.uint64(8 * filter_bytes) >> half)
+
+
+@kernel
+def _mark(anchors: np.ndarray, bits: np.ndarray) -> None:
+    """Sets each anchor's bit."""
+    for anchor in anchors:
+        bit = _bit_of(anchor, len(bits))
+        bits[bit >> 3] |= 1 << (bit & 7)
 
 
 @kernel
@@ -70,10 +86,9 @@ def _search(
     matches: np.ndarray,
 ) -> None:
     """Fills `found` and `matches`. An item's tally is the last text that had it, plus one, and its matches there."""
-    half = np.uint64(32)
     for text in range(len(found)):
         for start in range(offsets[text], offsets[text + 1]):
-            bit = np.int64((text_anchors[start] >> half) * np.uint64(8 * len(bits)) >> half)
+            bit = _bit_of(text_anchors[start], len(bits))
             if not bits[bit >> 3] >> (bit & 7) & 1:
                 continue
             anchor = text_anchors[start] >> _LENGTH_BITS << _LENGTH_BITS

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +16,18 @@ from mindsieve.crashes import excuse_documents
 from mindsieve.decontaminate.files import MOST_BYTES, find_files, read_records
 from mindsieve.decontaminate.index import Index
 from mindsieve.decontaminate.items import Item, items_of
-from mindsieve.decontaminate.ngrams import choose_ngrams
+from mindsieve.decontaminate.ngrams import Ngrams, choose_ngrams
 from mindsieve.documents import Documents
 from mindsieve.ingest.admission import list_some
 from mindsieve.ingest.schema import printable
 from mindsieve.layer import Columns, Hit, Layer
 from mindsieve.workspace.keys import remembered_digest
+
+
+class SetFile(NamedTuple):
+    name: str  # in drops and the manifest
+    path: Path
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -31,23 +39,23 @@ class Sets:
 
 class Decontaminate(Layer[DecontaminateSettings]):
     name = "decontaminate"
-    version = 2
+    version = 3
     schema = pa.schema({"overlaps": pa.large_string(), "shared_ngrams": pa.int64()})
 
     def __init__(self, settings: DecontaminateSettings) -> None:
         super().__init__(settings)
         try:
             found, self.passed_over = find_files(settings.sets)
-            self.files = tuple((printable(name), path, remembered_digest(path)) for name, path in found.items())
+            self.files = tuple(SetFile(printable(name), path, remembered_digest(path)) for name, path in found.items())
         except OSError as error:
             raise WrongCall(f"decontaminate.sets: {error}") from None
         self._sets()
 
     def models(self) -> dict[str, str]:
-        return {name: digest for name, _, digest in self.files}
+        return {file.name: file.digest for file in self.files}
 
     def model_files(self) -> list[Path]:
-        return [path for _, path, _ in self.files]
+        return [file.path for file in self.files]
 
     def measure(self, documents: Documents) -> Columns:
         excuse_documents(timed=False)  # a worker's first batch reads the sets
@@ -75,10 +83,19 @@ class Decontaminate(Layer[DecontaminateSettings]):
 
 
 @lru_cache(maxsize=1)
-def _read_sets(files: tuple[tuple[str, Path, str], ...], settings_json: str) -> Sets:
-    settings = DecontaminateSettings.model_validate_json(settings_json)
+def _read_sets(files: tuple[SetFile, ...], settings_json: str) -> Sets:
+    ngrams, names = _read_ngrams(files, DecontaminateSettings.model_validate_json(settings_json))
+    is_usable = np.zeros(len(names), bool)
+    is_usable[ngrams.items] = True
+    if not is_usable.any():
+        raise WrongCall("decontaminate.sets: every item is too short to look for, or all boilerplate")
+    return Sets(Index.of(ngrams), pa.array(names, pa.large_string()), list(compress(names, ~is_usable)))
+
+
+def _read_ngrams(files: tuple[SetFile, ...], settings: DecontaminateSettings) -> tuple[Ngrams, list[str]]:
+    """With the names of the items."""
     names: list[str] = []
-    all_ngrams, room = [], MOST_BYTES
+    by_file, room = [], MOST_BYTES
     for name, path, digest in files:
         if remembered_digest(path) != digest:
             raise WrongCall(f"decontaminate.sets: {path} changed during the run")
@@ -90,10 +107,7 @@ def _read_sets(files: tuple[tuple[str, Path, str], ...], settings_json: str) -> 
                     raise WrongCall(f"decontaminate.sets: with {path}, they hold over {MOST_BYTES / 1e6:g} MB of text")
         if not items:
             raise WrongCall(f"decontaminate.sets: {path} holds no text")
-        ngrams = choose_ngrams(list(items.values()), settings)
-        all_ngrams.append(ngrams._replace(items=ngrams.items + len(names)))
+        by_file.append(choose_ngrams(list(items.values()), settings))
+        by_file[-1].items[:] += len(names)
         names += [f"{name}, {item.place}" for item in items.values()]
-    unusable = np.setdiff1d(np.arange(len(names)), np.concatenate([ngrams.items for ngrams in all_ngrams]))
-    if len(unusable) == len(names):
-        raise WrongCall("decontaminate.sets: every item is too short to look for, or all boilerplate")
-    return Sets(Index.of(all_ngrams), pa.array(names, pa.large_string()), [names[at] for at in unusable])
+    return Ngrams.joined(by_file), names
