@@ -10,7 +10,7 @@ from mindsieve.clean.draft import Draft, apart
 from mindsieve.clean.emails import EMAIL, find_emails
 from mindsieve.clean.ips import IP, find_ips
 from mindsieve.clean.numbers import CARD, ID, PHONE, find_numbers
-from mindsieve.clean.secrets import SECRET, find_secrets
+from mindsieve.clean.secrets import SECRET, find_secrets, without_url_secrets
 from mindsieve.config.personal_data import PersonalData
 
 _MARKS = {"email": EMAIL, "phone": PHONE, "id": ID, "card": CARD, "ip": IP, "secret": SECRET}
@@ -36,7 +36,8 @@ def mask_strings(strings: Iterable[str], kinds: Collection[PersonalData]) -> lis
     starts = np.flatnonzero(np.diff(batch_of, prepend=-1)).tolist()
     masked: list[bytes] = []
     for start, stop in zip(starts, [*starts[1:], None], strict=False):
-        masked += mask_personal_data(Draft.of(encoded[start:stop]), kinds)[0].text[1:-1].split(b"\0")
+        text = mask_personal_data(Draft.of(encoded[start:stop]), kinds)[0].text[1:-1]
+        masked += (without_url_secrets(text) if "secret" in kinds else text).split(b"\0")
     return [string.replace(b"\xff", b"\0").decode() for string in masked]
 
 

@@ -40,6 +40,14 @@ _NAME = pattern(r"""(?: (?P<password>passw(?:or)?d) | (?:api|access|secret|priva
 _NAME_ENDS = np.array([int.from_bytes(end) for end in b"ord swd key ret ken ion".split()], np.uint32)
 _VALUE = re.compile(rb"""[:=] ?["']?(?:(?:Bearer|Basic|token) )?([\w+/=!@#%^*~-]{6,512}+)(?![(\[<]|\.\w)""")
 _LETTER_MEETS_DIGIT = re.compile(rb"[a-zA-Z](?=\d)|\d(?=[a-zA-Z])")
+_PARAMETER = re.compile(
+    rb"([?&;](?:[\w.-]{0,20}(?:signature|token|sess(?:ion)?_?id)|sig|sign|sid|auth(?:_key)?)=)[\w%+/=.~-]{16,}+", re.I
+)
+
+
+def without_url_secrets(text: bytes) -> bytes:
+    """Signatures and session ids, in URLs beside the text. The text's own URLs are replaced whole."""
+    return _PARAMETER.sub(rb"\1" + SECRET, text) if b"=" in text else text
 
 
 def find_secrets(draft: Draft) -> Iterator[Edit]:
