@@ -17,6 +17,7 @@ from mindsieve.tasks.server import ServerProcess, UsersServer, configured_server
 from mindsieve.workspace.folder import Workspace
 
 _LOOK_SECONDS = 1.0
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def serve(
@@ -30,7 +31,7 @@ def serve(
     """Until Ctrl-C or SIGTERM, which ends everything that it started."""
     if inbox:
         _check_inbox(inbox, defaults["out"])
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for stop in _STOP_SIGNALS:
         if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
             signal.signal(stop, _stop)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -62,14 +63,15 @@ def serve(
                     watch(time.monotonic())
                 last_trouble = ""
             except Exception as error:  # a store or a server that is away for a while is no reason to stop
-                if last_trouble != (last_trouble := describe(error)):
-                    say(f"Cannot watch the inbox just now, and will keep trying: {last_trouble}")
+                if (trouble := describe(error)) != last_trouble:
+                    say(f"Cannot watch the inbox just now, and will keep trying: {trouble}")
+                last_trouble = trouble
             time.sleep(_LOOK_SECONDS)
         raise RunFailed(f"the {'worker' if server.is_alive() else 'Prefect server'} has ended by itself")
 
 
 def _stop(*_: object) -> None:
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for stop in _STOP_SIGNALS:
         signal.signal(stop, signal.SIG_IGN)  # a second Ctrl-C must not cut the clean-up short
     raise KeyboardInterrupt
 

@@ -36,12 +36,13 @@ def ablate(
     check_deployment(out, *corpora, *settings.held_out, *settings.tasks)
     arms, held_out, tasks = open_arms(corpora), read_held_out(settings.held_out), read_tasks(settings.tasks)
     speller = Speller(read_tokenizer(settings.tokenizer), settings.tokenizer) if settings.tokenizer else None
-    kind, folder = start(device := own_device(device)), results_folder(out)
+    device = own_device(device)
+    dtype, folder = start(device), results_folder(out)
     with token_folder(folder) as scratch:
         prepared = step(prepare, arms, held_out, tasks, speller, settings, scratch)
         for note in prepared.notes:
             say(note)
-        ablation = Ablation(prepared, settings.size, kind, folder, say)
+        ablation = Ablation(prepared, settings.size, dtype, folder, say)
         outcomes = [
             step(ablation.outcome, supply, seed, name=f"train-{supply.arm}-seed-{seed}")
             for seed in range(settings.seeds)

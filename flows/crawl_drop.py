@@ -42,10 +42,8 @@ def crawl_drop(
     """Adds one delivery to the workspace, once, and publishes a version. It waits for any other run to end."""
     check_deployment(drop, out)
     workspace, location = Workspace.open(out), identity(drop)  # never `create`: this host must see the watcher's own
-    # An event names it masked.
-    own = next(
-        (each for each in reversed(deliveries(workspace)) if location in (each.location, safe(each.location))), None
-    )
+    named = (each for each in reversed(deliveries(workspace)) if location in (each.location, safe(each.location)))
+    own = next(named, None)  # an event names it masked
     location = own.location if own else location
     if own is None or own.outcome(workspace) not in (None, PUBLISHED):  # started, or retried, by hand
         files = list_files(location)
@@ -66,7 +64,7 @@ def take_deliveries(run: Run, runner: TaskRunner, last: int | None = None) -> di
             break
         before = deepcopy(run.ledger)
         if refusal := _admit(run, runner, delivery):
-            vars(run.ledger).update(vars(before))
+            vars(run.ledger).update(vars(before))  # in place, since the run holds this ledger
             delivery.settle(run.workspace, refusal)
             runner.note(f"{run_name(delivery.location)} was not added: {refusal}")
             continue

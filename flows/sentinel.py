@@ -27,8 +27,8 @@ def sentinel(
 ) -> dict[str, Any]:
     """Trains on a version's MindRecord, and reports loss spikes and gradient norms with the rows behind them."""
     check_deployment(version, out)
-    published, kind, folder = Version.open(version), start(own_device(device)), results_folder(out)
-    report = step(watch, published, settings, kind, say)
+    published, dtype, folder = Version.open(version), start(own_device(device)), results_folder(out)
+    report = step(watch, published, settings, dtype, say)
     write_json(folder / "sentinel.json", report)
     write_page(folder / "sentinel.html", describe_sentinel(report), "step", sentinel_curves(report))
     return report

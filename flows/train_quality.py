@@ -24,8 +24,8 @@ Training = Annotated[QualityTraining, Field(description="What is good text, and 
 def train_quality(workspace: Source, out: ModelFolder, settings: Training, device: OnDevice = None) -> dict[str, Any]:
     """Trains a classifier for `quality.model`, and reports its held-out AUC. Another run goes on from a checkpoint."""
     check_deployment(workspace, out, *settings.labels)
-    corpus = Corpus(workspace)
-    start(device := own_device(device))
+    corpus, device = Corpus(workspace), own_device(device)
+    start(device)  # so that a missing card is refused before any reading
     material = step(training.read_samples, corpus, settings)
     folder = model_folder(out, STUDENT)
     course = step(training.prepare, material, settings)

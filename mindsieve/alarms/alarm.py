@@ -69,13 +69,14 @@ class Alarm:
 
 def foremost(alarms: Sequence[Alarm], most: int = 10) -> list[Alarm]:
     """A few of each kind: those that hold, and then each rule in turn, so that one rule's alarms hide no other's."""
-    seen: Counter[object] = Counter()
+    of_rule, of_kind = Counter[tuple[str, str, bool]](), Counter[str]()
     ranks = []
     for place, alarm in enumerate(alarms):
-        seen[alarm.kind, alarm.rule, alarm.holds] += 1
-        ranks.append((not alarm.holds, seen[alarm.kind, alarm.rule, alarm.holds], place))
+        of_rule[alarm.kind, alarm.rule, alarm.holds] += 1
+        ranks.append((not alarm.holds, of_rule[alarm.kind, alarm.rule, alarm.holds], place))
     chosen = []
-    for *_, place in sorted(ranks):
-        seen[alarms[place].kind] += 1
-        chosen += [alarms[place]] * (seen[alarms[place].kind] <= most)
+    for alarm in (alarms[place] for *_, place in sorted(ranks)):
+        of_kind[alarm.kind] += 1
+        if of_kind[alarm.kind] <= most:
+            chosen.append(alarm)
     return chosen

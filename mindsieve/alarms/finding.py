@@ -11,7 +11,7 @@ from mindsieve.workspace.state import Dataset
 
 _EARLIER_CRAWL_DROPS = 10
 _CHANCE = 3  # standard errors
-_DROP_COPIES = ("exact", "near")  # which takes no word away
+_DEDUP = ("exact", "near")  # dropping a copy takes no word away
 
 
 @dataclass(frozen=True)
@@ -35,23 +35,21 @@ class Watch:
             yield from self._too_many("layer", stage.layer, stage.entered, stage.dropped, self.settings.max_layer_drop)
 
     def _vanishing(self, name: str) -> Iterator[Alarm]:
+        limit = self.settings.max_group_drop
         for group in self.summary.groups[name]:
             if group.label:
-                subject, limit, option = (
-                    f"{name} {group.label}",
-                    self.settings.max_group_drop,
-                    f"--{name}={group.label}",
-                )
+                subject, option = f"{name} {group.label}", f"--{name}={group.label}"
                 yield from self._too_many("vanishing", subject, group.documents, group.dropped, limit, option)
 
     def _too_many(
         self, kind: str, subject: str, documents: int, dropped: Mapping[str, int], limit: float | None, *options: str
     ) -> Iterator[Alarm]:
         documents, dropped = self._unexpected(documents, dropped)
-        if limit is not None and documents >= self.settings.min_documents:  # noqa: SIM102
-            if (share := sum(dropped.values()) / documents) > limit:
-                rule = max(dropped, key=dropped.__getitem__)
-                yield Alarm(kind, subject, share, limit, rule, [f"--reason={rule}", *options])
+        if limit is None or documents < self.settings.min_documents:
+            return
+        if (share := sum(dropped.values()) / documents) > limit:
+            rule = max(dropped, key=dropped.__getitem__)
+            yield Alarm(kind, subject, share, limit, rule, [f"--reason={rule}", *options])
 
     def _duplicates(self) -> Iterator[Alarm]:
         share, limit, counts = self.summary.health.duplicates[1], self.settings.max_duplicates, self.dataset.counts()
@@ -108,7 +106,7 @@ class Watch:
 
 def _costliest(group: Group) -> str | None:
     """The commonest reason of the layer that took the most text, or that layer if it only rewrote."""
-    layers = [layer for layer, size in group.lost.items() if size > 0 and layer not in _DROP_COPIES]
+    layers = [layer for layer, size in group.lost.items() if size > 0 and layer not in _DEDUP]
     if not layers:
         return None
     layer = max(layers, key=group.lost.__getitem__)

@@ -70,7 +70,7 @@ def batches(supply: Supply, size: Size, steps: int, seed: int) -> Iterator[Windo
 class Ablation:
     prepared: Prepared
     size: Size
-    kind: Any  # of matrix products
+    dtype: Any  # of matrix products
     out: Path
     say: Callable[[str], None]
 
@@ -78,11 +78,11 @@ class Ablation:
     def model(self) -> "Model":
         from mindsieve.checks.model import Model
 
-        return Model(self.size, self.prepared.exam.speller.vocabulary.size, self.kind)
+        return Model(self.size, self.prepared.exam.speller.vocabulary.size, self.dtype)
 
     def outcome(self, supply: Supply, seed: int) -> Outcome:
         # An arm that ran out of memory can go on with fewer `pass_windows`, which change only the rounding.
-        key = key_of(_VERSION, self.prepared.key, asdict(self.size) | {"pass_windows": None}, str(self.kind))
+        key = key_of(_VERSION, self.prepared.key, asdict(self.size) | {"pass_windows": None}, str(self.dtype))
         path = self.out / "trainings" / f"{key}-{supply.arm}-{seed}.json"
         if path.exists():
             self.say(f"{supply.arm}, seed {seed}: trained already.")

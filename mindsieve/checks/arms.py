@@ -101,7 +101,8 @@ def _version(name: str, version: Path) -> Arm:
         chosen = (ids[offsets[at] + leading : offsets[at + 1] - 1] for at in choose(len(offsets) - 1))
         return pa.array([codec.decode(own.tolist()) for own in chosen], pa.large_string())
 
-    for read, suffix in ((parquet, ".parquet"), (jsonl, ".jsonl"), (megatron, ".bin")):
-        if files := [file for file in files_ending(manifest, suffix) if file.startswith(read.__name__)]:
+    readers = (("parquet", ".parquet", parquet), ("jsonl", ".jsonl", jsonl), ("megatron", ".bin", megatron))
+    for folder, suffix, read in readers:
+        if files := [file for file in files_ending(manifest, suffix) if file.startswith(folder)]:
             return Arm(name, counts_of(manifest)["written"], [partial(read, version / file) for file in files])
     raise WrongCall(f"{version} has no whole documents to read; export.formats must list megatron, parquet or jsonl")

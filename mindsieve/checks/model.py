@@ -73,11 +73,11 @@ class _Graphs(nn.Cell):
 
 
 class Model:
-    def __init__(self, size: Size, vocabulary: int, kind: Any) -> None:
-        """`kind` is the type of matrix products. Call `reset` before each training."""
+    def __init__(self, size: Size, vocabulary: int, dtype: Any) -> None:
+        """`dtype` is the type of matrix products. Call `reset` before each training."""
         self.size, self.config = size, architecture(size, vocabulary)
         blank = {name: np.zeros(shape, np.float32) for name, shape in self.config.shapes().items()}
-        self._graphs = _Graphs(Decoder(self.config, blank, size.context, kind))
+        self._graphs = _Graphs(Decoder(self.config, blank, size.context, dtype))
 
     def reset(self, seed: int) -> None:
         """Forgets all that it has learnt."""

@@ -75,7 +75,7 @@ class Spike:
     documents: list[dict[str, str]] = field(default_factory=list)
 
 
-def watch(version: Version, settings: SentinelSettings, kind: Any, say: Callable[[str], None]) -> dict[str, Any]:
+def watch(version: Version, settings: SentinelSettings, dtype: Any, say: Callable[[str], None]) -> dict[str, Any]:
     from mindsieve.checks.model import Diverged, Model
 
     size, counts = settings.size, counts_of(version.manifest)
@@ -83,7 +83,7 @@ def watch(version: Version, settings: SentinelSettings, kind: Any, say: Callable
     most = min(counts["rows"], 2 * size.steps * (size.step_tokens * counts["rows"] // counts["tokens"] + 1))
     order = np.random.default_rng(settings.seed).choice(counts["rows"], most, replace=False).tolist()
     planned = min(size.steps, counts["rows"], -(-counts["tokens"] // size.step_tokens))
-    model, rates = Model(size, vocabulary_of(version.manifest).size, kind), learning_rates(size.learning_rate, planned)
+    model, rates = Model(size, vocabulary_of(version.manifest).size, dtype), learning_rates(size.learning_rate, planned)
     model.reset(settings.seed)
     steps: list[dict[str, Any]] = []
     seen, early, spikes = [], [], list[Spike]()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from mindsieve.config.mix import MixSettings
 from mindsieve.export.layer import Export
@@ -30,6 +30,14 @@ class Mixed:
     account: dict[str, Any]
 
 
+class Parted(NamedTuple):
+    """One crawl drop, once it is sampled."""
+
+    kept: Curated
+    train: Curated
+    validation: Curated
+
+
 def mix(
     runner: Runner, settings: MixSettings, export: Export | None, crawl_drops: list[Curated], together: bool
 ) -> Mixed:
@@ -40,23 +48,23 @@ def mix(
         cleared = [(crawl_drop, HeldOut([])) for crawl_drop in crawl_drops]
     nothing = [0] * len(targets(settings))
     tally, key = Tally(nothing, nothing, []), key_of(VERSION, settings.deciding_settings())
-    views: list[list[Curated]] = []
+    parted: list[Parted] = []
     for pool in [cleared] if together and cleared else [[each] for each in cleared]:
         members = [crawl_drop for crawl_drop, _ in pool]
         key = key_of(key, [member.key for member in members])
         if stored := runner.checkpoints.recall(key):
-            tally, found = Tally(**stored[0]), [list(map(Curated.from_json, each)) for each in stored[1]]
+            tally, found = Tally(**stored[0]), [Parted(*map(Curated.from_json, each)) for each in stored[1]]
         else:
             tally, found = _sample(runner, settings, export, key, members, pool[-1][1], tally)
-            runner.checkpoints.keep(key, [tally, found])
-        views += found
+            runner.checkpoints.keep(key, [tally, list(map(list, found))])
+        parted += found
     runner.mark("done", ["mix"], all_shards(crawl_drops))
     held, apart = cleared[-1][1] if cleared else HeldOut([]), len(crawl_drops) > 1 and not together
     report, notes = account(settings, tally, held, "tokens" if export else "units", apart)
     for note in notes:
         runner.note(note)
-    kept, train, validation = ([each[at] for each in views] for at in range(3))
-    return Mixed(kept, train, validation, report)
+    train, validation = [each.train for each in parted], [each.validation for each in parted]
+    return Mixed([each.kept for each in parted], train, validation, report)
 
 
 def _sample(
@@ -67,8 +75,7 @@ def _sample(
     members: Sequence[Curated],
     held: HeldOut,
     had: Tally,
-) -> tuple[Tally, list[list[Curated]]]:
-    """For each member: what it keeps, its training data and its validation split."""
+) -> tuple[Tally, list[Parted]]:
     shards = all_shards(members)
     work = partial(write_plan, settings, shards, held.folders, had)
     (plan,) = runner.run([Job("mix", "plan", members[-1].name, key, work)])
@@ -90,5 +97,6 @@ def _sample(
                 rounds.setdefault(number, []).append(view)
         validation, train = rounds.pop(0), [shard for some in rounds.values() for shard in some]
         named = [(member.name, kept), (member.name, train), (f"{member.name}-validation", validation)]
-        found.append([Curated(name, key_of(key, member.name, at), some) for at, (name, some) in enumerate(named)])
+        keyed = (Curated(name, key_of(key, member.name, at), some) for at, (name, some) in enumerate(named))
+        found.append(Parted(*keyed))
     return Tally(**plan.facts), found

@@ -33,7 +33,7 @@ _NORMS = ("attention.output.LayerNorm", "output.LayerNorm")
 
 class Encoder:
     def __init__(self, folder: Path, device: Device) -> None:
-        half = start(device)
+        dtype = start(device)
         self.layout = layout = read_layout(folder)
         self.tokenizer, self.batch_tokens = read_tokenizer(folder), _BATCH_TOKENS[device]
         self.widths = [*(width for width in _WIDTHS if width < layout.max_tokens), layout.max_tokens]
@@ -49,7 +49,7 @@ class Encoder:
         self.places = self.places + weights["embeddings.token_type_embeddings.weight"][0]
         self.first_norm = pairs("embeddings", ["LayerNorm"], mindspore.float32)
         self.blocks = [
-            pairs(f"encoder.layer.{at}", _PRODUCTS, half) + pairs(f"encoder.layer.{at}", _NORMS, mindspore.float32)
+            pairs(f"encoder.layer.{at}", _PRODUCTS, dtype) + pairs(f"encoder.layer.{at}", _NORMS, mindspore.float32)
             for at in range(layout.layers)
         ]
 

@@ -47,13 +47,13 @@ class Block(nn.Cell):
         self, inputs: Tensor, named: dict[str, Tensor], tables: tuple[Tensor, ...], rows: int, length: int
     ) -> Tensor:
         # The query heads that share a key head lie one below the other, so keys and values are never repeated.
-        grouped, kind = (rows * self.key_heads, -1, self.head_width), named["value"].dtype
+        grouped, dtype = (rows * self.key_heads, -1, self.head_width), named["value"].dtype
         query = self._placed(self._linear(inputs, named, "query"), named.get("query_norm"), tables, rows, length)
         key = self._placed(self._linear(inputs, named, "key"), named.get("key_norm"), tables, rows, length)
         value = self._by_head(self._linear(inputs, named, "value"), rows, length)
         scores = self.compare(ops.reshape(query * self.scale, grouped), ops.reshape(key, grouped))
         scores = ops.bias_add(ops.reshape(ops.cast(scores, mindspore.float32), (-1, length * length)), tables[0])
-        shares = ops.cast(ops.softmax(ops.reshape(scores, (rows * self.key_heads, -1, length)), -1), kind)
+        shares = ops.cast(ops.softmax(ops.reshape(scores, (rows * self.key_heads, -1, length)), -1), dtype)
         mixed = self.batch_matmul(shares, ops.reshape(value, grouped))
         mixed = ops.transpose(ops.reshape(mixed, (rows, self.heads, length, self.head_width)), (0, 2, 1, 3))
         return self._linear(ops.reshape(mixed, (rows * length, -1)), named, "merge")
@@ -65,9 +65,9 @@ class Block(nn.Cell):
         self, values: Tensor, gain: Tensor | None, tables: tuple[Tensor, ...], rows: int, length: int
     ) -> Tensor:
         """Queries or keys by head, each turned by the angles of its position."""
-        kind = values.dtype
+        dtype = values.dtype
         if gain is not None:
-            values = ops.cast(self.norm(ops.reshape(values, (-1, self.head_width)), gain, None), kind)
+            values = ops.cast(self.norm(ops.reshape(values, (-1, self.head_width)), gain, None), dtype)
         values = self._by_head(values, rows, length)
         if not self.rotary:
             return values
@@ -122,18 +122,18 @@ class Decoder(nn.Cell):
     """The whole network with its weights as float32 parameters, for training on rows of `length` inputs."""
 
     def __init__(
-        self, config: DecoderConfig, weights: Mapping[str, np.ndarray], length: int, kind: Any = mindspore.float32
+        self, config: DecoderConfig, weights: Mapping[str, np.ndarray], length: int, dtype: Any = mindspore.float32
     ) -> None:
-        """`kind` is the type of matrix products."""
+        """`dtype` is the type of matrix products."""
         super().__init__()
         self.block, self.losses = Block(config), Head(config)
         names = list(config.shapes())
         self.weights = ParameterTuple(Parameter(Tensor(np.ascontiguousarray(weights[name])), name) for name in names)
-        self.kinds = [mindspore.float32 if "norm" in name else kind for name in names]
+        self.dtypes = [mindspore.float32 if "norm" in name else dtype for name in names]
         self.at = {name: at for at, name in enumerate(names)}
         self.at.setdefault("head", self.at["embedding"])
         self.layers = [[self.at[f"{layer}.{name}"] for name in self.block.names] for layer in range(config.layers)]
-        self.tables, self.places = position_tables(config, length, kind), Tensor(np.arange(length))
+        self.tables, self.places = position_tables(config, length, dtype), Tensor(np.arange(length))
 
     def construct(self, ids: Tensor, targets: Tensor) -> Tensor:
         """The loss of each target. Both are [rows, length], and `targets[:, i]` follows `ids[:, i]`."""
@@ -158,7 +158,7 @@ class Decoder(nn.Cell):
         return self._typed(self.at["head"]), self.weights[self.at["last_norm"]], bias
 
     def _typed(self, index: int) -> Tensor:
-        return ops.cast(self.weights[index], self.kinds[index])
+        return ops.cast(self.weights[index], self.dtypes[index])
 
 
 def random_weights(config: DecoderConfig, seed: int = 0) -> dict[str, np.ndarray]:
@@ -173,7 +173,7 @@ def random_weights(config: DecoderConfig, seed: int = 0) -> dict[str, np.ndarray
     return weights
 
 
-def position_tables(config: DecoderConfig, length: int, kind: mindspore.dtype.Type) -> tuple[Tensor, ...]:
+def position_tables(config: DecoderConfig, length: int, dtype: mindspore.dtype.Type) -> tuple[Tensor, ...]:
     """The causal mask and, for rotary positions, cosines, sines and the matrix that turns each pair by 90 degrees."""
     mask = on_device(np.triu(np.full((length, length), _MASKED), 1).ravel(), mindspore.float32)
     if not config.rotary:
@@ -185,9 +185,9 @@ def position_tables(config: DecoderConfig, length: int, kind: mindspore.dtype.Ty
         speeds *= np.interp(speeds / (2 * np.pi), [slow, fast], [1 / factor, 1])
     angles = np.tile(np.outer(np.arange(length), speeds), 2)
     quarter_turn = np.eye(2 * half, k=half) - np.eye(2 * half, k=-half)
-    return (mask, *(on_device(table, kind) for table in (np.cos(angles), np.sin(angles), quarter_turn)))
+    return (mask, *(on_device(table, dtype) for table in (np.cos(angles), np.sin(angles), quarter_turn)))
 
 
-def on_device(values: np.ndarray, kind: mindspore.dtype.Type) -> Tensor:
+def on_device(values: np.ndarray, dtype: mindspore.dtype.Type) -> Tensor:
     """An operator's result lives on the card, whereas a tensor made from NumPy starts on the host."""
-    return ops.cast(ops.mul(Tensor.from_numpy(np.require(values, np.float32, ["C", "W"])), 1.0), kind)
+    return ops.cast(ops.mul(Tensor.from_numpy(np.require(values, np.float32, ["C", "W"])), 1.0), dtype)

@@ -17,20 +17,20 @@ _CHUNK = 512  # tokens whose logits exist at once
 
 
 class Scorer:
-    def __init__(self, config: DecoderConfig, weights: Iterable[tuple[str, np.ndarray]], kind: Any) -> None:
-        """`kind` is the type of matrix products."""
+    def __init__(self, config: DecoderConfig, weights: Iterable[tuple[str, np.ndarray]], dtype: Any) -> None:
+        """`dtype` is the type of matrix products."""
         self.config, self._on_host, self._weights = config, {}, {}
         for name, values in weights:
             if name in ("embedding", "positions"):
                 self._on_host[name] = values
             else:
-                self._weights[name] = on_device(values, mindspore.float32 if "norm" in name else kind)
+                self._weights[name] = on_device(values, mindspore.float32 if "norm" in name else dtype)
         if "head" not in self._weights:
-            self._weights["head"] = on_device(self._on_host["embedding"], kind)
+            self._weights["head"] = on_device(self._on_host["embedding"], dtype)
         block = Block(config)
         self.layers = [tuple(self._weights[f"{at}.{name}"] for name in block.names) for at in range(config.layers)]
         self._block, self._head = _compiled(block), _compiled(Head(config))
-        self._tables = cache(partial(position_tables, config, kind=kind))
+        self._tables = cache(partial(position_tables, config, dtype=dtype))
         self._shapes: set[object] = set()
 
     def losses(

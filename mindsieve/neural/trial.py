@@ -26,7 +26,7 @@ _LOUDER = 5  # than a start for training, whose scores hardly depend on the laye
 
 def trial_scores(device: Device) -> np.ndarray:
     """Each token's loss, through the code that scores perplexity."""
-    kind = start(device)
+    dtype = start(device)
     from mindsieve.neural.decoder import random_weights
     from mindsieve.neural.decoder_scoring import Scorer
 
@@ -34,4 +34,4 @@ def trial_scores(device: Device) -> np.ndarray:
         (name, values * _LOUDER if values.ndim > 1 else values) for name, values in random_weights(_CONFIG).items()
     ]
     windows = list(np.random.default_rng(0).integers(0, _CONFIG.vocabulary, (4, 33), np.int32))
-    return Scorer(_CONFIG, weights, kind).losses(windows, [32] * len(windows), [32], 128)
+    return Scorer(_CONFIG, weights, dtype).losses(windows, [32] * len(windows), [32], 128)

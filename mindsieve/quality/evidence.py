@@ -138,7 +138,7 @@ def _familiarity(counts: np.ndarray, total: float, signs: np.ndarray) -> None:
         signs[at, UNSEEN_1], signs[at, UNSEEN_2], signs[at, UNSEEN_3] = one == 0, two == 0, three == 0
         signs[at, STRANGE_2] = (two == 0) & (min(one, last_one) > 6)  # common units that never meet
         signs[at, STRANGE_3] = (three == 0) & (min(two, last_two) > 4)
-        signs[at, FUNCTION_WORD] = counts[0, at] == MOST_COUNTED  # a function word
+        signs[at, FUNCTION_WORD] = counts[0, at] == MOST_COUNTED
         signs[at, RARE] = RARITY[counts[TERM, at]]
         last_one, last_two = one, two
 

@@ -106,10 +106,8 @@ def _pairs_a_step(settings: QualityTraining, width: int) -> int:
 
 def _plan(settings: QualityTraining, examples: Examples) -> list[tuple[int, np.ndarray]]:
     """Each step's bucket and pairs."""
-    random, buckets = (
-        np.random.default_rng(settings.seed),
-        np.searchsorted(WIDTHS, examples.part(0, settings.pairs).windows.lengths[::2]),
-    )
+    random = np.random.default_rng(settings.seed)
+    buckets = np.searchsorted(WIDTHS, examples.part(0, settings.pairs).windows.lengths[::2])
     plan = []
     for _ in range(settings.epochs):
         steps = []

@@ -22,10 +22,7 @@ def learn_tells(windows: Windows, kinds: np.ndarray) -> np.ndarray:
         others = []
         for side in (0, 1):
             some = windows.where(2 * np.flatnonzero(np.isin(kinds, names)) + side)
-            places = np.arange(some.lengths.sum()) + (some.starts + some.lengths - some.lengths.cumsum()).repeat(
-                some.lengths
-            )
-            cells = slots[:, places] * FOLDS + some.folds.repeat(some.lengths)
+            cells = slots[:, some.places()] * FOLDS + some.folds.repeat(some.lengths)
             seen = np.bincount(cells.ravel(), minlength=rows * FOLDS).reshape(rows, FOLDS).astype(np.float32)
             others.append(seen.sum(1, keepdims=True) - seen + _PRIOR)
         tells[:, :, fault] = np.clip(np.log(others[1] / others[0]) * SCALE, -127, 127).round()

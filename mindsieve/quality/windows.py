@@ -23,6 +23,11 @@ class Windows:
     def __len__(self) -> int:
         return len(self.starts)
 
+    def places(self) -> np.ndarray:
+        """In `units`, of one window's units after another's."""
+        before = self.lengths.cumsum() - self.lengths
+        return np.arange(self.lengths.sum()) + (self.starts - before).repeat(self.lengths)
+
     def where(self, chosen: np.ndarray | slice) -> "Windows":
         names = ("owners", "starts", "lengths", "folds")
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})

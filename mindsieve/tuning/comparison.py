@@ -13,14 +13,13 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.reading.corpus import Corpus
 from mindsieve.reading.published import find_version
 from mindsieve.tuning.changes import changes
-from mindsieve.tuning.fates import KEPT, Fates, by_place
+from mindsieve.tuning.fates import KEPT, SHOWN, Fates, by_place
 from mindsieve.workspace.folder import MARKER, Workspace
 from mindsieve.workspace.sorted_keys import scramble
 from mindsieve.workspace.state import Dataset
 from mindsieve.workspace.versions import MANIFEST, read_manifest, version_folder
 
 _ABOUT = ("name", "version", "note")
-_SHOWN = ["id", "source", "lang", "text", "reason", "value", "limit"]
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,7 @@ class Moves:
             "lost_by": new.count(new.codes[lost]),
             "gained_from": old.count(old.codes[gained]),
             "examples": {
-                side: list(by_place(fates.tables(fates.examples([chosen], examples)[0], _SHOWN)).values())
+                side: list(by_place(fates.tables(fates.examples([chosen], examples)[0], SHOWN)).values())
                 for side, (fates, chosen) in self.sides.items()
             },
         }
@@ -118,7 +117,7 @@ class Moves:
     def documents(self, side: str) -> Iterator[pa.Table]:
         """As the version that drops them shows them."""
         fates, chosen = self.sides[side]
-        return (table for _, table in fates.tables(np.flatnonzero(chosen), _SHOWN))
+        return (table for _, table in fates.tables(np.flatnonzero(chosen), SHOWN))
 
 
 def _obstacles(*versions: Version) -> list[str]:

@@ -14,6 +14,7 @@ from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 from mindsieve.workspace.sorted_keys import scramble
 
 KEPT = 0
+SHOWN = ["id", "source", "lang", "text", "reason", "value", "limit"]  # the columns of an example
 _EXAMPLE_SHARDS = 4  # an example costs the reading of its shard's text
 
 

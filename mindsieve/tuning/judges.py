@@ -14,7 +14,6 @@ from mindsieve.ppl.limits import BAND, Limits, has_limit, quantile_cuts
 
 BAND_STAGE = "ppl.band"  # it follows `quality`
 REPLAYED = ("language", "rules", "ppl", "quality", BAND_STAGE)
-ACCIDENTS = ("crashed", "hung")  # rules of any layer, whose documents have no values
 Quantiles = Mapping[str, Path]  # the limits of each cut
 
 
@@ -50,6 +49,11 @@ def judge_of(stage: str, recipe: Recipe) -> Judge:
     if not has_limit(ppl, BAND):
         return Judge("ppl", lambda documents, _: [])
     return Judge("ppl", lambda documents, cuts: [Limits(ppl, cuts).band(documents)], quantile_cuts(ppl))
+
+
+def accidents(layer: str) -> list[str]:
+    """The reasons of documents that have no values to be judged by."""
+    return [f"{layer}.crashed", f"{layer}.hung"]
 
 
 def has_cuts(layer: str, recipe: Recipe) -> bool:

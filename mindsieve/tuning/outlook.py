@@ -12,13 +12,12 @@ from mindsieve.clean.outputs import mask_json
 from mindsieve.config.errors import WrongCall
 from mindsieve.reading.corpus import Corpus
 from mindsieve.tuning.changes import changes, check_tunable, with_settings
-from mindsieve.tuning.fates import KEPT, Fates, by_place
+from mindsieve.tuning.fates import KEPT, SHOWN, Fates, by_place
 from mindsieve.tuning.prediction import DOUBTS, Prediction
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.state import LastRun
 from mindsieve.workspace.versions import MANIFEST, read_manifest
 
-_SHOWN = ["id", "source", "lang", "text", "reason", "value", "limit"]
 _DISPLACING = (
     "Documents that return meet dedup again, where one can take the place of a kept copy and free that one's copies. "
     "Those are not counted, so the range is an estimate."
@@ -71,8 +70,8 @@ class Outlook:
     def _tables(self, places: np.ndarray) -> Iterator[tuple[np.ndarray, pa.Table]]:
         """`reason`, `value` and `limit` are the new ones of a lost document, and the old ones of any other."""
         found, reasons, doubts = self.prediction, pa.array(self.fates.reasons), pa.array([None, *DOUBTS[1:]])
-        for some, table in self.fates.tables(places, _SHOWN):
-            is_lost, columns = self.sides["lost"][some], dict(zip(_SHOWN, table.columns, strict=True))
+        for some, table in self.fates.tables(places, SHOWN):
+            is_lost, columns = self.sides["lost"][some], dict(zip(SHOWN, table.columns, strict=True))
             new = {"reason": reasons.take(found.codes[some])}
             for name, values in (("value", found.values), ("limit", found.limits)):
                 new[name] = pa.array(values[some], from_pandas=True).cast(pa.string()).cast(pa.float64())  # 0.3 as 0.3

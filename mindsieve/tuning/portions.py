@@ -1,10 +1,10 @@
 """Reads a part of an input file, as far apart as its format allows, with the readers of `ingest`."""
 
 import io
+import itertools
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -28,6 +28,7 @@ _PARQUET, _ZIP = "parquet.read", "archive.read_zip"
 _STEP, _STRETCH, _MOST_STRETCHES = 1 << 12, 1 << 14, 256
 _OBJECT_LINES = re.compile(rb'(?:\xef\xbb\xbf)?\{ *"')
 _FREE_BYTES = 1e8
+_BATCH_ROWS = 32
 
 
 class Portion(NamedTuple):
@@ -104,14 +105,10 @@ class _Reading:
         groups = sizes.cumsum().searchsorted((np.arange(probes) + 0.5) * rows / probes, "right")
         records: list[Record] = []
         for group, times in zip(*np.unique(groups, return_counts=True), strict=True):
-            batches = table.iter_batches(32, row_groups=[int(group)], use_threads=False)
-            numbered = enumerate(batches)
-            found = (
-                each
-                for at, some in numbered
-                for each in read_batch(some, int(firsts[group]) + 32 * at + 1, self.settings)
-            )
-            records += islice(found, int(np.ceil(rows * wanted / self.size * times / probes)))
+            batches = table.iter_batches(_BATCH_ROWS, row_groups=[int(group)], use_threads=False)
+            first_rows = itertools.count(int(firsts[group]) + 1, _BATCH_ROWS)
+            found = itertools.chain.from_iterable(map(read_batch, batches, first_rows, itertools.repeat(self.settings)))
+            records += itertools.islice(found, int(np.ceil(rows * wanted / self.size * times / probes)))
         return Portion(records, rows / len(records), table.num_row_groups == 1)
 
     def _first_members(self, wanted: int) -> Portion:

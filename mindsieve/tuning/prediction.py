@@ -12,7 +12,7 @@ import numpy as np
 from mindsieve.config.recipe import Recipe
 from mindsieve.ppl.limits import PASSAGE, has_limit
 from mindsieve.tuning.fates import KEPT, Fates
-from mindsieve.tuning.judges import ACCIDENTS, BAND_STAGE, has_cuts, judge_of
+from mindsieve.tuning.judges import BAND_STAGE, accidents, has_cuts, judge_of
 from mindsieve.tuning.refitting import may_be_refitted
 from mindsieve.tuning.rulings import Ruling
 from mindsieve.workspace.columns import read_table
@@ -99,9 +99,9 @@ class Prediction:
         if layer == "ppl" and self._is_refitted:
             self._doubt(self.alive, MODEL)
         elif is_changed or (is_moved and has_cuts(layer, self.new)):
-            accidents = self.fates.dropped_by(*(f"{layer}.{each}" for each in ACCIDENTS))
-            self._drop(dropped & accidents)
-            ruling = self._ruling(stage, seen & ~accidents)
+            unmeasured = self.fates.dropped_by(*accidents(layer))
+            self._drop(dropped & unmeasured)
+            ruling = self._ruling(stage, seen & ~unmeasured)
             lost = self.alive & (ruling.codes != KEPT)
             for own, found in ((self.codes, ruling.codes), (self.values, ruling.values), (self.limits, ruling.limits)):
                 own[lost] = found[lost]

@@ -31,10 +31,8 @@ def split(records: list[Record]) -> list[list[Record]]:
 
 
 def project(workspace: Workspace, dataset: Dataset, sample: Sample) -> dict[str, Any]:
-    recipe, sizes = (
-        Recipe.model_validate(dataset.recipe),
-        np.array([sum(map(size_of, each)) for each in split(sample.records)]),
-    )
+    recipe = Recipe.model_validate(dataset.recipe)
+    sizes = np.array([sum(map(size_of, part)) for part in split(sample.records)])
     by_bytes, by_count = sample.all_bytes / sizes.sum(), sample.all_records / len(sample.records)
     cpu, cards = (_seconds(workspace, dataset, sizes, sample.all_bytes, clock) for clock in ("cpu_seconds", "seconds"))
     on_cards = [name for name, each in recipe.layers().items() if isinstance(each, OnCards) and each.target == "ascend"]

@@ -15,7 +15,7 @@ from mindsieve.groups import labels
 from mindsieve.tuning.batches import crawl_drops
 from mindsieve.tuning.changes import changes, check_tunable, with_settings
 from mindsieve.tuning.fates import Fates
-from mindsieve.tuning.judges import ACCIDENTS, REPLAYED, judge_of
+from mindsieve.tuning.judges import REPLAYED, accidents, judge_of
 
 USUAL = (
     *("rules.min_chars", "rules.max_special_share", "rules.max_digit_share", "rules.max_repeated_ngram_share"),
@@ -83,7 +83,7 @@ def _judged_values(fates: Fates, recipe: Recipe, name: str) -> dict[str, np.ndar
     tried = with_settings(recipe.model_dump(mode="json"), trial)
     check_tunable(recipe, tried)
     judge, found = judge_of(layer, tried), dict[str, list[np.ndarray]]()
-    seen = ~fates.dropped_by(*layers[: layers.index(layer)], *(f"{layer}.{cause}" for cause in ACCIDENTS))
+    seen = ~fates.dropped_by(*layers[: layers.index(layer)], *accidents(layer))
     batches = (whole.where(seen[span]) for some in crawl_drops(fates, layer) for span, whole in some)
     for documents in filter(len, batches):
         hit = next((hit for hit in judge.decide(documents, {}) if hit.rule == rule), None)
@@ -109,13 +109,15 @@ def _with_limits(overrides: list[dict[str, Any]], rule: str, limits: dict[str, f
     """The recipe's entries for a domain or source still win. Those for just these languages give way."""
     entries = [dict(entry) for entry in overrides]
     for entry in entries:
-        if entry.keys() & set(GROUPS) == {"lang"} and set(entry["lang"]) <= limits.keys():
+        if _is_for_languages(entry) and set(entry["lang"]) <= limits.keys():
             entry.pop(rule, None)
     for language, limit in reversed(limits.items()):
-        own = next(
-            (each for each in entries if each.keys() & set(GROUPS) == {"lang"} and each["lang"] == [language]), None
-        )
+        own = next((each for each in entries if _is_for_languages(each) and each["lang"] == [language]), None)
         if own is None:
             entries.insert(0, own := {"lang": [language]})
         own[rule] = limit
     return [entry for entry in entries if entry.keys() - set(GROUPS)]
+
+
+def _is_for_languages(entry: dict[str, Any]) -> bool:
+    return entry.keys() & set(GROUPS) == {"lang"}
