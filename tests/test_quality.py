@@ -15,6 +15,8 @@ from tests.inputs import good_records, named, write_jsonl
 from tests.outputs import documents, manifest, on
 from tests.texts import EN1, EN2, ZH1, prose
 
+pytestmark = pytest.mark.usefixtures("without_prefect")
+
 SPAM = "casino bonus jackpot pills cheap loans winner "
 
 
@@ -84,6 +86,15 @@ def test_unusable_models_are_refused(model, tmp_path):
     }.items():
         with pytest.raises(WrongCall, match=message):
             layer_of(tmp_path / name)
+
+
+def test_hub_names(model, monkeypatch, tmp_path):
+    (tmp_path / "owner/good").mkdir(parents=True)
+    (tmp_path / "owner/good/model.bin").symlink_to(model)
+    (tmp_path / "owner/good/model_v1.bin").touch()
+    monkeypatch.setenv("MINDSIEVE_MODELS", str(tmp_path))
+    for name in ("owner/good", "owner/good/model.bin"):
+        assert scores(layer_of(name), EN1) == scores(layer_of(model), EN1)
 
 
 def test_a_score_that_is_not_finite_fails_the_shard(model, tmp_path):

@@ -149,6 +149,16 @@ def test_padding_is_masked_and_the_cards_graph_agrees(model, course):
     assert odds[2] == pytest.approx(odds[0], abs=0.05)  # in half precision, on the CPU
 
 
+def test_a_trained_folder_and_its_student_by_their_hub_names(model, monkeypatch, tmp_path):
+    shutil.copytree(model, tmp_path / "owner/scorer")
+    monkeypatch.setenv("MINDSIEVE_MODELS", str(tmp_path))
+    assert layer_of("owner/scorer").models() == layer_of(model).models()
+    assert layer_of("owner/scorer/student.bin").models() == layer_of(model, student=True).models()
+    (tmp_path / "owner/scorer/training.json").unlink()
+    with pytest.raises(WrongCall, match="if its training did not finish"):
+        layer_of(tmp_path / "owner/scorer")
+
+
 def test_a_student_without_its_tables_is_refused(model, tmp_path):
     (tmp_path / "copy.bin").write_bytes((model / "student.bin").read_bytes())
     with pytest.raises(WrongCall, match="is a student"):

@@ -3,8 +3,12 @@
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from tests.inputs import shared_data
 from tests.outputs import documents, kept, megatron_texts, rows, stream, texts
+
+pytestmark = pytest.mark.usefixtures("without_prefect")
 
 
 def test_the_sample(curate, tmp_path):

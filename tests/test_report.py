@@ -34,6 +34,8 @@ from tests.outputs import byte_tokenizer, documents
 from tests.test_masked_outputs import ALL, EMAIL, PHONE, leaks
 from tests.texts import FR1, prose
 
+pytestmark = pytest.mark.usefixtures("without_prefect")
+
 SCRIPT = "</blockquote><script>document.title = 'run'</script><img src=http://127.0.0.1:9/a.png>"
 IMAGE = "![picture](http://127.0.0.1:9/b.png)"
 FOOTER = "Copyright 2024 Harbour Post. All rights reserved."

@@ -20,20 +20,19 @@ def busy(stats):
     return {layer: count for layer, count in stats["measured"].items() if count}
 
 
-def test_repeatable(cli, tmp_path):
+def test_repeatable(cli, curate, tmp_path):
     originals = good_records("a", 160)
     again = [{"id": f"copy{at}", "text": each["text"] + " Reposted." * (at >= 20)} for at, each in enumerate(originals)]
     records = originals + again[:40]
     random.Random(0).shuffle(records)
     files = [write_jsonl(tmp_path / f"in/{at}.jsonl", records[at::8]) for at in range(8)]
-    results = []
-    for workers, shard_mb, inputs in ((1, 0.1, [tmp_path / "in"]), (4, 0.1, files[::-1]), (2, 32, files)):
-        out = tmp_path / f"out{workers}"
-        options = ["--workers", workers, "--set", f"ingest.shard_mb={shard_mb}"]
-        cli("run", *inputs, "--out", out, *options, env={"PYTHONHASHSEED": workers})
-        assert len(kept(out)) == 160
-        results.append(result(out))
-    assert results[0] == results[1] == results[2]
+    with plain_functions():
+        curate(files, tmp_path / "one shard")
+    assert len(kept(tmp_path / "one shard")) == 160
+    for workers, inputs in ((1, [tmp_path / "in"]), (3, files[::-1])):
+        options = ["--out", tmp_path / f"out{workers}", "--workers", workers, "--set", "ingest.shard_mb=0.1"]
+        cli("run", *inputs, *options, env={"PYTHONHASHSEED": workers})
+        assert result(tmp_path / f"out{workers}") == result(tmp_path / "one shard")
 
 
 def test_unchanged_rerun(cli, tmp_path):

@@ -144,8 +144,9 @@ def test_documents_that_fail_alone_are_dropped_until_they_are_retried(faults, cu
     settings = on("clean", "exact", "export") | {"export.formats": ["megatron", "jsonl"]}
     settings["export.tokenizer"] = byte_tokenizer(tmp_path / "t.json")
     out, sound = tmp_path / "out", tmp_path / "sound"
-    for path in (first, second):
-        curate(path, sound, "bare", settings)
+    with plain_functions():
+        for path in (first, second):
+            curate(path, sound, "bare", settings)
 
     guilty = [("clean", EN2[:40], "segfault"), ("exact", EN3[:40], "raise"), ("export", EN4[:40], "exit")]
     faults.plan(*guilty, ("exact", ZH1[:20], "raise x2"))  # in its batch, and once alone

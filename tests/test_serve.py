@@ -16,6 +16,9 @@ from playwright.sync_api import expect
 import mindsieve
 from mindsieve.config.quality import QualitySettings
 from mindsieve.deployments.register import ON_EVERY_POOL
+from mindsieve.flows.on_pools import check_in
+from mindsieve.flows.score_ppl import score_ppl
+from mindsieve.proof import Challenge
 from mindsieve.quality.layer import Quality
 from mindsieve.requests import Order
 from mindsieve.workspace.folder import Workspace
@@ -171,11 +174,6 @@ def test_models_on_the_ascend_pool_give_the_local_result(served, curate, cli, tm
         assert ppl == mindsieve.open(tmp_path / "local").to_arrow()["ppl"]
         assert (ppl.null_count, mindsieve.open(out).stats()["measured"]["ppl"]) == (0, 800)
 
-        alone = tmp_path / "alone"
-        curate(path, alone, settings={"ppl.enabled": False, "export.enabled": False})
-        assert served.ended(served.start("score-ppl/score-ppl-ascend", out=str(alone)))["state_type"] == "COMPLETED"
-        assert mindsieve.open(alone).to_arrow()["ppl"] == ppl
-
         few = write_jsonl(tmp_path / "few.jsonl", [EN1, EN2])
         models = three_models(tmp_path) | {"semantic.pool": "ascend", "quality.pool": "ascend", "ppl.pool": "ascend"}
         call = ["run", few, "--out", tmp_path / "models", "--recipe", "bare", "--workers", 1]
@@ -189,9 +187,16 @@ def test_models_on_the_ascend_pool_give_the_local_result(served, curate, cli, tm
         assert [column.null_count for column in scored.to_arrow(columns=["ppl", "quality_score"]).columns] == [0, 0]
         assert scored.stats()["measured"]["semantic"] == 2
 
-        challenge = {"version": "0.0.0", "token": str(tmp_path / "unseen/store/tmp/token"), "files": {str(path): 1}}
-        message = served.ended(served.start("check-in/check-in-ascend", challenge=challenge))["state"]["message"]
-        assert all(words in message for words in ("not 0.0.0", "cannot see or write", "does not have the same"))
+    with plain_functions():
+        curate(path, tmp_path / "alone", settings={"ppl.enabled": False, "export.enabled": False})
+    score_ppl(str(tmp_path / "alone"), workers=1)
+    assert mindsieve.open(tmp_path / "alone").to_arrow()["ppl"] == ppl
+
+
+def test_a_host_that_checks_in_names_all_that_it_lacks(tmp_path):
+    challenge = Challenge(version="0.0.0", token=str(tmp_path / "unseen/store/tmp/token"), files={__file__: 1})
+    with pytest.raises(mindsieve.RunFailed, match=r"not 0\.0\.0.*cannot see or write.*does not have the same"):
+        check_in.fn(challenge)
 
 
 def test_a_host_with_another_copy_of_a_model_refuses_the_work(tmp_path):
