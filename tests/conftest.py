@@ -1,5 +1,6 @@
 """One real Prefect server for the whole session, and the ways of calling mindsieve against it."""
 
+import gc
 import io
 import os
 import shutil
@@ -137,6 +138,7 @@ def _call_main(words):
             status = main(words)
         except SystemExit as end:  # argparse's
             status = end.code
+    gc.unfreeze()  # a command expects its process to end
     return subprocess.CompletedProcess(words, status, *(stream.buffer.getvalue().decode() for stream in streams))
 
 
