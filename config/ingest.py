@@ -4,7 +4,11 @@ from mindsieve.config.section import Section, measuring, setting
 
 
 class IngestSettings(Section):
-    shard_mb: float = setting(32.0, "Megabytes of text in a shard, which is the unit of work and of retries.", gt=0)
+    shard_mb: float = setting(
+        32.0,
+        "Megabytes of text in a shard, which is the unit of work and of retries. Of web pages, three times as many.",
+        gt=0,
+    )
     text_field: str = measuring("text", "The field or column that holds the text.", min_length=1)
     html_field: str = measuring("html", "The field that holds a web page, in a record without text.", min_length=1)
     id_field: str = measuring("id", "The field that holds a record's own identifier.", min_length=1)

@@ -1,6 +1,5 @@
 """Loads, or on a first run compiles, what workers will need, while they would only be waiting for Prefect."""
 
-import re
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -23,13 +22,12 @@ from mindsieve.report.fingerprints import fingerprints
 from mindsieve.text.ngrams import shingles
 from mindsieve.workspace.ledger import Bundle
 
-_HOLDS_PAGES = re.compile(r"\.(warc(?!\.wet)|x?html?)", re.IGNORECASE)
 _SAMPLE = "A line\u200b of  text &amp; a <b>link</b>: https://example.org/a, 13912345678。一句中文。"
 
 
 def warm_ups(pipeline: Pipeline, unread: list[Bundle]) -> list[Callable[[], object]]:
     """In the order in which a run needs them."""
-    has_pages = any(_HOLDS_PAGES.search(file.name) for bundle in unread for file in bundle.files)
+    has_pages = any(bundle.page_files() for bundle in unread)
     layers = [layer for layer in pipeline.layers if layer.name != "extract" or has_pages]
     layers = [layer for layer in layers if not isinstance(layer.settings, OnCards)]  # others may run the model
     steps: list[Callable[[], object]] = [partial(_measure, layer) for layer in layers]

@@ -77,6 +77,7 @@ class Codec(Hashable, Protocol):
     def decode(self, ids: list[int]) -> str: ...
 
 
+@lru_cache(maxsize=1)  # a run checks its tokenizer first, and settles it again before export
 def open_codec(content: bytes, spelling: Spelling) -> Codec:
     """Goes by the content, since Llama 3's `tokenizer.model` is a tiktoken file."""
     if re.match(rb"\s*\{", content):

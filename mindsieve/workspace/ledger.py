@@ -1,5 +1,6 @@
 """The ordered record of crawl drops: which files the dataset holds, and which of them are read together."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.keys import digest_of
 
 LEDGER = "ledger.json"
+_HOLDS_PAGES = re.compile(r"\.(warc(?!\.wet)|x?html?)", re.IGNORECASE)
 
 
 @dataclass
@@ -38,6 +40,10 @@ class Bundle:
 
     files: list[InputFile]
     stored: str | None = None  # the last such result, which stands in for raw files that are gone
+
+    def page_files(self) -> int:
+        """How many hold web pages, going by their names."""
+        return sum(bool(_HOLDS_PAGES.search(file.name)) for file in self.files)
 
 
 @dataclass
