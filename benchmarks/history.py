@@ -3,7 +3,8 @@
 The first crawl drop is real, and the timed ones copy some of its documents. The rest of the history is forged, but goes
 through the ledger, checkpoints, index merges and part numbering: its shards are hard links to the real shard's files,
 its index keys are random, and its part files are empty. A timed run that compacts or merges does so in earnest.
-20 million documents need 8 GB of disk. Run it from the repository's root: python -m benchmarks.history
+20 million documents need 5 GB of disk. Run it from the repository's root: python -m benchmarks.history
+With a small --shard-documents it shows what the flow's own bookkeeping costs as shards grow to thousands.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -35,12 +37,13 @@ from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Bundle, CrawlDrop, InputFile
 from mindsieve.workspace.shard import ROW_BITS, Shard
-from mindsieve.workspace.sorted_keys import KeyRange, read_sorted, write_sorted
+from mindsieve.workspace.sorted_keys import SPARE, KeyRange, read_sorted, write_sorted
 from mindsieve.workspace.state import Dataset
 from mindsieve.workspace.versions import read_manifest
 from tests.inputs import write_jsonl
 
-SHARD_DOCUMENTS, PLANTED = 14_000, 500
+PLANTED = 500
+SETTINGS = {"ppl.sample_mb": 1, "export.sample_mb": 1}  # or a small first shard's models would be replaced later
 PART_FILES = ("mindrecord/{}.mindrecord", "mindrecord/{}.mindrecord.db", "index/{}.parquet")
 PART_FILES += ("megatron/{}.bin", "megatron/{}.idx")
 
@@ -56,6 +59,7 @@ class Forger:
         self.files = {
             name: size for each in behind if "shards" in each["value"] for name, size in each["files"].items()
         }
+        self.surveys: dict[str, Receipt] = {}  # by step
         (workspace.store / "no-keys").mkdir()
         write_sorted(workspace.store / "no-keys", np.empty(0, np.uint64), np.empty(0, np.int32))
         # Only the indexes that no later merge replaces are ever searched, so only they get keys.
@@ -84,18 +88,25 @@ class Forger:
         return replace(Shard.from_json(json.loads(rekey(json.dumps(asdict(self.real))))), name=name, number=number)
 
     def run(self, jobs: Sequence[Job]) -> list[Receipt]:
-        receipts = []
+        receipts, by_layer = [], Counter(job.layer for job in jobs)
         for job in jobs:
+            if job.layer == "report" and job.step in self.surveys:  # clones are alike
+                receipts.append(self.surveys[job.step])
+                continue
             crawl_drop, _, name = job.part.partition("/")
             if job.step == "write":
                 job = replace(job, work=partial(_empty_part, name))
             elif job.step == "index" and crawl_drop in self.shards_in_index:
                 shards = self.shards_in_index[crawl_drop] if job.work.func is _merge else self.shards_each
-                keys = shards * self.real.live_count * self.bands[job.layer] // len(jobs)
-                job = replace(job, work=partial(_filled_index, job.work, job.work.args[-1], keys))
+                keys = shards * self.real.live_count * self.bands[job.layer] // by_layer[job.layer]
+                job = replace(
+                    job, work=partial(_filled_index, job.work, job.work.args[-1], keys, SPARE * (job.layer == "near"))
+                )
             job.execute(self.workspace)
             receipts.append(job.receipt(self.workspace))
             self.checkpoints.files |= receipts[-1].files
+            if job.layer == "report":
+                self.surveys[job.step] = receipts[-1]
         return receipts
 
     def sieve(self, layers: object, shards: Sequence[Shard], step: str = "") -> list[Shard]:
@@ -116,22 +127,27 @@ def _empty_part(name: str, workspace: Workspace, folder: Path) -> Receipt:
 
 
 def _filled_index(
-    work: Callable[[Workspace, Path], Receipt], part: KeyRange, count: int, workspace: Workspace, folder: Path
+    work: Callable[[Workspace, Path], Receipt],
+    part: KeyRange,
+    count: int,
+    spare: int,
+    workspace: Workspace,
+    folder: Path,
 ) -> Receipt:
     receipt = work(workspace, folder)
     keys, references = map(np.array, read_sorted(folder))
     chance = np.random.default_rng(int(folder.name, 16))
-    random = np.sort(chance.integers(part.first, part.last, max(0, count - len(keys)), np.uint64))
+    random = np.sort(chance.integers(part.first, part.last, max(0, count - len(keys)), np.uint64)) & ~np.uint64(spare)
     write_index(folder, np.append(keys, random), np.append(references, np.full(len(random), 1 << ROW_BITS)))
     return receipt
 
 
-def forge_history(out: Path, documents: int, shards_each: int) -> Dataset:
+def forge_history(out: Path, documents: int, shards_each: int, rows: int) -> Dataset:
     from mindsieve.flows.replay import replay  # only now, since Prefect reads its settings at import
     from mindsieve.tasks.run import Call, open_run
 
-    with open_run(Call(str(out))) as run:
-        count = math.ceil((documents - SHARD_DOCUMENTS) / (shards_each * SHARD_DOCUMENTS))
+    with open_run(Call(str(out), settings=SETTINGS)) as run:
+        count = math.ceil((documents - rows) / (shards_each * rows))
         for number in range(count):
             paths = [f"/archive/{number}/{at}.jsonl" for at in range(shards_each)]
             run.ledger.add([Bundle([InputFile(path, path, "forged", "0", "0", key_of(path))]) for path in paths])
@@ -147,7 +163,13 @@ class Cost:
     wall: float
     cpu: float
     megabytes_read: float  # from the disk
+    megabytes_held: float  # at most, by the flow's process or a worker
     parts_rewritten: int
+
+
+def bookkeeping(out: Path) -> str:
+    patterns = ("store/dataset.json", "store/checkpoints/*", "store/ledger.json", "latest/manifest.json")
+    return ", ".join(f"{each} {sum(path.stat().st_size for path in out.glob(each)) / 1e6:.1f} MB" for each in patterns)
 
 
 def set_page_cache(out: Path, warm: bool) -> None:
@@ -160,9 +182,14 @@ def set_page_cache(out: Path, warm: bool) -> None:
                 pass
 
 
+def run_command(path: Path, out: Path, workers: int) -> list[str]:
+    settings = [f"--set={name}={value}" for name, value in SETTINGS.items()]
+    return command("run", path, "--out", out, "--workers", workers, *settings)
+
+
 def time_crawl_drop(path: Path, out: Path, workers: int) -> Cost:
     before, start = read_manifest(out / "latest")["files"], time.perf_counter()
-    process = subprocess.Popen(command("run", path, "--out", out, "--workers", workers), stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(run_command(path, out, workers), stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     wall = time.perf_counter() - start
     if status:
@@ -174,34 +201,35 @@ def time_crawl_drop(path: Path, out: Path, workers: int) -> Cost:
         sys.exit(f"only {found} of {PLANTED} planted duplicates were found")
     after = read_manifest(out / "latest")["files"]
     rewritten = sum(name.endswith(".mindrecord") and after.get(name) != listed for name, listed in before.items())
-    return Cost(wall, usage.ru_utime + usage.ru_stime, 512 * usage.ru_inblock / 1e6, rewritten)
+    return Cost(wall, usage.ru_utime + usage.ru_stime, 512 * usage.ru_inblock / 1e6, usage.ru_maxrss / 1e3, rewritten)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--earlier", type=int, nargs=2, default=[2_000_000, 20_000_000], metavar="DOCUMENTS")
-    parser.add_argument("--shards-each", type=int, default=5, help="in an earlier crawl drop, of 14,000 documents each")
+    parser.add_argument("--shards-each", type=int, default=5, help="in an earlier crawl drop")
+    parser.add_argument("--shard-documents", type=int, default=14_000, help=f"in each of those; {PLANTED} or more")
     parser.add_argument("--documents", type=int, default=10_000, help="in a timed crawl drop, which is one shard")
     parser.add_argument("--repeats", type=int, default=3, help="timed crawl drops with each state of the page cache")
     parser.add_argument("--workers", type=int, default=2)
     call = parser.parse_args()
 
     with stage() as scratch:
-        real, outs = write_jsonl(scratch / "real.jsonl", originals(range(SHARD_DOCUMENTS))), []
-        subprocess.run(command("run", real, "--out", scratch / "real"), stdout=subprocess.DEVNULL, check=True)
+        real, outs = write_jsonl(scratch / "real.jsonl", originals(range(call.shard_documents))), []
+        subprocess.run(run_command(real, scratch / "real", call.workers), stdout=subprocess.DEVNULL, check=True)
         for documents in call.earlier:
             outs.append(out := scratch / f"after-{documents}")
             shutil.copytree(scratch / "real", out, symlinks=True)
-            dataset = forge_history(out, documents, call.shards_each)
+            dataset = forge_history(out, documents, call.shards_each, call.shard_documents)
             print(
                 f"{out.name}: {dataset.counts()['kept']:,} documents, {dataset.tokens:,} tokens, "
                 f"{len(dataset.crawl_drops):,} crawl drops, {len(dataset.shards):,} shards, "
-                f"{len(list(out.glob('latest/mindrecord/*.mindrecord')))} parts",
+                f"{len(list(out.glob('latest/mindrecord/*.mindrecord')))} parts; {bookkeeping(out)}",
                 flush=True,
             )
         costs: dict[tuple[str, Path], list[Cost]] = {}
         for number, cache in enumerate(["warm", "dropped"] * call.repeats):
-            first = SHARD_DOCUMENTS + number * call.documents
+            first = call.shard_documents + number * call.documents
             records = originals(range(first, first + call.documents - PLANTED)) + copies(range(PLANTED))
             path = write_jsonl(scratch / f"timed-{number}.jsonl", records)
             for out in outs:  # in turn, so that a busy machine slows both

@@ -27,6 +27,8 @@ def replay(run: Run, runner: TaskRunner, start: Start, finish: Finish) -> list[C
         inputs = key_of(recipe_key, crawl_drop.name, bundles, done[-1].key if done else None)
         if stored := runner.checkpoints.recall(key_of(inputs, models)):
             curated = Curated.from_json(stored)
+            if crawl_drop is run.ledger.crawl_drops[-1]:  # a rerun reads nothing, and still says what was wrong
+                note_faults(runner, crawl_drop)
         else:
             try:
                 shards, history = finish(run, runner, start(run, runner, crawl_drop, len(history.shards)), history)
@@ -46,8 +48,6 @@ def replay(run: Run, runner: TaskRunner, start: Start, finish: Finish) -> list[C
         runner.mark("planned", ["export"], curated.shards)
         history = history.with_shards(curated.shards, curated.indexes)
         done.append(curated)
-    for newest in run.ledger.crawl_drops[-1:]:  # a rerun reads nothing, and still says what was wrong with the files
-        note_faults(runner, newest)
     return done
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 ROW_BITS = 32  # a reference to a document is shard number << ROW_BITS | row
@@ -14,6 +15,12 @@ class Measurement:
     key: str
     columns: list[str]
     segments: list[str]  # files that each cover some rows
+
+
+@cache
+def _shared(*columns: str) -> list[str]:
+    """One list for all shards, since the names would be half of what each takes in memory and in a job."""
+    return list(columns)
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,10 @@ class Shard:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Shard":
-        measurements = {layer: Measurement(**values) for layer, values in stored["measurements"].items()}
+        measurements = {
+            layer: Measurement(found["key"], _shared(*found["columns"]), found["segments"])
+            for layer, found in stored["measurements"].items()
+        }
         return cls(**{**stored, "measurements": measurements})
 
     def measurement_of(self, column: str) -> Measurement | None:
