@@ -9,6 +9,7 @@ import pytest
 import mindsieve
 from mindsieve.config.templates import MOST_COUNTED, TemplatesSettings
 from mindsieve.dedup.history import History
+from mindsieve.templates import step
 from mindsieve.templates.choice import choose, without
 from mindsieve.templates.counts import count, smallest
 from mindsieve.templates.lines import Lines, hashes
@@ -197,3 +198,10 @@ def test_instructions_stay_inside_an_article_and_go_from_its_edge(articles, step
     assert stripped(guides) == guides
     prompt = steps.split("\n")[0]
     assert stripped([f"{text}\n{prompt}" for text in articles]) == articles
+
+
+def test_a_shard_is_rewritten_alike_in_any_number_of_batches(curate, tmp_path, monkeypatch):
+    monkeypatch.setattr(step, "_BATCH_BYTES", 2000)
+    pages = records("a.example", framed(ARTICLES)) + records("b.example", framed(CHINESE))
+    curate(write_jsonl(tmp_path / "in.jsonl", pages), tmp_path / "out", "bare", ON)
+    assert texts_of(tmp_path / "out") == ARTICLES + CHINESE

@@ -61,10 +61,12 @@ def link(partitions: Iterable[Buckets]) -> Candidates:
     members, sizes = np.concatenate(all_members), np.concatenate(all_sizes)
     del seen, all_members, all_sizes
     order = members.argsort()
-    members = members[order]
+    members.sort()
     entries = _runs(members)
     flagged = members[entries.cumsum() - 1]
-    return Candidates(flagged, np.arange(len(flagged)).repeat(entries), np.arange(len(sizes)).repeat(sizes)[order])
+    del members
+    buckets = np.arange(len(sizes)).repeat(sizes)[order]
+    return Candidates(flagged, np.arange(len(flagged)).repeat(entries), buckets)
 
 
 def by_shard(flagged: np.ndarray) -> list[tuple[int, int]]:

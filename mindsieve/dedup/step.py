@@ -21,6 +21,7 @@ from mindsieve.workspace.sorted_keys import KeyRange, partitions
 
 CANDIDATES_A_TASK = 50_000
 _CANDIDATES_AN_OPENING = 50  # what it costs to open a shard
+_MOST_SHARDS_ALONE = 256  # among which one task looks for the text of all candidates
 
 
 def deduplicate(
@@ -55,7 +56,8 @@ class _GlobalStep:
             return runner.run(self._partition_jobs("sift", work, parts))
         known = {number: shard.only(layer.name) for number, shard in self.history.shards.items()}
         known |= {shard.number: shard for shard in shards}
-        if layer.bands == 1 or len(parts) == 1:  # no cluster crosses a partition
+        # With one key a document, no cluster crosses a partition, and no text is read.
+        if layer.bands == 1 or (len(parts) == 1 and len(known) <= _MOST_SHARDS_ALONE):
             work = partial(_resolve, layer, self.priority, known, shards)
             return runner.run(self._partition_jobs("resolve", work, parts))
         collided = runner.run(self._partition_jobs("collide", partial(_collide, layer.name, shards), parts))

@@ -28,15 +28,16 @@ _CREDENTIAL = re.compile(r"(?<=://)[^/?#]{1,300}(?=@)|(?<==)[\w%.~+/=:@-]{12,}")
 
 
 def with_partners(survey: Survey, workspace: Workspace, dataset: Dataset) -> Survey:
-    """Fetches the text that a duplicate copies from another shard. Only a few shards are opened for it."""
+    """Fetches the text that a duplicate copies from another shard. Only a few of the given ones are opened for it."""
     samples = survey.samples
     wanting = pc.and_(samples["duplicate_of"].is_valid(), samples["other"].is_null()).to_numpy()
     partners = np.where(wanting, samples["duplicate_of"].fill_null(-1).to_numpy(), -1)
     columns = {name: np.array(samples[name].to_pylist(), object) for name in ("other", "other_id")}
     has_pairs = pc.is_in(samples["kind"], samples["kind"].filter(samples["other"].is_valid())).to_numpy()
     numbers = (partners >> ROW_BITS)[np.lexsort((samples["lot"].to_numpy(), has_pairs))]
-    for number in list(dict.fromkeys(numbers[numbers >= 0]))[:_MOST_SHARDS_READ]:
-        shard, at = ShardSurvey(workspace, dataset, dataset.shards[number]), partners >> ROW_BITS == number
+    shards = {shard.number: shard for shard in dataset.shards}
+    for number in [number for number in dict.fromkeys(numbers.tolist()) if number in shards][:_MOST_SHARDS_READ]:
+        shard, at = ShardSurvey(workspace, dataset, shards[number]), partners >> ROW_BITS == number
         columns["other"][at] = shard.few_texts(partners[at] & ROW_MASK)
         columns["other_id"][at] = shard.shown(partners[at] & ROW_MASK, ["id"])["id"].to_pylist()
     for name, values in columns.items():

@@ -21,6 +21,7 @@ from mindsieve.workspace.state import Dataset
 NAME = "report"
 VERSION = 2  # raise it when a survey or its summary would differ
 _SURVEYS_AT_ONCE = 32
+_SHARDS_FOR_PAIRS = 2000  # the newest, in which the originals of sampled duplicates are looked for
 
 
 def survey_dataset(runner: Runner, dataset: Dataset, crawl_drops: Sequence[Curated]) -> Summary:
@@ -38,7 +39,8 @@ def survey_dataset(runner: Runner, dataset: Dataset, crawl_drops: Sequence[Curat
             folders += [receipt.folder for receipt in runner.run(jobs)]
         while len(folders) > _SURVEYS_AT_ONCE:
             folders = [receipt.folder for receipt in runner.run(_merging_jobs(own, folders))]
-        work = partial(_summarise, dataset, folders, shards if len(shards) == 1 else [])
+        recent = replace(dataset, shards=dataset.shards[-_SHARDS_FOR_PAIRS:])
+        work = partial(_summarise, recent, dataset.counts()["kept"], folders, shards if len(shards) == 1 else [])
         (receipt,) = runner.run([Job(NAME, "summarise", crawl_drop_of(shards[-1:]), key_of(keys[-1], folders), work)])
         runner.checkpoints.keep(keys[-1], stored := {"folder": receipt.folder})
     return Summary.model_validate_json((runner.workspace.store / stored["folder"] / SUMMARY).read_bytes())
@@ -75,12 +77,11 @@ def _merge(folders: list[str], workspace: Workspace, folder: Path) -> Receipt:
 
 
 def _summarise(
-    dataset: Dataset, folders: list[str], shards: list[Shard], workspace: Workspace, folder: Path
+    dataset: Dataset, kept: int, folders: list[str], shards: list[Shard], workspace: Workspace, folder: Path
 ) -> Receipt:
     surveys = [Survey.empty(), *(ShardSurvey(workspace, dataset, shard).survey(HEALTH_DOCUMENTS) for shard in shards)]
     surveys += [Survey.load(workspace.store / name) for name in folders]
     survey = with_partners(Survey.merge(surveys), workspace, dataset)
     survey.save(folder)
     (folder / SUMMARY).write_bytes(summarise(survey, dataset).model_dump_json().encode())
-    kept = sum(shard.live_count for shard in dataset.shards)
     return Receipt(kept, kept)

@@ -102,11 +102,15 @@ def _rewrite(
 ) -> Receipt:
     live = open_documents(workspace, shard)
     texts, removed, emptied = [TEXT_SCHEMA.empty_table()], [SCHEMA.empty_table()], np.zeros(shard.rows, bool)
-    suspects = _suspects(workspace, keyed, counted, settings.min_pages)
+    keys, articles = read_sorted(workspace.store / keyed)
+    counts = values_of(workspace, counted, keys, 1)  # once, since it opens every partition
+    repeated, is_suspect = counts > 1, counts >= settings.min_pages
+    suspects = _suspects(workspace.store / keyed, keys[is_suspect], articles[is_suspect])
+    keys, counts = keys[repeated], counts[repeated]
     for batch in live.where(np.isin(live.rows, suspects)).batches(_BATCH_BYTES):
         sites = sites_of(batch.column("url"))
         lines = Lines(batch.text, sites)
-        pages, site_pages = (values_of(workspace, counted, keys, 1) for keys in (lines.keys, lines.site_keys))
+        pages, site_pages = (_counts_of(wanted, keys, counts) for wanted in (lines.keys, lines.site_keys))
         is_law = pc.equal(pc.utf8_lower(batch.column("domain")), "law").fill_null(False).to_numpy(zero_copy_only=False)
         gone, worded = choose(lines, pages, site_pages, is_law, settings)
         if not gone.any():
@@ -119,8 +123,8 @@ def _rewrite(
         found = pa.table(
             {"site": sites.take(page), "line": pc.utf8_trim_whitespace(lines.text.filter(gone)), "page": page}
         )
-        counts = found.group_by(["site", "line"], use_threads=False).aggregate([("page", "count_distinct")])
-        removed.append(counts.rename_columns(SCHEMA.names))
+        by_line = found.group_by(["site", "line"], use_threads=False).aggregate([("page", "count_distinct")])
+        removed.append(by_line.rename_columns(SCHEMA.names))
     if len(removed) == 1:
         return Receipt(len(live), len(live))
     write_table(totals(removed), folder / REMOVED)
@@ -128,13 +132,17 @@ def _rewrite(
     return write_rewrite(folder, LAYER, live, text, Hit("empty", emptied[live.rows]))
 
 
-def _suspects(workspace: Workspace, keyed: str, counted: list[str], min_pages: int) -> np.ndarray:
-    """The rows of the articles that hold a repeated line."""
-    keys, articles = read_sorted(workspace.store / keyed)
-    repeated = values_of(workspace, counted, keys, 1) >= min_pages
-    with np.load(workspace.store / keyed / _PAGES) as pages:
-        articles = articles[repeated][~np.isin(keys[repeated], pages["sites"])]
+def _suspects(keyed: Path, keys: np.ndarray, articles: np.ndarray) -> np.ndarray:
+    """The rows of the articles that hold a repeated line, given the pairs of the keys that repeat enough."""
+    with np.load(keyed / _PAGES) as pages:
+        articles = articles[~np.isin(keys, pages["sites"])]
         return pages["rows"][pages["crowded"] | np.isin(pages["articles"], articles)]
+
+
+def _counts_of(wanted: np.ndarray, keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """1 for a key that is not among the sorted `keys`."""
+    places = keys.searchsorted(wanted)
+    return np.where(keys.searchsorted(wanted, "right") > places, np.append(counts, 1)[places], 1)
 
 
 def _joined(pairs: list[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
