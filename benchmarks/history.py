@@ -25,6 +25,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 import mindsieve
 from benchmarks.staging import command, copies, originals, stage
@@ -163,7 +164,7 @@ class Cost:
     wall: float
     cpu: float
     megabytes_read: float  # from the disk
-    megabytes_held: float  # at most, by the flow's process or a worker
+    megabytes_held: float  # at most, by the flow's process
     parts_rewritten: int
 
 
@@ -190,7 +191,11 @@ def run_command(path: Path, out: Path, workers: int) -> list[str]:
 def time_crawl_drop(path: Path, out: Path, workers: int) -> Cost:
     before, start = read_manifest(out / "latest")["files"], time.perf_counter()
     process = subprocess.Popen(run_command(path, out, workers), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    flow, held = psutil.Process(process.pid), 0
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        held = max(held, flow.memory_info().rss)  # `usage` would count what this process holds
+        time.sleep(0.02)
+    _, status, usage = ended
     wall = time.perf_counter() - start
     if status:
         sys.exit("a timed run failed")
@@ -201,7 +206,7 @@ def time_crawl_drop(path: Path, out: Path, workers: int) -> Cost:
         sys.exit(f"only {found} of {PLANTED} planted duplicates were found")
     after = read_manifest(out / "latest")["files"]
     rewritten = sum(name.endswith(".mindrecord") and after.get(name) != listed for name, listed in before.items())
-    return Cost(wall, usage.ru_utime + usage.ru_stime, 512 * usage.ru_inblock / 1e6, usage.ru_maxrss / 1e3, rewritten)
+    return Cost(wall, usage.ru_utime + usage.ru_stime, 512 * usage.ru_inblock / 1e6, held / 1e6, rewritten)
 
 
 def main() -> None:
