@@ -13,7 +13,7 @@ import mindsieve
 from tests.direct import DirectRunner, run_directly
 from tests.inputs import write_jsonl
 
-_GLOBAL_STEPS = ("collide", "resolve", "sift", "index")
+_GLOBAL_STEPS = ("resolve", "sift", "index")
 
 
 class WeighedRunner(DirectRunner):
