@@ -1,4 +1,4 @@
-"""Megabytes of text that `read_records` gives per CPU second, for the same documents in each format.
+"""Megabytes of text that ingest's readers give per CPU second, for the same documents in each format.
 
 Usage: python benchmarks/readers.py FOLDER_OF_JSONL_FILES
 """
@@ -17,7 +17,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.ingest.formats import read_records
+from mindsieve.ingest.formats import read_in_bulk, read_records
+from mindsieve.ingest.record import Records
 
 
 def formats(rows: list[dict[str, str | None]]) -> Iterator[tuple[str, bytes]]:
@@ -36,6 +37,13 @@ def formats(rows: list[dict[str, str | None]]) -> Iterator[tuple[str, bytes]]:
     yield "a.zip", packed.getvalue()
 
 
+def count_sound(path: Path, settings: IngestSettings) -> int:
+    """Reads a file as ingest does, without hashing or storing it."""
+    with path.open("rb") as file:
+        pieces = read_in_bulk(path, file, settings)
+        return sum(each.table["fault"].null_count if isinstance(each, Records) else not each.reason for each in pieces)
+
+
 def main() -> None:
     settings = IngestSettings()
     files = sorted(Path(sys.argv[1]).glob("*.jsonl*"))
@@ -45,9 +53,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name, data in formats(rows):
             (path := Path(folder, name)).write_bytes(data)
-            next(read_records(path, settings))  # loads the reader
+            count_sound(path, settings)  # loads the reader and its kernels
             start = time.process_time()
-            sound = sum(record.reason is None for record in read_records(path, settings))
+            sound = count_sound(path, settings)
             print(f"{name:12} {megabytes / (time.process_time() - start):5.0f} MB/s, {sound:,} read")
             path.unlink()
 

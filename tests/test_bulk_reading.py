@@ -8,6 +8,7 @@ import zipfile
 import pyarrow as pa
 import pytest
 
+from benchmarks.readers import count_sound
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.ingest.digesting import DigestingFile
 from mindsieve.ingest.formats import read_in_bulk, read_records
@@ -85,6 +86,12 @@ def test_pages_of_a_crawl_are_read_alike(tmp_path):
     pieces, _ = in_bulk(path, IngestSettings())
     assert pieces[0].utf8_page == page.encode()
     assert tabulate(pieces).equals(tabulate(list(read_records(path, IngestSettings()))))
+
+
+def test_the_benchmarks_count_what_is_read_in_bulk_and_one_by_one(tmp_path):
+    for count in (3, 3000):
+        path = write_jsonl(tmp_path / f"{count}.jsonl", [{"text": "a few words"}] * count + [{"text": None}])
+        assert count_sound(path, IngestSettings()) == count
 
 
 def test_a_file_that_is_read_out_of_order_has_the_same_digest(tmp_path):

@@ -9,7 +9,11 @@ class Match(NamedTuple):
     note: str
 
 
-_READ = Match({"mindsieve": "mindsieve.read"}, {"datatrove": "datatrove.read"}, "from the files to Python strings.")
+_READ = Match(
+    {"mindsieve": "mindsieve.read"},
+    {"datatrove": "datatrove.read"},
+    "from the files to what each passes on: Python strings in datatrove, and mostly checked UTF-8 in mindsieve.",
+)
 _INGEST = "reading and storing: as zstd Parquet, with the files' hashes, against datatrove's zstd JSONL"
 
 OF_PAGES = {

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.peers.trial import Trial, main
+from benchmarks.readers import count_sound
 from mindsieve.config.loading import load_recipe
 from mindsieve.documents import Documents
 from mindsieve.export.step import export as export_step
-from mindsieve.ingest.formats import read_records
 from mindsieve.layer import Layer
 from mindsieve.pipeline import Pipeline
 from mindsieve.ppl import bigrams
@@ -73,7 +73,7 @@ def _in_memory(trial: Trial, layer: Layer[Any], **columns: Any) -> int:
 def read(trial: Trial) -> int:
     settings = load_recipe("default", {}).ingest
     with trial.timed():
-        return sum(not record.reason for path in trial.files.iterdir() for record in read_records(path, settings))
+        return sum(count_sound(path, settings) for path in trial.files.iterdir())
 
 
 def ingest(trial: Trial) -> int:
