@@ -88,6 +88,13 @@ def test_token_pages_header_and_index_are_those_of_mindspores_writer(tmp_path):
     assert read([ours, theirs]) == plain(rows + rows)  # as in a version whose older parts an earlier release wrote
 
 
+def test_rows_that_grow_when_encoded_count_as_saving_nothing(tmp_path):
+    rows = random_rows(3, 2, ["zh"])[:50]
+    ours, theirs = write_ours(tmp_path / "a.mindrecord", rows), write_theirs(tmp_path / "b.mindrecord", rows)
+
+    assert header(ours)["compression_size"] == header(theirs)["compression_size"] == 0
+
+
 @pytest.mark.parametrize(("seed", "longest", "languages"), [(1, 2000, ["zh", "en"]), (2, 3, ["zh", "粤" * 40])])
 def test_every_reader_gives_back_the_rows(tmp_path, seed, longest, languages):
     rows = random_rows(seed, longest, languages)

@@ -113,7 +113,7 @@ def _header(name: str, schema: Schema, fields: list[str], pages: _Pages) -> byte
         "index_fields": [{"index_field": each, "schema_id": 0} for each in fields],
         "page": pages.listing(),
         "page_size": pages.size,
-        "compression_size": pages.saved_bytes,
+        "compression_size": max(pages.saved_bytes, 0),  # MindSpore reads it as unsigned, and very short rows grow
         "schema": [{"blob_fields": sorted({*schema} - {*fields}), "desc": "", "schema": schema}],
         "shard_addresses": [name],
         "shard_id": 0,
