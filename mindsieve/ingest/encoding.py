@@ -45,8 +45,9 @@ def decode_text(data: bytes, declared: str | None = None) -> str:
 
 def plain_utf8(data: bytes) -> bytes | None:
     """What `decode_text` would give, as UTF-8, if the bytes are that already and surely text."""
-    if _wide_encoding(data) or not _is_utf8(data := data.removeprefix(codecs.BOM_UTF8)):
+    if not _is_utf8(data) or _wide_encoding(data):
         return None
+    data = data.removeprefix(codecs.BOM_UTF8)
     return None if is_binary(data[: 4 * _JUDGED].decode(errors="ignore")) else data
 
 
@@ -128,8 +129,10 @@ def _wide_encoding(data: bytes) -> str | None:
     if not is_utf8:
         for name in ("utf-16-le", "utf-16-be"):
             text = sample.decode(name, "replace")
+            if "\0" in text or not any(mark in text for mark in "，。、\n "):
+                continue
             common = max(len(text.encode(table, "ignore").decode(table)) for table in ("gb2312", "cp950", "cp932"))
-            if common > 0.95 * len(text) > 8 and any(mark in text for mark in "，。、\n ") and "\0" not in text:
+            if common > 0.95 * len(text) > 8:
                 return name
     if not has_zeros:
         return None
@@ -141,8 +144,8 @@ def _wide_encoding(data: bytes) -> str | None:
 
 def _nearly_fits(data: bytes, encoding: str, share: float = 0.02) -> bool:
     text = data.decode(encoding, "replace")
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    return text.removesuffix("\ufffd").count("\ufffd") <= share * beyond_ascii and beyond_ascii > text.count("\ufffd")
+    beyond_ascii, misfits = len(text) - len(text.encode("ascii", "ignore")), text.count("\ufffd")
+    return misfits - text.endswith("\ufffd") <= share * beyond_ascii and beyond_ascii > misfits
 
 
 def _is_utf8(data: bytes) -> bool:
