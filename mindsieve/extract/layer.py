@@ -77,12 +77,9 @@ class Extract(Layer[ExtractSettings]):
         max_bytes = self.settings.max_page_mb * 1e6
         heavy = sizes > max_bytes  # otherwise it is the tags that are too many
         value = np.where(heavy, sizes, documents.values("page_tags"))
-        yield Hit(
-            "too_large", has_status(documents, "too_large"), value, np.where(heavy, max_bytes, self.settings.max_tags)
-        )
-        yield Hit(
-            "too_deep", has_status(documents, "too_deep"), documents.values("page_depth"), self.settings.max_depth
-        )
+        limit, depth = np.where(heavy, max_bytes, self.settings.max_tags), documents.values("page_depth")
+        yield Hit("too_large", has_status(documents, "too_large"), value, limit)
+        yield Hit("too_deep", has_status(documents, "too_deep"), depth, self.settings.max_depth)
         for rule in ("too_tangled", "timeout", "failed", "empty"):
             yield Hit(rule, has_status(documents, rule))
         yield from PdfPass(self.settings, self.schema).decide(documents)

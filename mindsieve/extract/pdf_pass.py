@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
+from mindsieve.groups import among
 from mindsieve.layer import Columns, Hit, Layer
 
 _RULES = ("no_text_layer", "encrypted", "damaged", "too_many_pages", "too_much_text")
@@ -76,10 +77,7 @@ class PdfPass(Layer[ExtractSettings]):
 
 
 def has_status(documents: Documents, status: str) -> np.ndarray:
-    column = documents.column("extract_status")
-    if column.null_count == len(column):  # a shard of plain text
-        return np.zeros(len(column), bool)
-    return column.to_numpy(zero_copy_only=False) == status
+    return among(documents, "extract_status", [status])
 
 
 def _has_form_feed(text: pa.LargeStringArray) -> np.ndarray:
