@@ -38,6 +38,11 @@ def test_links_between_pages_lead_somewhere():
     ] == []
 
 
+def test_the_index_and_both_readmes_lead_to_every_page():
+    for index in (*READMES, ROOT / "docs/README.md"):
+        assert {page.resolve() for page in ROOT.glob("docs/*.md") if page != index} <= set(dict(links(index)))
+
+
 def test_the_readmes_have_the_same_commands():
     blocks = r"```(?:sh|python)\n(.*?)```"
     english, chinese = (re.findall(blocks, re.sub(r"  +#.*", "", page.read_text()), re.S) for page in READMES)
