@@ -22,7 +22,7 @@ from mindsieve.workspace.shard import Curated, Shard, all_shards
 from mindsieve.workspace.versions import VALIDATION, PublishedFile
 
 TOKEN_FORMATS, TEXT_FORMATS = {"mindrecord", "megatron"}, {"jsonl", "parquet"}
-_STORED = 2  # the shape of the checkpoints and receipts
+_STORED = 3  # raised when the checkpoints, or the bytes that a part gets from the same documents, change
 
 
 @dataclass
