@@ -1,0 +1,68 @@
+"""`tune` on the layer that docs/architecture.md adds."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+from mindsieve import pipeline
+from mindsieve.config import loading
+from mindsieve.config.recipe import Recipe
+from mindsieve.config.section import Section, setting
+from mindsieve.layer import Hit, Layer
+from mindsieve.reading.corpus import Corpus
+from mindsieve.tuning import changes
+from mindsieve.tuning.fates import Fates
+from mindsieve.tuning.outlook import Outlook
+from tests.inputs import write_jsonl
+from tests.outputs import kept
+from tests.reruns import rerun
+
+
+class ShoutingSettings(Section):
+    max_exclamations: int = setting(20, "The most exclamation marks in a document.", ge=0)
+
+
+class Shouting(Layer[ShoutingSettings]):
+    name = "shouting"
+    schema = pa.schema({"exclamations": pa.int64()})
+
+    def measure(self, documents):
+        return {"exclamations": pc.count_substring(documents.text, "!")}
+
+    def decide(self, documents):
+        found, most = documents.values("exclamations"), self.settings.max_exclamations
+        yield Hit("max_exclamations", found > most, found, most)
+
+
+class RecipeWithShouting(Recipe):
+    shouting: ShoutingSettings = ShoutingSettings()
+
+    def sections(self):
+        names = list(Recipe().sections())
+        names.insert(names.index("rules") + 1, "shouting")
+        return {name: getattr(self, name) for name in names}
+
+
+def add_shouting(monkeypatch):
+    monkeypatch.setattr(pipeline, "FILTERS", [*pipeline.FILTERS, Shouting])
+    for module in (loading, changes):
+        monkeypatch.setattr(module, "Recipe", RecipeWithShouting)
+
+
+def run(folder, settings=None):
+    records = [{"id": str(count), "text": "Hello" + "!" * count} for count in (0, 10, 30)]
+    rerun(folder / "out", settings, [write_jsonl(folder / "a.jsonl", records)], "bare")
+    return folder / "out"
+
+
+def tune(out, settings):
+    return Outlook(Fates(Corpus(out)), settings).summary(examples=0)
+
+
+@pytest.mark.parametrize(("most", "lost", "gained"), [(5, 1, 0), (40, 0, 1)])
+def test_its_threshold_is_predicted(monkeypatch, tmp_path, most, lost, gained):
+    add_shouting(monkeypatch)
+    settings = {"shouting.max_exclamations": most}
+    found = tune(run(tmp_path), settings)
+    assert (found["lost_by"].get("shouting.max_exclamations", 0), found["gained"]) == (lost, gained)
+    assert found["kept"] == len(kept(run(tmp_path, settings))) == 2 - lost + gained
