@@ -66,3 +66,11 @@ def test_its_threshold_is_predicted(monkeypatch, tmp_path, most, lost, gained):
     found = tune(run(tmp_path), settings)
     assert (found["lost_by"].get("shouting.max_exclamations", 0), found["gained"]) == (lost, gained)
     assert found["kept"] == len(kept(run(tmp_path, settings))) == 2 - lost + gained
+
+
+def test_nothing_is_exact_for_a_run_from_before_it_was_added(monkeypatch, tmp_path):
+    out = run(tmp_path)
+    add_shouting(monkeypatch)
+    found = tune(out, {"shouting.max_exclamations": 5})
+    assert not found["exact"] and "shouting" in found["caveats"][0]
+    assert tune(out, {"shouting.enabled": False})["kept"] == 3

@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 
 from mindsieve.clean.outputs import mask_json
 from mindsieve.config.errors import WrongCall
+from mindsieve.config.recipe import Recipe
 from mindsieve.reading.corpus import Corpus
 from mindsieve.tuning.changes import changes, check_tunable, with_settings
 from mindsieve.tuning.fates import KEPT, SHOWN, Fates, by_place
 from mindsieve.tuning.prediction import DOUBTS, Prediction
 from mindsieve.workspace.ledger import Ledger
-from mindsieve.workspace.state import LastRun
+from mindsieve.workspace.state import Dataset, LastRun
 from mindsieve.workspace.versions import MANIFEST, read_manifest
 
 _DISPLACING = (
@@ -41,7 +42,7 @@ class Outlook:
         fates, found, dataset = self.fates, self.prediction, self.fates.corpus.dataset
         counts = {side: int(np.count_nonzero(chosen)) for side, chosen in self.sides.items()}
         least = int(np.count_nonzero(self.staying)) + counts["gained"]
-        caveats = [*[_DISPLACING] * found.may_displace, *_staleness(fates.corpus)]
+        caveats = [*[_DISPLACING] * found.may_displace, *_staleness(fates.corpus), *_unmeasured(dataset, self.new)]
         is_exact = not counts["undecided"] and not caveats
         doubts = np.bincount(found.doubts[self.sides["undecided"]], minlength=len(DOUBTS))
         chosen = fates.examples(list(self.sides.values()), examples) if examples else [np.empty(0, int)] * 3
@@ -77,6 +78,13 @@ class Outlook:
                 new[name] = pa.array(values[some], from_pandas=True).cast(pa.string()).cast(pa.float64())  # 0.3 as 0.3
             columns |= {name: pc.if_else(is_lost, values, columns[name]) for name, values in new.items()}
             yield some, pa.table(columns | {"doubt": doubts.take(found.doubts[some] * ~is_lost)})
+
+
+def _unmeasured(dataset: Dataset, recipe: Recipe) -> Iterator[str]:
+    """A layer that was added since the run is on in its recipe too, and has stored nothing."""
+    for name, section in recipe.layers().items():
+        if section.enabled and name not in dataset.recipe:
+            yield f"The newest version was made without the layer {name}, so what that would drop is not counted."
 
 
 def _staleness(corpus: Corpus) -> Iterator[str]:
