@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,6 +23,7 @@ WORKER_ENVIRONMENT = {
     # Or glibc hands each batch's arrays back to the system, and the next batch faults their pages in again.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+    "NUMPY_MADVISE_HUGEPAGE": "0",  # kernels use little of the room they reserve, and a huge page is cleared whole
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # or loky takes loaded models for a leak, and restarts the worker
 }
 
@@ -88,8 +89,14 @@ class Pool:
     def warm(self, steps: Sequence[Callable[[], object]], workers: int) -> None:
         """Has workers take the steps without waiting. Every other one starts at the end, to share out compiling."""
         for number, worker in enumerate(self._workers[:workers]):
+            worker.submit(int)  # loky collects garbage after a first call, which is quick before the imports
             for step in reversed(steps) if number % 2 else steps:
                 worker.submit(step)
+
+    def nearest(self, affinities: Iterable[str]) -> int:
+        """The place of the first one whose last worker is idle, or else 0."""
+        with self._change:
+            return next((at for at, each in enumerate(affinities) if self._last_worker.get(each) in self._idle), 0)
 
     @contextmanager
     def worker(self, affinity: str) -> Iterator[Worker]:

@@ -50,7 +50,7 @@ class TaskRunner:
         self._plan([Entry("planned", job.layer, [job.part], job.step) for job in jobs])
         if self.is_sample and len(jobs) == 1:  # no second job of its kind will show what it costs without start-up
             jobs = [replace(job, rehearsed=job.step != TRAIN_STEP) for job in jobs]
-        return self._drive([_alone(job) for job in jobs])
+        return self._drive([_alone(job) for job in jobs], [job.part for job in jobs])
 
     def run(self, jobs: Sequence[Job]) -> list[Receipt]:
         return self._all_or_fail(self.attempt(jobs))
@@ -58,7 +58,7 @@ class TaskRunner:
     def sieve(self, layers: Sequence[Layer[Any]], shards: Sequence[Shard], step: str = "") -> list[Shard]:
         names = [shard.name for shard in shards]
         self._plan([Entry("planned", layer.name, names, step or layer.step) for layer in layers])
-        return self._all_or_fail(self._drive([_through(layers, shard, step) for shard in shards]))
+        return self._all_or_fail(self._drive([_through(layers, shard, step) for shard in shards], names))
 
     def mark(self, state: Literal["planned", "done"], layers: Sequence[str], shards: Sequence[Shard]) -> None:
         journal.append(self.workspace, *(Entry(state, layer, [shard.name for shard in shards]) for layer in layers))
@@ -83,21 +83,22 @@ class TaskRunner:
             raise RunFailed(f"{count} failed. The same command, or `mindsieve resume`, redoes what is missing.{lines}")
         return [result for result in results if result is not None]
 
-    def _drive(self, chains: list[Chain[Result]]) -> list[Result | None]:
+    def _drive(self, chains: list[Chain[Result]], parts: list[str]) -> list[Result | None]:
+        """`parts` says what each chain works on."""
         if len(chains) <= SHARDS_A_SUBFLOW:
-            return self._drive_here(chains)
+            return self._drive_here(chains, parts)
         results: list[Result | None] = []
         for first in range(0, len(chains), SHARDS_A_SUBFLOW):
             some = chains[first : first + SHARDS_A_SUBFLOW]
 
             @flow(name="shards", flow_run_name=f"shards {first} to {first + len(some) - 1}", persist_result=False)
             def subflow() -> None:
-                results.extend(self._drive_here(some))  # noqa: B023
+                results.extend(self._drive_here(some, parts[first:]))  # noqa: B023
 
             subflow()
         return results
 
-    def _drive_here(self, chains: list[Chain[Result]]) -> list[Result | None]:
+    def _drive_here(self, chains: list[Chain[Result]], parts: list[str]) -> list[Result | None]:
         results: list[Result | None] = [None] * len(chains)
         finished: SimpleQueue[tuple[int, Assignment, PrefectFuture[str]]] = SimpleQueue()
 
@@ -113,12 +114,11 @@ class TaskRunner:
             future.add_done_callback(lambda _: finished.put((index, assignment, future)))
             return True
 
-        running = started = 0
+        running, waiting = 0, list(range(len(chains)))
         try:
-            while running or started < len(chains):
-                if running < self.window and started < len(chains):
-                    running += advance(started, None, [])
-                    started += 1
+            while running or waiting:
+                if running < self.window and waiting:
+                    running += advance(waiting.pop(self.pool.nearest(parts[at] for at in waiting)), None, [])
                     continue
                 index, assignment, future = finished.get()
                 receipt = self._account(assignment, future)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,10 @@ from mindsieve.workspace.patches import PATCH, patched
 from mindsieve.workspace.shard import Shard
 
 _BLOCK_BYTES = 1 << 19  # what is unpacked to reach one row
+_RECENT_BYTES = 128 << 20
+
+Rewrites = tuple[tuple[Path, ...], ...]  # the segments of each layer that changed the text
+_recent_texts: dict[Path, tuple[Rewrites, pa.Array]] = {}  # by the shard's records, the oldest first
 
 
 class DamagedTable(OSError):
@@ -142,17 +146,24 @@ def _pick(segments: Sequence[Path], column: str, rows: np.ndarray) -> pa.Array:
     return pa.concat_arrays(pieces).take(pa.array(places, mask=places < 0))
 
 
-def _rewrites(workspace: Workspace, shard: Shard) -> tuple[tuple[Path, ...], ...]:
+def _rewrites(workspace: Workspace, shard: Shard) -> Rewrites:
     rewriting = [found for found in shard.measurements.values() if "text" in found.columns and found.segments]
     return tuple(tuple(workspace.store / name for name in found.segments) for found in rewriting)
 
 
-@lru_cache(maxsize=4)  # a worker takes a shard through several layers in a row
-def _text(records: Path, rewrites: tuple[tuple[Path, ...], ...]) -> pa.Array:
-    if not rewrites:
-        return _whole(read_table(records, ["text"])["text"])
-    before = _text(records, rewrites[:-1])
-    return _rewritten(before, rewrites[-1], np.arange(len(before)))
+def _text(records: Path, rewrites: Rewrites) -> pa.Array:
+    """A worker meets a shard in one step after another, so the last few texts are kept, each as it was last read."""
+    applied, text = _recent_texts.pop(records, ((), None))
+    if text is None or applied != rewrites[: len(applied)]:
+        applied, text = (), _whole(read_table(records, ["text"])["text"])
+    for segments in rewrites[len(applied) :]:
+        text = _rewritten(text, segments, np.arange(len(text)))
+    room = _RECENT_BYTES - text.nbytes
+    for other, (_, held) in reversed(list(_recent_texts.items())):
+        if (room := room - held.nbytes) < 0:
+            _recent_texts.pop(other, None)
+    _recent_texts[records] = rewrites, text
+    return text
 
 
 def _rewritten(before: pa.Array, segments: Sequence[Path], rows: np.ndarray) -> pa.Array:
