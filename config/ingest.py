@@ -4,9 +4,10 @@ from mindsieve.config.section import Section, measuring, setting
 
 
 class IngestSettings(Section):
-    shard_mb: float = setting(
-        32.0,
-        "Megabytes of text in a shard, which is the unit of work and of retries. Of web pages, three times as many.",
+    shard_mb: float | None = setting(
+        None,
+        "Megabytes of input in a shard, which is the unit of work and of retries, and sets a worker's memory. "
+        "Null takes 32, rising to 96 in crawl drops of 1 to 3 GB, and 96 for web pages.",
         gt=0,
     )
     text_field: str = measuring("text", "The field or column that holds the text.", min_length=1)

@@ -86,7 +86,7 @@ def _admit(run: Run, runner: TaskRunner, delivery: Delivery) -> str | None:
         found = find_inputs([delivery.location], run.workspace.root, run.pipeline.recipe.export.copy_to)
     except WrongCall as error:
         return describe(error)
-    for note in admit(run.ledger, found, int(settings.shard_mb * 1e6), rewrites=False):
+    for note in admit(run.ledger, found, settings.shard_mb, rewrites=False):
         runner.note(note)
     if run.ledger.last_number == known:
         return None

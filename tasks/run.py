@@ -86,7 +86,7 @@ def open_run(call: Call, progress: Progress | None = None) -> Iterator[Run]:
     with workspace.lock(wait=call.wait), closing(Pool(call.workers or cpu_count(), workspace.log)) as pool:
         ledger = Ledger.load(workspace)
         record = LastRun(recipe.model_dump(mode="json"), reshuffle, pipeline.layer_names)
-        record.notes += map(safe, admit(ledger, found, 0 if call.is_sample else int(recipe.ingest.shard_mb * 1e6)))
+        record.notes += map(safe, admit(ledger, found, 0 if call.is_sample else recipe.ingest.shard_mb))
         record.files = [file.location for file in found.files]
         record.notes += map(safe, lapse_notes(LastRun.load(workspace).recipe, record.recipe, call.settings))
         if call.recipe is None and not reshuffle:

@@ -45,7 +45,7 @@ def run_directly(crawl_drops: list[Path], out: Path, settings: dict, runner_type
     recipe = load_recipe("bare", {"extract.enabled": False} | settings)
     pipeline, runner, ledger, history = Pipeline.build(recipe), runner_type(out), Ledger(), History()
     for path in crawl_drops:
-        admit(ledger, find_inputs([str(path)], out), int(recipe.ingest.shard_mb * 1e6))
+        admit(ledger, find_inputs([str(path)], out), recipe.ingest.shard_mb)
         shards = ingest(runner, ledger.crawl_drops[-1], recipe.ingest, len(history.shards))
         shards = deduplicate(runner, pipeline.dedup, shards, history, pipeline.filters)
         history = remember(runner, pipeline.dedup, shards, history)

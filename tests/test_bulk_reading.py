@@ -15,9 +15,7 @@ from mindsieve.ingest.formats import read_in_bulk, read_records
 from mindsieve.ingest.record import Records
 from mindsieve.ingest.schema import tabulate
 from mindsieve.workspace.keys import digest_of
-from mindsieve.workspace.state import Dataset
-from tests.direct import run_directly
-from tests.inputs import page, response, write_jsonl, write_warc
+from tests.inputs import write_jsonl
 
 KEYS = ["text", "id", "url", "source", "domain", "html", "Text", "tex", "meta", "", "\\u0069d"]
 PIECES = [
@@ -99,14 +97,3 @@ def test_a_file_that_is_read_out_of_order_has_the_same_digest(tmp_path):
         for name in ("a.txt", "b.png", "c.txt"):
             archive.writestr(name, random.Random(name).randbytes(100_000).hex())
     assert in_bulk(path, IngestSettings())[1] == digest_of(path)
-
-
-def test_a_shard_holds_three_times_as_much_of_pages_as_of_text(tmp_path):
-    pages = [page(f"{number} " + "word " * 2000) for number in range(60)]
-    files = {
-        write_jsonl(tmp_path / "texts.jsonl", [{"text": each} for each in pages]): 6,
-        write_warc(tmp_path / "pages.warc.gz", [response("https://example.org/", each) for each in pages]): 2,
-    }
-    for path, shards in files.items():
-        runner = run_directly([path], tmp_path / path.stem, {"ingest.shard_mb": 0.1})
-        assert len(Dataset.load(runner.workspace).shards) == shards

@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from mindsieve.ingest.inputs import Inputs, NamedFile
 from mindsieve.locations import identity, look_at
-from mindsieve.workspace.ledger import Bundle, InputFile, Ledger
+from mindsieve.workspace.ledger import LEAST_SHARD_MB, Bundle, InputFile, Ledger
 
 _USUAL_COMPRESSION = 3
+_MOST_SHARD_MB = 96.0  # a worker then stays under 1.5 GB
+_ENOUGH_SHARDS = 32  # beyond that they grow, since each costs Prefect a dozen tasks
 _MOST_FILES = 8_000  # in a bundle; opening so many takes about as long as reading a shard
 _COMPRESSED = (".gz", ".zst", ".zstd", ".bz2", ".xz", ".zip", ".tgz", ".parquet")
 
 
-def admit(ledger: Ledger, inputs: Inputs, shard_bytes: int, rewrites: bool = True) -> list[str]:
+def admit(ledger: Ledger, inputs: Inputs, shard_mb: float | None, rewrites: bool = True) -> list[str]:
     """Returns notes for the summary. Without `rewrites`, a known name with other content is a new file."""
     known = {identity(file.path): file for file in ledger.files() if not file.superseded}
     forgotten = {identity(path): file for path, file in ledger.forgotten.items()}
@@ -31,7 +33,7 @@ def admit(ledger: Ledger, inputs: Inputs, shard_bytes: int, rewrites: bool = Tru
             del ledger.forgotten[file.path]
         new.append(named)
     if new:
-        ledger.add(list(_bundles(new, shard_bytes)))
+        ledger.add(_bundles(new, shard_mb))
 
     notes = []
     if inputs.unknown:
@@ -59,15 +61,28 @@ def list_some(things: Sequence[object], most: int = 10) -> str:
     return ", ".join(map(str, things[:most])) + more
 
 
-def _bundles(files: Sequence[NamedFile], shard_bytes: int) -> Iterator[Bundle]:
-    """Neighbouring files, as many as come closest to filling a shard."""
+def _bundles(files: Sequence[NamedFile], shard_mb: float | None) -> list[Bundle]:
+    suited_mb = min(max(sum(map(_unpacked_size, files)) / 1e6 / _ENOUGH_SHARDS, LEAST_SHARD_MB), _MOST_SHARD_MB)
+    bundles = [Bundle(each) for each in _neighbours(files, (suited_mb if shard_mb is None else shard_mb) * 1e6)]
+    for bundle in bundles:
+        # Pages shrink to a few percent, after which a small shard's tasks would cost more than its text.
+        bundle.shard_mb = _MOST_SHARD_MB if bundle.page_files() == len(bundle.files) else suited_mb
+    return bundles
+
+
+def _unpacked_size(file: NamedFile) -> int:
+    return file.size * (_USUAL_COMPRESSION if file.location.lower().endswith(_COMPRESSED) else 1)
+
+
+def _neighbours(files: Sequence[NamedFile], shard_bytes: float) -> Iterator[list[InputFile]]:
+    """Each time as many as come closest to filling a shard."""
     bundle: list[InputFile] = []
     total = 0
     for file in files:
-        size = file.size * (_USUAL_COMPRESSION if file.location.lower().endswith(_COMPRESSED) else 1)
+        size = _unpacked_size(file)
         if bundle and (total + size / 2 > shard_bytes or len(bundle) == _MOST_FILES):
-            yield Bundle(bundle)
+            yield bundle
             bundle, total = [], 0
         bundle.append(InputFile(file.location, file.name, file.source, file.stamp, file.stamp))
         total += size
-    yield Bundle(bundle)
+    yield bundle

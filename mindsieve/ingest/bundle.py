@@ -41,13 +41,8 @@ _NOTES = {
 
 def bundle_job(bundle: Bundle, settings: IngestSettings, part: str) -> Job:
     files = [(file.path, file.name, file.source, file.edition) for file in bundle.files]
-    key = key_of("ingest", _reader_key(settings), _shard_mb(bundle, settings), files)
+    key = key_of("ingest", _reader_key(settings), settings.shard_mb or bundle.shard_mb, files)
     return Job("ingest", "", part, key, partial(_read_bundle, bundle, settings))
-
-
-def _shard_mb(bundle: Bundle, settings: IngestSettings) -> float:
-    """Pages shrink to a few percent, after which a shard's tasks would cost more than its text."""
-    return settings.shard_mb * (3 if bundle.page_files() == len(bundle.files) else 1)
 
 
 def _reader_key(settings: IngestSettings) -> str:
@@ -60,7 +55,7 @@ def _read_bundle(bundle: Bundle, settings: IngestSettings, workspace: Workspace,
     tables = _tables(bundle, settings, workspace, files)
     # One task reads a file, however large. Compressing is half of that work, and can use a core that would idle.
     with ThreadPoolExecutor(1) as writer:
-        for number, table in enumerate(_cut_evenly(tables, _shard_mb(bundle, settings) * 1e6)):
+        for number, table in enumerate(_cut_evenly(tables, (settings.shard_mb or bundle.shard_mb) * 1e6)):
             if written:
                 written[-1].result()
             written.append(writer.submit(_write_shard, table, folder / str(number)))

@@ -11,6 +11,7 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.keys import digest_of
 
 LEDGER = "ledger.json"
+LEAST_SHARD_MB = 32.0
 _HOLDS_PAGES = re.compile(r"\.(warc(?!\.wet)|x?html?)", re.IGNORECASE)
 
 
@@ -40,6 +41,7 @@ class Bundle:
 
     files: list[InputFile]
     stored: str | None = None  # the last such result, which stands in for raw files that are gone
+    shard_mb: float = LEAST_SHARD_MB  # unless the recipe has a size; stored, so that forgetting a file cuts no others
 
     def page_files(self) -> int:
         """How many hold web pages, going by their names."""
@@ -72,7 +74,7 @@ class Ledger:
             CrawlDrop(
                 crawl_drop["number"],
                 [
-                    Bundle([InputFile(**file) for file in each["files"]], each["stored"])
+                    Bundle(**each | {"files": [InputFile(**file) for file in each["files"]]})
                     for each in crawl_drop["bundles"]
                 ],
             )
