@@ -19,6 +19,7 @@ from mindsieve.workspace.jobs import Job
 
 TRIALS = 2  # alone and in a fresh process, before a document is dropped
 MOST_DROPPED = 20  # in one shard; more are a fault of the layer or the machine
+_IN_MEMORY = "/dev/shm"  # where loky has its locks; on a disk, each batch's beat would wait for the journal
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Accident:
 
 
 def supervise(worker: Worker, workspace: Workspace, job: Job, stall_seconds: float) -> None:
-    with tempfile.NamedTemporaryFile(prefix="mindsieve-") as beat:
+    with tempfile.NamedTemporaryFile(prefix="mindsieve-", dir=_IN_MEMORY) as beat:
         care = Care(Path(beat.name))
         attempt = partial(_attempt, worker, workspace, job, stall_seconds)
         for _ in range(3 * MOST_DROPPED):
