@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from mindsieve.runner import Runner
-from mindsieve.sampling import sample_text, size_of, spread
+from mindsieve.sampling import sample_text, size_of
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import TRAIN_STEP, Job, Receipt
 from mindsieve.workspace.keys import digest_of, key_of, remembered_digest
@@ -62,8 +62,7 @@ def _is_whole(workspace: Workspace, pin: Pin) -> bool:
 def pin_models(runner: Runner, trainees: Sequence[Trainee], shards: Sequence[Shard]) -> list[Pin | None]:
     """Each trainee's pin. One that has none, or a provisional one, is trained if the live text now allows."""
     stored, pins = _listed(runner.workspace), read_pins(runner.workspace)
-    sampled = spread(shards)
-    text = key_of([(shard.text_key, shard.live_key, _labels(shard)) for shard in sampled])
+    text = key_of([(shard.text_key, shard.live_key, _labels(shard)) for shard in shards])
 
     due, jobs = [], []
     for trainee in trainees:
@@ -72,7 +71,7 @@ def pin_models(runner: Runner, trainees: Sequence[Trainee], shards: Sequence[Sha
             least = trainee.needs(pin)
             key = key_of(trainee.pin_name, text, least)
             due.append(trainee)
-            jobs.append(Job(trainee.layer, TRAIN_STEP, trainee.name, key, partial(_train, trainee, sampled, least)))
+            jobs.append(Job(trainee.layer, TRAIN_STEP, trainee.name, key, partial(_train, trainee, shards, least)))
     for trainee, receipt in zip(due, runner.run(jobs), strict=True):
         if receipt.facts:
             if trainee.pin_name in pins:

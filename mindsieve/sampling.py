@@ -11,13 +11,6 @@ from mindsieve.workspace.columns import open_documents, pick_text
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
 
-_MOST_SHARDS = 64
-
-
-def spread(shards: Sequence[Shard]) -> Sequence[Shard]:
-    """As many shards as are worth reading for a sample."""
-    return shards[:: -(-len(shards) // _MOST_SHARDS) or 1]
-
 
 def sample_text(workspace: Workspace, shards: Sequence[Shard], language: str | None, budget: int) -> pa.Table:
     """The `text` and `lang` of the live documents with the lowest lots that fill a budget of bytes."""

@@ -7,6 +7,7 @@ import pytest
 from mindsieve.ingest import admission
 from mindsieve.ingest.admission import admit
 from mindsieve.ingest.inputs import find_inputs
+from mindsieve.pins import Trainee, pin_models
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.ledger import LEDGER, Ledger
 from mindsieve.workspace.state import Dataset
@@ -54,3 +55,17 @@ def test_files_are_cut_to_their_size(tmp_path, monkeypatch, settings, expected):
     warc = write_warc(tmp_path / "pages.warc.gz", [response("https://example.org/", each) for each in pages])
     runners = [run_directly([path], tmp_path / path.stem, settings) for path in (texts, warc)]
     assert [len(Dataset.load(runner.workspace).shards) for runner in runners] == expected
+
+
+def test_a_model_is_the_same_from_a_hundred_shards_as_from_one(tmp_path):
+    def train(texts, path):
+        path.write_text(json.dumps(texts.to_pylist()))
+
+    source = write_jsonl(tmp_path / "in.jsonl", [f"Text {number}. " + "word " * 200 for number in range(100)])
+    found = {}
+    for shard_mb in (None, 0.0005):
+        runner = run_directly([source], tmp_path / str(shard_mb), {"ingest.shard_mb": shard_mb})
+        shards = Dataset.load(runner.workspace).shards
+        (pin,) = pin_models(runner, [Trainee("ppl", "list", 1, None, 1, 20_000, train)], shards)
+        found[len(shards)] = pin.digest
+    assert found == {1: pin.digest, 100: pin.digest}

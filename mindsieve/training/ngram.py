@@ -10,7 +10,7 @@ from mindsieve.ppl import bigrams
 from mindsieve.ppl.fitting import LEAST_BYTES
 from mindsieve.ppl.layer import ANY_LANGUAGE
 from mindsieve.ppl.reference import reference_file
-from mindsieve.sampling import sample_text, size_of, spread
+from mindsieve.sampling import sample_text, size_of
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.keys import digest_of
@@ -20,7 +20,6 @@ from mindsieve.workspace.shard import Shard
 def train_ngram(workspace: Workspace, shards: Sequence[Shard], sample_mb: float, folder: Path) -> dict[str, Any]:
     """Writes a file a language, and returns the report."""
     hashes, sizes, notes = {}, {}, []
-    shards = spread(shards)
     found = {code for shard in shards for code in labels(open_documents(workspace, shard), "lang").unique().to_pylist()}
     for code in sorted(found):
         language = code or ANY_LANGUAGE

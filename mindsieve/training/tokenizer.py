@@ -12,7 +12,7 @@ from mindsieve.config.errors import RunFailed
 from mindsieve.config.export import ExportSettings
 from mindsieve.export.tokenizer import settle
 from mindsieve.export.training import trained_json
-from mindsieve.sampling import sample_text, size_of, spread
+from mindsieve.sampling import sample_text, size_of
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
 
@@ -23,7 +23,7 @@ def train_tokenizer(
     workspace: Workspace, shards: Sequence[Shard], settings: ExportSettings, folder: Path
 ) -> dict[str, Any]:
     """Writes `tokenizer.json`, and returns the report."""
-    sample = sample_text(workspace, spread(shards), None, int(settings.sample_mb * 1e6))
+    sample = sample_text(workspace, shards, None, int(settings.sample_mb * 1e6))
     if len(sample) < _HELD_OUT_EVERY:
         raise RunFailed(f"only {len(sample)} documents are kept, which is too few to train a tokenizer on")
     is_held_out = np.arange(len(sample)) % _HELD_OUT_EVERY == 0
