@@ -89,11 +89,11 @@ class TaskRunner:
             return self._drive_here(chains, parts)
         results: list[Result | None] = []
         for first in range(0, len(chains), SHARDS_A_SUBFLOW):
-            some = chains[first : first + SHARDS_A_SUBFLOW]
+            some, their_parts = chains[first : first + SHARDS_A_SUBFLOW], parts[first : first + SHARDS_A_SUBFLOW]
 
             @flow(name="shards", flow_run_name=f"shards {first} to {first + len(some) - 1}", persist_result=False)
             def subflow() -> None:
-                results.extend(self._drive_here(some, parts[first:]))  # noqa: B023
+                results.extend(self._drive_here(some, their_parts))  # noqa: B023
 
             subflow()
         return results

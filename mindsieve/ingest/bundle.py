@@ -41,21 +41,24 @@ _NOTES = {
 
 def bundle_job(bundle: Bundle, settings: IngestSettings, part: str) -> Job:
     files = [(file.path, file.name, file.source, file.edition) for file in bundle.files]
-    key = key_of("ingest", _reader_key(settings), settings.shard_mb or bundle.shard_mb, files)
-    return Job("ingest", "", part, key, partial(_read_bundle, bundle, settings))
+    shard_mb = settings.shard_mb or bundle.shard_mb
+    key = key_of("ingest", _reader_key(settings), shard_mb, files)
+    return Job("ingest", "", part, key, partial(_read_bundle, bundle, settings, shard_mb))
 
 
 def _reader_key(settings: IngestSettings) -> str:
     return key_of(VERSION, settings.measuring_settings())
 
 
-def _read_bundle(bundle: Bundle, settings: IngestSettings, workspace: Workspace, folder: Path) -> Receipt:
+def _read_bundle(
+    bundle: Bundle, settings: IngestSettings, shard_mb: float, workspace: Workspace, folder: Path
+) -> Receipt:
     files: dict[str, Any] = {}
     written: list[Future[tuple[dict[str, Any], dict[str, str]]]] = []
     tables = _tables(bundle, settings, workspace, files)
     # One task reads a file, however large. Compressing is half of that work, and can use a core that would idle.
     with ThreadPoolExecutor(1) as writer:
-        for number, table in enumerate(_cut_evenly(tables, (settings.shard_mb or bundle.shard_mb) * 1e6)):
+        for number, table in enumerate(_cut_evenly(tables, shard_mb * 1e6)):
             if written:
                 written[-1].result()
             written.append(writer.submit(_write_shard, table, folder / str(number)))
