@@ -59,7 +59,7 @@ def _sieve(layer: Layer[Any], shard: Shard, workspace: Workspace, folder: Path) 
     for one_pass in layer.passes():
         segments = _segments(workspace, one_pass, shard)
         measured += _measure_missing(workspace, one_pass, live.where(sound), segments)
-        paths += sorted(segments.iterdir())
+        paths += _stored(segments)
     sizes = {str(path.relative_to(workspace.store)): path.stat().st_size for path in paths}
 
     documents = open_documents(workspace, _with_measurement(layer, shard, list(sizes)), live.rows[sound])
@@ -97,7 +97,7 @@ def _widen(hit: Hit, judged: np.ndarray) -> Hit:
 
 def _measure_missing(workspace: Workspace, layer: Layer[Any], live: Documents, segments: Path) -> int:
     missing = _missing(layer, live, segments)
-    if any(segments.glob("*")) and not len(missing):
+    if _stored(segments) and not len(missing):
         return 0
     tables = [layer.schema.empty_table()]  # even with no rows, a segment tells readers the columns' types
     tables += [pa.table(dict(columns), layer.schema) for columns in measure_watched(layer.measure, missing)]
@@ -109,12 +109,16 @@ def _measure_missing(workspace: Workspace, layer: Layer[Any], live: Documents, s
 
 
 def _missing(layer: Layer[Any], live: Documents, segments: Path) -> Documents:
-    covered = [rows for path in segments.glob("*") if (rows := _covered_rows(path)) is not None]
+    covered = [rows for path in _stored(segments) if (rows := _covered_rows(path)) is not None]
     return live.where(layer.wanted(live) & ~np.isin(live.rows, np.concatenate([np.empty(0, int), *covered])))
 
 
 def _segments(workspace: Workspace, layer: Layer[Any], shard: Shard) -> Path:
     return workspace.store / layer.name / "measurements" / _measurement_key(layer, shard)
+
+
+def _stored(segments: Path) -> list[Path]:
+    return sorted(path for path in segments.glob("*") if path.suffix in (".parquet", ".arrow"))
 
 
 def _crashed_file(layer: Layer[Any], shard: Shard) -> str:
