@@ -29,7 +29,7 @@ def measure(tasks: int, ray: str | None) -> None:
     with stage() as scratch:
         from prefect import flow  # only now, since Prefect reads its settings at import
 
-        from mindsieve.tasks.run import Call
+        from mindsieve.tasks.call import Call
         from mindsieve.tasks.session import running
 
         server, path = psutil.Process().children(recursive=True), write_jsonl(scratch / "in.jsonl", ["ox"])

@@ -145,7 +145,8 @@ def _filled_index(
 
 def forge_history(out: Path, documents: int, shards_each: int, rows: int) -> Dataset:
     from mindsieve.flows.replay import replay  # only now, since Prefect reads its settings at import
-    from mindsieve.tasks.run import Call, open_run
+    from mindsieve.tasks.call import Call
+    from mindsieve.tasks.run import open_run
 
     with open_run(Call(str(out), settings=SETTINGS)) as run:
         count = math.ceil((documents - rows) / (shards_each * rows))

@@ -1,6 +1,12 @@
 """Settings of the `ingest` layer."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from mindsieve.config.section import Section, measuring, setting
+
+SOURCE = "source"  # among a file's reader settings: the name that its run gave to the source of all its records
+_NO_FIELD = "\0"
 
 
 class IngestSettings(Section):
@@ -23,6 +29,18 @@ class IngestSettings(Section):
     max_expansion: float = measuring(
         200.0, "A file is read until it has unpacked to this many times its size, plus 1 GB.", ge=1
     )
+
+    @classmethod
+    def of_reader(cls, reader: Mapping[str, Any]) -> "IngestSettings":
+        """Where a run has named the source, a record's own is carried like any other field."""
+        settings = {name: value for name, value in reader.items() if name != SOURCE}
+        return cls.model_validate(settings | ({"source_field": _NO_FIELD} if SOURCE in reader else {}))
+
+    @classmethod
+    def unusual(cls, reader: Mapping[str, Any]) -> dict[str, Any]:
+        """The reader settings among these that differ from the defaults, as the ledger has them for a file."""
+        usual = cls().measuring_settings() | {SOURCE: None}
+        return {name: reader[name] for name in usual if reader.get(name, usual[name]) != usual[name]}
 
     @property
     def max_record_bytes(self) -> int:

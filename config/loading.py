@@ -3,11 +3,13 @@
 import difflib
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.reader import ReaderError
 
 from mindsieve.config.errors import WrongCall
@@ -36,6 +38,33 @@ _SLIPS = {
 
 def load_recipe(recipe: str = "default", overrides: Mapping[str, Any] | None = None) -> Recipe:
     """`recipe` is a shipped name or a YAML file. `overrides` has dotted keys: {"rules.min_chars": 200}."""
+    return build_recipe(_read(recipe), overrides or {}, recipe)
+
+
+def dotted_keys(given: Mapping[str, Any]) -> set[str]:
+    """The settings that a recipe's values or some overrides name, however they are nested."""
+    _merge(values := dict[str, Any](), given, "--set")
+    sections = Recipe().sections()
+    return {f"{key}.{name}" for key in sections for name in values.get(key, ())} | values.keys() - sections.keys()
+
+
+def written_keys(recipe: str | None) -> set[str]:
+    """Those of a user's own file. A shipped recipe has none."""
+    return dotted_keys(_read(recipe)) if recipe and locate(recipe).parent != SHIPPED else set()
+
+
+def recipe_yaml(values: Mapping[str, Any]) -> str:
+    yaml, text = YAML(pure=True), StringIO()
+    yaml.default_flow_style, yaml.width = None, 120
+    yaml.representer.add_representer(type(None), lambda it, _: it.represent_scalar("tag:yaml.org,2002:null", "null"))
+    sections = {name: CommentedMap(each) for name, each in values.items() if isinstance(each, dict)}
+    for section in sections.values():
+        section.fa.set_block_style()  # a setting on each line
+    yaml.dump({**values, **sections}, text)
+    return text.getvalue()
+
+
+def _read(recipe: str) -> dict[str, Any]:
     path = locate(recipe)
     if path.stat().st_size > MAX_RECIPE_BYTES:
         raise WrongCall(f"{recipe} is over 1 MB, which is too large for a recipe")
@@ -45,7 +74,7 @@ def load_recipe(recipe: str = "default", overrides: Mapping[str, Any] | None = N
         raise WrongCall(f"{recipe}: a recipe is a mapping of layers to settings{hint}")
     values: dict[str, Any] = {"name": path.stem}
     _merge(values, written, recipe)
-    return build_recipe(values, overrides or {}, recipe)
+    return values
 
 
 def build_recipe(values: dict[str, Any], overrides: Mapping[str, Any], origin: str) -> Recipe:

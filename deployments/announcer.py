@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from prefect import get_client
-from prefect.client.schemas.filters import FlowFilter, FlowFilterName, FlowRunFilter, FlowRunFilterExpectedStartTime
 from prefect.events import emit_event
 
 from mindsieve.deployments.register import COMPLETE_EVENT
-from mindsieve.flows.crawl_drop import crawl_drop, run_name
+from mindsieve.flows.crawl_drop import run_name
+from mindsieve.tasks.cancelling import runs_of, settle_cancelled
 from mindsieve.tasks.messages import safe
-from mindsieve.workspace.deliveries import Delivery, deliveries
+from mindsieve.workspace.deliveries import deliveries
 from mindsieve.workspace.folder import Workspace
 
+_SETTLING_SECONDS = 5.0
 _LOST_AFTER_SECONDS = 60.0  # a server that restarts forgets the events that it had not acted on
 
 
@@ -23,9 +23,13 @@ class Announcer:
     _announced: tuple[int, int] | None = None  # the first and the last that were waiting then
     _at: Any = None  # when
     _next_check: float = 0.0
+    _next_settling: float = 0.0
 
     def announce(self, now: float) -> None:
         """A crawl drop whose run failed is announced again when another arrives, or the watcher restarts."""
+        if now >= self._next_settling:
+            self._next_settling = now + _SETTLING_SECONDS
+            settle_cancelled(self.workspace)
         if not (waiting := deliveries(self.workspace, only_waiting=True)):
             return
         first, last = waiting[0], waiting[-1]
@@ -33,7 +37,7 @@ class Announcer:
             if now < self._next_check:
                 return
             self._next_check = now + _LOST_AFTER_SECONDS
-            ended = self._runs_ended(first)
+            ended = [bool(run.state and run.state.is_final()) for run in runs_of(self.workspace, first, self._at)]
             if ended and (not all(ended) or self._announced[1] == last.number):
                 return
         self._announced, self._at = (first.number, last.number), datetime.now(UTC)
@@ -44,18 +48,5 @@ class Announcer:
                 "prefect.resource.id": f"mindsieve.crawl-drop.{first.number}.{self._at.timestamp()}",
                 "prefect.resource.name": run_name(first.location),
             },
-            payload=self._parameters(first),
+            payload={"drop": safe(first.location), "out": str(self.workspace.root)},
         )
-
-    def _parameters(self, delivery: Delivery) -> dict[str, str]:
-        return {"drop": safe(delivery.location), "out": str(self.workspace.root)}
-
-    def _runs_ended(self, delivery: Delivery) -> list[bool]:
-        """For each run that the last event started, whether it has ended."""
-        with get_client(sync_client=True) as client:
-            runs = client.read_flow_runs(
-                flow_filter=FlowFilter(name=FlowFilterName(any_=[crawl_drop.name])),
-                flow_run_filter=FlowRunFilter(expected_start_time=FlowRunFilterExpectedStartTime(after_=self._at)),
-            )
-        own = [run for run in runs if self._parameters(delivery).items() <= run.parameters.items()]
-        return [bool(run.state and run.state.is_final()) for run in own]

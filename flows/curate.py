@@ -13,75 +13,99 @@ from mindsieve.dedup.heirs import find_heirs, rejoin
 from mindsieve.dedup.history import History, remember
 from mindsieve.dedup.step import deduplicate
 from mindsieve.export.step import export
+from mindsieve.flows.intake import InputCheck, take_in
+from mindsieve.flows.mending import mending
 from mindsieve.flows.on_pools import check_pools, sieve_on_pool
-from mindsieve.flows.parameters import Inputs, Out, Ray, RecipeName, Settings, Workers, named_after_workspace
+from mindsieve.flows.parameters import (
+    IfChanged,
+    Inputs,
+    Out,
+    Ray,
+    RecipeName,
+    Settings,
+    Source,
+    Workers,
+    named_after_workspace,
+)
 from mindsieve.flows.replay import replay
 from mindsieve.flows.score_ppl import perplexity
-from mindsieve.ingest.step import ingest
 from mindsieve.passages.step import remove_passages
 from mindsieve.publishing import publish_dataset
 from mindsieve.quality.step import Grading
 from mindsieve.reading.stats import stats
 from mindsieve.semantic.step import drop_paraphrases
+from mindsieve.takedown.erasing import sweep
+from mindsieve.takedown.step import take_down
 from mindsieve.tasks.alarms import emit_alarms
 from mindsieve.tasks.artifacts import publish_funnel
-from mindsieve.tasks.run import Call, Run
+from mindsieve.tasks.call import Call
+from mindsieve.tasks.run import Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import running
 from mindsieve.templates.step import remove_templates
 from mindsieve.workspace.ledger import CrawlDrop
 from mindsieve.workspace.shard import Shard
+from mindsieve.workspace.state import Dataset
 
 
 @flow(name="curate", flow_run_name=named_after_workspace("curate"), persist_result=False)
 def curate(
     inputs: Inputs,
     out: Out,
-    recipe: RecipeName = "default",
+    recipe: RecipeName = None,
     settings: Settings = [],  # noqa: B006
     workers: Workers = None,
     ray: Ray = None,
+    source: Source = None,
+    changed: IfChanged = None,
 ) -> dict[str, Any]:
     """Adds the new files among the inputs to the workspace as one crawl drop, and publishes a version."""
-    with running(Call(out, inputs, recipe, parse_overrides(settings), workers, ray)) as (run, runner):
+    call = Call(out, inputs, recipe or None, parse_overrides(settings), workers, ray, source or None, changed)
+    with running(call) as (run, runner):
         return curate_and_publish(run, runner)
 
 
-def curate_and_publish(run: Run, runner: TaskRunner) -> dict[str, Any]:
+def curate_and_publish(run: Run, runner: TaskRunner, check: InputCheck | None = None) -> dict[str, Any]:
     if not run.ledger.last_number:
         raise RunFailed(f"no crawl drop has been added to {run.workspace.root}, so there is nothing to publish")
     check_pools(run)
-    crawl_drops = replay(run, runner, _read_and_clean, _filter)
-    exported = export(runner, run.pipeline.recipe, run.pipeline.tokenizer, crawl_drops, run.record.reshuffle)
-    dataset = publish_dataset(runner, run.pipeline, run.ledger, exported)
+    dataset = mending(runner, partial(_curate, run, runner, check))
     emit_alarms(run.workspace, dataset)
     if dataset.held:
         raise held_back(run.workspace, dataset)
-    run.record.finished = True
-    run.record.save(run.workspace)
+    run.finish()
+    if run.takedowns.must_sweep:
+        sweep(run.workspace, run.takedowns)
     result = stats(run.workspace)
     publish_funnel(dataset, result["seconds"])
     return result
 
 
-def _read_and_clean(run: Run, runner: TaskRunner, crawl_drop: CrawlDrop, first_number: int) -> list[Shard]:
-    shards = ingest(runner, crawl_drop, run.pipeline.recipe.ingest, first_number)
-    run.ledger.save(run.workspace)
-    runner.mark("done", ["ingest"], shards)
+def _curate(run: Run, runner: TaskRunner, check: InputCheck | None) -> Dataset:
+    crawl_drops = replay(run, runner, take_in(run, runner, check), _clean, _filter)
+    exported = export(runner, run.pipeline.recipe, run.pipeline.tokenizer, crawl_drops, run.record.reshuffle)
+    return publish_dataset(runner, run.pipeline, run.ledger, run.takedowns, exported)
+
+
+def _clean(run: Run, runner: TaskRunner, shards: list[Shard]) -> list[Shard]:
     runner.mark("planned", run.pipeline.layer_names[1:], shards)
     # Shards are alike in bytes, but one of many pages takes longest, and must not start last.
     cleaned = runner.sieve(run.pipeline.cleaners, sorted(shards, key=lambda shard: -shard.rows))
     return sorted(cleaned, key=lambda shard: shard.number)
 
 
-def _filter(run: Run, runner: TaskRunner, shards: list[Shard], history: History) -> tuple[list[Shard], History]:
+def _filter(
+    run: Run, runner: TaskRunner, crawl_drop: CrawlDrop, shards: list[Shard], history: History
+) -> tuple[list[Shard], History]:
     pipeline, on_pool = run.pipeline, partial(sieve_on_pool, runner)
     ppl, quality = perplexity(run, runner), Grading(runner, pipeline.quality, on_pool)
 
     def judge(shards: list[Shard]) -> list[Shard]:
         return decontaminate(runner, pipeline.decontaminate, ppl.decide_band(quality.filter(ppl.filter(shards))))
 
-    shards, history = remove_templates(runner, pipeline.recipe.templates, shards, history)
+    without_templates = partial(remove_templates, runner, pipeline.recipe.templates, history=history)
+    shards = take_down(runner, run.takedowns, crawl_drop, shards, lambda all_of_them: without_templates(all_of_them)[0])
+    shards, history = without_templates(shards)
     survivors = deduplicate(runner, pipeline.dedup, shards, history, after=pipeline.filters)
     shards = judge(survivors)
     history = remember(runner, pipeline.dedup, shards, history)

@@ -7,7 +7,7 @@ from prefect import flow
 from mindsieve.config.loading import parse_overrides
 from mindsieve.flows.curate import curate_and_publish
 from mindsieve.flows.parameters import Out, Ray, Settings, Workers, named_after_workspace
-from mindsieve.tasks.run import Call
+from mindsieve.tasks.call import Call
 from mindsieve.tasks.session import running
 
 

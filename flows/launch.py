@@ -12,21 +12,23 @@ from mindsieve.tasks.server import UsersServer, find_server
 _MOST_INPUTS_SHOWN = 200  # the server refuses large parameters, and a shell's glob can be huge
 
 
-def launch(flow_name: str, progress: Any = None, **arguments: Any) -> dict[str, Any]:
+def launch(flow_name: str, progress: Any = None, say: Any = None, **arguments: Any) -> dict[str, Any]:
     """`flow_name` is curate, resume or export, and `arguments` are the fields of a Call."""
     with _collecting_rarely(), closing(find_server()) as server:
+        from mindsieve.tasks.call import Call
         from mindsieve.tasks.messages import safe
-        from mindsieve.tasks.run import Call, open_run
+        from mindsieve.tasks.run import open_run
         from mindsieve.warming import warm_ups
 
-        with open_run(call := Call(**arguments), progress) as run:
+        with open_run(call := Call(**arguments), progress, say) as run:
             server.proceed()
-            unread = [bundle for each in run.ledger.crawl_drops for bundle in each.bundles if not bundle.stored]
+            unread = [bundle for bundle in run.ledger.bundles() if not bundle.stored]
             run.pool.warm(warm_ups(run.pipeline, unread), workers=0 if call.ray else len(unread))
             flow = getattr(import_module(f"mindsieve.flows.{flow_name}"), flow_name)
 
             # The flow joins the run that is open here, so its parameters are only for people to read.
             shown = vars(call) | {
+                "source": call.source and safe(call.source),
                 "out": safe(call.out),
                 "inputs": [safe(name) for name in call.inputs[:_MOST_INPUTS_SHOWN]],
                 "settings": [safe(f"{key}={json.dumps(value)}") for key, value in call.settings.items()],

@@ -6,6 +6,7 @@ from typing import Annotated
 from prefect.runtime import flow_run
 from pydantic import Field
 
+from mindsieve.ingest.admission import Changed
 from mindsieve.tasks.messages import last_name
 
 Out = Annotated[str, Field(description="The folder that holds the results, as a whole path that workers see.")]
@@ -15,10 +16,21 @@ Inputs = Annotated[
         description="Files, folders, globs or URLs such as s3://bucket/crawl. The new files become one crawl drop.",
     ),
 ]
-RecipeName = Annotated[str, Field(description="The name of a shipped recipe, or the whole path of a YAML file.")]
+RecipeName = Annotated[
+    str | None,
+    Field(description="Replaces the workspace's recipe: a shipped one's name, or the whole path of a YAML file."),
+]
 Settings = Annotated[
     list[str],
     Field(description="Changes to the recipe, each KEY=VALUE as in rules.min_chars=200."),
+]
+Source = Annotated[
+    str | None,
+    Field(description="The source of all these records. Left empty, a record's own, or else its folder's name."),
+]
+IfChanged = Annotated[
+    Changed | None,
+    Field(description="Whether a known file that has changed replaces its stored documents, or adds to them."),
 ]
 Workers = Annotated[int | None, Field(description="Tasks under way at once. Left empty, one for each core.", ge=1)]
 Ray = Annotated[

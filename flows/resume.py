@@ -9,7 +9,7 @@ from mindsieve.alarms.holding import accept
 from mindsieve.flows.crawl_drop import take_deliveries
 from mindsieve.flows.curate import curate_and_publish
 from mindsieve.flows.parameters import Out, Ray, Workers, named_after_workspace
-from mindsieve.tasks.run import Call
+from mindsieve.tasks.call import Call
 from mindsieve.tasks.session import running
 
 RetryDropped = Annotated[bool, Field(description="Try again the documents that crashed or hung a worker.")]
@@ -25,7 +25,11 @@ def resume(
     accept_alarms: AcceptAlarms = False,
 ) -> dict[str, Any]:
     """Redoes only the missing and failed shards of the workspace's last run, with its recipe, and publishes."""
-    with running(Call(out, workers=workers, ray=ray, retry_dropped=retry_dropped)) as (run, runner):
+    with running(Call(out, workers=workers, ray=ray, resume=True, retry_dropped=retry_dropped)) as (run, runner):
         if accept_alarms:
             accept(run.workspace)
-        return take_deliveries(run, runner) or curate_and_publish(run, runner)
+        result = curate_and_publish(run, runner) if run.start.goes_on else None
+        if result := take_deliveries(run, runner) or result:
+            return result
+        run.begin()
+        return curate_and_publish(run, runner)

@@ -3,22 +3,26 @@
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.loading import load_recipe
+from mindsieve.config.ingest import IngestSettings
+from mindsieve.config.loading import build_recipe
 from mindsieve.flows.launch import launch
 from mindsieve.ingest import sampled
 from mindsieve.ingest.inputs import find_inputs
 from mindsieve.locations import is_url
 from mindsieve.pipeline import Pipeline
 from mindsieve.reading.stats import finished_dataset
+from mindsieve.recipes import choose_recipe, remembered_recipe
 from mindsieve.tuning.drawing import draw_sample
 from mindsieve.tuning.projection import project, split
-from mindsieve.workspace.folder import MARKER, SAMPLE, Workspace
+from mindsieve.workspace.folder import MARKER, SAMPLE, SAMPLE_FOLDER, Workspace
+from mindsieve.workspace.ledger import Ledger
+from mindsieve.workspace.takedowns import TAKEDOWNS
 
-_FOLDER = "sample"
 _HARMLESS: dict[str, Any] = {"export.copy_to": None, "alarms.hold": []}
 
 
@@ -26,8 +30,9 @@ def launch_sample(
     size: int,
     inputs: Sequence[str],
     out: str,
-    recipe: str,
+    recipe: str | None,
     settings: Mapping[str, Any],
+    source: str | None,
     ray: str | None,
     progress: Any = None,
 ) -> dict[str, Any]:
@@ -38,21 +43,26 @@ def launch_sample(
         raise WrongCall("a sample runs on one worker of this machine, so that its times can be scaled; drop --ray")
     if not out or is_url(out):
         raise WrongCall("--out must be a folder")
-    loaded = Pipeline.build(load_recipe(recipe, settings)).recipe
+    choice = choose_recipe(remembered_recipe(out), recipe, settings, source)
+    loaded = Pipeline.build(choice.recipe).recipe
     if not inputs or not loaded.ingest.enabled:
         raise WrongCall("a sample is drawn from input files; name some, and leave ingest on")
     root = Path(out).expanduser().resolve()
     files = find_inputs(inputs, root, loaded.export.copy_to).files
-    sample = draw_sample(files, size, loaded.ingest)
+    files = [replace(file, source=source) for file in files] if source else files
+    sample = draw_sample(files, size, IngestSettings.of_reader(loaded.ingest.measuring_settings() | choice.reader))
     if not sample.records:
         raise WrongCall("the inputs hold no records to draw a sample from")
 
-    workspace = _emptied(root / _FOLDER)
+    workspace = _emptied(root / SAMPLE_FOLDER)
+    Ledger(recipe=build_recipe(loaded.model_dump(mode="json"), _HARMLESS, "").model_dump(mode="json")).save(workspace)
+    if (takedowns := root / "store" / TAKEDOWNS).is_dir():
+        shutil.copytree(takedowns, workspace.store / TAKEDOWNS)
     with tempfile.TemporaryDirectory(prefix="mindsieve-") as scratch:
         for number, part in enumerate(split(sample.records)):
             sampled.write(part, Path(scratch, f"part-{number}{sampled.SUFFIX}"))
-        call = {"out": str(workspace.root), "inputs": [scratch], "recipe": recipe, "workers": 1, "is_sample": True}
-        result = launch("curate", progress, **call, settings={**settings, **_HARMLESS})
+        call = {"out": str(workspace.root), "inputs": [scratch], "workers": 1, "is_sample": True}
+        result = launch("curate", progress, lambda _: None, **call)
     projection = project(workspace, finished_dataset(workspace), sample)
     return result | {"workspace": str(workspace.root), "projection": projection}
 
@@ -62,11 +72,5 @@ def _emptied(root: Path) -> Workspace:
         raise WrongCall(f"{root} is a workspace of its own, which a sample would replace; choose another --out")
     workspace = Workspace.create(root)
     (workspace.store / SAMPLE).touch()
-    with workspace.lock():
-        workspace.latest.unlink(missing_ok=True)
-        for path in [*workspace.versions.glob("*"), *workspace.store.iterdir()]:
-            if path.is_dir() and path.name != "review":  # a person's verdicts outlast the sample
-                shutil.rmtree(path)
-            elif path.is_file() and path.name not in (SAMPLE, "lock"):
-                path.unlink()
+    workspace.empty_sample()
     return workspace

@@ -15,7 +15,8 @@ from mindsieve.ppl.neural import NeuralPpl
 from mindsieve.ppl.step import Perplexity
 from mindsieve.reading.stats import finished_dataset
 from mindsieve.requests import Request
-from mindsieve.tasks.run import Call, Run
+from mindsieve.tasks.call import Call
+from mindsieve.tasks.run import Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import active_runner, running
 from mindsieve.workspace.shard import Shard
@@ -35,7 +36,7 @@ def score_ppl(out: Out, request: RequestName = None, workers: Workers = None, ra
     It publishes nothing: `resume` does.
     """
     if request is None:
-        _score_alone(Call(out, settings={"ppl.enabled": True}, workers=workers, ray=ray))
+        _score_alone(Call(out, settings={"ppl.enabled": True}, workers=workers, ray=ray, resume=True))
     elif runner := active_runner.get(None):
         answer(runner, Request.load(runner.workspace, request))
     else:  # on another worker

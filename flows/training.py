@@ -9,12 +9,14 @@ from prefect import flow
 from pydantic import Field
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.loading import load_recipe, parse_overrides
+from mindsieve.config.loading import parse_overrides
+from mindsieve.config.recipe import Recipe
 from mindsieve.flows.alone import step
 from mindsieve.flows.curate import curate
 from mindsieve.flows.parameters import RecipeName, Settings, Workers, named_after_workspace
 from mindsieve.ppl.reference import REFERENCE_FILES
 from mindsieve.reading.stats import finished_dataset
+from mindsieve.recipes import choose_recipe, remembered_recipe
 from mindsieve.tasks.session import check_deployment
 from mindsieve.training import ngram, tokenizer
 from mindsieve.training.folder import SCRATCH, finish, model_folder
@@ -35,13 +37,13 @@ def train_tokenizer(
     out: ModelFolder,
     vocab_size: VocabSize = 32_000,
     sample_mb: SampleMb = _SAMPLE_MB,
-    recipe: RecipeName = "default",
+    recipe: RecipeName = None,
     settings: Settings = [],  # noqa: B006
     workers: Workers = None,
 ) -> dict[str, Any]:
     """Trains a byte-level BPE on cleaned text, for `export.tokenizer`, and reports bytes per token by language."""
     sizes = {"export.vocab_size": vocab_size, "export.sample_mb": sample_mb, "export.tokenizer": None}
-    export = load_recipe(recipe, parse_overrides(settings) | sizes).export
+    export = _recipe(inputs, recipe, parse_overrides(settings) | sizes).export
 
     def train(workspace: Workspace, folder: Path) -> dict[str, Any]:
         return tokenizer.train_tokenizer(workspace, finished_dataset(workspace).shards, export, folder)
@@ -54,12 +56,12 @@ def train_ngram(
     inputs: Text,
     out: ModelFolder,
     sample_mb: SampleMb = _SAMPLE_MB,
-    recipe: RecipeName = "default",
+    recipe: RecipeName = None,
     settings: Settings = [],  # noqa: B006
     workers: Workers = None,
 ) -> dict[str, Any]:
     """Fits a bigram model for each language of a reference corpus, for `ppl.ngram`."""
-    load_recipe(recipe, parse_overrides(settings) | {"ppl.sample_mb": sample_mb})
+    _recipe(inputs, recipe, parse_overrides(settings) | {"ppl.sample_mb": sample_mb})
 
     def train(workspace: Workspace, folder: Path) -> dict[str, Any]:
         return ngram.train_ngram(workspace, finished_dataset(workspace).shards, sample_mb, folder)
@@ -67,12 +69,17 @@ def train_ngram(
     return _train(train, REFERENCE_FILES, inputs, out, recipe, settings, workers)
 
 
+def _recipe(inputs: list[str], recipe: str | None, settings: dict[str, Any]) -> Recipe:
+    """A workspace that is trained on gives its own."""
+    return choose_recipe(remembered_recipe(inputs[0]) if inputs else {}, recipe or None, settings).recipe
+
+
 def _train(
     train: Callable[[Workspace, Path], dict[str, Any]],
     model_files: str,
     inputs: list[str],
     out: str,
-    recipe: str,
+    recipe: str | None,
     settings: list[str],
     workers: int | None,
 ) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from mindsieve.config.errors import HeldBack, RunFailed, WrongCall
 
@@ -17,18 +17,21 @@ _PathLike = str | os.PathLike[str]
 def curate(
     inputs: _PathLike | Iterable[_PathLike],
     out: _PathLike,
-    recipe: _PathLike = "default",
+    recipe: _PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
     ray: str | None = None,
     rules: Iterable[Mapping[str, Any]] = (),
     sample: int | None = None,
+    source: str | None = None,
+    changed: Literal["replace", "add"] | None = None,
 ) -> dict[str, Any]:
     """Runs the flow, as `mindsieve run` does, and returns what `mindsieve stats --json` prints.
 
-    `settings` has the keys of `--set`: {"rules.min_chars": 200}. `rules` adds your own to the recipe's:
-    [{"function": shouting, "max": 0.3}]. With `sample`, it tries about so many documents in OUT/sample, and adds a
-    `projection` of the full run. Raises WrongCall before any work, or RunFailed.
+    Without `recipe` it uses the workspace's, which `settings` change: {"rules.min_chars": 200}. `rules` adds your own
+    to the recipe's: [{"function": shouting, "max": 0.3}]. With `sample`, it tries about so many documents in
+    OUT/sample, and adds a `projection` of the full run. `source` and `changed` are the options of those names. Raises
+    WrongCall, which changes nothing, or RunFailed.
     """
     from mindsieve.flows.launch import launch
 
@@ -36,17 +39,18 @@ def curate(
     plain = {
         key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in (settings or {}).items()
     }
+    out, recipe = os.fspath(out), None if recipe is None else os.fspath(recipe)
     if rules:
+        from mindsieve.recipes import choose_recipe, remembered_recipe
         from mindsieve.rules.custom import with_rules
 
-        plain = with_rules(plain, rules, os.fspath(recipe), os.fspath(out))
+        plain = with_rules(plain, rules, choose_recipe(remembered_recipe(out), recipe, plain).recipe, out)
     if sample is not None:
         from mindsieve.flows.sample import launch_sample
 
-        return launch_sample(sample, names, os.fspath(out), os.fspath(recipe), plain, ray)
-    return launch(
-        "curate", out=os.fspath(out), inputs=names, recipe=os.fspath(recipe), settings=plain, workers=workers, ray=ray
-    )
+        return launch_sample(sample, names, out, recipe, plain, source, ray)
+    files: dict[str, Any] = {"inputs": names, "source": source, "changed": changed}
+    return launch("curate", out=out, recipe=recipe, settings=plain, workers=workers, ray=ray, **files)
 
 
 def open(folder: _PathLike) -> "Corpus":

@@ -17,19 +17,24 @@ from mindsieve.reading.stats import work_done
 from mindsieve.report.review import review
 from mindsieve.runner import Runner
 from mindsieve.workspace.keys import key_of
-from mindsieve.workspace.ledger import Ledger
+from mindsieve.workspace.ledger import InputFile, Ledger
+from mindsieve.workspace.pending import commit
 from mindsieve.workspace.shard import all_shards
 from mindsieve.workspace.state import Dataset
-from mindsieve.workspace.versions import is_published, publish
+from mindsieve.workspace.takedowns import Takedowns
+from mindsieve.workspace.versions import check_parts, is_published, publish
 
 SCHEMA_VERSION = 1  # of the manifest, and of the files that it lists
 
 
-def publish_dataset(runner: Runner, pipeline: Pipeline, ledger: Ledger, exported: Exported) -> Dataset:
+def publish_dataset(
+    runner: Runner, pipeline: Pipeline, ledger: Ledger, takedowns: Takedowns, exported: Exported
+) -> Dataset:
     workspace, shards = runner.workspace, all_shards(exported.crawl_drops)
     numbers, recipe = [crawl_drop.number for crawl_drop in ledger.crawl_drops], pipeline.recipe.model_dump(mode="json")
     tokens = exported.counts.get("tokens")
     dataset = Dataset(pipeline.layer_names, numbers, shards, recipe, runner.checkpoints.used, tokens=tokens)
+    dataset = replace(dataset, takedowns=[each.number for each in takedowns.entries])
     ngram_models = pinned_models(workspace, pipeline.recipe.ppl, pipeline.languages)
     unscored = [name for name in pipeline.languages if name not in ngram_models | pipeline.neural]
     if pipeline.recipe.ppl.enabled and unscored:
@@ -54,7 +59,7 @@ def publish_dataset(runner: Runner, pipeline: Pipeline, ledger: Ledger, exported
         "crawl_drops": [
             {
                 "number": crawl_drop.number,
-                "files": [{"name": Path(file.path).name, "xxh3_128": file.digest} for file in crawl_drop.files()],
+                "files": [_listed(file) for file in crawl_drop.files()],
             }
             for crawl_drop in ledger.crawl_drops
         ],
@@ -64,6 +69,7 @@ def publish_dataset(runner: Runner, pipeline: Pipeline, ledger: Ledger, exported
     result = key_of(result, exported.mix) if exported.mix else result
     if exported.tokenizer and not exported.counts.get("rows"):  # these then show only in the MindFormers settings
         result = key_of(result, pipeline.recipe.export.seq_length, exported.tokenizer["pad_id"])
+    check_parts(workspace, exported.files)
     before = Dataset.load(workspace)
     is_old = is_published(workspace, result, exported.files)
     seconds = work_done(workspace, dataset.layers)["seconds"]
@@ -75,6 +81,7 @@ def publish_dataset(runner: Runner, pipeline: Pipeline, ledger: Ledger, exported
         return report.hold(dataset)
     dataset = replace(dataset, alarms=[replace(alarm, holds=False) for alarm in dataset.alarms])
     writers = partial(report.write, dataset), partial(describe_version, exported.jsonl_types)
+    commit(workspace, ledger)  # first: a version must never hold a crawl drop that the next run does not know
     number = publish(workspace, result, manifest, exported.files, dataset.version, *writers)
     dataset = replace(dataset, version=number)
     report.settle(dataset)
@@ -82,3 +89,10 @@ def publish_dataset(runner: Runner, pipeline: Pipeline, ledger: Ledger, exported
     if pipeline.recipe.export.copy_to:
         runner.note(f"A copy is at {copy_version(runner, number, pipeline.recipe.export.copy_to)}.")
     return dataset
+
+
+def _listed(file: InputFile) -> dict[str, Any]:
+    unusual = {"reader": file.reader, "first_record": file.first and file.first + 1}
+    return {"name": Path(file.path).name, "xxh3_128": file.digest} | {
+        name: each for name, each in unusual.items() if each
+    }

@@ -12,7 +12,8 @@ import xxhash
 from mindsieve.crashes import CRASHED, convictions, measure_watched
 from mindsieve.documents import Documents
 from mindsieve.layer import Hit, Layer
-from mindsieve.workspace.columns import DamagedTable, open_documents, read_table, write_table
+from mindsieve.workspace.checksums import DamagedResult
+from mindsieve.workspace.columns import open_documents, read_table, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import digest_of, key_of
@@ -128,7 +129,7 @@ def _crashed_file(layer: Layer[Any], shard: Shard) -> str:
 def _covered_rows(segment: Path) -> np.ndarray | None:
     try:
         return read_table(segment, ["row"])["row"].to_numpy()
-    except DamagedTable:
+    except DamagedResult:
         segment.unlink()
         return None
 

@@ -12,6 +12,7 @@ from mindsieve.tasks.artifacts import publish_retention
 from mindsieve.tasks.messages import describe
 from mindsieve.tasks.pool import Pool, Stopped
 from mindsieve.tasks.supervision import supervise
+from mindsieve.workspace.checksums import DamagedResult
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job
 
@@ -20,6 +21,10 @@ RETRIES = 2
 
 class TaskFailed(RuntimeError):
     """Stands in for a job's error, with a message that is safe to store on the server."""
+
+
+class MetDamage(TaskFailed):
+    """Trying again is no use until the run has made the damaged file anew."""
 
 
 class Assignment:
@@ -69,7 +74,7 @@ def _do(assignment: Assignment) -> str:
     except Stopped:
         raise
     except Exception as error:
-        raise TaskFailed(describe(error)) from None
+        raise (MetDamage if isinstance(error, DamagedResult) else TaskFailed)(describe(error)) from None
     receipt = job.receipt(workspace)
     if receipt is None:
         raise TaskFailed("its result vanished from the store")
@@ -78,7 +83,7 @@ def _do(assignment: Assignment) -> str:
 
 
 def _is_worth_retrying(task: Any, task_run: Any, state: Any) -> bool:
-    return not isinstance(state.data, Stopped)
+    return not isinstance(state.data, Stopped | MetDamage)
 
 
 def _is_whole(entry: Path) -> bool:

@@ -1,134 +1,165 @@
-"""One run's hold on a workspace: the checked call, the lock, the worker processes, and the record of how it went."""
+"""One run's hold on a workspace: the lock, the worker processes, and a change that counts only once it is published."""
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from loky import cpu_count
 
 from mindsieve.config.errors import HeldBack, RunFailed, WrongCall
-from mindsieve.config.loading import build_recipe, load_recipe
-from mindsieve.config.recipe import Recipe
 from mindsieve.crashes import CRASHED
 from mindsieve.export.copying import check_destination
-from mindsieve.ingest.admission import admit, notice_rewrites
-from mindsieve.ingest.inputs import find_inputs
-from mindsieve.locations import is_url
+from mindsieve.ingest.admission import Admission
+from mindsieve.ingest.inputs import Inputs, find_inputs
 from mindsieve.pipeline import Pipeline
-from mindsieve.reading.stats import finished_dataset
+from mindsieve.recipes import describe_changes
+from mindsieve.tasks.call import Call, Start, starting_point
 from mindsieve.tasks.cards import check_cards
 from mindsieve.tasks.cluster import check_address
 from mindsieve.tasks.messages import describe, safe
 from mindsieve.tasks.pool import Pool
-from mindsieve.tuning.lapses import lapse_notes
+from mindsieve.text.listing import list_some
+from mindsieve.text.visible import visible
+from mindsieve.tuning.changes import changes
 from mindsieve.workspace import journal
 from mindsieve.workspace.folder import SAMPLE, Workspace
 from mindsieve.workspace.ledger import Ledger
-from mindsieve.workspace.state import LastRun
+from mindsieve.workspace.pending import PENDING, Pending
+from mindsieve.workspace.state import LAST_RUN, PINS, Dataset, LastRun
+from mindsieve.workspace.takedowns import Takedowns
+from mindsieve.workspace.upgrade import ledgers, upgrade
 
 Progress = Callable[[str, int, int], None]  # a layer, and how many more of its tasks are planned and done
+Say = Callable[[str], None]
+
+_RUN_FILES = (PINS, LAST_RUN, journal.JOURNAL, PENDING)  # all that a run overwrites before it publishes
 
 
-@dataclass(frozen=True)
-class Call:
-    out: str
-    inputs: Sequence[str] = ()
-    recipe: str | None = None  # None goes on with the workspace's
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    workers: int | None = None
-    ray: str | None = None
-    reshuffle: bool = False  # only export the newest version's documents again
-    retry_dropped: bool = False
-    accept_alarms: bool = False
-    is_sample: bool = False  # the inputs are the parts of a sample, and stay apart
-    wait: bool = False  # for another run to end, rather than refuse
-
-
-@dataclass(frozen=True)
+@dataclass
 class Run:
     call: Call
+    start: Start
     workspace: Workspace
     pipeline: Pipeline
     ledger: Ledger
+    takedowns: Takedowns
     pool: Pool
     record: LastRun
     progress: Progress | None
+    listeners: list[Say]
+    _pending: Pending | None = None
+    _before: dict[str, bytes | None] = field(default_factory=dict)
+
+    def tell(self, line: str) -> None:
+        """Says something that the run changes, before it does."""
+        if (line := visible(safe(line))) not in self.record.changes:
+            self.record.changes.append(line)
+            for listener in self.listeners:
+                listener(line)
+
+    def admit(self, admission: Admission, inputs: Inputs) -> None:
+        admission.admit(inputs, 0 if self.call.is_sample else self.pipeline.recipe.ingest.shard_mb)
+        self.record.notes += map(safe, admission.notes)
+        for line in admission.changes:
+            self.tell(line)
+
+    def begin(self, delivery: int | None = None) -> None:
+        """From here on the run is the workspace's last one, which `status` describes and `resume` goes on with."""
+        workspace = self.workspace
+        if self._pending is None:
+            paths = {name: workspace.store / name for name in _RUN_FILES}
+            self._before = {name: path.read_bytes() if path.exists() else None for name, path in paths.items()}
+            earlier = Pending.load(workspace)
+            pins = earlier.earlier_pins if earlier else workspace.read_json(PINS) or {}
+            if earlier and not self.start.goes_on:
+                workspace.write_json(PINS, pins)
+            self._pending = Pending(self.ledger, pins, earlier.delivery if earlier and self.start.goes_on else None)
+            journal.clear(workspace)
+        self._pending.delivery = delivery or self._pending.delivery
+        self.save()  # first, or a kill here would leave a run to resume that has lost its inputs
+        self.record.finished = False
+        self.record.save(workspace)
+
+    def save(self) -> None:
+        assert self._pending is not None
+        self._pending.ledger = self.ledger
+        self._pending.save(self.workspace)
+
+    def finish(self) -> None:
+        self._pending, self.record.finished = None, True
+        self.record.save(self.workspace)
+
+    def abandon(self) -> None:
+        """Leaves the workspace as if the run had not begun, unless it has got as far as publishing."""
+        if self._pending and (self.workspace.store / PENDING).exists():
+            for name, content in self._before.items():
+                if content is None:
+                    (self.workspace.store / name).unlink(missing_ok=True)
+                    continue
+                with self.workspace.writing(self.workspace.store / name) as path:
+                    path.write_bytes(content)
+            self._pending = None
+
+    def fail(self, error: Exception) -> None:
+        if self._pending:
+            self.record.failures = self.record.failures or [describe(error)]
+            self.record.held = isinstance(error, HeldBack)
+            with suppress(OSError):
+                self.record.save(self.workspace)
 
 
 _open: ContextVar[Run] = ContextVar("run")
 
 
 @contextmanager
-def open_run(call: Call, progress: Progress | None = None) -> Iterator[Run]:
-    """Refuses a wrong call before it touches the workspace. Inside an open run, it gives that one."""
+def open_run(call: Call, progress: Progress | None = None, say: Say | None = None) -> Iterator[Run]:
+    """Refuses a wrong call before it changes the workspace. Inside an open run, it gives that one."""
     if run := _open.get(None):
         yield run
         return
-    _check(call)
-    recipe, reshuffle = _recipe_of(call)
-    pipeline = Pipeline.build(recipe)
-    check_settings(pipeline, call.ray)
-    if pipeline.pools().get(None) and not reshuffle:
-        check_cards()
-    root = Path(call.out).expanduser().resolve()
-    found = find_inputs(call.inputs if recipe.ingest.enabled else [], root, recipe.export.copy_to)
-    if not found.files and not (root / "store").exists():
-        cause = "no input was named" if recipe.ingest.enabled else "ingest is off"
-        raise WrongCall(f"there is nothing to read: {cause}, and {call.out} holds no earlier crawl drop")
-    if found.files and not call.is_sample and (root / "store" / SAMPLE).exists():
-        raise WrongCall(f"{call.out} holds a sample, and takes no other input; choose another --out")
-
-    workspace = Workspace.create(call.out)
-    with workspace.lock(wait=call.wait), closing(Pool(call.workers or cpu_count(), workspace.log)) as pool:
-        ledger = Ledger.load(workspace)
-        record = LastRun(recipe.model_dump(mode="json"), reshuffle, pipeline.layer_names)
-        record.notes += map(safe, admit(ledger, found, 0 if call.is_sample else recipe.ingest.shard_mb))
-        record.files = [file.location for file in found.files]
-        record.notes += map(safe, lapse_notes(LastRun.load(workspace).recipe, record.recipe, call.settings))
-        if call.recipe is None and not reshuffle:
-            record.files = LastRun.load(workspace).files
-            notice_rewrites(ledger, record.files)
-        record.notes += ["ingest is off, so the inputs were not read."] * bool(
-            call.inputs and not recipe.ingest.enabled
-        )
+    call.check()
+    is_new = not (Workspace.is_at(call.out) or call.resume or call.reshuffle)
+    plan = _plan(call, None) if is_new else None  # so that a wrong call makes no folder
+    workspace = Workspace.create(call.out) if is_new else Workspace.create(Workspace.open(call.out).root)
+    with workspace.lock(wait=call.from_inbox), ExitStack() as stack:
+        start, pipeline, found = plan if plan and not (workspace.store / LAST_RUN).exists() else _plan(call, workspace)
+        pool = stack.enter_context(closing(Pool(call.workers or cpu_count(), workspace.log)))
+        record = LastRun(pipeline.recipe.model_dump(mode="json"), start.reshuffle, pipeline.layer_names)
+        run = Run(call, start, workspace, pipeline, start.ledger, Takedowns.load(workspace), pool, record, progress, [])
+        _tell_recipe(run)
+        run.admit(Admission(workspace, run.ledger, start.choice.reader, call.changed), found)
+        _tell_unfinished(run)
+        record.notes += ["ingest is off, so the inputs were not read."] * bool(call.inputs and not found.files)
+        run.listeners.append(say or partial(print, file=sys.stderr))
+        for line in record.changes:
+            run.listeners[0](line)
+        upgrade(workspace)
         if call.retry_dropped:
             shutil.rmtree(workspace.store / CRASHED, ignore_errors=True)
         workspace.log.unlink(missing_ok=True)
-        token = _open.set(run := Run(call, workspace, pipeline, ledger, pool, record, progress))
-        try:
-            yield run
-        finally:
-            _open.reset(token)
+        stack.callback(_open.reset, _open.set(run))
+        yield run
 
 
 @contextmanager
-def recorded(run: Run) -> Iterator[None]:
-    """From here on the run is the workspace's last one, which `status` describes and `resume` goes on with."""
-    run.ledger.save(run.workspace)  # first, or a kill here would leave a run to resume that has lost its inputs
-    run.record.finished = False
-    run.record.save(run.workspace)
-    journal.clear(run.workspace)
+def recorded(run: Run, is_cancelled: Callable[[], bool] = bool) -> Iterator[None]:
+    """A run that fails or is killed can be resumed. One that is refused or cancelled leaves nothing to resume."""
+    run.begin()
     try:
         yield
-    except Exception as error:
-        run.record.failures = run.record.failures or [describe(error)]
-        run.record.held = isinstance(error, HeldBack)
-        with suppress(OSError):
-            run.record.save(run.workspace)
+    except BaseException as error:
+        if isinstance(error, WrongCall) or is_cancelled():
+            run.abandon()
+        if isinstance(error, Exception):
+            run.fail(error)
         if isinstance(error, OSError):
             raise RunFailed(f"{describe(error)}. Once that is mended, `mindsieve resume` goes on from here.") from None
         raise
-
-
-def _check(call: Call) -> None:
-    if call.workers is not None and call.workers < 1:
-        raise WrongCall(f"workers must be 1 or more, not {call.workers}")
-    if not call.out or is_url(call.out):
-        raise WrongCall("--out must be a folder; export.copy_to sends each version to an object store")
 
 
 def check_settings(pipeline: Pipeline, ray: str | None) -> None:
@@ -141,19 +172,52 @@ def check_settings(pipeline: Pipeline, ray: str | None) -> None:
         check_destination(destination)
 
 
-def _recipe_of(call: Call) -> tuple[Recipe, bool]:
-    """The recipe, and whether all crawl drops are shuffled together."""
-    if call.recipe is not None:
-        return load_recipe(call.recipe, call.settings), False
-    workspace = Workspace.open(call.out)
-    last_run = LastRun.load(workspace)
-    if call.reshuffle:
-        if not (last_run.finished or last_run.reshuffle):
-            raise WrongCall(f"the last run in {call.out} has not finished; `mindsieve resume` it first")
-        if others := [key for key in call.settings if key.partition(".")[0] not in ("mix", "export")]:
-            raise WrongCall(f"--set {others[0]}: `export` takes mix and export settings only; use `mindsieve run`")
-        settings = {"export.enabled": True, **call.settings}
-        return build_recipe(finished_dataset(workspace).recipe, settings, "the newest version's recipe"), True
-    if not last_run.recipe:
-        raise WrongCall(f"no run has started in {call.out}; use `mindsieve run`")
-    return build_recipe(last_run.recipe, call.settings, "the last run's recipe"), last_run.reshuffle
+def _plan(call: Call, workspace: Workspace | None) -> tuple[Start, Pipeline, Inputs]:
+    start = starting_point(call, workspace)
+    recipe, root = start.choice.recipe, Path(call.out).expanduser().resolve()
+    pipeline = Pipeline.build(recipe)
+    check_settings(pipeline, call.ray)
+    if pipeline.pools().get(None) and not start.reshuffle:
+        check_cards()
+    if call.inputs and not recipe.ingest.enabled and "ingest.enabled" not in start.choice.given:
+        raise WrongCall("the recipe has ingest off, so no input would be read; add --set ingest.enabled=true")
+    found = find_inputs(call.inputs if recipe.ingest.enabled else [], root, recipe.export.copy_to)
+    if not (found.files or start.ledger.last_number or call.from_inbox or call.resume):
+        cause = "no input was named" if recipe.ingest.enabled else "ingest is off"
+        hint = "; `mindsieve resume` goes on with the run that was stopped" * bool(start.unfinished)
+        raise WrongCall(f"there is nothing to read: {cause}, and {call.out} holds no earlier crawl drop{hint}")
+    if found.files and not call.is_sample and (root / "store" / SAMPLE).exists():
+        raise WrongCall(f"{call.out} holds a sample, and takes no other input; choose another --out")
+    return start, pipeline, found
+
+
+def _tell_recipe(run: Run) -> None:
+    """Against the newest version, which `export` can have made with settings of its own."""
+    recipe, remembered = run.pipeline.recipe, ledgers(run.workspace)[0].recipe
+    newest = Dataset.load(run.workspace)
+    before = newest.recipe if newest and not newest.held else remembered
+    lines = list(describe_changes(before, recipe, None if before else run.start.choice.given))
+    if not before:
+        run.tell(f"Starts the workspace with the recipe {recipe.name}.")
+    elif not lines:
+        run.tell(f"Keeps the workspace's recipe, {recipe.name}.")
+    for line in lines:
+        run.tell(line)
+
+
+def _tell_unfinished(run: Run) -> None:
+    if (unfinished := run.start.unfinished) is None:
+        return
+    if run.start.goes_on:
+        if files := unfinished.files_beyond(ledgers(run.workspace)[0]):
+            run.tell(f"Goes on with the last run, which adds {list_some([file.path for file in files], 3)}.")
+        return
+    own = {file.path for file in run.ledger.files()}
+    left = [file.path for file in unfinished.files_beyond(run.ledger) if not unfinished.delivery]
+    left = [path for path in left if path not in own or not run.call.inputs]
+    settled = {each.setting for each in changes(ledgers(run.workspace)[0].recipe, run.ledger.recipe)}
+    left += [
+        each.setting for each in changes(unfinished.ledger.recipe, run.ledger.recipe) if each.setting not in settled
+    ]
+    if left:
+        run.tell(f"Leaves out what the last run, which did not publish, was to add or change: {list_some(left, 5)}.")

@@ -3,16 +3,22 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from prefect import get_run_logger
 from prefect.context import FlowRunContext
 
 from mindsieve.config.errors import RunFailed, WrongCall
+from mindsieve.config.loading import parse_overrides
 from mindsieve.locations import is_url
 from mindsieve.proof import Challenge, code_version
+from mindsieve.tasks.call import Call
+from mindsieve.tasks.cancelling import is_cancelled
 from mindsieve.tasks.cluster import ray_cluster
 from mindsieve.tasks.messages import safe
-from mindsieve.tasks.run import Call, Run, open_run, recorded
+from mindsieve.tasks.run import Run, open_run, recorded
 from mindsieve.tasks.runner import TaskRunner
 
 _MOST_INPUTS_CHECKED = 20
@@ -22,8 +28,13 @@ active_runner: ContextVar[TaskRunner] = ContextVar("runner")  # subflows share t
 
 @contextmanager
 def running(call: Call) -> Iterator[tuple[Run, TaskRunner]]:
-    check_deployment(call.out, *call.inputs)
-    with _masked_errors(), open_run(call) as run, recorded(run), ExitStack() as stack:
+    form = check_deployment(call.out, *call.inputs)
+    call = replace(call, deployed=(form.get("recipe"), parse_overrides(form.get("settings", []))))
+    with _masked_errors(), open_run(call) as run, recorded(run, is_cancelled), ExitStack() as stack:
+        if FlowRunContext.get():
+            run.listeners.append(log := get_run_logger().info)
+            for line in run.record.changes:
+                log(line)
         ray, window = None, run.pool.window
         if run.call.ray:
             unread = [Path(file.path) for file in run.ledger.files() if not file.digest and not is_url(file.path)]
@@ -46,16 +57,17 @@ def _masked_errors() -> Iterator[None]:
         raise type(error)(safe(str(error))) from None
 
 
-def check_deployment(*locations: str) -> None:
-    """A deployment's run is on some worker, in a folder that is deleted afterwards."""
+def check_deployment(*locations: str) -> dict[str, Any]:
+    """A deployment's run is on some worker, in a folder that is deleted afterwards. Returns its form's defaults."""
     context = FlowRunContext.get()
     if not (context and context.flow_run and context.flow_run.deployment_id):
-        return
+        return {}
     if relative := [name for name in locations if not is_url(name) and not Path(name).expanduser().is_absolute()]:
         raise WrongCall(f"{relative[0]} is a relative path, which means nothing on a worker; give the whole path")
-    deployed = context.client.read_deployment(context.flow_run.deployment_id).version  # type: ignore[union-attr]
-    if deployed != code_version():
+    deployment: Any = context.client.read_deployment(context.flow_run.deployment_id)
+    if (deployed := deployment.version) != code_version():
         raise WrongCall(
             f"this worker runs mindsieve {code_version()}, and the deployment is of {deployed}; "
             "install the same one everywhere, then run `mindsieve deploy`"
         )
+    return deployment.parameters

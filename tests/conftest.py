@@ -105,8 +105,8 @@ def without_prefect():
 def curate(server, warm_workers):
     """Runs the flow in this process and returns its stats, once it has checked that no record went missing."""
 
-    def run(inputs, out, recipe="default", settings=None, workers=1):
-        stats = mindsieve.curate(inputs, out, recipe, settings, workers)
+    def run(inputs, out, recipe="default", settings=None, workers=1, **options):
+        stats = mindsieve.curate(inputs, out, recipe, settings, workers, **options)
         assert stats["read"] == stats["kept"] + sum(stats["dropped"].values())
         fates = mindsieve.open(out).to_arrow(columns=["reason"])["reason"]
         assert (len(fates), fates.null_count) == (stats["read"], stats["kept"])

@@ -5,7 +5,7 @@ from pathlib import Path
 from mindsieve.config.loading import load_recipe
 from mindsieve.dedup.history import History, remember
 from mindsieve.dedup.step import deduplicate
-from mindsieve.ingest.admission import admit
+from mindsieve.ingest.admission import Admission
 from mindsieve.ingest.inputs import find_inputs
 from mindsieve.ingest.step import ingest
 from mindsieve.passages.step import remove_passages
@@ -43,10 +43,15 @@ class DirectRunner:
 def run_directly(crawl_drops: list[Path], out: Path, settings: dict, runner_type=DirectRunner):
     """Leaves a workspace that `mindsieve.open` reads, and returns the runner. `settings` add to the `bare` recipe."""
     recipe = load_recipe("bare", {"extract.enabled": False} | settings)
-    pipeline, runner, ledger, history = Pipeline.build(recipe), runner_type(out), Ledger(), History()
+    pipeline, runner, ledger, history = (
+        Pipeline.build(recipe),
+        runner_type(out),
+        Ledger(recipe=recipe.model_dump()),
+        History(),
+    )
     for path in crawl_drops:
-        admit(ledger, find_inputs([str(path)], out), recipe.ingest.shard_mb)
-        shards = ingest(runner, ledger.crawl_drops[-1], recipe.ingest, len(history.shards))
+        Admission(runner.workspace, ledger).admit(find_inputs([str(path)], out), recipe.ingest.shard_mb)
+        shards = ingest(runner, ledger.crawl_drops, recipe.ingest.shard_mb)[-1]
         shards = deduplicate(runner, pipeline.dedup, shards, history, pipeline.filters)
         history = remember(runner, pipeline.dedup, shards, history)
         shards, history = remove_passages(runner, recipe.passages, shards, history)

@@ -1,12 +1,12 @@
 """The real DAG, from `ingest` to a published version, with its jobs done in this process and not as tasks."""
 
+from functools import partial
 from unittest.mock import patch
 
-from mindsieve.export.step import export
 from mindsieve.flows import curate, score_ppl
-from mindsieve.flows.replay import replay
-from mindsieve.publishing import publish_dataset
-from mindsieve.tasks.run import Call, open_run, recorded
+from mindsieve.flows.mending import mending
+from mindsieve.tasks.call import Call
+from mindsieve.tasks.run import open_run, recorded
 from mindsieve.workspace.checkpoints import Checkpoints
 from tests.direct import DirectRunner
 
@@ -36,9 +36,7 @@ def rerun(out, settings=None, inputs=(), recipe="default"):
     scoring = patch.object(score_ppl, "_score", lambda runner, layer, shards: runner.sieve([layer], shards))
     with scoring, open_run(call) as run, recorded(run):
         runner = Runner(out)
-        crawl_drops = replay(run, runner, curate._read_and_clean, curate._filter)
-        exported = export(runner, run.pipeline.recipe, run.pipeline.tokenizer, crawl_drops, False)
-        publish_dataset(runner, run.pipeline, run.ledger, exported)
-        run.record.finished = True
-        run.record.save(run.workspace)
+        runner.record = run.record
+        mending(runner, partial(curate._curate, run, runner, None))
+        run.finish()
     return [job for job, _ in runner.done]

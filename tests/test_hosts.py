@@ -16,9 +16,10 @@ from mindsieve import WrongCall, hub
 from mindsieve.cli.arguments import cards
 from mindsieve.cli.operating import whole_recipe
 from mindsieve.neural.device import CARDS_VARIABLE
+from mindsieve.tasks.call import Call
 from mindsieve.tasks.doctor import compare
 from mindsieve.tasks.pool import Pool
-from mindsieve.tasks.run import Call, open_run
+from mindsieve.tasks.run import open_run
 from mindsieve.workspace.folder import Workspace
 from tests.decoders import tiny_checkpoint
 from tests.inputs import write_jsonl

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mindsieve.ingest import admission
-from mindsieve.ingest.admission import admit
+from mindsieve.ingest.admission import Admission
 from mindsieve.ingest.inputs import find_inputs
 from mindsieve.pins import Trainee, pin_models
 from mindsieve.workspace.folder import Workspace
@@ -20,7 +20,7 @@ def admitted(folder, count, ending=".jsonl", shard_mb=None):
     for number in range(count):
         with (folder / f"{number:03d}{ending}").open("wb") as file:
             file.truncate(16_000_000)
-    admit(ledger := Ledger(), find_inputs([str(folder)], folder / "out"), shard_mb)
+    Admission(Workspace(folder / "out"), ledger := Ledger()).admit(find_inputs([str(folder)], folder / "out"), shard_mb)
     return ledger
 
 

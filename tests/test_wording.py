@@ -9,8 +9,6 @@ import pytest
 from mindsieve.alarms.alarm import Alarm
 from mindsieve.cli.alarm_wording import describe_alarms
 from mindsieve.cli.main import main
-from mindsieve.config.loading import load_recipe
-from mindsieve.tuning.lapses import lapse_notes
 
 
 def test_every_command_has_its_help(capsys):
@@ -42,19 +40,3 @@ def test_sources_that_vanish_through_one_rule_share_an_alarm():
 def test_alarms_beyond_a_few_are_counted():
     lines = describe_alarms([Alarm("drift", f"drop-{n}", 0.5, 0.15, "rules", []).described("out") for n in range(9)])
     assert len(lines) == 12 and "not shown: 4" in lines[-2] and "only warn" in lines[-1]
-
-
-@pytest.mark.parametrize(
-    ("last", "given", "lapsed"),
-    [
-        ({"rules.min_chars": 100, "export.ranks": 8}, {"export.ranks": 8}, "rules.min_chars=100"),
-        ({"near.enabled": False}, {}, "near.enabled=false"),
-        ({"rules.min_chars": 100}, {"rules.min_chars": 50}, None),
-        ({"rules.min_chars": 100}, {"rules": {"min_chars": 50}}, None),
-        ({"note": "first try"}, {"rules.min_chars": 100}, None),
-    ],
-)
-def test_a_setting_that_was_not_given_again_is_named(last, given, lapsed):
-    before, after = (load_recipe("default", each).model_dump(mode="json") for each in (last, given))
-    del before["mix"], before["near"]["prefer"]  # as in the recipe of an older release
-    assert [note.split()[4] for note in lapse_notes(before, after, given)] == [f"{lapsed},"] * bool(lapsed)

@@ -19,7 +19,7 @@ def cards(word: str) -> list[int]:
 
 
 def add_recipe(parser: ArgumentParser) -> None:
-    parser.add_argument("--recipe", default="default", metavar="NAME|FILE", help="a shipped recipe, or a YAML file")
+    parser.add_argument("--recipe", metavar="NAME|FILE", help="shipped, or a YAML file (default: the workspace's)")
     add_settings(parser)
 
 

@@ -95,19 +95,27 @@ def duplicates(call: Namespace) -> None:
 
 
 def verify(call: Namespace) -> int:
-    """Check the newest version's checksums, and read it as trainers do. DIR can also be a version."""
+    """Check the store's and the newest version's checksums, and read it as trainers do. DIR can also be a version."""
     from mindsieve.reading.published import find_version
-    from mindsieve.reading.verify import find_problems, repair
+    from mindsieve.reading.verify import find_damage_in_store, find_problems, repair
 
     version = find_version(call.folder)
-    problems = find_problems(version)
-    for problem in problems:
-        print(f"{version}: {problem}", file=sys.stderr)
-    if not problems:
+    problems, in_store = find_problems(version), find_damage_in_store(call.folder)
+    for line in [*(f"{version}: {problem}" for problem in problems), *(f"{path} is damaged" for path in in_store)]:
+        print(line, file=sys.stderr)
+    if not problems and not in_store:
         print(f"{version}: every checksum matches, and the readers find the counts of the manifest.")
         return 0
-    print(repair(version, problems, call.discard), file=sys.stderr)
+    print(repair(version, problems, in_store, call.discard), file=sys.stderr)
     return 1
+
+
+def recipe(call: Namespace) -> None:
+    """Print the recipe that the workspace remembers, as YAML. DIR can also be a version."""
+    from mindsieve.config.loading import recipe_yaml
+    from mindsieve.recipes import stored_recipe
+
+    sys.stdout.buffer.write(recipe_yaml(stored_recipe(call.folder, call.version).model_dump(mode="json")).encode())
 
 
 def mindformers(call: Namespace) -> None:
@@ -126,14 +134,12 @@ def mindformers(call: Namespace) -> None:
 def forget(call: Namespace) -> None:
     """Take a crawl drop or an input file out of the next version."""
     from mindsieve.workspace.folder import Workspace
-    from mindsieve.workspace.ledger import Ledger
+    from mindsieve.workspace.pending import forget
+    from mindsieve.workspace.upgrade import changing
 
-    workspace = Workspace.open(call.folder)
-    with workspace.lock():
-        ledger = Ledger.load(workspace)
-        files = ledger.forget(call.target)
-        ledger.save(workspace)
-    what = files[0].path if len(files) == 1 else f"{len(files):,} files"
+    with changing(workspace := Workspace.open(call.folder)):
+        paths = {file.path for file in forget(workspace, call.target)}
+    what = min(paths) if len(paths) == 1 else f"{len(paths):,} files"
     print(
         f"Forgot {what}. The next `mindsieve run` with --out {call.folder} or `mindsieve resume` publishes the change."
     )

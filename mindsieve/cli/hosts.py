@@ -30,7 +30,7 @@ def fetch(call: Namespace) -> None:
     from mindsieve.pipeline import Pipeline
 
     with gathering(identity(call.out)) as names:
-        Pipeline.build(load_recipe(call.recipe, parse_overrides(call.set)))
+        Pipeline.build(load_recipe(call.recipe or "default", parse_overrides(call.set)))
     if not names:
         print("The recipe names no model to download. Models that it names by their path are yours to copy.")
         return

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from mindsieve.cli import checks, commands, hosts, operating, training, tuning
+from mindsieve.cli import checks, commands, hosts, operating, takedowns, training, tuning
 from mindsieve.cli.arguments import add_recipe, add_settings, add_workers, cards, positive
 from mindsieve.config.errors import HeldBack, RunFailed, WrongCall
 
@@ -73,6 +73,11 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("inputs", nargs="*", metavar="INPUT", help="files, folders, globs or URLs; none replays DIR")
     run.add_argument("--out", required=True, metavar="DIR", help="the workspace, which is made if it is new")
     run.add_argument("--sample", type=positive, metavar="N", help="try about N documents, in DIR/sample, and project")
+    run.add_argument(
+        "--changed",
+        choices=["replace", "add"],
+        help="whether a known file that has changed replaces its stored documents, or is a new one under an old name",
+    )
     resume, export = add(operating.resume), add(operating.export)
     resume.add_argument("--retry-dropped", action="store_true", help="retry documents that crashed or hung a worker")
     resume.add_argument("--accept-alarms", action="store_true", help="publish what the last run's alarms held back")
@@ -98,6 +103,7 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--out", metavar="DIR", help="the workspace that crawl drops go to, and that forms suggest")
     for each in (run, serve, deploy):
         add_recipe(each)
+        each.add_argument("--source", metavar="NAME", help="the source of the new records (default: their own)")
     add_settings(export)
     for each in (run, resume, export, serve, deploy):
         add_workers(each)
@@ -123,9 +129,11 @@ def build_parser() -> argparse.ArgumentParser:
     add(commands.status).add_argument("--json", action="store_true", help="print JSON")
     add(commands.templates)
     add(commands.duplicates)
-    add(commands.verify).add_argument("--discard", action="store_true", help="remove damaged files, to be made again")
+    add(commands.verify).add_argument("--discard", action="store_true", help="discard what is damaged, for `resume`")
     add(commands.mindformers).add_argument("--format", choices=["mindrecord", "megatron"], help="default: the first")
+    add(commands.recipe).add_argument("--version", type=positive, metavar="N", help="the recipe of this version")
     tuning.add_commands(add)
+    takedowns.add_command(add)
     tidy = add(commands.gc)
     tidy.add_argument(
         "--version", type=positive, nargs="+", action="extend", default=[], metavar="N", help="remove these"

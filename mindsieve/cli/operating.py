@@ -2,7 +2,6 @@
 
 import json
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +13,26 @@ def run(call: Namespace) -> None:
     """Clean, deduplicate and tokenise the inputs, and publish a version."""
     if call.sample:
         return _sample(call)
-    _launch("curate", call, out=call.out, inputs=call.inputs, recipe=call.recipe)
+    files = {"inputs": call.inputs, "source": call.source, "changed": call.changed}
+    launch_flow("curate", call, out=call.out, recipe=call.recipe, **files)
 
 
 def resume(call: Namespace) -> None:
     """Redo the missing and failed shards of the last run, with its recipe, and publish."""
-    _launch("resume", call, out=call.folder, retry_dropped=call.retry_dropped, accept_alarms=call.accept_alarms)
+    options = {"retry_dropped": call.retry_dropped, "accept_alarms": call.accept_alarms}
+    launch_flow("resume", call, out=call.folder, resume=True, **options)
 
 
 def export(call: Namespace) -> None:
     """Publish all crawl drops shuffled together, or with other export settings, without curating again."""
-    _launch("export", call, out=call.folder, reshuffle=True)
+    launch_flow("export", call, out=call.folder, reshuffle=True)
 
 
 def serve(call: Namespace) -> None:
     """Start a Prefect server and UI (or join PREFECT_API_URL), the deployments, a worker, and the inbox's watcher."""
     from mindsieve.deployments.serve import serve
 
-    serve(call.host, call.port, call.inbox, call.settle, _form_defaults(call), partial(print, flush=True))
+    serve(call.host, call.port, call.inbox, call.settle, _form_defaults(call), _say)
 
 
 def deploy(call: Namespace) -> None:
@@ -63,44 +64,49 @@ def _sample(call: Namespace) -> None:
 
     with progress_bars() as bars:
         result = launch_sample(
-            call.sample, call.inputs, call.out, call.recipe, parse_overrides(call.set), call.ray, bars
+            call.sample, call.inputs, call.out, call.recipe, parse_overrides(call.set), call.source, call.ray, bars
         )
     print(describe_stats(result), describe_projection(result["projection"], result["workspace"]), sep="\n\n")
 
 
-def _launch(flow_name: str, call: Namespace, **arguments: Any) -> None:
+def launch_flow(flow_name: str, call: Namespace, **arguments: Any) -> None:
     from mindsieve.cli.progress import progress_bars
     from mindsieve.config.loading import parse_overrides
     from mindsieve.flows.launch import launch
 
     settings = parse_overrides(getattr(call, "set", []))
     with progress_bars() as progress:
-        result = launch(flow_name, progress, settings=settings, workers=call.workers, ray=call.ray, **arguments)
+        result = launch(flow_name, progress, _say, settings=settings, workers=call.workers, ray=call.ray, **arguments)
     print(describe_stats(result))
+
+
+def _say(line: str) -> None:
+    print(line, flush=True)
 
 
 def _form_defaults(call: Namespace) -> dict[str, Any]:
     from mindsieve.locations import identity
 
-    recipe = whole_recipe(call, call.ray)
+    recipe = whole_recipe(call, call.out, call.ray) | {"source": call.source}
     return {"out": call.out and identity(call.out), **recipe, "workers": call.workers, "ray": call.ray}
 
 
-def whole_recipe(call: Namespace, ray: str | None = None) -> dict[str, Any]:
+def whole_recipe(call: Namespace, workspace: str | None, ray: str | None = None) -> dict[str, Any]:
     """A flow's `recipe` and `settings`: checked now, and with whole paths, since a worker starts elsewhere."""
-    from mindsieve.config.loading import PATH_SETTINGS, load_recipe, locate, parse_overrides
+    from mindsieve.config.loading import PATH_SETTINGS, dotted_keys, locate, parse_overrides, written_keys
     from mindsieve.locations import identity
     from mindsieve.pipeline import Pipeline
+    from mindsieve.recipes import choose_recipe, remembered_recipe
     from mindsieve.tasks.run import check_settings
 
-    settings = parse_overrides(call.set)
-    recipe = load_recipe(call.recipe, settings)
+    typed = dotted_keys(settings := parse_overrides(call.set))
+    recipe = choose_recipe(remembered_recipe(workspace) if workspace else {}, call.recipe, settings).recipe
     check_settings(Pipeline.build(recipe), ray)
-    for section, name in PATH_SETTINGS:
-        value = getattr(getattr(recipe, section), name)
-        if isinstance(value, dict) or (value and Path(value).is_absolute()):
-            settings[f"{section}.{name}"] = value
-    is_file = locate(call.recipe) == Path(call.recipe).expanduser()
+    values = recipe.model_dump(mode="json")
+    paths = {f"{section}.{name}" for section, name in PATH_SETTINGS} & written_keys(call.recipe)
+    places = {key: key.partition(".")[::2] for key in sorted(typed | paths)}
+    settings = {key: values[section][name] if name else values[section] for key, (section, name) in places.items()}
+    is_file = call.recipe and locate(call.recipe) == Path(call.recipe).expanduser()
     return {
         "recipe": identity(call.recipe) if is_file else call.recipe,
         "settings": [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()],

@@ -100,7 +100,7 @@ def _train(flow_name: str, call: Namespace, **parameters: Any) -> None:
 
     out = identity(call.out)
     parameters |= {"inputs": [identity(name) for name in call.inputs], "out": out, "sample_mb": call.sample_mb}
-    parameters |= {"workers": call.workers, **whole_recipe(call)}
+    parameters |= {"workers": call.workers, **whole_recipe(call, call.inputs[0])}
     launch_alone("training", flow_name, parameters, call.pool)
     report = json.loads(Path(out, REPORT).read_bytes())
     use, notes = report.pop("use"), report.pop("notes")

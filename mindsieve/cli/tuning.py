@@ -48,6 +48,7 @@ def tune(call: Namespace) -> None:
     """Show what other thresholds would keep and lose, from stored columns, or propose some."""
     from mindsieve.config.loading import parse_overrides
     from mindsieve.reading.corpus import Corpus
+    from mindsieve.recipes import beyond_version
     from mindsieve.tuning.fates import Fates
     from mindsieve.tuning.outlook import Outlook
     from mindsieve.tuning.proposals import next_recipe, propose, recipe_text
@@ -56,6 +57,7 @@ def tune(call: Namespace) -> None:
     if not settings and not proposes and not call.write:
         raise WrongCall("name a threshold to try, as in --set rules.min_chars=200, or ask for some with --propose")
     fates = Fates(Corpus(call.folder))
+    settings = beyond_version(fates.corpus.workspace, fates.corpus.dataset) | settings
     if proposes:
         settings = propose(fates, settings, call.propose or [], call.tail or 0.01)
     outlook = Outlook(fates, settings)

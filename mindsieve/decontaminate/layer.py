@@ -18,9 +18,9 @@ from mindsieve.decontaminate.index import Index
 from mindsieve.decontaminate.items import Item, items_of
 from mindsieve.decontaminate.ngrams import Ngrams, choose_ngrams
 from mindsieve.documents import Documents
-from mindsieve.ingest.admission import list_some
 from mindsieve.ingest.schema import printable
 from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.text.listing import list_some
 from mindsieve.workspace.keys import remembered_digest
 
 

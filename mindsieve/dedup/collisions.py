@@ -8,6 +8,7 @@ import numpy as np
 
 from mindsieve.dedup.history import look_up
 from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.mapped import map_array
 from mindsieve.workspace.shard import ROW_BITS, Shard
 from mindsieve.workspace.sorted_keys import KeyRange, gather, scramble
 
@@ -81,7 +82,7 @@ def save(folder: Path, arrays: Buckets | Candidates) -> None:
 
 
 def load(folder: Path, kind: type[Buckets | Candidates]) -> list[np.ndarray]:
-    return [np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c")) for name in kind._fields]
+    return [map_array(folder / f"{name}.npy") for name in kind._fields]
 
 
 def _runs(values: np.ndarray) -> np.ndarray:

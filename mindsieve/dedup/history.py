@@ -1,6 +1,5 @@
 """The kept documents that later ones are compared with, as sorted key files that are searched but never read whole."""
 
-import mmap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,6 +15,7 @@ from mindsieve.runner import Runner
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
+from mindsieve.workspace.mapped import SparseArray, load_array
 from mindsieve.workspace.shard import Index, Shard, crawl_drop_of
 from mindsieve.workspace.sorted_keys import (
     EVERY_KEY,
@@ -120,7 +120,7 @@ def _merge(indexes: list[str], part: KeyRange, workspace: Workspace, folder: Pat
 def write_index(folder: Path, keys: np.ndarray, references: np.ndarray) -> None:
     write_sorted(folder, keys, references)
     stored = SortedKeys.open(folder)
-    keys = np.asarray(stored.words) & ~np.uint64(stored.spare)
+    keys = stored.words[:] & ~np.uint64(stored.spare)
     fences, bloom = np.append(keys[::_BLOCK], keys[-1:]), np.zeros(len(keys) // _KEYS_A_WORD + 2, np.uint64)
     if len(keys):
         np.bitwise_or.at(bloom, *_filter_bits(keys, fences, len(bloom), stored.spare))
@@ -132,15 +132,16 @@ def look_up(workspace: Workspace, folders: Sequence[str], wanted: np.ndarray) ->
     """The indexed (keys, references) whose key is among `wanted`, which is sorted and has no repeats."""
     found_keys, found_references = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
     for folder in (workspace.store / name for name in folders):
-        fences = np.load(folder / _FENCES, mmap_mode="r")
+        fences = load_array(folder / _FENCES)
         if not len(fences) or not len(sought := wanted[KeyRange(fences[0], fences[-1]).within(wanted)]):
             continue
-        bloom, stored = np.load(folder / _FILTER, mmap_mode="r"), SortedKeys.open(folder)
+        bloom, stored = SparseArray(folder / _FILTER), SortedKeys.open(folder)
         words, bits = _filter_bits(sought, fences, len(bloom), stored.spare)
         sought = sought[(_advised(bloom, len(words))[words] & bits == bits) & (sought & stored.spare == 0)]
-        words, fences = _advised(stored.words, len(sought)), fences[:-1]
+        words, fences = _advised(stored.words, len(sought)).unchecked, fences[:-1]
         starts = _search(words, fences, sought, "left")
         counts = _search(words, fences, sought | stored.spare, "right") - starts
+        stored.words.confirm([starts, starts + counts])
         places = np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
         if stored.owners is not None:
             _advised(stored.owners, len(places))
@@ -167,11 +168,9 @@ def _filter_bits(keys: np.ndarray, fences: np.ndarray, words: int, spare: int) -
     return ((keys - fences[0]) // ((fences[-1] - fences[0]) // words + 1)).astype(np.int64), bits
 
 
-def _advised(mapped: Any, look_ups: int) -> np.ndarray:
-    """Turns reading ahead off where it would fetch the whole file for a few of its pages."""
-    if look_ups < mapped.nbytes // mmap.PAGESIZE // 8:
-        mapped.base.madvise(mmap.MADV_RANDOM)
-    return np.asarray(mapped)
+def _advised(array: SparseArray, look_ups: int) -> SparseArray:
+    array.file.expect_few_reads(look_ups)
+    return array
 
 
 def _search(keys: np.ndarray, fences: np.ndarray, sought: np.ndarray, side: Any) -> np.ndarray:

@@ -15,6 +15,7 @@ from mindsieve.dedup.survivors import Likeness
 from mindsieve.documents import Documents
 from mindsieve.groups import labels
 from mindsieve.layer import Hit, Layer
+from mindsieve.workspace.mapped import map_array
 from mindsieve.workspace.shard import ROW_BITS
 from mindsieve.workspace.sorted_keys import scramble
 
@@ -96,7 +97,7 @@ class Dedup(Layer[Settings]):
         first = documents.shard_number << ROW_BITS
         dropped, (survivors, similarities) = np.zeros(len(documents), bool), np.zeros((2, len(documents)), np.int64)
         for folder in self.rulings:
-            found = np.load(folder / DUPLICATES, mmap_mode="r")
+            found = map_array(folder / DUPLICATES)
             own = found[:, slice(*found[0].searchsorted([first, first + (1 << ROW_BITS)]))]
             at = documents.rows.searchsorted(own[0] - first)
             dropped[at] = True

@@ -14,6 +14,7 @@ from mindsieve.dedup.layer import DUPLICATES, source_ranks
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.mapped import load_array, map_array
 from mindsieve.workspace.shard import ROW_MASK, Shard
 from mindsieve.workspace.sorted_keys import KeyRange, gather, gather_live
 
@@ -33,7 +34,7 @@ def sift(
     """Finds the documents whose key an earlier crawl drop, a better source or an earlier document seems to have."""
     count = _count(workspace, layer, shards, part)
     own, copies = bloom.new_filter(count, error_rate / 2), []
-    ranges = {name: KeyRange(*np.load(workspace.store / name / _RANGE).tolist()) for name in earlier}
+    ranges = {name: KeyRange(*load_array(workspace.store / name / _RANGE).tolist()) for name in earlier}
     ranges = {name: span for name, span in ranges.items() if span.first <= part.last and span.last >= part.first}
     for rank in range(len(priority) + 1):
         for shard in shards:
@@ -43,7 +44,7 @@ def sift(
             keys, references = keys[in_turn], references[in_turn]
             seen = np.zeros(len(keys), bool)
             for name, span in ranges.items() if len(keys) else []:
-                old, within = np.asarray(np.load(workspace.store / name / _FILTER, mmap_mode="c")), span.within(keys)
+                old, within = map_array(workspace.store / name / _FILTER), span.within(keys)
                 seen[within] |= bloom.holds(old, keys[within])
             order = references.argsort()
             seen[order] |= bloom.add(own, keys[order])

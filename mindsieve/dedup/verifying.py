@@ -14,6 +14,7 @@ from mindsieve.dedup.collisions import NEW, Candidates, by_shard
 from mindsieve.dedup.layer import DUPLICATES, Dedup, source_ranks
 from mindsieve.dedup.survivors import Evidence, choose_survivors
 from mindsieve.documents import Documents
+from mindsieve.workspace.checksums import checked
 from mindsieve.workspace.columns import open_documents, pick, pick_text
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Receipt
@@ -55,7 +56,7 @@ def join_evidence(pieces: Sequence[Path], folder: Path) -> None:
     for name in _FILES:
         with (folder / name).open("wb") as whole:
             for piece in pieces:
-                with (piece / name).open("rb") as file:
+                with checked(piece / name).open("rb") as file:
                     shutil.copyfileobj(file, whole, 1 << 20)
 
 

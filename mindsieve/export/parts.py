@@ -23,6 +23,7 @@ from mindsieve.export.packing import Pieces, pack_rows, page_bytes, row_index, r
 from mindsieve.export.stream import READ_TOKENS, Stretch
 from mindsieve.export.tokenizer import Vocabulary
 from mindsieve.reading.lines import json_lines, kept_table
+from mindsieve.workspace.checksums import checked, write_checksums
 from mindsieve.workspace.columns import write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Receipt
@@ -73,7 +74,7 @@ def write_token_part(part: TokenPart, workspace: Workspace, folder: Path) -> Rec
         if part.plan is None:
             pieces = Pieces.cut(part.layout.row_offsets(part.file), stretch.offsets)
         else:
-            rows = add_rows(orjson.loads((workspace.store / part.plan / _PLAN).read_bytes()), part.more_rows)
+            rows = add_rows(orjson.loads(checked(workspace.store / part.plan / _PLAN).read_bytes()), part.more_rows)
             # They were filled in order of size, and a trainer must not meet them so.
             order = scramble(np.array([row[0][0] + 1 for row in rows], np.uint64)).argsort()
             pieces = Pieces.of([rows[at] for at in order], stretch.offsets)
@@ -134,6 +135,7 @@ def _seal(folder: Path, documents: int, **facts: Any) -> Receipt:
     for path in sorted(folder.glob("*/*")):
         make_read_only(path)
         checksums[str(path.relative_to(folder))] = sha256_of(path)
+        write_checksums(path)
         _leave_memory(path)
     return Receipt(documents, documents, facts={"sha256": checksums, **facts})
 

@@ -11,6 +11,7 @@ from mindsieve.text.kernel import kernel
 from mindsieve.workspace.columns import find_rows, open_documents, pick
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.mapped import load_array
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 from mindsieve.workspace.sorted_keys import KeyRange, gather, read_sorted
 
@@ -46,7 +47,7 @@ class Stretch:
         cls, workspace: Workspace, shards: Sequence[Shard], stream: str, first: int, last: int, dtype: type
     ) -> "Stretch":
         """The documents that hold the tokens from `first` to `last`, where `stream` is `map_stream`'s folder."""
-        starts = np.load(workspace.store / stream / _STARTS)
+        starts = load_array(workspace.store / stream / _STARTS)
         low, high = (int(starts.searchsorted(token, "right")) - 1 for token in (first, last))
         part = KeyRange(low << _BUCKET_SHIFT, (high + 1 << _BUCKET_SHIFT) - 1)
         keys, references = gather(workspace, "export", shards, part)

@@ -1,6 +1,5 @@
 """Reads a bundle of files into shards, holding about three shards' worth at a time."""
 
-import io
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
@@ -13,25 +12,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.config.ingest import IngestSettings
-from mindsieve.ingest.digesting import DigestingFile
-from mindsieve.ingest.formats import read_in_bulk
+from mindsieve.ingest.raw import RECORD_BYTES, RawFile, gathered, reader_key
 from mindsieve.ingest.record import DAMAGED_FILE, EXPANSION_LIMIT, Record, Records
-from mindsieve.ingest.schema import printable, tabulate, with_files
+from mindsieve.ingest.schema import printable
+from mindsieve.ingest.stored import RECORDS, StoredBundle
 from mindsieve.layer import Hit
-from mindsieve.locations import local_copy, look_at
-from mindsieve.workspace.columns import read_table, write_table
+from mindsieve.locations import look_at
+from mindsieve.text.listing import list_some
+from mindsieve.workspace.columns import write_table
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt, read_receipt
+from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Bundle, InputFile
 from mindsieve.workspace.shard import add_counts
+from mindsieve.workspace.takedowns import ERASED, REMOVED
 from mindsieve.workspace.verdicts import write_decision
 
-VERSION = 1
-RECORDS = "records.parquet"
-_RECORD_BYTES = 256  # what a record weighs besides its text, so that a shard of tiny texts is not huge
-_CHUNK_CHARACTERS = 1 << 20
 _NOTES = {
     DAMAGED_FILE: "{} is damaged: {}. Its sound records were read.",
     EXPANSION_LIMIT: "{} was not read to its end: {}.",
@@ -39,34 +35,39 @@ _NOTES = {
 }
 
 
-def bundle_job(bundle: Bundle, settings: IngestSettings, part: str) -> Job:
+def bundle_job(bundle: Bundle, shard_mb: float | None, part: str) -> Job:
     files = [(file.path, file.name, file.source, file.edition) for file in bundle.files]
-    shard_mb = settings.shard_mb or bundle.shard_mb
-    key = key_of("ingest", _reader_key(settings), shard_mb, files)
-    return Job("ingest", "", part, key, partial(_read_bundle, bundle, settings, shard_mb))
+    shard_mb, usual = shard_mb or bundle.shard_mb, bundle.files[0].reader
+    unusual = [
+        (place, file.reader, file.first, file.erased)
+        for place, file in enumerate(bundle.files)
+        if file.reader != usual or file.first or file.erased
+    ]
+    key = key_of("ingest", reader_key(usual), shard_mb, files, *unusual)
+    return Job("ingest", "", part, key, partial(_read_bundle, bundle, shard_mb))
 
 
-def _reader_key(settings: IngestSettings) -> str:
-    return key_of(VERSION, settings.measuring_settings())
-
-
-def _read_bundle(
-    bundle: Bundle, settings: IngestSettings, shard_mb: float, workspace: Workspace, folder: Path
-) -> Receipt:
+def _read_bundle(bundle: Bundle, shard_mb: float, workspace: Workspace, folder: Path) -> Receipt:
     files: dict[str, Any] = {}
+    with_text: set[str] = set()
     written: list[Future[tuple[dict[str, Any], dict[str, str]]]] = []
-    tables = _tables(bundle, settings, workspace, files)
+    earlier = StoredBundle(workspace, bundle.stored)
+    tables = (_erased(table, bundle.files) for table in _tables(bundle, earlier, files))
     # One task reads a file, however large. Compressing is half of that work, and can use a core that would idle.
     with ThreadPoolExecutor(1) as writer:
         for number, table in enumerate(_cut_evenly(tables, shard_mb * 1e6)):
             if written:
                 written[-1].result()
             written.append(writer.submit(_write_shard, table, folder / str(number)))
+            has_text = pc.or_(pc.greater(pc.binary_length(table["text"]), 0), table["pdf"].is_valid())
+            with_text.update(table["file"].filter(has_text).unique().to_pylist())
     shards = [each.result()[0] for each in written]
+    earlier.check_same_rows(folder.name, [shard["rows"] for shard in shards])
     problems = dict(problem for each in reversed(written) for problem in each.result()[1].items())
     entered = sum(shard["rows"] for shard in shards)
     hits_by_rule = add_counts(*(shard["decision"]["hits"] for shard in shards))
     facts = {"shards": shards, "files": files, "notes": sorted(problems.values()), "shards_measured": len(shards)}
+    facts["without_text"] = [file.path for file in bundle.files if printable(file.path) not in with_text]
     return Receipt(entered, entered - sum(hits_by_rule.values()), hits_by_rule, entered, facts)
 
 
@@ -88,74 +89,55 @@ def _problems(table: pa.Table) -> Iterator[tuple[str, str]]:
         yield found["file"] + found["fault"], _NOTES[found["fault"]].format(found["file"], found["detail_first"])
 
 
-def _tables(
-    bundle: Bundle, settings: IngestSettings, workspace: Workspace, files: dict[str, Any]
-) -> Iterator[pa.Table]:
+def _tables(bundle: Bundle, earlier: StoredBundle, files: dict[str, Any]) -> Iterator[pa.Table]:
     """The files' records, from the bundle's last result where that still holds or is all that is left.
 
     Enters in `files` what was read.
     """
-    stored = read_receipt(workspace, bundle.stored) if bundle.stored else None
-    before, reader = stored.facts["files"] if stored else {}, _reader_key(settings)
-    scratch = workspace.store / "tmp"
 
     def is_copied(file: InputFile) -> bool:
-        if file.path not in before or before[file.path]["edition"] != file.edition:
+        if not earlier.holds(file):
             return False
-        return before[file.path]["reader"] == reader or file.superseded or look_at(file.path) is None
+        same_reader = earlier.files[file.path]["reader"] == reader_key(file.reader)
+        return same_reader or file.superseded or look_at(file.path) is None
 
-    def raw_records(file: InputFile) -> Iterator[Record | Records]:
-        at_start, count = look_at(file.path), 0
-        if file.superseded or at_start is None:
-            raise FileNotFoundError(f"{file.path} is gone and was not read; put it back, or `mindsieve forget` it")
-        with local_copy(file.path, scratch) as path, io.BufferedReader(raw := DigestingFile(path)) as opened:
-            for record in read_in_bulk(path, opened, settings):
-                count += len(record.table) if isinstance(record, Records) else 1
-                yield record
-            digest = raw.digest()
-        if look_at(file.path) != at_start:
-            raise OSError(f"{file.path} changed while it was being read; run again once it is complete")
-        files[file.path] = {"edition": file.edition, "reader": reader, "digest": digest, "records": count}
+    def read(file: InputFile) -> Iterator[tuple[InputFile, Record | Records]]:
+        raw = RawFile(file, earlier.workspace.store / "tmp")
+        yield from ((file, record) for record in raw.records(file.first, file.stop))
+        if file.newest_digest not in (None, raw.digest):
+            raise OSError(f"{file.path} has changed since it was added; put it back, or name it in a run to add it")
+        own = {"edition": file.edition, "reader": reader_key(file.reader), "digest": file.digest or raw.digest}
+        files[file.path] = own | {"records": min(raw.count, raw.count if file.stop is None else file.stop) - file.first}
 
-    for copied, neighbours in groupby(bundle.files, is_copied):
-        if copied and stored:
+    copied = {file.path for file in bundle.files if is_copied(file)}
+    _require([file for file in bundle.files if file.path not in copied])
+    for is_stored, neighbours in groupby(bundle.files, lambda file: file.path in copied):
+        if is_stored:
             paths = [file.path for file in neighbours]
-            files |= {path: before[path] for path in paths}
-            yield from _stored_tables(workspace, stored, paths)
+            files |= {path: earlier.files[path] for path in paths}
+            yield from earlier.tables(paths)
         else:
-            yield from _gathered((file, record) for file in neighbours for record in raw_records(file))
+            yield from gathered(found for file in neighbours for found in read(file))
 
 
-def _stored_tables(workspace: Workspace, stored: Receipt, paths: list[str]) -> Iterator[pa.Table]:
-    wanted = pa.array([printable(path) for path in paths])
-    for number in range(len(stored.facts["shards"])):
-        path = workspace.store / stored.folder / str(number) / RECORDS
-        if pc.any(own := pc.is_in(read_table(path, ["file"])["file"], wanted)).as_py():
-            yield read_table(path).filter(own)
+def _require(files: list[InputFile]) -> None:
+    if gone := [file for file in files if file.superseded or look_at(file.path) is None]:
+        what = "its stored records are damaged or lost" if gone[0].digest else "was not read"
+        others = f" The same holds for {list_some([file.path for file in gone[1:]])}." if gone[1:] else ""
+        raise FileNotFoundError(f"{gone[0].path} is gone and {what}; put it back, or `mindsieve forget` it.{others}")
 
 
-def _gathered(found: Iterable[tuple[InputFile, Record | Records]]) -> Iterator[pa.Table]:
-    """Tables of the records in their order, those that come one by one a megabyte at a time."""
-    held: list[tuple[InputFile, Record]] = []
-    size = 0
-    for file, record in found:
-        if isinstance(record, Record):
-            held.append((file, record))
-            content = record.text or record.page or record.utf8_page or record.pdf or ""
-            size += len(content) + len(record.fields or b"") + _RECORD_BYTES
-        if held and (size >= _CHUNK_CHARACTERS or isinstance(record, Records)):
-            yield _table(held)
-            held, size = [], 0
-        if isinstance(record, Records):
-            yield with_files(record.table, [file], np.zeros(len(record.table), np.int64))
-    if held:
-        yield _table(held)
-
-
-def _table(held: list[tuple[InputFile, Record]]) -> pa.Table:
-    runs = [list(run) for _, run in groupby((file for file, _ in held), id)]
-    file_of = np.arange(len(runs)).repeat([len(run) for run in runs])
-    return with_files(tabulate([record for _, record in held]), [run[0] for run in runs], file_of)
+def _erased(table: pa.Table, files: list[InputFile]) -> pa.Table:
+    """An erased record keeps its place, id, source and URL, so that it is still counted and explained."""
+    for file in (file for file in files if file.erased):
+        gone = pc.and_(
+            pc.equal(table["file"], printable(file.path)), pc.is_in(table["position"], pa.array(file.erased))
+        )
+        blank = {"text": "", "pdf": None, "fields": None, "is_page": False, "fault": REMOVED, "detail": ERASED}
+        for name, value in blank.items() if pc.any(gone).as_py() else ():
+            values = pc.if_else(gone, pa.scalar(value, table[name].type), table[name])
+            table = table.set_column(table.column_names.index(name), name, values)
+    return table
 
 
 def _cut_evenly(tables: Iterable[pa.Table], shard_bytes: float) -> Iterator[pa.Table]:
@@ -166,7 +148,7 @@ def _cut_evenly(tables: Iterable[pa.Table], shard_bytes: float) -> Iterator[pa.T
             pc.binary_length(table[name]).fill_null(0).to_numpy() for name in ("text", "pdf", "fields")
         ]
         held.append(table)
-        sizes.append(text + pdf + fields + _RECORD_BYTES)
+        sizes.append(text + pdf + fields + RECORD_BYTES)
         total += sizes[-1].sum()
         while total > 1.5 * shard_bytes:
             whole, all_sizes = pa.concat_tables(held), np.concatenate(sizes)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
+from mindsieve.config.ingest import SOURCE
 from mindsieve.ingest.record import Record
 from mindsieve.workspace.ledger import InputFile
 from mindsieve.workspace.sorted_keys import scramble
@@ -70,7 +71,8 @@ def tabulate_texts(**columns: pa.Array) -> pa.Table:
 
 def with_files(table: pa.Table, files: Sequence[InputFile], file_of: np.ndarray) -> pa.Table:
     """Takes several files at once, since a table for each of 100,000 small ones would cost more than reading them."""
-    paths, names, sources = ([printable(getattr(file, part)) for file in files] for part in ("path", "name", "source"))
+    paths, names = [printable(file.path) for file in files], [printable(file.name) for file in files]
+    sources = [printable(file.reader.get(SOURCE, file.source)) for file in files]
     ids, text = table["id"], pa.large_string()
     if ids.null_count:
         places = pa.array(names, text).take(file_of), table["position"].cast(text)

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from mindsieve.config.mix import OTHERS, MixSettings
-from mindsieve.ingest.admission import list_some
 from mindsieve.mix.plan import Tally, targets
 from mindsieve.mix.validation import HeldOut
+from mindsieve.text.listing import list_some
 
 _LEEWAY = 0.01  # of a share, and of the budget
 _VALIDATION_LEEWAY = 0.05

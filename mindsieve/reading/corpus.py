@@ -1,7 +1,7 @@
 """The documents of a workspace, with their scores and their fate, as the last finished run left them."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from mindsieve.workspace.columns import live_rows, open_documents
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard, crawl_drop_of
 from mindsieve.workspace.state import Dataset
+from mindsieve.workspace.takedowns import REASON, Takedown, Takedowns
 from mindsieve.workspace.verdicts import read_verdicts
 
 if TYPE_CHECKING:
@@ -134,12 +135,27 @@ class Corpus:
             values = shown_column(documents, shard, name, self.dataset.mask)
             if name == "semantic_partner":
                 values = self.ids(values.fill_null(-1).to_numpy())
+            if name in ("text", "fields"):
+                values = pc.if_else(self._is_taken_down(shard, documents, verdicts["reason"]), None, values)
             if name == "text":
                 return self._masked_text(pc.if_else(reached > 0, values, None), reached)
             # A run with other thresholds may have measured more, which a fresh run would not show.
             return pc.if_else(reached >= layers.index(owners[name]), values, None) if name in owners else values
 
         return pa.table({name: column(name) for name in columns})
+
+    def _is_taken_down(self, shard: Shard, documents: Documents, reasons: pa.ChunkedArray) -> np.ndarray:
+        """A takedown holds from the moment that it is recorded, and for the documents of earlier versions too."""
+        found = pc.equal(reasons, REASON).fill_null(False).to_numpy()
+        if self._newer_takedowns and len(documents):
+            from mindsieve.takedown.matching import named_by
+
+            found = found | named_by(self.workspace, shard, documents.rows, self._newer_takedowns)
+        return found
+
+    @cached_property
+    def _newer_takedowns(self) -> list[Takedown]:
+        return [each for each in Takedowns.load(self.workspace).entries if each.number not in self.dataset.takedowns]
 
     def _masked_text(self, text: pa.Array, reached: np.ndarray) -> pa.Array:
         """`clean` never saw the documents that an earlier layer dropped."""

@@ -34,6 +34,7 @@ def stats(workspace: Workspace) -> dict[str, Any]:
         "funnel": [asdict(stage) for stage in dataset.funnel()],
         **work_done(workspace, last_run.layers),
         "finished": last_run.finished,
+        "changes": last_run.changes,
         "notes": last_run.notes,
         "failures": last_run.failures,
     }

@@ -1,4 +1,4 @@
-"""Checks a version against its manifest, and reads it as trainers do."""
+"""Checks a version against its manifest, reads it as trainers do, and checks the store behind it."""
 
 import shlex
 from collections import Counter
@@ -6,11 +6,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mindsieve.export.megatron import read_megatron
 from mindsieve.export.mindrecord import open_mindrecord
+from mindsieve.export.tokenizer import Vocabulary
+from mindsieve.reading.published import vocabulary_of
+from mindsieve.workspace import damage
+from mindsieve.workspace.damage import find_damaged, stored_files
 from mindsieve.workspace.folder import MARKER, Workspace
 from mindsieve.workspace.keys import sha256_of
-from mindsieve.workspace.versions import MANIFEST, TRAIN, VALIDATION, counts_of, files_ending, read_manifest
+from mindsieve.workspace.upgrade import changing
+from mindsieve.workspace.versions import DISCARDED, MANIFEST, TRAIN, VALIDATION, counts_of, files_ending, read_manifest
 
 _MISMATCH, _STRAY = "does not match its checksum", "is not in the manifest"
 
@@ -29,39 +36,56 @@ def find_problems(version: Path) -> list[str]:
         return [f"{MANIFEST} is not as mindsieve wrote it: {error!r}"]
 
 
-def repair(version: Path, problems: list[str], discard: bool) -> str:
+def find_damage_in_store(folder: str) -> list[Path]:
+    """Nothing if the folder is a version, and not a workspace."""
+    return find_damaged(stored_files(Workspace.open(folder))) if Workspace.is_at(folder) else []
+
+
+def repair(version: Path, problems: list[str], in_store: list[Path], discard: bool) -> str:
     """Says what the next step is. With `discard`, it takes the first one."""
-    root = version.parent.parent
-    if all(problem.endswith(_STRAY) for problem in problems):
+    root, is_unsound = version.parent.parent, not all(problem.endswith(_STRAY) for problem in problems)
+    if not is_unsound and not in_store:
         return "Move those files away."
     if not (root / MARKER).exists() or (workspace := Workspace.open(root)).latest.resolve() != version:
         return "Only a workspace's newest version can be made again. Copy this one anew, or use a newer one."
-    resume = f"`mindsieve resume {shlex.quote(str(root))}` publishes a whole version under the next number."
-    if not any(problem.endswith(_MISMATCH) for problem in problems):
-        return f"If a file is missing or the manifest is unreadable, {resume}"
+    outcome = "publishes a whole version under the next number" if is_unsound else "makes them again"
+    resume = f"`mindsieve resume {shlex.quote(str(root))}` {outcome}."
     if not discard:
         return f"To repair it, run `mindsieve verify {shlex.quote(str(root))} --discard`. Then {resume}"
-    return f"Removed {', '.join(_discard_damaged(workspace, version))}. Now {resume}"
+    with changing(workspace):
+        for path in in_store + (_discard_files(workspace, version) if is_unsound else []):
+            damage.discard(workspace, path)
+        if is_unsound:
+            workspace.write_json(DISCARDED, version.name)
+    return f"Discarded what is damaged. Now {resume}"
 
 
-def _discard_damaged(workspace: Workspace, version: Path) -> list[str]:
-    """Removes the damaged files, also where the store links to them. A run sees only sizes, and would trust them."""
-    damaged, patterns = [], ("export/results/*/*/{}", "export/tokenizers/*")
-    with workspace.lock():
-        for name, listed in read_manifest(version)["files"].items():
-            if (path := version / name).is_file() and sha256_of(path) != listed["sha256"]:
-                stored = [each for pattern in patterns for each in workspace.store.glob(pattern.format(path.name))]
-                for link in [*filter(path.samefile, stored), path]:
-                    link.unlink()
-                damaged.append(name)
-    return damaged
+def _discard_files(workspace: Workspace, version: Path) -> list[Path]:
+    """Removes the version's damaged files, and returns the store's links to them.
+
+    If its files are as they were written, they were written from bad ids, and all that `export` has stored goes.
+    """
+    exported = [path for path in stored_files(workspace) if path.is_relative_to(workspace.store / "export")]
+    try:
+        listed = read_manifest(version)["files"]
+        damaged = [version / name for name in listed if not _matches(version / name, listed[name])]
+    except (ValueError, KeyError, TypeError):
+        return []
+    shared = {path.stat().st_ino for path in damaged if path.exists()}
+    for path in damaged:
+        path.unlink(missing_ok=True)
+    return [path for path in exported if not damaged or path.stat().st_ino in shared]
+
+
+def _matches(path: Path, listed: dict[str, Any]) -> bool:
+    return path.is_file() and sha256_of(path) == listed["sha256"]
 
 
 def _file_problems(version: Path, manifest: dict[str, Any]) -> Iterator[str]:
     for name, listed in manifest["files"].items():
         if not (version / name).is_file():
             yield f"{name} is missing"
-        elif sha256_of(version / name) != listed["sha256"]:
+        elif not _matches(version / name, listed):
             yield f"{name} {_MISMATCH}"
     for path in sorted(version.glob("*/**/*")):  # trainers read whatever lies in a format's folder
         if path.is_file() and str(path.relative_to(version)) not in manifest["files"]:
@@ -77,7 +101,7 @@ def _content_problems(version: Path, manifest: dict[str, Any], split: str) -> It
         found: Counter[str] = Counter()
         for name in files_ending(manifest, suffix, split):
             try:
-                found.update(count(version / name, manifest["models"]["tokenizer"]["eod_id"]))
+                found.update(count(version / name, vocabulary_of(manifest)))
             except (RuntimeError, ValueError) as error:
                 yield f"{name} cannot be read: {error}"
         for what, number in found.items():
@@ -86,16 +110,24 @@ def _content_problems(version: Path, manifest: dict[str, Any], split: str) -> It
                 yield f"the {files} files count {number:,} for {what}, and the manifest {counts[what]:,}"
 
 
-def _count_mindrecord(path: Path, eod_id: int) -> Counter[str]:
+def _count_mindrecord(path: Path, vocabulary: Vocabulary) -> Counter[str]:
     found = Counter(rows=0, tokens=0, written=0)
     dataset = open_mindrecord([path], columns_list=["input_ids", "attention_mask"], shuffle=False)
     for batch in dataset.padded_batch(64, pad_info={}).create_dict_iterator(num_epochs=1, output_numpy=True):
+        _check_ids(batch["input_ids"], vocabulary)
         mask = batch["attention_mask"] == 1
         inputs = batch["input_ids"][:, : mask.shape[1]][mask]  # a legacy row ends with a label
-        found.update(rows=len(mask), tokens=len(inputs), written=int((inputs == eod_id).sum()))
+        found.update(rows=len(mask), tokens=len(inputs), written=int((inputs == vocabulary.eod_id).sum()))
     return found
 
 
-def _count_megatron(path: Path, eod_id: int) -> Counter[str]:
+def _count_megatron(path: Path, vocabulary: Vocabulary) -> Counter[str]:
     ids, offsets = read_megatron(path)
-    return Counter(tokens=len(ids), written=int((ids[offsets[1:] - 1] == eod_id).sum()))
+    _check_ids(ids, vocabulary)
+    return Counter(tokens=len(ids), written=int((ids[offsets[1:] - 1] == vocabulary.eod_id).sum()))
+
+
+def _check_ids(ids: np.ndarray, vocabulary: Vocabulary) -> None:
+    for extreme in (ids.min(initial=0), ids.max(initial=0)):
+        if not 0 <= extreme < vocabulary.size:
+            raise ValueError(f"it has the id {extreme:,}, and the vocabulary has {vocabulary.size:,} entries")

@@ -12,6 +12,7 @@ from mindsieve.report.summary import SUMMARY, Summary
 from mindsieve.report.survey import HEALTH_DOCUMENTS, Survey
 from mindsieve.report.surveying import ShardSurvey
 from mindsieve.runner import Runner
+from mindsieve.workspace.checksums import checked
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
@@ -43,7 +44,7 @@ def survey_dataset(runner: Runner, dataset: Dataset, crawl_drops: Sequence[Curat
         work = partial(_summarise, recent, dataset.counts()["kept"], folders, shards if len(shards) == 1 else [])
         (receipt,) = runner.run([Job(NAME, "summarise", crawl_drop_of(shards[-1:]), key_of(keys[-1], folders), work)])
         runner.checkpoints.keep(keys[-1], stored := {"folder": receipt.folder})
-    return Summary.model_validate_json((runner.workspace.store / stored["folder"] / SUMMARY).read_bytes())
+    return Summary.model_validate_json(checked(runner.workspace.store / stored["folder"] / SUMMARY).read_bytes())
 
 
 def health_shares(shards: Sequence[Shard]) -> list[int]:

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 SUMMARY = "summary.json"
 # A report travels with its version, so it has no samples of what the user's own lists keep out of one.
-WITHHELD = ("rules.block_hosts", "rules.block_words", "decontaminate.overlap")
+WITHHELD = ("ingest.removed", "rules.block_hosts", "rules.block_words", "decontaminate.overlap")
 Pair = tuple[float | None, float | None]  # before and after; None where there is too little text to tell
 
 

@@ -19,7 +19,7 @@ import numpy as np
 import xxhash
 
 from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.config.loading import load_recipe
+from mindsieve.config.recipe import Recipe
 from mindsieve.config.rules import CustomRule
 from mindsieve.documents import Documents
 from mindsieve.workspace.keys import digest_of, key_of
@@ -68,12 +68,16 @@ class Custom:
         return _load(self.rule.origin, self.rule.attribute, self._loaded_from)
 
 
-def with_rules(settings: dict[str, Any], rules: Iterable[Any], recipe: str, out: str) -> dict[str, Any]:
-    """The settings with `rules` after the recipe's own, as plain values that a run can save and be resumed from."""
-    earlier = [rule.model_dump(mode="json") for rule in load_recipe(recipe, settings).rules.custom]
+def with_rules(settings: dict[str, Any], rules: Iterable[Any], recipe: Recipe, out: str) -> dict[str, Any]:
+    """The settings with `rules` after the recipe's own, as plain values that a run can save and be resumed from.
+
+    A rule takes the place of the recipe's one of its name, which an earlier call has left there.
+    """
     entries = [rules] if isinstance(rules, Mapping) or callable(rules) else rules
-    folder = Path(out).expanduser().absolute() / "rules"
-    return settings | {"rules.custom": [*earlier, *(_with_address(entry, folder) for entry in entries)]}
+    new = [_with_address(entry, Path(out).expanduser().absolute() / "rules") for entry in entries]
+    names = {entry.get("name") or str(entry.get("function")).rpartition(":")[2] for entry in new}
+    earlier = [rule.model_dump(mode="json") for rule in recipe.rules.custom if rule.label not in names]
+    return settings | {"rules.custom": earlier + new}
 
 
 def _with_address(entry: Any, folder: Path) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def host_hashes(inline: tuple[str, ...], files: tuple[ListFile, ...]) -> np.ndar
         if pc.any(pc.starts_with(lines, "||")).as_py():  # an ad blocker's list, whose other rules block no whole host
             lines = pc.if_else(pc.match_substring_regex(lines, _WHOLE_HOST), lines, "")
         lists.append(_hosts(lines, f"{file.setting}: {file.path}, line"))
-    return np.sort(np.concatenate([_hashes(map(_in_ascii, hosts.to_pylist())) for hosts in lists]))
+    return np.sort(np.concatenate([_hashes(map(in_ascii, hosts.to_pylist())) for hosts in lists]))
 
 
 def _hosts(lines: pa.Array, place: str) -> pa.Array:
@@ -66,12 +66,12 @@ def _hosts(lines: pa.Array, place: str) -> pa.Array:
 
 def _covering(site: str) -> list[str]:
     """The entries that would block a site. `www.gov.cn` names one site, and not all of `gov.cn`."""
-    labels = _in_ascii(site).split(".")[-_MOST_LABELS:]
+    labels = in_ascii(site).split(".")[-_MOST_LABELS:]
     above = [] if re.fullmatch(r"[\d.]+", site) else [".".join(labels[at:]) for at in range(1, len(labels))]
     return [".".join(labels), ".".join(["www", *labels]), *above]
 
 
-def _in_ascii(host: str) -> str:
+def in_ascii(host: str) -> str:
     if not host.isascii():
         with suppress(UnicodeError):
             return host.encode("idna").decode()

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from mindsieve.semantic.vectors import Vectors
+from mindsieve.workspace.checksums import checked
+from mindsieve.workspace.mapped import map_array
 from mindsieve.workspace.shard import ROW_BITS
 
 MEMBERS = "members.npy"  # two rows: documents' references in rising order, and their languages' hashes
@@ -57,9 +59,10 @@ class ChunkIndex:
         import faiss
 
         faiss.omp_set_num_threads(1)
-        self.members = np.load(folder / MEMBERS, mmap_mode="r")
+        self.members = map_array(folder / MEMBERS)
         flags = faiss.IO_FLAG_ONDISK_SAME_DIR | faiss.IO_FLAG_READ_ONLY
-        self.index: Any = faiss.read_index(str(folder / _INDEX), flags)
+        checked(folder / _CELLS)
+        self.index: Any = faiss.read_index(str(checked(folder / _INDEX)), flags)
 
     def neighbours(self, chunks: np.ndarray, before: int, language: int) -> tuple[np.ndarray, np.ndarray]:
         """The cosines and documents of each chunk's nearest ones, among earlier documents. Unused places have -1."""

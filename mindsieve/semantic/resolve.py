@@ -15,6 +15,7 @@ from mindsieve.semantic.search import MATCHES
 from mindsieve.workspace.columns import open_documents, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.mapped import load_array
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 from mindsieve.workspace.verdicts import write_decision
 
@@ -41,7 +42,7 @@ def resolve(
         similarities = layer.similarities(open_documents(workspace, shard, np.arange(shard.rows)))
         survivors[shard.number] = np.arange(shard.rows) | shard.number << ROW_BITS
         shares, partners = np.zeros(shard.rows), np.full(shard.rows, -1)
-        for document, found in groupby(np.load(workspace.store / matches / MATCHES).tolist(), itemgetter(0)):
+        for document, found in groupby(load_array(workspace.store / matches / MATCHES).tolist(), itemgetter(0)):
             row, known = document & ROW_MASK, {partner: share for _, partner, share in found}
             # Among many paraphrases of one text, the nearest can all be dropped ones.
             kept = sorted({standing_for(partner) for partner in known})

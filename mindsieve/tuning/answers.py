@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import orjson
@@ -43,6 +43,11 @@ class Answers:
             raise WrongCall(f"{unknown[0]!a} was not drawn from {self.workspace.root}; is the file of another review?")
         self._save({}, answers)
 
+    def withdraw(self, keys: Collection[str]) -> None:
+        """Removes those questions with their text and labels."""
+        if keys:
+            self._save({}, {}, keys)
+
     def findings(self, result: str) -> dict[str, Any]:
         asked = [each for each in self.questions.values() if each.result == result]
         answered = [each for each in asked if each.answer is not None]
@@ -70,15 +75,17 @@ class Answers:
     def _load(self) -> dict[str, Question]:
         return {each["key"]: Question(**each) for each in self.workspace.read_json(_QUESTIONS) or []}
 
-    def _save(self, new: dict[str, Question], answers: Mapping[str, bool]) -> None:
+    def _save(self, new: dict[str, Question], answers: Mapping[str, bool], withdrawn: Collection[str] = ()) -> None:
         with self.workspace.lock("review.lock", wait=True):
-            self.questions = self._load()
+            self.questions = {key: each for key, each in self._load().items() if key not in withdrawn}
+            if withdrawn:
+                self.labels.unlink(missing_ok=True)
             self.questions |= {key: each for key, each in new.items() if key not in self.questions}
             for key, answer in answers.items():  # to the end, since the last label of a text holds
                 self.questions[key] = self.questions.pop(key)
                 self.questions[key].answer = answer
             self.workspace.write_json(_QUESTIONS, list(self.questions.values()))
-            if answers and (lines := list(_label_lines(self.questions.values()))):
+            if (answers or withdrawn) and (lines := list(_label_lines(self.questions.values()))):
                 with self.workspace.writing(self.labels) as path:
                     path.write_bytes(b"".join(lines))
 

@@ -59,7 +59,7 @@ def project(workspace: Workspace, dataset: Dataset, sample: Sample) -> dict[str,
 
 def _seconds(workspace: Workspace, dataset: Dataset, sizes: np.ndarray, total: float, clock: str) -> dict[str, float]:
     """By layer: what the sample took, and the rest of the input at the cost of a byte."""
-    bundles = [bundle.stored for each in Ledger.load(workspace).crawl_drops for bundle in each.bundles]
+    bundles = [bundle.stored for bundle in Ledger.load(workspace).bundles()]
     parts = {f"drop-1/bundle-{index}": index for index in range(len(bundles))}
     parts |= {shard.name: bundles.index(shard.records.rsplit("/", 2)[0]) for shard in dataset.shards}
     by_part: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(sizes)))

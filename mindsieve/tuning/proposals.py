@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from io import StringIO
 from typing import Any
 
 import numpy as np
-from ruamel.yaml import YAML
 
 from mindsieve.config.errors import WrongCall
+from mindsieve.config.loading import recipe_yaml
 from mindsieve.config.overrides import GROUPS, Grouped
 from mindsieve.config.recipe import Recipe
 from mindsieve.groups import labels
@@ -63,10 +62,7 @@ def recipe_text(recipe: Recipe) -> str:
                 written[section]["enabled"] = False
         else:
             written[section] = change.after
-    yaml, text = YAML(pure=True), StringIO()
-    yaml.default_flow_style, yaml.width = None, 120
-    yaml.dump(written, text)
-    return text.getvalue()
+    return recipe_yaml(written)
 
 
 def _judged_values(fates: Fates, recipe: Recipe, name: str) -> dict[str, np.ndarray]:

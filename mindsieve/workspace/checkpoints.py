@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from mindsieve.workspace.checksums import DamagedResult
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import are_whole
 
@@ -19,12 +20,15 @@ class Checkpoints:
         """What was kept under the key, or None if any file behind it is gone."""
         try:
             stored = self.workspace.read_json(f"{CHECKPOINTS}/{key}.json")
-        except ValueError:  # cut short from outside, by a failed copy for instance
+        except DamagedResult:  # cut short from outside, by a failed copy for instance
             return None
         if stored is None or not are_whole(self.workspace, stored["files"]):
             return None
         self.used.append(key)
         return stored["value"]
+
+    def start_over(self) -> None:
+        self.files, self.used = {}, []
 
     def keep(self, key: str, value: object) -> None:
         self.workspace.write_json(f"{CHECKPOINTS}/{key}.json", {"files": self.files, "value": value})

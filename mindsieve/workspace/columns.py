@@ -12,7 +12,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mindsieve.documents import Documents
+from mindsieve.workspace.checksums import DamagedResult
 from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.mapped import ArrowFile, load_array, open_parquet
 from mindsieve.workspace.patches import PATCH, patched
 from mindsieve.workspace.shard import Shard
 
@@ -23,14 +25,10 @@ Rewrites = tuple[tuple[Path, ...], ...]  # the segments of each layer that chang
 _recent_texts: dict[Path, tuple[Rewrites, pa.Array]] = {}  # by the shard's records, the oldest first
 
 
-class DamagedTable(OSError):
-    """A stored file was changed from outside, by a failed copy for instance."""
-
-
 class Found(NamedTuple):
     """The wanted rows that one segment holds."""
 
-    values: pa.Array  # the segment's whole column, or of a text only these
+    values: pa.Array  # the segment's whole column, of which only these may be used; or of a text only these
     at: np.ndarray  # their places in it
     is_here: np.ndarray  # for each wanted row
 
@@ -49,17 +47,16 @@ def write_table(table: pa.Table, path: Path, in_blocks: bool = True) -> None:
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
-    with _mapped(path) as file:
-        if path.suffix == ".arrow":
-            table = pa.ipc.open_file(file).read_all()
-            return table.select(columns) if columns else table
-        return pq.ParquetFile(file, pre_buffer=False).read(columns, use_threads=False)
+    if path.suffix == ".arrow":
+        stored = ArrowFile(path)
+        return pa.table({name: stored.column(name) for name in columns or stored.names})
+    with _parquet(path) as blocks:
+        return blocks.read(columns, use_threads=False)
 
 
 def _read_places(path: Path, column: str, places: np.ndarray) -> pa.Array:
     """A Parquet column's values at rising places, from only the blocks that hold them."""
-    with _mapped(path) as file:
-        blocks = pq.ParquetFile(file, pre_buffer=False)
+    with _parquet(path) as blocks:
         sizes = np.array([blocks.metadata.row_group(at).num_rows for at in range(blocks.num_row_groups)], np.int64)
         own = sizes.cumsum().searchsorted(places, "right")
         is_needed = np.bincount(own, minlength=len(sizes)) > 0
@@ -68,17 +65,17 @@ def _read_places(path: Path, column: str, places: np.ndarray) -> pa.Array:
 
 
 @contextmanager
-def _mapped(path: Path) -> Iterator[pa.MemoryMappedFile]:
-    file = pa.memory_map(bytes(path))
+def _parquet(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        yield file
-    except (pa.ArrowInvalid, OSError) as error:  # the file is mapped by now, so these are about its content
-        needs = ", if its raw files are still there" * (path.name == "records.parquet")
-        raise DamagedTable(f"{path} is damaged; delete it, and the next run makes it again{needs}") from error
+        yield open_parquet(path)
+    except (pa.ArrowInvalid, OSError) as error:
+        if getattr(error, "errno", None):  # the system's error, and not one about the content
+            raise
+        raise DamagedResult(path) from error
 
 
 def live_rows(workspace: Workspace, shard: Shard) -> np.ndarray:
-    return np.sort(np.concatenate([np.load(workspace.store / name) for name in shard.live]))
+    return np.sort(np.concatenate([load_array(workspace.store / name) for name in shard.live]))
 
 
 def open_documents(workspace: Workspace, shard: Shard, rows: np.ndarray | None = None) -> Documents:
@@ -111,6 +108,11 @@ def pick_text(workspace: Workspace, shard: Shard, rows: np.ndarray) -> pa.Array:
     return text
 
 
+def pick_records(workspace: Workspace, shard: Shard, columns: Sequence[str], rows: np.ndarray) -> pa.Table:
+    """Likewise for what `ingest` stored."""
+    return pa.table({name: _read_places(workspace.store / shard.records, name, rows) for name in columns})
+
+
 def find_rows(workspace: Workspace, shard: Shard, column: str, rows: np.ndarray) -> Iterator[Found]:
     """Like `pick`, but copies nothing."""
     return _find_rows(_segments(workspace, shard, column), column, rows)
@@ -124,15 +126,25 @@ def _segments(workspace: Workspace, shard: Shard, column: str) -> list[Path]:
 
 def _find_rows(segments: Sequence[Path], column: str, rows: np.ndarray) -> Iterator[Found]:
     for path in segments:
-        segment = read_table(path, ["row"] if column == "text" else ["row", column])
-        covered = segment["row"].to_numpy()
-        at = np.searchsorted(covered, rows)
-        is_here = np.append(covered, -1)[at] == rows
-        if column == "text":
-            wanted, at = np.unique(at[is_here], return_inverse=True)
+        if path.suffix == ".arrow":
+            mapped = ArrowFile(path)
+            at, is_here = _places(mapped.column("row"), rows)
+            yield Found(_whole(mapped.column(column, at)), at, is_here)
+        elif column == "text":
+            at, is_here = _places(read_table(path, ["row"])["row"], rows)
+            wanted, at = np.unique(at, return_inverse=True)
             yield Found(_read_places(path, column, wanted), at, is_here)
         else:
-            yield Found(_whole(segment[column]), at[is_here], is_here)
+            segment = read_table(path, ["row", column])
+            yield Found(_whole(segment[column]), *_places(segment["row"], rows))
+
+
+def _places(covered: pa.ChunkedArray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where in a segment those of the rows lie that it covers, and which they are."""
+    numbers = covered.to_numpy()
+    at = np.searchsorted(numbers, rows)
+    is_here = np.append(numbers, -1)[at] == rows
+    return at[is_here], is_here
 
 
 def _pick(segments: Sequence[Path], column: str, rows: np.ndarray) -> pa.Array:
@@ -173,8 +185,7 @@ def _rewritten(before: pa.Array, segments: Sequence[Path], rows: np.ndarray) -> 
     try:
         return patched(before, changed) if changed.type == PATCH else pc.coalesce(changed, before)
     except ValueError as error:
-        folder = segments[0].parent
-        raise DamagedTable(f"{folder} was made for another text; delete it, and the next run makes it again") from error
+        raise DamagedResult(segments[0]) from error  # it was made for another text
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:

@@ -8,6 +8,7 @@ from mindsieve.workspace.folder import Workspace
 
 COMPLETE = "_SUCCESS"  # the marker file
 PUBLISHED = "published"  # any other outcome says why it was refused
+CANCELLED = "its run was cancelled. To add it after all, start `crawl-drop` on its folder."
 _QUEUE = "deliveries"
 
 
@@ -25,6 +26,9 @@ class Delivery:
     def outcome(self, workspace: Workspace) -> str | None:
         """None while it waits."""
         return workspace.read_json(f"{_QUEUE}/{self.number}.outcome")
+
+    def queued_at(self, workspace: Workspace) -> float:
+        return (workspace.store / _QUEUE / f"{self.number}.json").stat().st_mtime
 
     def settle(self, workspace: Workspace, outcome: str) -> None:
         workspace.write_json(f"{_QUEUE}/{self.number}.outcome", outcome)

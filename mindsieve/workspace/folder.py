@@ -13,10 +13,14 @@ from pathlib import Path
 from typing import IO, Any
 
 from mindsieve.config.errors import WrongCall
+from mindsieve.workspace.checksums import SUFFIX, checksums_of, dump_json, load_json, write_checksums
 
-FORMAT = 1
+FORMAT = 2  # `upgrade` takes a workspace of format 1 there, and readers take both
 MARKER = "mindsieve.json"
 OWN_NAMES = (MARKER, "store", "versions", "latest")
+RESULTS = ("results", "measurements")  # the folders of each layer in the store
+RECEIPT = "receipt.json"
+SAMPLE_FOLDER = "sample"
 SAMPLE = "is_sample"  # a file in the store of a workspace that `run --sample` made
 _FULL_BELOW = 1 << 24  # MindSpore refuses to write with less than 10 MB free
 
@@ -36,9 +40,14 @@ class Workspace:
             raise WrongCall(f"{folder} is not a workspace; name the folder that `mindsieve run --out` wrote") from None
         except (ValueError, KeyError, TypeError):
             raise WrongCall(f"{root / MARKER} was not written by mindsieve; choose another folder") from None
-        if found != FORMAT:
-            raise WrongCall(f"{folder} has format {found}, and this mindsieve reads format {FORMAT}; upgrade it")
+        if found not in (1, FORMAT):
+            raise WrongCall(f"{folder} has format {found}, and this mindsieve reads up to format {FORMAT}; upgrade it")
         return cls(root)
+
+    @staticmethod
+    def is_at(folder: str | Path) -> bool:
+        marker = Path(folder).expanduser() / MARKER
+        return os.path.isfile(marker) and marker.stat().st_size > 0  # noqa: PTH113  (empty if a first run was killed)
 
     @classmethod
     def create(cls, folder: str | Path) -> "Workspace":
@@ -46,7 +55,7 @@ class Workspace:
         root = Path(folder).expanduser().resolve()
         marker = root / MARKER
         try:
-            if not marker.exists() or not marker.stat().st_size:  # empty if a first run was killed just here
+            if not cls.is_at(root):
                 if taken := [name for name in OWN_NAMES[1:] if os.path.lexists(root / name)]:
                     raise WrongCall(f"{root / taken[0]} was not made by mindsieve; move it or choose another --out")
                 root.mkdir(parents=True, exist_ok=True)
@@ -99,6 +108,16 @@ class Workspace:
                 shutil.rmtree(self.store / "tmp", ignore_errors=True)  # what a killed run left half-written
             yield
 
+    def empty_sample(self) -> None:
+        """Leaves only a person's verdicts, which outlast the sample."""
+        with self.lock():
+            self.latest.unlink(missing_ok=True)
+            for path in [*self.versions.glob("*"), *self.store.iterdir()]:
+                if path.is_dir() and path.name != "review":
+                    shutil.rmtree(path)
+                elif path.is_file() and path.name not in (SAMPLE, "lock"):
+                    path.unlink()
+
     def is_locked(self) -> bool:
         with suppress(FileNotFoundError), (self.store / "lock").open("rb") as file:
             return not _try_lock(file, fcntl.LOCK_SH)
@@ -106,17 +125,25 @@ class Workspace:
 
     @contextmanager
     def writing(self, target: Path) -> Iterator[Path]:
-        """Gives a temporary path for a file, link or folder, which becomes `target` if the block succeeds."""
+        """Gives a temporary path for a file, link or folder, which becomes `target` if the block succeeds.
+
+        The files of a result or a measurement get their checksums.
+        """
         scratch = self.store / "tmp" / uuid.uuid4().hex
         scratch.mkdir(parents=True)
         try:
-            yield scratch / target.name
-            for written in scratch.rglob("*"):
-                if not written.is_symlink() and written.is_file():
-                    with written.open("rb") as file:
+            yield (written := scratch / target.name)
+            if target.is_relative_to(self.store) and set(target.relative_to(self.store).parts[1:2]) & set(RESULTS):
+                for path in list(lacking_checksums(scratch)):
+                    write_checksums(path)
+            for path in scratch.rglob("*"):
+                if not path.is_symlink() and path.is_file():
+                    with path.open("rb") as file:
                         os.fsync(file.fileno())
             target.parent.mkdir(parents=True, exist_ok=True)
-            (scratch / target.name).replace(target)
+            if checksums_of(written).exists():  # first, so that the file is never without them
+                checksums_of(written).replace(checksums_of(target))
+            written.replace(target)
         except Exception as error:
             if shutil.disk_usage(self.store).free < _FULL_BELOW:  # NumPy does not say why a write failed
                 raise OSError(f"the disk that holds {self.root} is full") from error
@@ -127,13 +154,20 @@ class Workspace:
     def read_json(self, name: str) -> Any:
         """None if it was never written."""
         try:
-            return json.loads((self.store / name).read_bytes())
+            return load_json(self.store / name)
         except FileNotFoundError:
             return None
 
     def write_json(self, name: str, value: object) -> None:
         with self.writing(self.store / name) as path:
-            path.write_text(json.dumps(value, default=vars))  # dataclasses too, far faster than through asdict
+            path.write_bytes(dump_json(value))
+
+
+def lacking_checksums(folder: Path) -> Iterator[Path]:
+    files = {path for path in folder.rglob("*") if path.is_file()}
+    return (
+        path for path in files if path.suffix != SUFFIX and path.name != RECEIPT and checksums_of(path) not in files
+    )
 
 
 def _try_lock(file: IO[bytes], kind: int) -> bool:

@@ -3,13 +3,16 @@
 import shutil
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.workspace.checkpoints import CHECKPOINTS
+from mindsieve.workspace.checksums import DamagedResult
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.ledger import Ledger
+from mindsieve.workspace.pending import Pending
 from mindsieve.workspace.state import DATASET, PINS, Dataset, LastRun, dataset_file
 from mindsieve.workspace.versions import version_folder
 
@@ -41,12 +44,16 @@ def find_garbage(workspace: Workspace, versions: Sequence[int]) -> Garbage:
     if dataset is None:
         return Garbage(folders, [], run_is_unfinished=True)
 
-    files = [bundle.stored for each in Ledger.load(workspace).crawl_drops for bundle in each.bundles if bundle.stored]
-    files += [pin["file"] for pin in (workspace.read_json(PINS) or {}).values()]
+    crawl_drops, pins = Ledger.load(workspace).crawl_drops, [workspace.read_json(PINS)]
+    if pending := Pending.load(workspace):
+        crawl_drops, pins = crawl_drops + pending.ledger.crawl_drops, [*pins, pending.earlier_pins]
+    files = [bundle.stored for each in crawl_drops for bundle in each.bundles if bundle.stored]
+    files += [pin["file"] for some in pins for pin in (some or {}).values()]
     files += [name for shard in dataset.shards for name in shard.files()]
     for key in dataset.checkpoints:
         name = f"{CHECKPOINTS}/{key}.json"
-        files += [name, *(workspace.read_json(name) or {}).get("files", [])]
+        with suppress(DamagedResult):  # a run would not use it either
+            files += [name, *(workspace.read_json(name) or {}).get("files", [])]
     needed = {workspace.store.joinpath(*name.split("/")[:3]) for name in files}
     needed |= {workspace.store / "prefect" / f"{path.parent.parent.name}-{path.name}" for path in needed}
     patterns = ("*/results/*", "*/measurements/*", f"{CHECKPOINTS}/*", "prefect/*")

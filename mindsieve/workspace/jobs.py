@@ -1,18 +1,18 @@
 """A job is one keyed piece of work. Its result is a folder with a receipt, and it is done while that is whole."""
 
-import json
 import os
 import shutil
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.checksums import SUFFIX, DamagedResult, dump_json
+from mindsieve.workspace.damage import reporting_damage
+from mindsieve.workspace.folder import RECEIPT, Workspace
 
 TRAIN_STEP = "train"  # its cost does not grow with the corpus
-_RECEIPT = "receipt.json"
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Job:
     def execute(self, workspace: Workspace) -> None:
         if self.receipt(workspace):  # an attempt that was given up for lost has finished after all
             return
-        with workspace.writing(workspace.store / self.folder) as folder:
+        with reporting_damage(workspace), workspace.writing(workspace.store / self.folder) as folder:
             if self.rehearsed:
                 (rehearsal := folder.with_name("rehearsal")).mkdir()
                 self.work(workspace, rehearsal)
@@ -62,10 +62,12 @@ class Job:
             start, cpu_start = time.perf_counter(), time.process_time()
             receipt = self.work(workspace, folder)
             written = {f"{self.folder}/{path.relative_to(folder)}": path for path in folder.rglob("*")}
-            files = {name: path.stat().st_size for name, path in written.items() if path.is_file()}
+            files = {
+                name: path.stat().st_size for name, path in written.items() if path.is_file() and path.suffix != SUFFIX
+            }
             receipt = replace(receipt, files=receipt.files | files, folder=self.folder)
             receipt = replace(receipt, seconds=time.perf_counter() - start, cpu_seconds=time.process_time() - cpu_start)
-            (folder / _RECEIPT).write_text(json.dumps(asdict(receipt)))
+            (folder / RECEIPT).write_bytes(dump_json(receipt))
             # Only now may a result that has lost a file go: the rest of it can be all that is left of a raw file.
             if not self.receipt(workspace):
                 shutil.rmtree(workspace.store / self.folder, ignore_errors=True)
@@ -73,11 +75,17 @@ class Job:
 
 def read_receipt(workspace: Workspace, folder: str) -> Receipt | None:
     """None unless every file of the result is there, at its full size."""
+    receipt = stored_receipt(workspace, folder)
+    return receipt if receipt and are_whole(workspace, receipt.files) else None
+
+
+def stored_receipt(workspace: Workspace, folder: str) -> Receipt | None:
+    """Whatever has become of the result's other files."""
     try:
-        stored = workspace.read_json(f"{folder}/{_RECEIPT}")
-    except ValueError:  # the receipt itself can be cut short
+        stored = workspace.read_json(f"{folder}/{RECEIPT}")
+    except DamagedResult:
         return None
-    return Receipt(**stored) if stored and are_whole(workspace, stored["files"]) else None
+    return stored and Receipt(**stored)
 
 
 def are_whole(workspace: Workspace, files: dict[str, int]) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,11 +13,11 @@ def key_of(*inputs: object) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(inputs, sort_keys=True).encode())
 
 
-def digest_of(path: Path) -> str:
-    """A hash of a file's content."""
+def digest_of(path: Path, size: int = sys.maxsize) -> str:
+    """A hash of a file's content, or of its first bytes."""
     digest = xxhash.xxh3_128()
     with path.open("rb") as file:
-        while block := file.read(1 << 20):
+        while block := file.read(min(1 << 20, size - file.tell())):
             digest.update(block)
     return digest.hexdigest()
 

@@ -1,9 +1,10 @@
-"""The ordered record of crawl drops: which files the dataset holds, and which of them are read together."""
+"""What a workspace remembers: its recipe, and in order the crawl drops with their files and how each is read."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.locations import identity, is_url
@@ -24,13 +25,26 @@ class InputFile:
     edition: str  # the stamp at which this content was first seen; it stands for the content in keys
     digest: str | None = None  # known once the file has been read
     superseded: bool = False  # a later crawl drop has another file of this name
+    reader: dict[str, Any] = field(default_factory=dict)  # the reader settings that differ from the defaults
+    erased: list[int] = field(default_factory=list)  # the positions of records that a takedown has erased
+    # A file that grows has an entry in each crawl drop that took some of its records.
+    first: int = 0
+    stop: int | None = None
+    grown_digest: str | None = None  # of the file as it was last seen
+    grown_records: int = 0
+
+    @property
+    def newest_digest(self) -> str | None:
+        return self.grown_digest or self.digest
 
     def rewritten(self, stamp: str) -> None:
+        """Has it read again, from its first record to the file's end."""
         self.stamp, self.edition, self.digest = stamp, stamp, None
+        self.stop, self.grown_digest, self.grown_records = None, None, 0
 
     def is_unchanged(self, stamp: str) -> bool:
         """Looks at the content only if the file was touched. A store's stamps follow the content anyway."""
-        if stamp != self.stamp and not is_url(self.path) and self.digest == digest_of(Path(self.path)):
+        if stamp != self.stamp and not is_url(self.path) and self.newest_digest == digest_of(Path(self.path)):
             self.stamp = stamp
         return stamp == self.stamp
 
@@ -66,10 +80,17 @@ class Ledger:
     crawl_drops: list[CrawlDrop] = field(default_factory=list)
     forgotten: dict[str, InputFile] = field(default_factory=dict)  # by path; a folder does not bring them back
     last_number: int = 0
+    recipe: dict[str, Any] = field(default_factory=dict)  # with every setting; empty until a run has published
+    deployed: str | None = None  # the key of the deployments' own recipe and settings, once a run has applied them
+    inbox_reader: dict[str, Any] = field(default_factory=dict)  # their reader settings, for `resume`
 
     @classmethod
     def load(cls, workspace: Workspace) -> "Ledger":
-        stored = workspace.read_json(LEDGER) or asdict(cls())
+        """It has only what has been published, or is about to be. See `Pending`."""
+        return cls.from_json(workspace.read_json(LEDGER) or {})
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Ledger":
         crawl_drops = [
             CrawlDrop(
                 crawl_drop["number"],
@@ -78,10 +99,10 @@ class Ledger:
                     for each in crawl_drop["bundles"]
                 ],
             )
-            for crawl_drop in stored["crawl_drops"]
+            for crawl_drop in stored.get("crawl_drops", [])
         ]
-        forgotten = {path: InputFile(**file) for path, file in stored["forgotten"].items()}
-        return cls(crawl_drops, forgotten, stored["last_number"])
+        forgotten = {path: InputFile(**file) for path, file in stored.get("forgotten", {}).items()}
+        return replace(cls(**stored), crawl_drops=crawl_drops, forgotten=forgotten)
 
     def save(self, workspace: Workspace) -> None:
         workspace.write_json(LEDGER, self)
@@ -89,36 +110,42 @@ class Ledger:
     def files(self) -> Iterator[InputFile]:
         return (file for crawl_drop in self.crawl_drops for file in crawl_drop.files())
 
+    def bundles(self) -> Iterator[Bundle]:
+        return (bundle for crawl_drop in self.crawl_drops for bundle in crawl_drop.bundles)
+
     def add(self, bundles: list[Bundle]) -> None:
         self.last_number += 1
         self.crawl_drops.append(CrawlDrop(self.last_number, bundles))
 
     def forget(self, target: str) -> list[InputFile]:
         """Takes out a crawl drop (by number), a file, or the files in a folder. They need not exist any more."""
-        gone = self._named(target)
-        taken = set(map(id, gone))  # two crawl drops can have a file of one name
+        gone = self.named(target)
         if not gone:
             numbers = ", ".join(str(crawl_drop.number) for crawl_drop in self.crawl_drops) or "none"
             raise WrongCall(
                 f"{target} is no input file, folder or crawl drop of this workspace (crawl drops: {numbers})"
             )
+        self.take_out(gone)
+        self.forgotten |= {file.path: file for file in gone if not file.superseded}
+        return gone
+
+    def take_out(self, files: list[InputFile]) -> None:
+        taken = set(map(id, files))  # two crawl drops can have a file of one name
         for crawl_drop in self.crawl_drops:
             for bundle in crawl_drop.bundles:
                 bundle.files = [file for file in bundle.files if id(file) not in taken]
             crawl_drop.bundles = [bundle for bundle in crawl_drop.bundles if bundle.files]
         self.crawl_drops = [crawl_drop for crawl_drop in self.crawl_drops if crawl_drop.bundles]
-        self.forgotten |= {file.path: file for file in gone if not file.superseded}
-        return gone
 
-    def _named(self, target: str) -> list[InputFile]:
+    def named(self, target: str) -> list[InputFile]:
         for crawl_drop in self.crawl_drops:
             if target in (str(crawl_drop.number), crawl_drop.name):
                 return list(crawl_drop.files())
         place = f"{identity(target).rstrip('/')}/"
         under = [file for file in self.files() if target and f"{identity(file.path)}/".startswith(place)]
         by_name = [file for file in self.files() if file.path.endswith(f"/{target}")]
-        if not under and len(by_name) > 1:
-            raise WrongCall(f"{target} could be {by_name[0].path} or {by_name[1].path}; give its whole path")
+        if not under and len(paths := sorted({file.path for file in by_name})) > 1:
+            raise WrongCall(f"{target} could be {paths[0]} or {paths[1]}; give its whole path")
         if any(file.superseded for file in under or by_name):
             raise WrongCall(f"{target} came in several crawl drops; name the one to forget by its number")
         return under or by_name

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from mindsieve.workspace.columns import live_rows
 from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.mapped import SparseArray, load_array
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 
 KEYS_A_PARTITION = 4_000_000
@@ -61,17 +61,16 @@ def write_sorted(folder: Path, keys: np.ndarray, owners: np.ndarray) -> None:
 class SortedKeys:
     """What `write_sorted` wrote, mapped. Equal keys are in no particular order."""
 
-    words: Any  # the keys, with their owners' low bits in the `spare` ones
-    owners: Any  # or, with spare bits, the places of their high bits in `highs`; None if that has but one
+    words: SparseArray  # the keys, with their owners' low bits in the `spare` ones
+    owners: SparseArray | None  # or, with spare bits, the places of their high bits in `highs`, if that has several
     highs: np.ndarray | None = None
 
     @classmethod
     def open(cls, folder: Path) -> "SortedKeys":
         if (folder / _KEYS).exists():
-            return cls(np.load(folder / _KEYS, mmap_mode="r"), np.load(folder / _OWNERS, mmap_mode="r"))
-        highs = np.load(folder / _HIGHS)
-        owners = np.load(folder / _OWNERS, mmap_mode="r") if len(highs) > 1 else None
-        return cls(np.load(folder / _PACKED, mmap_mode="r"), owners, highs)
+            return cls(SparseArray(folder / _KEYS), SparseArray(folder / _OWNERS))
+        highs = load_array(folder / _HIGHS)
+        return cls(SparseArray(folder / _PACKED), SparseArray(folder / _OWNERS) if len(highs) > 1 else None, highs)
 
     @property
     def spare(self) -> int:
@@ -79,13 +78,15 @@ class SortedKeys:
 
     def span(self, part: KeyRange) -> slice:
         before = np.uint64(part.first - 1 | self.spare) if part.first else None
-        start = 0 if before is None else self.words.searchsorted(before, "right")
-        return slice(start, self.words.searchsorted(np.uint64(part.last | self.spare), "right"))
+        start = 0 if before is None else self.words.unchecked.searchsorted(before, "right")
+        stop = self.words.unchecked.searchsorted(np.uint64(part.last | self.spare), "right")
+        self.words.confirm([start, stop])
+        return slice(start, stop)
 
     def take(self, places: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         """(keys, owners), which may still be mapped."""
-        words = np.asarray(self.words)[places]
-        owners = 0 if self.owners is None else np.asarray(self.owners)[places]
+        words = self.words[places]
+        owners = 0 if self.owners is None else self.owners[places]
         if self.highs is None:
             return words, np.asarray(owners)
         return words & ~np.uint64(SPARE), (self.highs << _SPARE_BITS)[owners] | words.astype(np.uint16)

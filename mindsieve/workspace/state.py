@@ -36,6 +36,7 @@ class Dataset:
     seconds: dict[str, float] = field(default_factory=dict)  # by layer, of the runs that led to this result
     alarms: list[Alarm] = field(default_factory=list)
     held: bool = False  # by an alarm; `version` is then the newest that was published, or 0
+    takedowns: list[int] = field(default_factory=list)  # the numbers of those that it obeys
 
     @property
     def mask(self) -> list[Any]:
@@ -89,7 +90,7 @@ class LastRun:
     recipe: dict[str, Any] = field(default_factory=dict)
     reshuffle: bool = False
     layers: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)  # that the call named; `resume` reads a rewritten one again
+    changes: list[str] = field(default_factory=list)  # what it said that it would change
     finished: bool = False
     held: bool = False  # by an alarm, so not finished
     notes: list[str] = field(default_factory=list)
@@ -97,7 +98,9 @@ class LastRun:
 
     @classmethod
     def load(cls, workspace: Workspace) -> "LastRun":
-        return cls(**workspace.read_json(LAST_RUN) or {})
+        stored = workspace.read_json(LAST_RUN) or {}
+        stored.pop("files", None)  # of format 1
+        return cls(**stored)
 
     def save(self, workspace: Workspace) -> None:
         workspace.write_json(LAST_RUN, self)

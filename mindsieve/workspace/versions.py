@@ -7,10 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mindsieve.workspace.checksums import DamagedResult, checksums_of
+from mindsieve.workspace.damage import find_damaged, report_damage
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.keys import key_of
+from mindsieve.workspace.keys import key_of, sha256_of
 
 MANIFEST = "manifest.json"
+DISCARDED = (
+    "discarded.json"  # in the store: the name of a version that `verify` found unsound, and that is to be replaced
+)
 TRAIN, VALIDATION = "train", "validation"  # the splits; the second has a folder of that name
 REPORT = "report.html"  # it has times in it, so the manifest, which is the same for the same result, leaves it out
 
@@ -42,7 +47,16 @@ def counts_of(manifest: dict[str, Any], split: str = TRAIN) -> dict[str, Any]:
 
 
 def is_published(workspace: Workspace, result_key: str, files: dict[str, PublishedFile]) -> bool:
-    return _holds(workspace.latest, key_of(result_key, _listed(files)))
+    return _holds(workspace, workspace.latest, key_of(result_key, _listed(files)), files)
+
+
+def check_parts(workspace: Workspace, files: dict[str, PublishedFile]) -> None:
+    """A version links to the parts of earlier runs without reading them, and they can have been damaged since."""
+    started, paths = (workspace.store / "lock").stat().st_mtime_ns, (workspace.store / f.stored for f in files.values())
+    earlier = [path for path in paths if (sums := checksums_of(path)).exists() and sums.stat().st_mtime_ns <= started]
+    if damaged := find_damaged(earlier):
+        report_damage(workspace, damaged)
+        raise DamagedResult(damaged[0])
 
 
 def publish(
@@ -62,7 +76,7 @@ def publish(
     result = key_of(result_key, listed)
     existing = [int(path.name) for path in workspace.versions.glob("*") if path.name.isdecimal()]
     number = max([after, *existing])
-    if not _holds(version_folder(workspace, number), result):
+    if not _holds(workspace, version_folder(workspace, number), result, files):
         number += 1
         with workspace.writing(version_folder(workspace, number)) as folder:
             folder.mkdir()
@@ -86,10 +100,18 @@ def _listed(files: dict[str, PublishedFile]) -> dict[str, Any]:
     return {name: {"bytes": file.bytes, "sha256": file.sha256} for name, file in sorted(files.items())}
 
 
-def _holds(version: Path, result: str) -> bool:
+def _holds(workspace: Workspace, version: Path, result: str, files: dict[str, PublishedFile]) -> bool:
+    """Whether the version has this result, undamaged. The store's own files have been checked."""
+
+    def is_sound(name: str, sha256: str) -> bool:
+        is_stored = name in files and (version / name).samefile(workspace.store / files[name].stored)
+        return sha256 == (files[name].sha256 if is_stored else sha256_of(version / name))
+
     try:
         manifest = read_manifest(version)
-        sizes = ((version / name).stat().st_size == file["bytes"] for name, file in manifest["files"].items())
-        return manifest["result"] == result and all(sizes)
+        if manifest["result"] != result or workspace.read_json(DISCARDED) == version.resolve().name:
+            return False
+        listed = manifest["files"]
+        return files.keys() <= listed.keys() and all(is_sound(name, listed[name]["sha256"]) for name in listed)
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return False

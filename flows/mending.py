@@ -1,0 +1,33 @@
+"""Takes a run through again when results that it relied on have had to go. All others come from the cache."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from mindsieve.config.errors import RunFailed
+from mindsieve.takedown.step import RecordsErased
+from mindsieve.tasks.runner import TaskRunner
+from mindsieve.text.listing import list_some
+from mindsieve.workspace.checksums import DamagedResult
+from mindsieve.workspace.damage import discard_reported, reporting_damage
+
+Result = TypeVar("Result")
+
+
+def mending(runner: TaskRunner, attempt: Callable[[], Result]) -> Result:
+    """A file that is damaged again once it has been made anew fails the run, since the disk is then at fault."""
+    workspace, discarded = runner.workspace, set[Path]()
+    while True:
+        runner.checkpoints.start_over()
+        try:
+            with reporting_damage(workspace):
+                return attempt()
+        except RecordsErased:
+            continue
+        except (RunFailed, DamagedResult):
+            if not (found := discard_reported(workspace)) or discarded.intersection(found):
+                raise
+        discarded.update(found)
+        runner.record.failures.clear()
+        names = [path.relative_to(workspace.root) for path in found]
+        runner.note(f"Found damaged, and discarded to be made again: {list_some(names, 3)}. Check the disk.")

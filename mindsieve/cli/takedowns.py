@@ -1,0 +1,85 @@
+"""`mindsieve remove`. The docstring is the help."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from mindsieve.cli.arguments import add_workers, positive
+from mindsieve.cli.operating import launch_flow
+from mindsieve.config.errors import RunFailed, WrongCall
+from mindsieve.text.listing import counted, list_some
+from mindsieve.text.visible import visible
+
+if TYPE_CHECKING:
+    from mindsieve.workspace.folder import Workspace
+    from mindsieve.workspace.takedowns import Takedown
+
+
+def add_command(add: Callable[..., ArgumentParser]) -> None:
+    parser = add(remove)
+    for name, meaning in (
+        ("id", "a document's id, as `docs` shows it; all that have it go"),
+        ("host", "a host, with its subdomains"),
+        ("url", "one page"),
+        ("file", "a file with an id, a host or a URL on each line"),
+    ):
+        parser.add_argument(f"--{name}", nargs="+", action="extend", default=[], help=meaning)
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--erase", action="store_true", help="remove their text from the store too, for good")
+    mode.add_argument("--undo", type=positive, metavar="N", help="lift that takedown; erased text does not return")
+    mode.add_argument("--list", action="store_true", help="only show the takedowns")
+    add_workers(parser)
+    parser.add_argument("--ray", metavar="ADDRESS", help="HOST:PORT of a Ray cluster to run the tasks on")
+
+
+def remove(call: Namespace) -> None:
+    """Take documents and their copies out of the dataset, also in later crawl drops, and publish a version."""
+    from mindsieve.takedown.request import Request, lift_takedown, record_takedown
+    from mindsieve.workspace.folder import Workspace
+    from mindsieve.workspace.takedowns import Takedowns
+    from mindsieve.workspace.upgrade import changing
+
+    workspace, request = Workspace.open(call.folder), Request(call.id, call.host, call.url, call.file, call.erase)
+    if bool(call.list or call.undo) == bool(call.id or call.host or call.url or call.file):
+        raise WrongCall("either name what is to go with --id, --host, --url or --file, or give --list or --undo")
+    if call.list:
+        for takedown in Takedowns.load(workspace).entries:
+            print(_describe(takedown), *_describe_holders(workspace, takedown), sep="\n")
+        return
+    with changing(workspace):
+        if call.undo:
+            lift_takedown(workspace, call.undo)
+            print(f"Takedown {call.undo} is lifted.", flush=True)
+        else:
+            takedown, count = record_takedown(workspace, request)
+            print(f"{_describe(takedown)} It names {counted(count, 'document')} of the dataset.", flush=True)
+    try:
+        launch_flow("curate", call, out=call.folder)
+    except (WrongCall, RunFailed) as error:
+        kind = RunFailed if isinstance(error, WrongCall) else type(error)
+        raise kind(
+            f"{error}\nThe takedown is recorded, but `latest` has not changed. The next run applies it."
+        ) from None
+    if call.erase:
+        print("The text is erased from the store. Raw files were not touched.")
+        print(*_describe_holders(workspace, Takedowns.load(workspace).entries[-1]), sep="\n")
+
+
+def _describe(takedown: "Takedown") -> str:
+    named = list_some([*takedown.ids, *takedown.hosts, *takedown.urls], 5)
+    return visible(f"Takedown {takedown.number}{', which erases' * takedown.erase}: {named}.")
+
+
+def _describe_holders(workspace: "Workspace", takedown: "Takedown") -> list[str]:
+    from mindsieve.takedown.erasing import holders
+
+    if not takedown.erase:
+        return []
+    if not (found := holders(workspace, takedown)):
+        return ["No version in the workspace holds it."]
+    lines = ["These versions and copies were published before, and can still hold it:"]
+    lines += [visible(f"  {place}") for each in found for place in (each.version, each.copy) if place]
+    numbers = " ".join(str(int(each.version.name)) for each in found if each.version.exists())
+    return lines + [f"`mindsieve gc DIR --version {numbers}` removes the versions, but not their copies."] * bool(
+        numbers
+    )

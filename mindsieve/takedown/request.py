@@ -1,0 +1,144 @@
+"""Checks what `mindsieve remove` names, finds those documents in the dataset, and records the takedown."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.clean.outputs import mask_column, place_in_id
+from mindsieve.config.errors import WrongCall
+from mindsieve.documents import Documents
+from mindsieve.reading.corpus import Corpus
+from mindsieve.rules.list_files import ListFile
+from mindsieve.takedown.fingerprints import Fingerprints, record_hashes
+from mindsieve.takedown.matching import at_addresses
+from mindsieve.takedown.signing import fingerprints_of
+from mindsieve.templates.sites import sites_of
+from mindsieve.text.listing import list_some
+from mindsieve.workspace.columns import pick_records, pick_text, read_table
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
+from mindsieve.workspace.takedowns import Takedown, Takedowns
+
+_HOST = re.compile(r"(?:\*?\.)?(?:[\w-]+\.)+[\w-]+\.?")
+_SITE_ADDRESS = re.compile(r"(?:[a-z]+://)?([^/]*)/?", re.I)
+_COPIES = ("exact.duplicate", "near.duplicate")
+
+
+@dataclass
+class Request:
+    ids: list[str] = field(default_factory=list)
+    hosts: list[str] = field(default_factory=list)
+    urls: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # with an id, a host or a URL on each line
+    erase: bool = False
+
+
+def record_takedown(workspace: Workspace, request: Request) -> tuple[Takedown, int]:
+    """Also returns how many of the dataset's documents it names. The caller holds the lock."""
+    corpus, lines = Corpus(workspace.root), dict(_lines(request.files))
+    found, known_ids = _with_ids(corpus, [*request.ids, *lines])
+    if unknown := [each for each in request.ids if each not in known_ids]:
+        raise WrongCall(f"no document has the id {list_some(unknown)}, so nothing was removed; `docs` lists the ids")
+    hosts, urls = [_host(each, "--host") for each in request.hosts], [_url(each, "--url") for each in request.urls]
+    for line, place in lines.items():
+        if "://" in line or ("/" in line and line not in known_ids):
+            urls.append(_url(line, place))
+        elif line not in known_ids:
+            hosts.append(_host(line, place, "the id of a document, a URL or a host"))
+    if not (known_ids or hosts or urls):
+        raise WrongCall(f"{request.files[0]} names nothing; write an id, a host or a URL on each line")
+    named = np.union1d(found, _with_addresses(corpus, hosts, urls))
+
+    takedowns = Takedowns.load(workspace)
+    takedowns.last_number += 1
+    takedown = Takedown(takedowns.last_number, sorted(known_ids), hosts, urls, request.erase, corpus.dataset.version)
+    references = _with_duplicates(corpus, named)
+    for shard, at in corpus.by_shard(references):
+        if own := Fingerprints.joined(_fingerprints(workspace, shard, references[at] & ROW_MASK)):
+            takedown.fingerprints[own.save(workspace)] = 0
+    takedowns.entries.append(takedown)
+    takedowns.must_sweep |= request.erase
+    takedowns.save(workspace)
+    return takedown, len(named)
+
+
+def lift_takedown(workspace: Workspace, number: int) -> None:
+    takedowns = Takedowns.load(workspace)
+    if (takedown := next((each for each in takedowns.entries if each.number == number), None)) is None:
+        raise WrongCall(f"{workspace.root} has no takedown {number}; `mindsieve remove DIR --list` shows them")
+    takedowns.entries.remove(takedown)
+    takedowns.save(workspace)
+
+
+def _lines(files: list[str]) -> Iterator[tuple[str, str]]:
+    """Each entry, and its place."""
+    for name in files:
+        lines = ListFile.named("--file", name).lines().to_pylist()
+        yield from ((line, f"{name}, line {number}") for number, line in enumerate(lines, 1) if line)
+
+
+def _host(given: str, place: str, expected: str = "a host") -> str:
+    if not (address := _SITE_ADDRESS.fullmatch(given.strip())) or not _HOST.fullmatch(address[1]):
+        raise WrongCall(f"{place}: {given[:80]!r} is not {expected} such as example.com, so nothing was removed")
+    return address[1].lower()
+
+
+def _url(given: str, place: str) -> str:
+    if not sites_of(pa.array([given], pa.large_string()))[0].is_valid:
+        raise WrongCall(f"{place}: {given[:80]!r} is not a URL such as https://example.com/a, so nothing was removed")
+    return given
+
+
+def _with_ids(corpus: Corpus, ids: list[str]) -> tuple[np.ndarray, set[str]]:
+    """The documents, and those of the ids that some document has. One that `docs` shows masked is found too."""
+    references, known, wanted = [np.empty(0, np.int64)], set[str](), pa.array(ids, pa.large_string())
+    places = [(place, each) for each in ids if (place := place_in_id(each))]
+    for shard in corpus.dataset.shards if ids else []:
+        own = read_table(corpus.workspace.store / shard.records, ["id"])["id"]
+        rows = np.flatnonzero(pc.is_in(own, wanted).to_numpy())
+        known.update(own.take(rows).to_pylist())
+        references.append(rows | shard.number << ROW_BITS)
+        for (name, row), masked in places:
+            reference = np.array([row | shard.number << ROW_BITS])
+            if name == shard.name and row < shard.rows and corpus.ids(reference)[0].as_py() == masked:
+                references.append(reference)
+                known.add(masked)
+    return np.concatenate(references), known
+
+
+def _with_addresses(corpus: Corpus, hosts: list[str], urls: list[str]) -> np.ndarray:
+    references, is_masked = [np.empty(0, np.int64)], any("<" in url for url in urls)
+    for shard in corpus.dataset.shards if hosts or urls else []:
+        own = read_table(corpus.workspace.store / shard.records, ["url"])["url"].combine_chunks()
+        named = at_addresses(own, hosts, urls)
+        if is_masked:  # it was copied from `docs`
+            named |= at_addresses(mask_column(own, corpus.dataset.mask), [], urls)
+        references.append(np.flatnonzero(named) | shard.number << ROW_BITS)
+    return np.concatenate(references)
+
+
+def _with_duplicates(corpus: Corpus, references: np.ndarray) -> np.ndarray:
+    """Whatever the recipe's dedup took for copies of them, since one of those would take a removed document's place."""
+    copies, originals = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for shard in (shard for shard in corpus.dataset.shards if len(references) and shard.dropped.keys() & set(_COPIES)):
+        verdicts = corpus.verdicts(shard.number)
+        rows = np.flatnonzero(pc.is_in(verdicts["reason"], pa.array(_COPIES)).to_numpy())
+        copies.append(rows | shard.number << ROW_BITS)
+        originals.append(verdicts["duplicate_of"].take(rows).to_numpy())
+    pairs = np.stack([np.concatenate(copies), np.concatenate(originals)])
+    while len(grown := np.union1d(references, pairs[:, np.isin(pairs, references).any(axis=0)])) > len(references):
+        references = grown
+    return references
+
+
+def _fingerprints(workspace: Workspace, shard: Shard, rows: np.ndarray) -> Iterator[Fingerprints]:
+    """Of the records, and of their text as `clean` and `templates` left it."""
+    yield Fingerprints.of_hashes(record_hashes(pick_records(workspace, shard, ["text", "pdf"], rows)))
+    for layers in (("extract", "clean"), ("extract", "clean", "templates")):
+        earlier = {name: found for name, found in shard.measurements.items() if name in layers}
+        text = pick_text(workspace, replace(shard, measurements=earlier), rows)
+        yield from map(fingerprints_of, Documents({"text": text}.get, np.arange(len(rows))).batches())

@@ -1,0 +1,119 @@
+"""Checksums of what the store holds, so that damage is found before it is used.
+
+A result's file has a companion with a checksum for each block, and a reader checks just the blocks that it needs.
+A JSON file holds its content twice, each time with a checksum, since the ledger and its like cannot be made again.
+"""
+
+import json
+import mmap
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from xxhash import xxh3_64_digest, xxh3_64_hexdigest
+
+BLOCK = 4096  # a page, so that a search in a mapped index fetches nothing more for the check
+SUFFIX = ".xxh3"
+_SUM_BYTES, _BLOCKS_AT_ONCE = 8, 256
+_OPENINGS = (b'{"sum1":"', b',"sum2":"')
+_SUM_START, _SUM_END, _CONTENT_START = 9, 25, 35
+
+
+class DamagedResult(OSError):
+    """A stored file is not as it was written."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.path = path
+
+    def __str__(self) -> str:
+        return f"{self.path} is damaged; `mindsieve verify DIR --discard`, then `mindsieve resume DIR`, makes it again"
+
+
+def checksums_of(path: Path) -> Path:
+    return path.with_name(path.name + SUFFIX)
+
+
+def write_checksums(path: Path, to: Path | None = None) -> None:
+    with path.open("rb", buffering=0) as file, (to or checksums_of(path)).open("wb") as sums:
+        buffer = memoryview(bytearray(min(BLOCK * _BLOCKS_AT_ONCE, os.fstat(file.fileno()).st_size)))
+        while size := file.readinto(buffer):
+            sums.write(_sums(buffer[:size]))
+
+
+class CheckedFile:
+    """A mapped file. One without checksums, as an earlier release wrote it, passes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._sums = path, None
+        with path.open("rb", buffering=0) as file:
+            self.size = os.fstat(file.fileno()).st_size
+            self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if self.size else None
+        self.unchecked = memoryview(self._map or b"")
+        with suppress(FileNotFoundError):
+            self._sums = checksums_of(path).read_bytes()
+        if self._sums is not None and len(self._sums) != -(-self.size // BLOCK) * _SUM_BYTES:
+            raise DamagedResult(path)
+
+    def read(self, start: int, stop: int) -> memoryview:
+        start, stop = max(start, 0), min(stop, self.size)
+        if start < stop:
+            self.check_blocks([(start // BLOCK, (stop - 1) // BLOCK + 1)])
+        return self.unchecked[start:stop]
+
+    def check_blocks(self, runs: Iterable[Sequence[int]]) -> None:
+        """Each run is its first block, and the one after its last."""
+        for start, end in runs if self._sums else ():
+            for first in range(start, end, _BLOCKS_AT_ONCE):
+                stop = min(first + _BLOCKS_AT_ONCE, end)
+                expected = (self._sums or b"")[first * _SUM_BYTES : stop * _SUM_BYTES]
+                if _sums(self.unchecked[first * BLOCK : stop * BLOCK]) != expected:
+                    raise DamagedResult(self.path)
+
+    def expect_few_reads(self, count: int) -> None:
+        """Turns reading ahead off where it would fetch the whole file for a few of its pages."""
+        if self._map and count < self.size // mmap.PAGESIZE // 8:
+            self._map.madvise(mmap.MADV_RANDOM)
+
+
+def check(path: Path) -> None:
+    file = CheckedFile(path)
+    file.read(0, file.size)
+
+
+def checked(path: Path) -> Path:
+    """The path, for a library to open. A process checks all of an unchanged file once."""
+    status = path.stat()
+    _check_once(path, status.st_ino, status.st_ctime_ns)
+    return path
+
+
+@lru_cache(maxsize=4096)
+def _check_once(path: Path, inode: int, changed: int) -> None:
+    check(path)
+
+
+def _sums(data: memoryview) -> bytes:
+    return b"".join([xxh3_64_digest(data[at : at + BLOCK]) for at in range(0, len(data), BLOCK)])
+
+
+def dump_json(value: object) -> bytes:
+    content = json.dumps(value, default=vars).encode()  # dataclasses too, far faster than through asdict
+    checksum = xxh3_64_hexdigest(content).encode()
+    return b'{"sum1":"%b","copy1":%b,"sum2":"%b","copy2":%b}' % (checksum, content, checksum, content)
+
+
+def load_json(path: Path) -> Any:
+    data = path.read_bytes()
+    middle = len(data) // 2
+    halves = data[:middle], data[middle:-1]
+    for half in halves:
+        if xxh3_64_hexdigest(half[_CONTENT_START:]).encode() == half[_SUM_START:_SUM_END]:
+            return json.loads(half[_CONTENT_START:])
+    if not any(half.startswith(opening) for half, opening in zip(halves, _OPENINGS, strict=True)):
+        with suppress(ValueError):
+            return json.loads(data)  # as format 1 has it
+    raise DamagedResult(path)

@@ -1,0 +1,70 @@
+"""Takes damaged files out of the store, so that the jobs that made them are no longer done."""
+
+import os
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+from mindsieve.workspace.checksums import SUFFIX, DamagedResult, check
+from mindsieve.workspace.folder import RESULTS, Workspace
+from mindsieve.workspace.keys import key_of
+
+_REPORTS = "tmp/damaged"
+_READERS = 8  # threads, which mostly wait for the disk
+
+
+@contextmanager
+def reporting_damage(workspace: Workspace) -> Iterator[None]:
+    """Leaves word for the run, which can be on another host. Other tasks may still be using the file."""
+    try:
+        yield
+    except DamagedResult as damage:
+        report_damage(workspace, [damage.path])
+        raise
+
+
+def report_damage(workspace: Workspace, paths: Iterable[Path]) -> None:
+    for path in paths:
+        (folder := workspace.store / _REPORTS).mkdir(parents=True, exist_ok=True)
+        (folder / key_of(str(path))).write_bytes(bytes(path))
+
+
+def discard_reported(workspace: Workspace) -> list[Path]:
+    """Returns those that a run can now make again."""
+    reports = sorted((workspace.store / _REPORTS).glob("*"))
+    paths = [Path(os.fsdecode(report.read_bytes())) for report in reports]
+    for report in reports:
+        report.unlink()
+    return [path for path in paths if discard(workspace, path)]
+
+
+def discard(workspace: Workspace, path: Path) -> bool:
+    """False for a file that no job makes. Records are only set aside, as their raw file may be gone."""
+    place = path.relative_to(workspace.store).parts if path.is_relative_to(workspace.store) else ()
+    if len(place) < 3 or place[1] not in RESULTS or not path.exists():
+        return False
+    if place[0] == "ingest":
+        path.rename(path.with_name(f"{path.name}.damaged"))
+    else:
+        path.unlink()
+    return True
+
+
+def find_damaged(paths: Iterable[Path]) -> list[Path]:
+    with ThreadPoolExecutor(_READERS) as threads:
+        return [path for path in threads.map(_if_damaged, paths) if path]
+
+
+def stored_files(workspace: Workspace) -> list[Path]:
+    """Those that have checksums."""
+    sums = (path for kind in RESULTS for path in workspace.store.glob(f"*/{kind}/**/*{SUFFIX}"))
+    return sorted(filter(Path.exists, (path.with_suffix("") for path in sums)))
+
+
+def _if_damaged(path: Path) -> Path | None:
+    try:
+        check(path)
+    except DamagedResult:
+        return path
+    return None

@@ -1,0 +1,52 @@
+"""What a run has changed and not yet published. The workspace's own ledger takes it over only with the version.
+
+So a run that is refused, cancelled or killed changes nothing, and `resume` still finds all that it needs.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.ledger import InputFile, Ledger
+
+PENDING = "pending.json"
+
+
+@dataclass
+class Pending:
+    ledger: Ledger
+    earlier_pins: dict[str, Any]  # a model that was trained on input which stays out must not stay pinned
+    delivery: int | None = None  # the number of the inbox's delivery that it adds
+
+    @classmethod
+    def load(cls, workspace: Workspace) -> "Pending | None":
+        stored = workspace.read_json(PENDING)
+        return stored and cls(**stored | {"ledger": Ledger.from_json(stored["ledger"])})
+
+    def save(self, workspace: Workspace) -> None:
+        workspace.write_json(PENDING, self)
+
+    def files_beyond(self, published: Ledger) -> list[InputFile]:
+        settled = {(file.path, file.edition) for file in published.files()}
+        return [file for file in self.ledger.files() if (file.path, file.edition) not in settled]
+
+
+def commit(workspace: Workspace, ledger: Ledger) -> None:
+    ledger.save(workspace)
+    (workspace.store / PENDING).unlink(missing_ok=True)
+
+
+def forget(workspace: Workspace, target: str) -> list[InputFile]:
+    """Takes it out of the workspace's ledger, and out of an unfinished run's."""
+    ledger, pending = Ledger.load(workspace), Pending.load(workspace)
+    if pending is None or not pending.ledger.named(target):
+        files = ledger.forget(target)
+    else:
+        files = pending.ledger.forget(target)
+        if ledger.named(target):
+            ledger.forget(target)
+        known = {file.path for file in ledger.files()}
+        ledger.forgotten |= {file.path: file for file in files if file.path not in known}
+        pending.save(workspace)
+    ledger.save(workspace)
+    return files

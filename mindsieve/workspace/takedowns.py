@@ -1,0 +1,47 @@
+"""The takedowns of a workspace. They are no part of the recipe or the ledger, so no run can switch one off."""
+
+from dataclasses import dataclass, field
+
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.keys import key_of
+
+TAKEDOWNS = "takedowns"  # a folder in the store
+REMOVED = "removed"  # the rule, which counts as one of `ingest`, so that no later layer or sample has the text
+REASON = f"ingest.{REMOVED}"
+ERASED = "erased by a takedown"
+_LIST = f"{TAKEDOWNS}/list.json"
+
+
+@dataclass
+class Takedown:
+    number: int
+    ids: list[str]
+    hosts: list[str]
+    urls: list[str]
+    erase: bool
+    last_version: int  # that was published before it
+    # A file's name, and the first crawl drop that it holds for: a host's later pages do not change earlier results.
+    fingerprints: dict[str, int] = field(default_factory=dict)
+    erased_in: list[int] = field(default_factory=list)  # crawl drops
+
+    def fingerprints_for(self, crawl_drop: int) -> list[str]:
+        return [name for name, first in self.fingerprints.items() if first <= crawl_drop]
+
+
+@dataclass
+class Takedowns:
+    entries: list[Takedown] = field(default_factory=list)
+    last_number: int = 0
+    must_sweep: bool = False  # results that are no longer used may hold erased text
+
+    @classmethod
+    def load(cls, workspace: Workspace) -> "Takedowns":
+        stored = workspace.read_json(_LIST) or {}
+        return cls(**stored | {"entries": [Takedown(**each) for each in stored.get("entries", [])]})
+
+    def save(self, workspace: Workspace) -> None:
+        workspace.write_json(_LIST, self)
+
+    def key(self, crawl_drop: int) -> str:
+        """Of all that decides what goes from that crawl drop."""
+        return key_of([(each.number, each.fingerprints_for(crawl_drop)) for each in self.entries])
