@@ -13,8 +13,8 @@ class DedupSettings(Section):
     )
     source_priority: list[str] = setting(
         [],
-        "The sources whose copy stays, best first. Earlier crawl drops win regardless. If only one of `exact` and "
-        "`near` has a list, both follow it.",
+        "The sources whose copy stays, best first, as names or patterns. Earlier crawl drops win regardless. If only "
+        "one of `exact` and `near` has a list, both follow it.",
     )
 
     @field_validator("source_priority", mode="before")

@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from mindsieve.config.on_request import OnRequest
-from mindsieve.config.section import setting
+from mindsieve.config.section import Entry, setting
 
 OTHERS = "*"  # all groups that the shares do not name
 ROUNDING = 0.002  # so that three shares of 0.333 are the whole
@@ -18,7 +18,7 @@ class MixSettings(OnRequest):
     shares: dict[str, Annotated[float, Field(ge=0, le=1)]] = setting(
         {},
         "Each group's share of the training tokens, such as `{zh: 0.6, en: 0.4}`. "
-        "What they leave of 1 goes to all other groups together.",
+        "What they leave of 1 goes to all other groups together. The sources that a pattern matches are one group.",
     )
     budget: int | None = setting(None, "The most training tokens, over all crawl drops.", ge=1)
     max_copies: int = setting(
@@ -58,6 +58,9 @@ class MixSettings(OnRequest):
         if OTHERS in self.shares and total < 1 - ROUNDING:
             raise ValueError(f"the shares add up to {total:g}; with {OTHERS} among them, they must add up to 1")
         return self
+
+    def entries(self) -> list[Entry]:
+        return [Entry("shares", {self.by: [name]}, share) for name, share in self.shares.items() if name != OTHERS]
 
     @property
     def holds_out(self) -> bool:

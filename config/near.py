@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from mindsieve.config.dedup import DedupSettings
-from mindsieve.config.section import measuring, setting
+from mindsieve.config.section import Entry, measuring, setting
 
 _LONGEST_NGRAM = 50
 
@@ -29,6 +29,10 @@ class NearSettings(DedupSettings):
     ngram_by_language: dict[str, Annotated[int, Field(ge=1, le=_LONGEST_NGRAM)]] = measuring(
         {}, "Other n-gram sizes for some languages, as in `{zh: 8, en: 4}`. It needs the `language` layer."
     )
+
+    def entries(self) -> list[Entry]:
+        sizes = [Entry("ngram_by_language", {"lang": [code]}, size) for code, size in self.ngram_by_language.items()]
+        return [*super().entries(), *sizes]
 
     @field_validator("bands")
     @classmethod

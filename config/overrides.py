@@ -1,22 +1,34 @@
-"""Thresholds that differ by language, domain or source."""
+"""Thresholds that differ by language, domain, source or kind of input."""
 
 import difflib
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self, get_args
 
 from pydantic import TypeAdapter, ValidationError, field_validator, model_validator
 
-from mindsieve.config.section import Section, setting
+from mindsieve.config.section import Entry, Section, setting
 
 GROUPS = ("lang", "domain", "source")
+SELECTORS = (*GROUPS, "input")  # what an override can choose documents by
+INPUTS = ("page", "pdf", "code", "text", "web")  # a record is one of the first four; `web` is a page, or has a URL
 
 
 class Grouped(Section):
     overrides: list[dict[str, Any]] = setting(
         [],
         "Other thresholds for some documents, as in `[{lang: zh, domain: [law, classical], SETTING: VALUE}]`. An entry "
-        "names any of `lang`, `domain` and `source`. Later entries win, and `enabled: false` exempts the documents.",
+        "names any of `lang`, `domain`, `source` (a name, or a pattern such as `week*`) and `input` (`page`, `pdf`, "
+        "`code`, `text` or `web`). Later entries win, and `enabled: false` exempts the documents.",
     )
+
+    def entries(self) -> list[Entry]:
+        own = [Entry("overrides", selectors_of(entry), _changes(entry)) for entry in self.overrides]
+        return [*own, *super().entries()]
+
+    def is_set(self, name: str) -> bool:
+        """Whether any document can have a value for the threshold."""
+        return getattr(self, name) is not None or any(entry.get(name) is not None for entry in self.overrides)
 
     @classmethod
     def threshold_names(cls) -> list[str]:
@@ -33,20 +45,25 @@ class Grouped(Section):
         entries = [entries] if isinstance(entries, dict) else entries
         if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
             return entries
-        readers = dict.fromkeys(GROUPS, _labels) | {"enabled": _switch}
+        readers = dict.fromkeys(SELECTORS, _labels) | {"enabled": _switch}
         return [entry | {key: read(entry[key]) for key, read in readers.items() if key in entry} for entry in entries]
 
     @model_validator(mode="after")
     def _overrides_hold_thresholds(self) -> Self:
-        known = [*GROUPS, "enabled", *self.threshold_names()]
+        known = [*SELECTORS, "enabled", *self.threshold_names()]
         for number, entry in enumerate(self.overrides, 1):
-            changes = {name: value for name, value in entry.items() if name not in GROUPS}
+            changes = _changes(entry)
             for name in changes.keys() - known:
                 close = difflib.get_close_matches(name, known, 1) if name not in type(self).model_fields else []
                 hint = f"; did you mean {close[0]}?" if close else ""
                 raise ValueError(f"entry {number} of overrides: {name} is no threshold that can differ by group{hint}")
-            if not changes or len(changes) == len(entry) or not all(entry.get(group, True) for group in GROUPS):
-                raise ValueError(f"entry {number} of overrides needs a lang, domain or source, and a threshold")
+            if not changes or len(changes) == len(entry) or not all(selectors_of(entry).values()):
+                raise ValueError(
+                    f"entry {number} of overrides needs a lang, domain or source, or an input, and a threshold"
+                )
+            for kind in entry.get("input", ()):
+                if kind not in INPUTS:
+                    raise ValueError(f"entry {number} of overrides: input is one of {', '.join(INPUTS)}, not {kind}")
             try:
                 type(self).model_validate(self.model_dump(exclude={"overrides"}) | changes)
             except ValidationError as error:
@@ -57,6 +74,14 @@ class Grouped(Section):
 
 
 _NUMBERS = {int, float, type(None)}
+
+
+def selectors_of(override: Mapping[str, Any]) -> dict[str, list[str]]:
+    return {name: override[name] for name in SELECTORS if name in override}
+
+
+def _changes(override: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in override.items() if name not in SELECTORS}
 
 
 def _labels(given: Any) -> list[str]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from mindsieve.config.overrides import GROUPS, Grouped
 from mindsieve.config.section import measuring, setting
+from mindsieve.config.sources import pattern_mark
 
 LINE_REMOVAL = "c4_min_line_words"
 
@@ -53,8 +54,7 @@ class PublishedRules(Grouped):
 
     def published_limits(self) -> list[str]:
         """Those that some document can have a value for."""
-        names = PublishedRules.threshold_names()
-        return [name for name in names if any(each.get(name) is not None for each in (dict(self), *self.overrides))]
+        return list(filter(self.is_set, PublishedRules.threshold_names()))
 
     def line_overrides(self) -> list[dict[str, Any]]:
         """Those that bear on whose lines are removed."""
@@ -68,6 +68,9 @@ class PublishedRules(Grouped):
         if LINE_REMOVAL in limits:
             entries = [dict(self), *self.line_overrides()]
             settings[LINE_REMOVAL] = [
-                [each.get(name, "") for name in (*GROUPS, "enabled", LINE_REMOVAL)] for each in entries
+                [each.get(name, "") for name in (*GROUPS, "enabled", LINE_REMOVAL)]
+                + each.get("input", [])
+                + pattern_mark(each.get("source", ()))
+                for each in entries
             ]
         return settings | {"published": True}

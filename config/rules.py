@@ -9,7 +9,7 @@ from pydantic import field_validator, model_validator
 
 from mindsieve.config.overrides import Grouped
 from mindsieve.config.published_rules import PublishedRules
-from mindsieve.config.section import setting
+from mindsieve.config.section import Entry, setting
 
 _EXAMPLE = "{function: my_rules.py:shouting, max: 0.3}"
 
@@ -138,6 +138,15 @@ class RulesSettings(PublishedRules):
     block_words_files: list[str] = setting([], "Files of more such words.")
     max_blocked_words: int | None = _size(0, "The most matches of blocked words that a document may have.")
     custom: list[CustomRule] = setting([], f"Your own rules, each as in `{_EXAMPLE}`.")
+
+    def entries(self) -> list[Entry]:
+        custom = [
+            Entry("custom", entry.selectors, {rule.label: entry.value})
+            for rule in self.custom
+            if rule.enabled
+            for entry in rule.entries()
+        ]
+        return [*super().entries(), *custom]
 
     @field_validator("block_hosts", "block_hosts_files", "block_words", "block_words_files", "custom", mode="before")
     @classmethod

@@ -1,10 +1,13 @@
 """What all sections of a recipe have in common."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from mindsieve.config.sources import pattern_mark
+
 Device = Literal["cpu", "ascend"]
+_SOURCE_LISTS = ("sources", "source_priority", "repair_sources")
 
 
 def _as_names(names: Any) -> Any:
@@ -30,6 +33,14 @@ def placement(default: Any, description: str, **bounds: Any) -> Any:
     return Field(default, description=description, json_schema_extra={"role": "placement"}, **bounds)
 
 
+class Entry(NamedTuple):
+    """A part of a setting that is for some documents only."""
+
+    setting: str  # its name in the section
+    selectors: dict[str, list[str]]  # by `lang`, `domain`, `source` or `input`; a document must match all
+    value: Any = None  # what those documents get
+
+
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
@@ -40,11 +51,21 @@ class Section(Strict):
     enabled: bool = setting(True, "Whether the layer runs.", strict=False)
 
     def measuring_settings(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", include=self._with_role("measuring"))
+        names = self._with_role("measuring")
+        sources = [source for name in names.intersection(_SOURCE_LISTS) for source in getattr(self, name) or ()]
+        return self.model_dump(mode="json", include=names) | dict.fromkeys(pattern_mark(sources), True)
 
     def deciding_settings(self) -> dict[str, Any]:
         """All that can change a result."""
         return self.model_dump(mode="json", exclude=self._with_role("placement"))
+
+    def entries(self) -> list[Entry]:
+        lists = {name: getattr(self, name, None) or () for name in _SOURCE_LISTS}
+        return [Entry(name, {"source": [source]}) for name, sources in lists.items() for source in sources]
+
+    def pattern_mark(self) -> list[str]:
+        """Part of every key that holds the deciding settings."""
+        return pattern_mark(source for entry in self.entries() for source in entry.selectors.get("source", ()))
 
     def _with_role(self, role: str) -> set[str]:
         return {name for name, field in type(self).model_fields.items() if field.json_schema_extra == {"role": role}}

@@ -13,7 +13,7 @@ class SemanticSettings(OnRequest, OnCards):
 
     sources: Sources = setting(
         None,
-        "The sources whose documents are compared. Unset, `enabled: true` compares those of all sources.",
+        "The sources whose documents are compared, as names or patterns. Unset, `enabled: true` compares all.",
         min_length=1,
     )
     model: str = setting(  # its content is in the key, and its name is not

@@ -1,16 +1,21 @@
-"""Each document's language, domain and source, and the thresholds that a recipe gives it by them."""
+"""Each document's language, domain, source and kind of input, and the thresholds that a recipe gives it by them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.config.overrides import GROUPS, Grouped
+from mindsieve.config.language import LanguageSettings
+from mindsieve.config.overrides import GROUPS, Grouped, selectors_of
 from mindsieve.config.recipe import Recipe
+from mindsieve.config.sources import best_matches, is_pattern
 from mindsieve.documents import Documents
-from mindsieve.language.codes import checked_code, short_code
+from mindsieve.language.codes import UNKNOWN, checked_code, short_code
+
+is_set = Grouped.is_set
+_INPUT_COLUMNS = {"page": "is_page", "pdf": "pdf", "code": "is_code"}
 
 
 def labels(documents: Documents, group: str) -> pa.LargeStringArray:
@@ -19,9 +24,33 @@ def labels(documents: Documents, group: str) -> pa.LargeStringArray:
     return values.cast(pa.large_string()).fill_null("")
 
 
+def places(documents: Documents, group: str, names: Sequence[str]) -> pa.Int32Array:
+    """Where in `names` each document's label is, or null. A source can be named by a pattern."""
+    found = labels(documents, group)
+    if group != "source" or not any(map(is_pattern, names)):
+        return pc.index_in(found, pa.array(names, pa.large_string()))
+    sources = found.dictionary_encode()
+    return pa.array(best_matches(sources.dictionary.to_pylist(), names), pa.int32()).take(sources.indices)
+
+
 def among(documents: Documents, group: str, names: Collection[str]) -> np.ndarray:
-    """Which documents have one of these labels."""
-    return pc.is_in(labels(documents, group), pa.array(names, pa.large_string())).to_numpy(zero_copy_only=False)
+    """Which documents have one of these labels, or came as one of these kinds of `input`."""
+    if group == "input":
+        return np.any([_came_as(documents, kind) for kind in names], axis=0)
+    return places(documents, group, list(names)).is_valid().to_numpy(zero_copy_only=False)
+
+
+def selected(documents: Documents, selectors: Mapping[str, list[str]]) -> np.ndarray:
+    """Which documents match all of an entry's selectors."""
+    named = {group: list(map(short_code, names)) if group == "lang" else names for group, names in selectors.items()}
+    return np.all([among(documents, group, names) for group, names in named.items()], axis=0)
+
+
+def keeps_any(settings: LanguageSettings, languages: Collection[str]) -> bool:
+    """Whether more than strays with these labels pass `language`. Under a `min_share` of a half, any label can."""
+    if not settings.enabled or (settings.min_share or 1) < 0.5:
+        return True
+    return not {UNKNOWN, *map(short_code, settings.keep)}.isdisjoint(map(short_code, languages))
 
 
 def thresholds(settings: Grouped, name: str, documents: Documents) -> np.ndarray:
@@ -29,15 +58,10 @@ def thresholds(settings: Grouped, name: str, documents: Documents) -> np.ndarray
     values, exempt = np.full(len(documents), getattr(settings, name), float), np.zeros(len(documents), bool)
     for entry in settings.overrides:
         if name in entry:
-            values[_members(entry, documents)] = entry[name]
+            values[selected(documents, selectors_of(entry))] = entry[name]
         if "enabled" in entry:
-            exempt[_members(entry, documents)] = not entry["enabled"]
+            exempt[selected(documents, selectors_of(entry))] = not entry["enabled"]
     return np.where(exempt, np.nan, values)
-
-
-def is_set(settings: Grouped, name: str) -> bool:
-    """Whether any document can have a value for the setting."""
-    return getattr(settings, name) is not None or any(entry.get(name) is not None for entry in settings.overrides)
 
 
 def grouped_sections(recipe: Recipe) -> list[tuple[str, Grouped]]:
@@ -58,8 +82,13 @@ def group_keys(shard_measurements: Mapping[str, Any]) -> list[str]:
     return [found.key for found in shard_measurements.values() if set(GROUPS) & set(found.columns)]
 
 
-def _members(entry: Mapping[str, Any], documents: Documents) -> np.ndarray:
-    named = {group: entry[group] for group in GROUPS if group in entry}
-    if "lang" in named:
-        named["lang"] = list(map(short_code, named["lang"]))
-    return np.all([among(documents, group, names) for group, names in named.items()], axis=0)
+def _came_as(documents: Documents, kind: str) -> np.ndarray:
+    """From the columns of `ingest`, which no later layer changes, and which every key is derived from."""
+    if kind == "text":
+        return ~among(documents, "input", ["page", "pdf", "code"])
+    if kind == "web":
+        return _came_as(documents, "page") | ~among(documents, "url", [""])
+    if not documents.has(column := _INPUT_COLUMNS[kind]):
+        return np.zeros(len(documents), bool)
+    values = documents.column(column)
+    return (values.is_valid() if kind == "pdf" else values.fill_null(False)).to_numpy(zero_copy_only=False)

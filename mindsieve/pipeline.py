@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mindsieve.clean.layer import Clean
 from mindsieve.config.errors import WrongCall
+from mindsieve.config.idle import idle_message
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import OnCards
 from mindsieve.dedup.layer import Dedup
@@ -61,8 +62,6 @@ class Pipeline:
         cleaners = [layer(on[layer.name]) for layer in CLEANERS if layer.name in on]
         filters = [layer(on[layer.name]) for layer in FILTERS if layer.name in on]
         dedup = [layer(on[layer.name]) for layer in DEDUP if layer.name in on]
-        if recipe.ppl.enabled:
-            reference_models(recipe.ppl.ngram)
         kept = next((layer.keep for layer in filters if isinstance(layer, Language)), None)
         check_languages(recipe.mix, kept)
         recipe.alarms.check_expected(recipe.layers())
@@ -72,6 +71,12 @@ class Pipeline:
             settle(trained_json(recipe.export, []).encode() if tokenizer is None else tokenizer, recipe.export)
         check_band(recipe.ppl, has_quality="quality" in on)
         languages = sorted(set(kept or [ANY_LANGUAGE]))
+        reference = reference_models(recipe.ppl.ngram) if recipe.ppl.enabled else {}
+        if reference and reference.keys().isdisjoint(languages):
+            raise WrongCall(
+                f"ppl.ngram would do nothing: it has models for {', '.join(reference)}, and the run needs them for "
+                f"{', '.join(languages)}. Train it with this recipe's language settings, or --set ppl.ngram=null."
+            )
         neural = neural_models(recipe.ppl, languages)
         pipeline = cls(recipe, cleaners, filters, dedup, tokenizer, languages, neural, *_requested(recipe))
         for layer in pipeline._with_models():
@@ -100,7 +105,9 @@ class Pipeline:
         layers = [(layer.name, layer.version, layer.models(), layer.ruling()) for layer in self.layers]
         settings = {name: each for name, each in settings.items() if name not in ("ingest", "mix", "export")}
         neural = [(NeuralPpl.version, language, model.digest) for language, model in self.neural.items()]
-        return key_of(settings, layers, templates.VERSION, passages.VERSION, Ppl.version, trimming.VERSION, neural)
+        versions = templates.VERSION, passages.VERSION, Ppl.version, trimming.VERSION
+        marks = [mark for name in settings for mark in self.recipe.layers()[name].pattern_mark()]
+        return key_of(settings, layers, *versions, neural, *marks)
 
     def pools(self) -> dict[str | None, bool]:
         """The work pools that run its models, and whether each needs cards. None is the run's own workers."""
@@ -126,6 +133,7 @@ def _requested(recipe: Recipe) -> tuple["Quality | None", "Decontaminate | None"
         from mindsieve.quality.layer import Quality
 
         quality = Quality(recipe.quality)
+        _check_kind_of_model(quality)
     if recipe.decontaminate.enabled:
         from mindsieve.decontaminate.layer import Decontaminate
 
@@ -135,3 +143,15 @@ def _requested(recipe: Recipe) -> tuple["Quality | None", "Decontaminate | None"
 
         semantic = Semantic(recipe.semantic)
     return quality, decontaminate, semantic
+
+
+def _check_kind_of_model(quality: "Quality") -> None:
+    """Some settings are for one kind of model, and only its files say which kind it is."""
+    from mindsieve.quality.trained import Trained
+
+    is_trained, settings = isinstance(quality.scorer, Trained), quality.settings
+    kind = "from `mindsieve train quality`" if is_trained else "a fastText classifier of your own"
+    for name in ("good_label", "space_hanzi") if is_trained else ("student",):
+        if getattr(settings, name):
+            key = f"quality.{name}"
+            raise WrongCall(idle_message(key, f"quality.model is {kind}", "Name a model of the other kind"))

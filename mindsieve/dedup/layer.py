@@ -13,7 +13,7 @@ import xxhash
 from mindsieve.config.dedup import DedupSettings
 from mindsieve.dedup.survivors import Likeness
 from mindsieve.documents import Documents
-from mindsieve.groups import labels
+from mindsieve.groups import labels, places
 from mindsieve.layer import Hit, Layer
 from mindsieve.workspace.mapped import map_array
 from mindsieve.workspace.shard import ROW_BITS
@@ -113,5 +113,4 @@ def source_ranks(documents: Documents, priority: Sequence[str]) -> np.ndarray:
     """Each document's place in `priority`. Other sources come last."""
     if not priority:
         return np.zeros(len(documents), np.int32)
-    places = pc.index_in(labels(documents, "source"), pa.array(priority, pa.large_string()))
-    return places.fill_null(len(priority)).to_numpy()
+    return places(documents, "source", priority).fill_null(len(priority)).to_numpy()

@@ -12,6 +12,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.language import Domains, LanguageSettings
 from mindsieve.config.loading import parse_yaml
 from mindsieve.documents import Documents
+from mindsieve.groups import places
 from mindsieve.ingest.encoding import decode_text
 from mindsieve.templates.sites import sites_of
 
@@ -58,7 +59,8 @@ def mapped_domains(mapping: Domains, documents: Documents) -> pa.Array:
         if mapping["host"]:
             found.append(by_host(sites_of(urls), mapping["host"]))
     if mapping["source"]:
-        found.append(_look_up(documents.column("source"), mapping["source"]))
+        domains = pa.array(mapping["source"].values(), pa.large_string())
+        found.append(domains.take(places(documents, "source", list(mapping["source"]))))
     return pc.coalesce(*found)
 
 

@@ -14,7 +14,7 @@ from mindsieve.config.section import Device
 from mindsieve.config.semantic import SemanticSettings
 from mindsieve.crashes import excuse_documents
 from mindsieve.documents import Documents
-from mindsieve.groups import labels
+from mindsieve.groups import among
 from mindsieve.hub import fetch_folder, model_files
 from mindsieve.layer import Columns, Layer
 from mindsieve.neural.bert_files import NEEDED, OPTIONAL, check_model
@@ -129,7 +129,7 @@ class Semantic(Layer[SemanticSettings]):
         chosen = (sizes >= settings.min_bytes) & (sizes <= settings.max_bytes)
         if settings.sources is None:
             return chosen
-        return chosen & np.asarray(pc.is_in(labels(documents, "source"), pa.array(settings.sources, pa.large_string())))
+        return chosen & among(documents, "source", settings.sources)
 
 
 @lru_cache(maxsize=1)

@@ -92,7 +92,7 @@ def _key(layer: Semantic, shards: Sequence[Shard]) -> str:
     """Of the compared documents, their vectors and their languages."""
     choice = layer.settings.model_dump(include={"sources", "min_bytes", "max_bytes", "chunk_bytes", "translations"})
     columns = [(shard.measurements[layer.name].key, group_keys(shard.measurements)) for shard in shards]
-    return key_of(choice, columns, [(shard.number, shard.live_key) for shard in shards])
+    return key_of(choice, columns, [(shard.number, shard.live_key) for shard in shards], *layer.settings.pattern_mark())
 
 
 def _index(runner: Runner, layer: Semantic, shards: Sequence[Shard], step: str) -> tuple[list[Index], int]:

@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mindsieve.documents import Documents
 from mindsieve.tuning.fates import Fates
@@ -47,7 +48,14 @@ def _joined(workspace: Workspace, shards: Sequence[Shard], layer: str) -> Docume
             own = [each for each in shards[0].measurements[slot].columns if each != "text"]
             table, places = measured(slot, tuple(own) if slot == layer else (name,))
             return table[name].take(places).combine_chunks()
-        opened = [open_documents(workspace, shard, np.arange(shard.rows)) for shard in shards]
-        return pa.concat_arrays([each.column(name) for each in opened]) if opened[0].has(name) else None
+        opened = (open_documents(workspace, shard, np.arange(shard.rows)) for shard in shards)
+        columns = [_column(each, name) for each in opened if each.has(name)]
+        return pa.concat_arrays(columns) if columns else None
 
     return Documents(read, np.arange(starts[-1]))
+
+
+def _column(documents: Documents, name: str) -> pa.Array:
+    """A decision asks only whether a record is a PDF, and a batch's files would not fit in memory."""
+    values = documents.column(name)
+    return pc.if_else(values.is_valid(), b"", None) if name == "pdf" else values

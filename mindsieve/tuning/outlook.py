@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 
 from mindsieve.clean.outputs import mask_json
 from mindsieve.config.errors import WrongCall
+from mindsieve.config.idle import dotted_keys, refuse_idle
 from mindsieve.config.recipe import Recipe
+from mindsieve.idle import refuse_idle_on_data
 from mindsieve.reading.corpus import Corpus
 from mindsieve.tuning.changes import changes, check_tunable, with_settings
 from mindsieve.tuning.fates import KEPT, SHOWN, Fates, by_place
@@ -30,6 +32,9 @@ class Outlook:
         self.fates, stored = fates, fates.corpus.dataset.recipe
         self.old, self.new = with_settings(stored, {}), with_settings(stored, settings)
         check_tunable(self.old, self.new)
+        typed = dotted_keys(settings)
+        refuse_idle(self.new, typed, typed, self.old)
+        refuse_idle_on_data(fates.corpus.workspace, self.new, typed, fates.shards, typed, self.old)
         try:
             self.prediction = found = Prediction(fates, self.old, self.new)
         except KeyError as error:

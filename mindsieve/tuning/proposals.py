@@ -8,9 +8,9 @@ import numpy as np
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.loading import recipe_yaml
-from mindsieve.config.overrides import GROUPS, Grouped
+from mindsieve.config.overrides import SELECTORS, Grouped
 from mindsieve.config.recipe import Recipe
-from mindsieve.groups import labels
+from mindsieve.groups import keeps_any, labels
 from mindsieve.tuning.batches import crawl_drops
 from mindsieve.tuning.changes import changes, check_tunable, with_settings
 from mindsieve.tuning.fates import Fates
@@ -33,6 +33,8 @@ def propose(fates: Fates, settings: Mapping[str, Any], names: Sequence[str], tai
         section, values = recipe.layers().get(layer), _judged_values(fates, recipe, name)
         if not isinstance(section, Grouped) or not recipe.language.enabled:
             values = {"": np.concatenate([np.empty(0), *values.values()])}
+        else:
+            values = {lang: some for lang, some in values.items() if keeps_any(recipe.language, [lang])}
         limits = {lang: _limit(some, name, tail) for lang, some in values.items() if len(some) >= LEAST_DOCUMENTS}
         if "" in limits:
             settings[name] = limits[""]
@@ -102,7 +104,7 @@ def _limit(values: np.ndarray, name: str, tail: float) -> float:
 
 
 def _with_limits(overrides: list[dict[str, Any]], rule: str, limits: dict[str, float]) -> list[dict[str, Any]]:
-    """The recipe's entries for a domain or source still win. Those for just these languages give way."""
+    """The recipe's entries for a domain, source or input still win. Those for just these languages give way."""
     entries = [dict(entry) for entry in overrides]
     for entry in entries:
         if _is_for_languages(entry) and set(entry["lang"]) <= limits.keys():
@@ -112,8 +114,8 @@ def _with_limits(overrides: list[dict[str, Any]], rule: str, limits: dict[str, f
         if own is None:
             entries.insert(0, own := {"lang": [language]})
         own[rule] = limit
-    return [entry for entry in entries if entry.keys() - set(GROUPS)]
+    return [entry for entry in entries if entry.keys() - set(SELECTORS)]
 
 
 def _is_for_languages(entry: dict[str, Any]) -> bool:
-    return entry.keys() & set(GROUPS) == {"lang"}
+    return entry.keys() & set(SELECTORS) == {"lang"}

@@ -1,0 +1,112 @@
+"""Refuses a call that states a setting which the rest of the recipe leaves without any effect."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from mindsieve.config.errors import WrongCall
+from mindsieve.config.needs import LANGUAGE_LAYER, NEEDS, WITHOUT_THEIR_LAYER, Need
+from mindsieve.config.on_request import OnRequest
+from mindsieve.config.overrides import Grouped
+from mindsieve.config.recipe import Recipe
+from mindsieve.config.section import Section
+
+_WHOLE = 0.9  # a file that states this share of all settings is a printed recipe, perhaps of an earlier release
+
+
+def dotted_keys(written: Mapping[str, Any]) -> set[str]:
+    """The settings that a recipe file or `--set` states, as `rules.min_chars: 1` or as `rules: {min_chars: 1}`."""
+    keys, sections = set[str](), Recipe().sections()
+    for key, value in written.items():
+        keys |= {f"{key}.{name}" for name in value or ()} if key in sections else {str(key)}
+    return keys
+
+
+def settings_of(recipe: Recipe) -> dict[str, Any]:
+    """Every section's values, by dotted key."""
+    sections = recipe.sections().items()
+    return {f"{layer}.{name}": value for layer, section in sections for name, value in section.model_dump().items()}
+
+
+def idle_message(key: str, lack: str, remedy: str) -> str:
+    default = json.dumps(settings_of(Recipe())[key], separators=(",", ":"))
+    return f"{key} would do nothing: {lack}. {remedy}, or go back to {key}={default}."
+
+
+@dataclass(frozen=True)
+class Stated:
+    """The dotted keys that one call answers for."""
+
+    given: Collection[str]  # by `--set`, or in the user's own recipe file
+    typed: Collection[str]  # those by `--set`
+    changed: set[str]  # that differ from their defaults, whoever stated them
+    chosen: set[str]  # that it states, and that differ from their defaults; from a file, from the workspace's too
+    is_printed: bool  # the file spells out every setting, whether it is in use or not
+
+    @classmethod
+    def of(cls, recipe: Recipe, given: Collection[str], typed: Collection[str], before: Recipe | None) -> "Stated":
+        values, defaults, had = settings_of(recipe), settings_of(Recipe()), settings_of(before or Recipe())
+        changed = {key for key, default in defaults.items() if values[key] != default}
+        chosen = {key for key in changed if key in typed or (key in given and values[key] != had[key])}
+        return cls({*given, *typed}, typed, changed, chosen, len(given) >= _WHOLE * len(defaults))
+
+    def answers_for(self, key: str, need: Need) -> bool:
+        """A call may switch off what the workspace or its file has set up, and leave the details where they are."""
+        causes = need.causes.split()
+        if key in self.typed:
+            return key in self.changed
+        if need.is_binding:
+            return key in self.chosen or (key in self.changed and any(cause in self.given for cause in causes))
+        return key in self.chosen and not self.is_printed and not any(cause in self.typed for cause in causes)
+
+
+def refuse_idle(
+    recipe: Recipe, given: Collection[str], typed: Collection[str] = (), before: Recipe | None = None
+) -> None:
+    """`given` are the dotted keys that the call states, `typed` those from `--set`, and `before` is the workspace's."""
+    stated, problems = Stated.of(recipe, given, typed, before), dict[str, str]()
+    for layer, section in recipe.sections().items():
+        switch = f"{layer}.enabled"
+        if isinstance(section, OnRequest) and section.is_asked_in_vain and switch in stated.given:
+            problems[switch] = idle_message(switch, f"{layer} has nothing to work with", _request(layer, section))
+        # The call's own file says so, or the call switches off a layer that has its settings from elsewhere.
+        is_switched_off = not section.enabled and switch in stated.given and switch not in problems
+        for key, need in _needs(layer, section):
+            if is_switched_off and key not in typed and ({*typed} - {switch}).isdisjoint(need.causes.split()):
+                continue
+            if stated.answers_for(key, need) and not need.is_met(recipe):
+                problems.setdefault(key, idle_message(key, need.lack, need.remedy))
+    if problems:
+        raise WrongCall("\n".join(problems.values()))
+
+
+def _needs(layer: str, section: Section) -> Iterator[tuple[str, Need]]:
+    """Each of the section's settings with each thing that it needs, the most telling first."""
+    if not section.enabled:
+        yield from _needs_its_layer(layer, section)
+    for need in NEEDS:
+        for key in need.settings.split():
+            owner, _, name = key.partition(".")
+            if owner == layer:
+                yield key, need
+                if isinstance(section, Grouped) and any(entry.get(name) is not None for entry in section.overrides):
+                    yield f"{layer}.overrides", need._replace(lack=f"it sets {name}, and {need.lack}")
+    for entry in section.entries():
+        if "lang" in entry.selectors:
+            yield f"{layer}.{entry.setting}", LANGUAGE_LAYER
+
+
+def _needs_its_layer(layer: str, section: Section) -> Iterator[tuple[str, Need]]:
+    causes, remedy = [f"{layer}.enabled"], f"Set {layer}.enabled=true"
+    names = [name for name in type(section).model_fields if name != "enabled"]
+    if isinstance(section, OnRequest):
+        causes += [f"{layer}.{name}" for name in section.requests]
+        if not section.is_requested(dict(section)):  # such as a validation share of 0, which is how one says "none"
+            names, remedy = [name for name in names if name not in section.requests], _request(layer, section)
+    need = Need("", " ".join(causes), lambda _: False, f"{layer} is off", remedy)
+    return ((key, need) for name in names if (key := f"{layer}.{name}") not in WITHOUT_THEIR_LAYER)
+
+
+def _request(layer: str, section: OnRequest) -> str:
+    return "Set " + " or ".join(f"{layer}.{name}" for name in section.requests)
