@@ -70,10 +70,11 @@ def refuse_idle(
         switch = f"{layer}.enabled"
         if isinstance(section, OnRequest) and section.is_asked_in_vain and switch in stated.given:
             problems[switch] = idle_message(switch, f"{layer} has nothing to work with", _request(layer, section))
-        # The call's own file says so, or the call switches off a layer that has its settings from elsewhere.
-        is_switched_off = not section.enabled and switch in stated.given and switch not in problems
+        if not section.enabled and switch in typed:
+            continue  # the user said so
+        is_off_by_file = not section.enabled and switch in given
         for key, need in _needs(layer, section):
-            if is_switched_off and key not in typed and ({*typed} - {switch}).isdisjoint(need.causes.split()):
+            if is_off_by_file and {key, *need.causes.split()}.isdisjoint(typed):
                 continue
             if stated.answers_for(key, need) and not need.is_met(recipe):
                 problems.setdefault(key, idle_message(key, need.lack, need.remedy))

@@ -151,19 +151,18 @@ NEEDS = (
         "Set ppl.passage_quantile or ppl.passage_ppl",
     ),
     Need(
-        "ppl.window ppl.stride ppl.max_windows ppl.precision ppl.device ppl.sources ppl.doubtful",
+        "ppl.window ppl.stride ppl.max_windows ppl.precision",
         "ppl.model",
         lambda recipe: recipe.ppl.model,
         "there is no neural model",
         "Set ppl.model",
     ),
     Need(
-        "ppl.passage_ppl ppl.passage_quantile",
+        "ppl.device",
         "ppl.model",
         lambda recipe: recipe.ppl.model,
-        "only a neural model scores passages",
+        "the bigram model runs on a CPU only",
         "Set ppl.model",
-        is_binding=True,
     ),
     Need(
         "ppl.overrides",

@@ -129,7 +129,7 @@ def test_an_alarm_holds_back_publication_and_triggers_an_automation(server, cura
     automation = {"name": "page someone", "trigger": trigger, "actions": [{"type": "do-nothing"}]}
     httpx.post(f"{server}/automations/", json=automation).raise_for_status()
 
-    settings = on("rules") | {"alarms.min_documents": 10, "alarms.hold": ["drift"], "export.formats": ["jsonl"]}
+    settings = on("rules") | {"alarms.min_documents": 10, "alarms.hold": ["drift"]}
     assert curate(write_jsonl(tmp_path / "1.jsonl", good_records("a", 30)), out, "bare", settings)["alarms"] == []
     bad = [{"text": f"Short {number}.", "source": source} for number in range(20)] + ["Another source."]
     with pytest.raises(mindsieve.HeldBack, match=r"stays at version 1(?s:.*)--accept-alarms"):
@@ -169,7 +169,7 @@ def test_a_rule_that_leaves_only_dull_text_holds_until_its_crawl_drop_is_forgott
     chance, out = random.Random(0), tmp_path / "out"
     dull = [" ".join(chance.choices(["buy", "now", "cheap", "deal"], k=300)) for _ in range(20)]
     varied = [" ".join(random_words(chance, 40)) for _ in range(200)]
-    settings = {"alarms.min_documents": 10, "alarms.hold": "entropy", "export.formats": ["jsonl"]}
+    settings = {"alarms.min_documents": 10, "alarms.hold": "entropy"}
     settings |= {"rules.enabled": True, "rules.min_chars": 1000, "export.copy_to": str(tmp_path / "copy")}
     settings["rules.overrides"] = [{"source": "dull", "enabled": False}]
     assert curate(write_jsonl(tmp_path / "dull.jsonl", dull), out, "bare", settings)["alarms"] == []

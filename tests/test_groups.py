@@ -3,6 +3,7 @@ import pytest
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.loading import load_recipe
+from mindsieve.dedup.layer import source_ranks
 from mindsieve.documents import Documents
 from mindsieve.groups import thresholds
 from mindsieve.neural.buckets import bucketed
@@ -31,6 +32,38 @@ def test_later_overrides_win_and_can_exempt():
 
 
 @pytest.mark.parametrize(
+    ("selectors", "chosen"),
+    [
+        ({"source": "week*"}, "ab"),
+        ({"source": ["week?", "Books"]}, "a"),
+        ({"source": "news[2]"}, "cd"),
+        ({"source": "[z-a"}, ""),
+        ({"input": "page"}, "a"),
+        ({"input": ["pdf", "code"]}, "cd"),
+        ({"input": "text"}, "be"),
+        ({"input": "web"}, "abc"),
+        ({"input": "text", "source": "week*"}, "b"),
+    ],
+)
+def test_an_override_matches_patterns_and_kinds_of_input(selectors, chosen):
+    documents = Documents.of(
+        list("abcde"),
+        source=["week1", "week10", "news[2]", "news2", "books"],
+        url=[None, "https://a.org/", "https://a.org/c.pdf", None, ""],
+        is_page=[True, False, False, False, False],
+        pdf=[None, None, b"%PDF", None, None],
+        is_code=[False, False, False, True, False],
+    )
+    settings = load_recipe(overrides={"rules.overrides": [{**selectors, "min_chars": 9}]}).rules
+    assert "".join(documents.values("text")[thresholds(settings, "min_chars", documents) == 9]) == chosen
+
+
+def test_a_source_ranks_by_its_own_name_or_else_by_the_longest_pattern():
+    documents = Documents.of([""] * 4, source=["week1", "week2", "wiki", "books"])
+    assert source_ranks(documents, ["w*", "week*", "week2"]).tolist() == [1, 2, 0, 3]
+
+
+@pytest.mark.parametrize(
     ("entry", "message"),
     [
         ({"lang": "zh", "quantil": 0.5}, "did you mean quantile"),
@@ -40,6 +73,7 @@ def test_later_overrides_win_and_can_exempt():
         ({"lang": "zh", "enabled": "never"}, "enabled: .*boolean"),
         ({"lang": "zh-CN", "quantile": 0.5}, "ppl.overrides: lang: 'zh-CN' is not a language code"),
         ({"lang": "lzh", "quantile": 0.5}, "not told apart"),
+        ({"input": "html", "quantile": 0.5}, "input is one of page, pdf, code, text, web, not html"),
         ({"quantile": 0.5}, "needs a lang, domain or source"),
         ({"lang": None, "quantile": 0.5}, "needs a lang, domain or source"),
     ],

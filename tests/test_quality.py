@@ -9,6 +9,7 @@ import pytest
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.loading import load_recipe
 from mindsieve.documents import Documents
+from mindsieve.pipeline import Pipeline
 from mindsieve.quality.layer import Quality
 from mindsieve.quality.windows import spread
 from tests.inputs import good_records, named, write_jsonl
@@ -49,6 +50,11 @@ def test_the_layer_is_on_once_it_has_a_model(model):
     assert layer_of(model).settings.enabled and not layer_of(model, enabled=False).settings.enabled
     with pytest.raises(WrongCall, match=r"quality\.model is not set"):
         Quality(load_recipe("bare", on("quality")).quality)
+
+
+def test_a_classifier_of_ones_own_has_no_student(model):
+    with pytest.raises(WrongCall, match=r"quality\.student would do nothing"):
+        Pipeline.build(load_recipe("bare", {"quality.model": str(model), "quality.student": True}))
 
 
 def test_the_score_is_the_good_labels_probability(model):

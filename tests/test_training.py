@@ -49,6 +49,9 @@ def test_a_reference_ngram_model_scores_a_corpus_too_small_for_its_own(reference
     assert any("no model for zh" in note for note in stats["notes"])
     assert report["hash"]["en"] in json.dumps(manifest(tmp_path / "out"))
 
+    with pytest.raises(mindsieve.WrongCall, match=r"ppl\.ngram would do nothing"):
+        curate(path, tmp_path / "out", "bare", settings | {"language.keep": ["zh"]})
+
     (tmp_path / "ngram/ngram-en.bin").write_bytes(b"cut")
     with pytest.raises(mindsieve.WrongCall, match=r"ngram-en\.bin is missing or damaged"):
         curate(path, tmp_path / "out", "bare", settings)
