@@ -26,7 +26,8 @@ _DERIVED = "derived.parquet"
 
 def sieve_job(layer: Layer[Any], shard: Shard, step: str = "") -> Job:
     columns = {name: found.key for name, found in _with_measurement(layer, shard, []).measurements.items()}
-    key = key_of(layer.name, columns, layer.settings.deciding_settings(), layer.ruling(), shard.live_key)
+    deciding, mark = layer.settings.deciding_settings(), layer.settings.pattern_mark()
+    key = key_of(layer.name, columns, deciding, layer.ruling(), shard.live_key, *mark)
     return Job(layer.name, step or layer.step, shard.name, key, partial(_sieve, layer, shard), layer.on_card)
 
 

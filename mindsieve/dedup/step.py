@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from mindsieve.config.sources import pattern_mark
 from mindsieve.dedup.collisions import Buckets, Candidates, by_shard, collide, link, load, save
 from mindsieve.dedup.history import History
 from mindsieve.dedup.layer import Dedup
@@ -66,7 +67,7 @@ class _GlobalStep:
     def _partition_jobs(self, step: str, work: Callable[..., Receipt], parts: list[KeyRange]) -> list[Job]:
         name, folders = self.layer.name, self.history.folders
         inputs = key_of(step, [(each.number, each.sorted_keys[name], each.live_key) for each in self.shards])
-        inputs = key_of(inputs, folders(name), self.priority)
+        inputs = key_of(inputs, folders(name), self.priority, *pattern_mark(self.priority))
         return [
             self._job(
                 step, f"partition-{at}", (inputs, part.first, part.last), partial(work, folders(name, part), part)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
@@ -66,8 +65,7 @@ class PdfPass(Layer[ExtractSettings]):
         return text, "empty" if status == "ok" and not text.strip() else status
 
     def _listed(self, documents: Documents) -> np.ndarray:
-        sources = pa.array(self.settings.repair_sources, pa.large_string())
-        return pc.is_in(documents.column("source"), sources).to_numpy(zero_copy_only=False)
+        return among(documents, "source", self.settings.repair_sources)
 
     def _asked_for(self, documents: Documents) -> np.ndarray:
         return self._listed(documents) | (self.settings.repair == "all")

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.language import LanguageSettings
+from mindsieve.config.sources import pattern_mark
 from mindsieve.documents import Documents
 from mindsieve.language.codes import CHINESE_VARIETIES, KNOWN, RELIABLE, UNKNOWN, short_code
 from mindsieve.language.mapping import mapped_domains, read_mapping
@@ -83,7 +84,8 @@ class Language(Layer[LanguageSettings]):
         return {**language_values(documents, self.model, is_code, has_blocks), "domain_label": domains}
 
     def ruling(self) -> object:
-        return self.mapping
+        mark = pattern_mark(self.mapping["source"])
+        return [self.mapping, mark] if mark else self.mapping
 
     def derive(self, documents: Documents) -> pa.Table:
         given = mapped_domains(self.mapping, documents)

@@ -13,7 +13,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.mix import OTHERS, ROUNDING, MixSettings
 from mindsieve.documents import Documents
 from mindsieve.export.layer import Export
-from mindsieve.groups import labels
+from mindsieve.groups import labels, places
 from mindsieve.language.codes import CHINESE_VARIETIES, UNKNOWN, short_code
 from mindsieve.layer import Hit
 from mindsieve.mix.layer import lots_of, references_of, sizes_of
@@ -106,12 +106,11 @@ def write_plan(
 
 def _groups(documents: Documents, settings: MixSettings, names: list[str], others: Counter[str]) -> np.ndarray:
     """Each document's place in `names`, or one past the last. Counts the other labels into `others`."""
-    found = labels(documents, settings.by)
-    places = pc.index_in(found, pa.array(names, found.type))
-    counts = pc.value_counts(found.filter(places.is_null()))
+    found, own = labels(documents, settings.by), places(documents, settings.by, names)
+    counts = pc.value_counts(found.filter(own.is_null()))
     commonest = counts.take(pc.array_sort_indices(counts.field("counts"), "descending")[:_MOST_NAMES])
     others.update({each["values"]: each["counts"] for each in commonest.to_pylist() if each["values"]})
-    return places.fill_null(len(names)).to_numpy()
+    return own.fill_null(len(names)).to_numpy()
 
 
 def write_fates(shard: Shard, plan: str, export: Export | None, workspace: Workspace, folder: Path) -> Receipt:

@@ -47,7 +47,7 @@ def mix(
     else:
         cleared = [(crawl_drop, HeldOut([])) for crawl_drop in crawl_drops]
     nothing = [0] * len(targets(settings))
-    tally, key = Tally(nothing, nothing, []), key_of(VERSION, settings.deciding_settings())
+    tally, key = Tally(nothing, nothing, []), key_of(VERSION, settings.deciding_settings(), *settings.pattern_mark())
     parted: list[Parted] = []
     for pool in [cleared] if together and cleared else [[each] for each in cleared]:
         members = [crawl_drop for crawl_drop, _ in pool]

@@ -38,7 +38,7 @@ def remove_passages(
     repeats = Repeats(LAYER, partial(_keys, settings.min_words), _find_holders, partial(_rewrite, settings))
     keys = [key_of(VERSION, settings.min_words, shard.number, shard.text_key, shard.live_key) for shard in shards]
     groups = [group_keys(shard.measurements) for shard in shards] if settings.overrides else None
-    return repeats.remove(runner, shards, keys, [settings.model_dump(), groups], history)
+    return repeats.remove(runner, shards, keys, [settings.model_dump(), groups, *settings.pattern_mark()], history)
 
 
 def _keys(min_words: int, shard: Shard, workspace: Workspace, folder: Path) -> Receipt:

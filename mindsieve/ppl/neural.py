@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.config.overrides import GROUPS
+from mindsieve.config.overrides import SELECTORS
 from mindsieve.config.ppl import PplSettings
 from mindsieve.crashes import excuse_documents
 from mindsieve.cuts import Cut
 from mindsieve.documents import Documents
-from mindsieve.groups import is_set, labels, thresholds
+from mindsieve.groups import among, is_set, thresholds
 from mindsieve.layer import Columns, Layer
 from mindsieve.neural.tokenizing import ModelTokenizer
 from mindsieve.ppl.checkpoints import files_of, load_scorer, load_tokenizer
@@ -38,7 +38,7 @@ class NeuralPpl(Layer[PplSettings]):
     ) -> None:
         """`doubts` is the result of the job of `doubt`, if there is one."""
         # Without the cuts, its jobs stay done when those change, and no card is asked for.
-        kept = (*GROUPS, "doubtful")
+        kept = (*SELECTORS, "doubtful")
         overrides = [
             {key: each[key] for key in kept if key in each} for each in settings.overrides if "doubtful" in each
         ]
@@ -77,7 +77,7 @@ class NeuralPpl(Layer[PplSettings]):
             cleared = documents.values(NGRAM_COLUMN) <= self.doubt.limits(self.doubts, documents)
             chosen = np.where(np.isnan(thresholds(self.settings, "doubtful", documents)), chosen, ~cleared)
         if sources:
-            chosen |= np.asarray(pc.is_in(labels(documents, "source"), pa.array(sources, pa.large_string())))
+            chosen |= among(documents, "source", sources)
         return chosen & in_languages(documents, self.by_language)
 
     def measure(self, documents: Documents) -> Columns:

@@ -27,6 +27,7 @@ _TEXT = "text.parquet"
 
 def trim(runner: Runner, limits: Limits, shards: Sequence[Shard]) -> list[Shard]:
     ruling = [VERSION, limits.settings.deciding_settings(), [folder.name for folder in limits.quantiles.values()]]
+    ruling += limits.settings.pattern_mark()
     jobs = []
     for shard in shards:
         scores = [found.key for found in shard.measurements.values() if "ppl_windows" in found.columns]

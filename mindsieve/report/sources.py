@@ -1,4 +1,4 @@
-"""Tells of a `source` that an override names and no document has: misspelt, it would match nothing in silence."""
+"""Tells of a `source` that a recipe names and no document has, so that it does not match nothing in silence."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -6,49 +6,37 @@ from functools import partial
 from pathlib import Path
 
 from mindsieve.config.recipe import Recipe
-from mindsieve.groups import grouped_sections
+from mindsieve.entries import absent_labels, entries_of
 from mindsieve.runner import Runner
-from mindsieve.workspace.columns import read_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import Shard
 
 _SHARDS_A_JOB = 1000
-_MOST_COMPARED, _LONGEST_COMPARED = 1000, 200  # sources, and their characters
 _MOST_NOTES = 10
 
 
 def note_absent_sources(runner: Runner, recipe: Recipe, shards: Sequence[Shard]) -> None:
-    places = {
-        source: place
-        for place, section in grouped_sections(recipe)
-        for entry in section.overrides
-        for source in entry.get("source", ())
-    }
+    entries = [each for each in entries_of(recipe) if each.key != "mix.shares"]  # `mix` tells of its own
+    places = {source: key for key, entry in entries for source in entry.selectors.get("source", ())}
     if not places or not shards:
         return
     named, jobs = sorted(places), []
     for start in range(0, len(shards), _SHARDS_A_JOB):
-        files = [shard.records for shard in shards[start : start + _SHARDS_A_JOB]]
-        jobs.append(Job("report", "sources", shards[start].name, key_of(named, files), partial(_find, named, files)))
-    found = {source for receipt in runner.run(jobs) for source in receipt.facts["sources"]}
-    absent = [source for source in named if source not in found]
+        some = shards[start : start + _SHARDS_A_JOB]
+        key = key_of("absent", named, [shard.records for shard in some])
+        jobs.append(Job("report", "sources", some[0].name, key, partial(_find, named, some)))
+    facts = [receipt.facts for receipt in runner.run(jobs)]
+    absent = sorted(set(named).intersection(*(each["absent"] for each in facts)))
+    present = {source for each in facts for source in each["present"]}
     for source in absent[:_MOST_NOTES]:
-        hint = "".join(f" Did you mean {close!r}?" for close in get_close_matches(source, found, 1))
-        runner.note(f"{places[source]}.overrides names the source {source!r}, which no document has.{hint}")
+        hint = "".join(f" Did you mean {close!r}?" for close in get_close_matches(source, present, 1))
+        runner.note(f"{places[source]} names the source {source!r}, which no document has.{hint}")
     if more := absent[_MOST_NOTES:]:
-        runner.note(f"Overrides name {len(more):,} more sources that no document has.")
+        runner.note(f"The recipe names {len(more):,} more sources that no document has.")
 
 
-def _find(named: list[str], files: list[str], workspace: Workspace, folder: Path) -> Receipt:
-    """Those of the named sources that are there, and some others to suggest."""
-    missing, others = set(named), list[str]()
-    for file in files:
-        present = read_table(workspace.store / file, ["source"])["source"].fill_null("").unique().to_pylist()
-        missing.difference_update(present)
-        others = list(dict.fromkeys([*others, *(each for each in present if len(each) <= _LONGEST_COMPARED)]))
-        del others[_MOST_COMPARED:]
-        if not missing:
-            break
-    return Receipt(0, 0, facts={"sources": sorted({*named, *others} - missing)})
+def _find(named: list[str], shards: Sequence[Shard], workspace: Workspace, folder: Path) -> Receipt:
+    absent, present = absent_labels(workspace, shards, "source", named)
+    return Receipt(0, 0, facts={"absent": sorted(absent), "present": present})
