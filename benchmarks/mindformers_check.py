@@ -14,7 +14,7 @@ from itertools import product
 from pathlib import Path
 
 import mindsieve
-from mindsieve.ingest.admission import admit
+from mindsieve.ingest.admission import Admission
 from mindsieve.ingest.inputs import find_inputs
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.ledger import Ledger
@@ -44,7 +44,7 @@ def many_drops(texts: list[str], scratch: Path) -> Path:
     for number in range(DROPS):
         own, path = texts[number::DROPS][: 1 + number % 7], scratch / f"drop-{number}.jsonl"
         path.write_text("".join(json.dumps({"id": f"{number}-{at}", "text": t}) + "\n" for at, t in enumerate(own)))
-        admit(ledger, find_inputs([str(path)], out), None)
+        Admission(workspace, ledger).admit(find_inputs([str(path)], out))
     ledger.save(workspace)
     settings = EXPORT | {"export.seq_length": 64, "export.ranks": 8, "export.vocab_size": 4000}
     assert len(mindsieve.curate([], out, "bare", settings, workers=1)["crawl_drops"]) == DROPS

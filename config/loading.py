@@ -13,6 +13,7 @@ from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.reader import ReaderError
 
 from mindsieve.config.errors import WrongCall
+from mindsieve.config.idle import dotted_keys
 from mindsieve.config.on_request import OnRequest
 from mindsieve.config.recipe import Recipe
 
@@ -41,16 +42,9 @@ def load_recipe(recipe: str = "default", overrides: Mapping[str, Any] | None = N
     return build_recipe(_read(recipe), overrides or {}, recipe)
 
 
-def dotted_keys(given: Mapping[str, Any]) -> set[str]:
-    """The settings that a recipe's values or some overrides name, however they are nested."""
-    _merge(values := dict[str, Any](), given, "--set")
-    sections = Recipe().sections()
-    return {f"{key}.{name}" for key in sections for name in values.get(key, ())} | values.keys() - sections.keys()
-
-
 def written_keys(recipe: str | None) -> set[str]:
     """Those of a user's own file. A shipped recipe has none."""
-    return dotted_keys(_read(recipe)) if recipe and locate(recipe).parent != SHIPPED else set()
+    return dotted_keys(_read(recipe)) - {"name"} if recipe and locate(recipe).parent != SHIPPED else set()
 
 
 def recipe_yaml(values: Mapping[str, Any]) -> str:
@@ -81,8 +75,8 @@ def build_recipe(values: dict[str, Any], overrides: Mapping[str, Any], origin: s
     """A recipe from the values that `origin` gave. Its paths are absolute, so that it can be resumed from anywhere."""
     for section, default in Recipe().sections().items():
         own = values.get(section, {})
-        if isinstance(default, OnRequest) and own.get("enabled") is False and not default.is_requested(own):
-            del own["enabled"]  # it was off for want of a request, which --set can make
+        if isinstance(default, OnRequest) and own.get("enabled") is default.is_requested(own):
+            del own["enabled"]  # it follows the request, which --set can make or take back
     _merge(values, overrides, "--set")
     for section, name in PATH_SETTINGS:
         if given := values.get(section, {}).get(name):

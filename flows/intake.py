@@ -2,9 +2,16 @@
 
 from collections.abc import Callable
 
+from mindsieve.config.errors import WrongCall
+from mindsieve.config.idle import idle_message
+from mindsieve.config.ingest import SOURCE
+from mindsieve.entries import describe_sources
+from mindsieve.idle import refuse_idle_on_data
+from mindsieve.ingest.schema import printable
 from mindsieve.ingest.step import ingest, refuse_without_text
 from mindsieve.tasks.run import Run
 from mindsieve.tasks.runner import TaskRunner
+from mindsieve.workspace.columns import read_table
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.shard import Shard
 
@@ -19,6 +26,26 @@ def take_in(run: Run, runner: TaskRunner, check: InputCheck | None = None) -> li
     runner.mark("done", ["ingest"], [shard for own in shards for shard in own])
     if check:
         check(shards)
-    if not run.record.failures:
-        refuse_without_text(run.workspace, Ledger.load(run.workspace), run.ledger, shards)
+    if run.record.failures:
+        return shards
+    published = Ledger.load(run.workspace)
+    refuse_without_text(run.workspace, published, run.ledger, shards)
+    settled = {bundle.stored for bundle in published.bundles()}
+    fresh = [shard for own in shards for shard in own if shard.records.rsplit("/", 2)[0] not in settled]
+    _refuse_idle(run, [shard for own in shards for shard in own], fresh)
+    for line in describe_sources(run.workspace, run.pipeline.recipe, fresh):
+        run.tell(line)
     return shards
+
+
+def _refuse_idle(run: Run, shards: list[Shard], fresh: list[Shard]) -> None:
+    """Reader settings are for the fresh records alone. An inbox's settings can be for deliveries yet to come."""
+    choice, workspace = run.start.choice, run.workspace
+    typed, of_reader = set() if run.call.from_inbox else choice.typed, {f"ingest.{name}" for name in choice.reader}
+    refuse_idle_on_data(workspace, choice.recipe, choice.given - of_reader, shards, typed - of_reader, choice.before)
+    refuse_idle_on_data(workspace, choice.for_named_files(), typed & of_reader, fresh, typed & of_reader)
+    if "ingest.source_field" in typed and fresh:
+        usual = {printable(file.reader.get(SOURCE, file.source)) for file in run.ledger.files()}
+        sources = (read_table(workspace.store / shard.records, ["source"])["source"].unique() for shard in fresh)
+        if choice.reader["source_field"] != "source" and all(usual.issuperset(own.to_pylist()) for own in sources):
+            raise WrongCall(idle_message("ingest.source_field", "no record takes its source from it", "Check its name"))

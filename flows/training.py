@@ -91,7 +91,8 @@ def _train(
     scratch = folder / SCRATCH
     if not workspaces:
         shutil.rmtree(scratch)  # a failed attempt may have read other files
-        curate(inputs, str(scratch), recipe, [*settings, *_ONLY_CLEANING], workers)
+        cleaning = [each for each in settings if each.partition(".")[0] not in ("ppl", "export")]  # the rest train
+        curate(inputs, str(scratch), recipe, [*cleaning, *_ONLY_CLEANING], workers)
     workspace = Workspace.open(workspaces[0] if workspaces else scratch)
     report = step(train, workspace, folder)
     finish(folder, report)

@@ -19,8 +19,8 @@ from mindsieve.config.sources import is_pattern
 from mindsieve.documents import Documents
 from mindsieve.entries import Placed, absent_labels, entries_of, has_host, of_records, records_of
 from mindsieve.groups import among, keeps_any, labels, selected
-from mindsieve.ingest.admission import list_some
 from mindsieve.language.mapping import read_mapping
+from mindsieve.text.listing import list_some
 from mindsieve.workspace.folder import SAMPLE, Workspace
 from mindsieve.workspace.shard import Shard
 

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from mindsieve.config.errors import WrongCall
+from mindsieve.config.idle import dotted_keys, refuse_idle
 from mindsieve.config.ingest import SOURCE, IngestSettings
-from mindsieve.config.loading import build_recipe, dotted_keys, load_recipe, written_keys
+from mindsieve.config.loading import build_recipe, load_recipe, written_keys
+from mindsieve.config.on_request import OnRequest
 from mindsieve.config.recipe import Recipe
 from mindsieve.reading.published import find_version
 from mindsieve.tuning.changes import changes
@@ -27,6 +29,14 @@ class Choice:
     reader: dict[str, Any]  # the reader settings that the call gives to the files that it names
     typed: set[str]  # the settings of `--set`
     given: set[str]  # those, and the ones in the user's own recipe file
+    before: Recipe | None  # the workspace's
+
+    def refuse_idle(self) -> None:
+        refuse_idle(self.for_named_files(), self.given, self.typed, self.before)
+
+    def for_named_files(self) -> Recipe:
+        """With the call's own reader settings."""
+        return _with_reader(self.recipe, {name: value for name, value in self.reader.items() if name != SOURCE})
 
 
 def choose_recipe(
@@ -35,16 +45,22 @@ def choose_recipe(
     """The recipe's reader settings are those of new files. Once there is a recipe, `--set` does not change them."""
     if source is not None and not source.strip():
         raise WrongCall("--source needs a name, such as crawl")
-    typed = dotted_keys(settings)
     if recipe is None and remembered:
         chosen = build_recipe(deepcopy(dict(remembered)), settings, "the workspace's recipe")
     else:
         chosen = load_recipe(recipe or "default", settings)
+    typed = dotted_keys(settings)
     before, now = IngestSettings(**remembered.get("ingest", {})), chosen.ingest.measuring_settings()
     reader = {name: value for name, value in now.items() if f"ingest.{name}" in typed or value != vars(before)[name]}
     if recipe is None and remembered:
-        chosen = chosen.model_copy(update={"ingest": chosen.ingest.model_copy(update=before.measuring_settings())})
-    return Choice(chosen, reader | ({SOURCE: source} if source else {}), typed, typed | written_keys(recipe))
+        chosen = _with_reader(chosen, before.measuring_settings())
+    reader |= {SOURCE: source} if source else {}
+    old = build_recipe(deepcopy(dict(remembered)), {}, "the workspace's recipe") if remembered else None
+    return Choice(chosen, reader, typed, typed | written_keys(recipe), old)
+
+
+def _with_reader(recipe: Recipe, reader: Mapping[str, Any]) -> Recipe:
+    return recipe.model_copy(update={"ingest": recipe.ingest.model_copy(update=reader)})
 
 
 def remembered_recipe(folder: str | Path) -> dict[str, Any]:
@@ -66,6 +82,15 @@ def stored_recipe(folder: str, version: int | None = None) -> Recipe:
     # The manifest masks personal data in the settings, and leaves out pools and export.copy_to.
     dataset = Dataset.of_version(Workspace.open(root), manifest["version"]) if (root / MARKER).exists() else None
     return build_recipe(dataset.recipe if dataset else manifest["recipe"], {}, f"the recipe of {path}")
+
+
+def editable(recipe: Recipe) -> dict[str, Any]:
+    """Every setting, but no `enabled: false` that would keep a layer off once someone has given it work."""
+    values = recipe.model_dump(mode="json")
+    for name, section in recipe.sections().items():
+        if isinstance(section, OnRequest) and not section.enabled and not section.is_requested(values[name]):
+            del values[name]["enabled"]
+    return values
 
 
 def beyond_version(workspace: Workspace, dataset: Dataset) -> dict[str, Any]:

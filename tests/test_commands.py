@@ -126,7 +126,7 @@ def test_stats(cli, run):
     stats = json.loads(cli("stats", run.out, "--json").stdout)
     assert (stats["read"], stats["kept"], stats["dropped"]) == (6, 2, DROPPED)
     assert stats["computed"]["ingest"] == stats["computed"]["near"] == 1
-    assert cli("stats", run.out).stdout == run.stdout
+    assert run.stdout.splitlines() == stats["changes"] + cli("stats", run.out).stdout.splitlines()
 
 
 @pytest.mark.parametrize("command", [["docs"], ["stats"], ["why", "7"], ["verify"], ["forget", "1"]], ids=" ".join)

@@ -1,10 +1,10 @@
 """Many crawl drops in one workspace: what one more costs, compaction, the dedup index, `export` and `gc`."""
 
-import json
 import math
 import os
 import random
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +16,9 @@ from mindsieve.export import grouping
 from mindsieve.flows.launch import launch
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.workspace import sorted_keys
+from mindsieve.workspace.checksums import load_json
 from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.state import LastRun
 from tests.inputs import good_records, named, write_jsonl
 from tests.outputs import (
     byte_tokenizer,
@@ -131,7 +133,7 @@ def test_compaction_and_merged_indexes_lose_nothing(curate, tmp_path, monkeypatc
         assert copies(out) == {f"{each['id']} again": ("exact.duplicate", each["id"]) for each in earlier}
         earlier += new
         assert len(list(out.glob("latest/mindrecord/*.mindrecord"))) == min(4, 2 * number + 2)
-    stored = [json.loads(path.read_text())["value"] for path in out.glob("store/checkpoints/*")]
+    stored = [load_json(path)["value"] for path in out.glob("store/checkpoints/*")]
     (last,) = [each["indexes"]["exact"] for each in stored if each.get("name") == "drop-4" and each["indexes"]]
     assert [index["keys"] for index in last] == [4, 2, 1]
     everything = sorted(each["text"] for each in earlier)
@@ -212,8 +214,7 @@ def test_gc_asks_first_and_leaves_all_that_later_work_needs(cli, curate, out, ta
 
 
 def test_gc_keeps_what_an_unfinished_run_goes_on_from(cli, out):
-    record = out / "store/last_run.json"
-    record.write_text(json.dumps(json.loads(record.read_text()) | {"finished": False}))
+    replace(LastRun.load(Workspace(out)), finished=False).save(Workspace(out))
     os.utime(out / "store/dataset.json", (0, 0))  # as if all results were that run's
     results = checksums(out, STORED)
     assert "has not finished" in cli("gc", out, "--yes").stdout

@@ -60,7 +60,7 @@ def test_changed_input(curate, cli, tmp_path):
 
     def check():
         fresh = tmp_path / f"fresh{len(results)}"
-        assert curate(folder, out, settings=settings)["version"] == len(results) + 1
+        assert curate(folder, out, settings=settings, changed="replace")["version"] == len(results) + 1
         with plain_functions():
             curate(folder, fresh, settings=settings)
         assert results[-1] != result(out) == result(fresh)
@@ -84,7 +84,7 @@ def test_one_file_of_a_merged_shard_changes_after_its_siblings_were_deleted(cura
     assert curate(tmp_path / "in", out, "bare")["shards"] == 1
     for path in (a, c, d):
         path.unlink()
-    assert curate(write_jsonl(b, [ZH1]), out, "bare")["crawl_drops"] == [1]
+    assert curate(write_jsonl(b, [ZH1]), out, "bare", changed="replace")["crawl_drops"] == [1]
     assert kept(out, "text") == [EN1, ZH1, EN3, EN4]
     b.unlink()
     cli("forget", out, c)
@@ -105,7 +105,7 @@ def test_a_touched_or_recopied_file_is_not_read_again_and_a_rewritten_one_is(cur
 
     before = path.stat()
     os.utime(write_jsonl(path, ["ax"]), ns=(before.st_atime_ns, before.st_mtime_ns))  # the same size and time
-    assert curate(path, out, "bare")["crawl_drops"] == [1]
+    assert curate(path, out, "bare", changed="replace")["crawl_drops"] == [1]
     assert kept(out, "text") == ["ax"]
 
 

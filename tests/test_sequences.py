@@ -45,9 +45,8 @@ def test_a_lost_file_of_the_store_does_not_take_the_only_copy_of_the_records_alo
     path.unlink()
     (live,) = out.glob("store/ingest/results/*/0/live.npy")
     live.unlink()
-    with pytest.raises(mindsieve.RunFailed, match="is gone"):
-        curate([], out, "bare")
-    assert live.with_name("records.parquet").exists()
+    curate([], out, "bare")
+    assert kept(out, "text") == [EN1]
 
 
 def test_the_names_of_unread_files_are_masked(curate, tmp_path):

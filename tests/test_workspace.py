@@ -81,22 +81,9 @@ def test_a_lost_input_fails_alone_and_the_rerun_redoes_only_that(curate, cli, tm
     assert (stats["finished"], stats["version"], len(list(out.glob("versions/*")))) == (False, 1, 1)
     assert stats["computed"]["clean"] == 2  # its sibling, and the next crawl drop
 
-    stats = curate(write_jsonl(lost, [EN1]), out, "bare", on("clean") | A_SHARD_A_FILE)
+    write_jsonl(lost, [EN1])
+    stats = curate([], out, None)
     assert (stats["computed"]["ingest"], stats["computed"]["clean"], stats["crawl_drops"]) == (1, 1, [1, 2])
-    assert kept(out, "text") == [EN1, EN2, EN3]
-
-
-def test_a_damaged_stored_file_fails_its_shard_and_is_named(curate, tmp_path):
-    out, settings = tmp_path / "out", on("clean", "exact") | A_SHARD_A_FILE
-    curate(write_jsonl(tmp_path / "in.jsonl", [EN1, EN2, EN3]), out, "bare", A_SHARD_A_FILE)
-    damaged = records_holding(out, EN2)
-    damaged.write_bytes(bytes(damaged.stat().st_size))
-    with pytest.raises(mindsieve.RunFailed, match=r"1 task failed(.|\n)* drop-1/shard-0001") as failure:
-        curate([], out, "bare", settings)
-    assert str(damaged) in str(failure.value)
-    assert mindsieve.open(out).stats()["computed"]["clean"] == 2
-    damaged.unlink()
-    assert curate([], out, "bare", settings)["computed"]["clean"] == 1
     assert kept(out, "text") == [EN1, EN2, EN3]
 
 

@@ -113,9 +113,9 @@ def verify(call: Namespace) -> int:
 def recipe(call: Namespace) -> None:
     """Print the recipe that the workspace remembers, as YAML. DIR can also be a version."""
     from mindsieve.config.loading import recipe_yaml
-    from mindsieve.recipes import stored_recipe
+    from mindsieve.recipes import editable, stored_recipe
 
-    sys.stdout.buffer.write(recipe_yaml(stored_recipe(call.folder, call.version).model_dump(mode="json")).encode())
+    sys.stdout.buffer.write(recipe_yaml(editable(stored_recipe(call.folder, call.version))).encode())
 
 
 def mindformers(call: Namespace) -> None:

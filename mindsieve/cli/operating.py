@@ -93,18 +93,18 @@ def _form_defaults(call: Namespace) -> dict[str, Any]:
 
 def whole_recipe(call: Namespace, workspace: str | None, ray: str | None = None) -> dict[str, Any]:
     """A flow's `recipe` and `settings`: checked now, and with whole paths, since a worker starts elsewhere."""
-    from mindsieve.config.loading import PATH_SETTINGS, dotted_keys, locate, parse_overrides, written_keys
+    from mindsieve.config.loading import PATH_SETTINGS, locate, parse_overrides, written_keys
     from mindsieve.locations import identity
     from mindsieve.pipeline import Pipeline
     from mindsieve.recipes import choose_recipe, remembered_recipe
     from mindsieve.tasks.run import check_settings
 
-    typed = dotted_keys(settings := parse_overrides(call.set))
-    recipe = choose_recipe(remembered_recipe(workspace) if workspace else {}, call.recipe, settings).recipe
-    check_settings(Pipeline.build(recipe), ray)
-    values = recipe.model_dump(mode="json")
+    choice = choose_recipe(remembered_recipe(workspace) if workspace else {}, call.recipe, parse_overrides(call.set))
+    choice.refuse_idle()
+    check_settings(Pipeline.build(choice.recipe), ray)
+    values = choice.for_named_files().model_dump(mode="json")
     paths = {f"{section}.{name}" for section, name in PATH_SETTINGS} & written_keys(call.recipe)
-    places = {key: key.partition(".")[::2] for key in sorted(typed | paths)}
+    places = {key: key.partition(".")[::2] for key in sorted(choice.typed | paths)}
     settings = {key: values[section][name] if name else values[section] for key, (section, name) in places.items()}
     is_file = call.recipe and locate(call.recipe) == Path(call.recipe).expanduser()
     return {
