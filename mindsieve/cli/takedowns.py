@@ -75,11 +75,10 @@ def _describe_holders(workspace: "Workspace", takedown: "Takedown") -> list[str]
 
     if not takedown.erase:
         return []
-    if not (found := holders(workspace, takedown)):
-        return ["No version in the workspace holds it."]
+    versions, copies = holders(workspace, takedown)
+    if not versions and not copies:
+        return ["No version or copy of one holds it."]
     lines = ["These versions and copies were published before, and can still hold it:"]
-    lines += [visible(f"  {place}") for each in found for place in (each.version, each.copy) if place]
-    numbers = " ".join(str(int(each.version.name)) for each in found if each.version.exists())
-    return lines + [f"`mindsieve gc DIR --version {numbers}` removes the versions, but not their copies."] * bool(
-        numbers
-    )
+    lines += [visible(f"  {place}") for place in [*versions, *copies]]
+    numbers = " ".join(str(int(each.name)) for each in versions)
+    return lines + [f"`mindsieve gc DIR --version {numbers}` removes the versions, but no copy."] * bool(versions)

@@ -12,15 +12,17 @@ from mindsieve.runner import Runner
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import digest_of, key_of
-from mindsieve.workspace.versions import MANIFEST, REPORT, read_manifest, version_folder
+from mindsieve.workspace.versions import MANIFEST, REPORT, crawl_drop_keys, read_manifest, version_folder
 
 _FILES_A_TASK = 20
+_COPIES = "copies.json"
 
 
 def copy_version(runner: Runner, number: int, destination: str) -> str:
     """Returns where the copy is."""
     version = version_folder(runner.workspace, number)
     files, target = read_manifest(version)["files"], f"{identity(destination)}/{version.name}"
+    _record(runner.workspace, target, version)
     # An empty file whose name says whose files these are, so that no run writes over another's.
     claim = f".mindsieve-{digest_of(version / MANIFEST)}"
     with _connect(target) as (system, path):
@@ -45,6 +47,16 @@ def copy_version(runner: Runner, number: int, destination: str) -> str:
         if sizes.get(MANIFEST) != (version / MANIFEST).stat().st_size:
             system.put_file(str(version / MANIFEST), f"{path}/{MANIFEST}")
     return target
+
+
+def recorded_copies(workspace: Workspace) -> dict[str, Any]:
+    """By place, the version's number and the keys of its crawl drops. The record outlasts the version itself."""
+    return workspace.read_json(_COPIES) or {}
+
+
+def _record(workspace: Workspace, target: str, version: Path) -> None:
+    if target not in (copies := recorded_copies(workspace)):
+        workspace.write_json(_COPIES, copies | {target: [int(version.name), crawl_drop_keys(read_manifest(version))]})
 
 
 def check_destination(destination: str) -> None:

@@ -2,12 +2,12 @@
 
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from mindsieve.documents import Documents
+from mindsieve.export.copying import recorded_copies
 from mindsieve.locations import identity
 from mindsieve.mix.lookalikes import Lookalikes
 from mindsieve.takedown.fingerprints import Fingerprints
@@ -16,16 +16,11 @@ from mindsieve.takedown.step import LEAST_SIMILARITY
 from mindsieve.tuning.answers import Answers
 from mindsieve.workspace.folder import SAMPLE, SAMPLE_FOLDER, Workspace
 from mindsieve.workspace.garbage import find_garbage, remove
+from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.state import Dataset
 from mindsieve.workspace.takedowns import Takedown, Takedowns
-from mindsieve.workspace.versions import read_manifest
-
-
-@dataclass(frozen=True)
-class Holder:
-    version: Path
-    copy: str | None  # where export.copy_to sent it
+from mindsieve.workspace.versions import crawl_drop_keys, read_manifest
 
 
 def sweep(workspace: Workspace, takedowns: Takedowns) -> None:
@@ -55,18 +50,21 @@ def _withdraw_questions(workspace: Workspace, erased: Fingerprints) -> None:
         answers.withdraw({asked[at][0] for at in np.flatnonzero(is_erased)})
 
 
-def holders(workspace: Workspace, takedown: Takedown) -> list[Holder]:
-    """The earlier versions with a crawl drop that it erased from, or with a file that can no longer be searched."""
-    searched, found = {file.digest for file in Ledger.load(workspace).files()}, []
+def holders(workspace: Workspace, takedown: Takedown) -> tuple[list[Path], list[str]]:
+    """The earlier versions, and copies of versions, that can hold what the takedown erased.
+
+    Those are the ones with a crawl drop that it erased from, or that has changed and so cannot be searched any more.
+    """
+    crawl_drops = [each for each in Ledger.load(workspace).crawl_drops if each.number not in takedown.erased_in]
+    clear = {key_of([file.digest for file in each.files()]) for each in crawl_drops}
+    versions, copies = [], recorded_copies(workspace)
     for version in sorted(workspace.versions.glob("[0-9]*")):
-        if int(version.name) > takedown.last_version:
-            break
-        with suppress(OSError, ValueError, KeyError):  # an unreadable manifest proves nothing
-            crawl_drops = read_manifest(version)["crawl_drops"]
-            digests = {file["xxh3_128"] for each in crawl_drops for file in each["files"]}
-            if digests <= searched and not any(each["number"] in takedown.erased_in for each in crawl_drops):
-                continue
-        dataset = Dataset.of_version(workspace, int(version.name))
-        destination = dataset and dataset.recipe["export"].get("copy_to")
-        found.append(Holder(version, f"{identity(destination)}/{version.name}" if destination else None))
-    return found
+        number, held = int(version.name), [""]  # an unreadable manifest proves nothing
+        with suppress(OSError, ValueError, KeyError):
+            held = crawl_drop_keys(read_manifest(version))
+        versions += [version] * (number <= takedown.last_version and not clear.issuperset(held))
+        dataset = Dataset.of_version(workspace, number)
+        if dataset and (place := dataset.recipe["export"].get("copy_to")):  # format 1 kept no record of its copies
+            copies.setdefault(f"{identity(place)}/{version.name}", [number, held])
+    places = (place for place, (number, held) in copies.items() if number <= takedown.last_version and {*held} - clear)
+    return versions, sorted(places)

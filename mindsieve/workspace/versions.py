@@ -35,6 +35,11 @@ def read_manifest(version: Path) -> dict[str, Any]:
     return json.loads((version / MANIFEST).read_bytes())
 
 
+def crawl_drop_keys(manifest: dict[str, Any]) -> list[str]:
+    """Each stands for the content of a crawl drop's files."""
+    return [key_of([file["xxh3_128"] for file in each["files"]]) for each in manifest["crawl_drops"]]
+
+
 def files_ending(manifest: dict[str, Any], suffix: str, split: str = TRAIN) -> list[str]:
     names = [name for name in manifest["files"] if name.endswith(suffix)]
     return [name for name in names if name.startswith(f"{VALIDATION}/") == (split == VALIDATION)]
