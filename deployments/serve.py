@@ -1,5 +1,6 @@
 """One command to operate: a server with its UI, the deployments, a worker, and the inbox's watcher."""
 
+import io
 import os
 import signal
 import subprocess
@@ -13,6 +14,7 @@ from typing import Any
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.locations import identity, is_url, list_folders
 from mindsieve.tasks.messages import describe, safe
+from mindsieve.tasks.password import make_private
 from mindsieve.tasks.server import ServerProcess, UsersServer, configured_server
 from mindsieve.workspace.folder import Workspace
 
@@ -48,6 +50,8 @@ def serve(
         register(defaults)
         worker = stack.enter_context(_worker(CPU))
         say(f"Prefect's UI is at {server.url.removesuffix('/api')}")
+        if server.generated_password:
+            say(_password_line(server.generated_password))
         say(f"For other shells and workers: export PREFECT_API_URL={server.url}")
         watchers = []
         if inbox and workspace:
@@ -68,6 +72,15 @@ def serve(
                 last_trouble = trouble
             time.sleep(_LOOK_SECONDS)
         raise RunFailed(f"the {'worker' if server.is_alive() else 'Prefect server'} has ended by itself")
+
+
+def _password_line(password: str) -> str:
+    try:
+        with suppress(io.UnsupportedOperation):
+            make_private(sys.stdout.fileno())  # as after `> serve.log`
+    except OSError:
+        return "Its password is in mindsieve.password in Prefect's home. Others could read it in this output."
+    return f"Its password, which your own mindsieve commands find by themselves, is {password}"
 
 
 def _stop(*_: object) -> None:

@@ -3,19 +3,25 @@
 import asyncio
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Sequence
+from contextlib import ExitStack, suppress
+from contextvars import copy_context
+from datetime import UTC, datetime
+from types import SimpleNamespace
+from typing import Any
+from uuid import UUID
 
+import httpx
 from prefect import get_client
-from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterState, FlowRunFilterStateType
-from prefect.client.schemas.objects import StateType
+from prefect.client.schemas.filters import FlowRunFilter, WorkPoolFilter
+from prefect.client.schemas.objects import FlowRun, Worker
 from prefect.exceptions import ObjectNotFound
-from prefect.settings import PREFECT_WORKER_QUERY_SECONDS, temporary_settings
-from prefect.states import Crashed
-from prefect.workers.process import ProcessWorker
+from prefect.settings import PREFECT_WORKER_PREFETCH_SECONDS, PREFECT_WORKER_QUERY_SECONDS, temporary_settings
+from prefect.workers.process import ProcessWorker, ProcessWorkerResult
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.deployments.register import ASCEND, register_pool
@@ -23,49 +29,124 @@ from mindsieve.flows.on_pools import check_in
 from mindsieve.neural.device import CARDS_VARIABLE
 from mindsieve.proof import code_version
 from mindsieve.tasks.cards import check_cards
-from mindsieve.tasks.work_pools import HEARTBEAT_SECONDS, pool_deployment
+from mindsieve.tasks.heartbeats import (
+    HEARTBEAT_SECONDS,
+    Silences,
+    close_abandoned,
+    server_time,
+    without_retries,
+    worker_name,
+    worker_of,
+)
+from mindsieve.tasks.server import UsersServer
+from mindsieve.tasks.work_pools import pool_deployment
 
 GRACE_SECONDS = 10  # for runs to record that they were stopped
 _POLL_SECONDS = 1
 
 
+class PoolWorker(ProcessWorker):
+    """Its runs' processes end with it, however it ends. They would keep the cards from the next worker."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.running: set[UUID] = set()
+
+    @classmethod
+    def __dispatch_key__(cls) -> str:
+        return "mindsieve"  # or it would replace the process worker in Prefect's registry
+
+    async def run(self, flow_run: FlowRun, configuration: Any, task_status: Any = None) -> ProcessWorkerResult:
+        with ExitStack() as stack:
+
+            def started(pid: int) -> None:
+                stack.enter_context(_group_killer(pid))
+                task_status.started(pid)
+
+            self.running.add(flow_run.id)
+            stack.callback(self.running.discard, flow_run.id)
+            return await super().run(flow_run, configuration, SimpleNamespace(started=started))
+
+
+def _group_killer(leader: int) -> subprocess.Popen[bytes]:
+    """Kills a process group once its own input closes, which the kernel sees to even after SIGKILL."""
+    command = ["/bin/sh", "-c", f"read _; kill -s KILL -- -{leader}"]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True)
+
+
 def work(pool: str, cards: Sequence[int] | None = None) -> None:
     """Until Ctrl-C or SIGTERM. With cards it takes one run at a time, which spreads its shards over all of them."""
-    if cards:
-        os.environ[CARDS_VARIABLE] = ",".join(map(str, cards))
-        check_cards()
-    with get_client(sync_client=True) as client:
-        try:
-            deployed = client.read_deployment_by_name(pool_deployment(check_in.name, pool)).version
-        except ObjectNotFound:
-            register_pool(pool, {})
-            deployed = code_version()
+    with UsersServer().logged_in(), get_client(sync_client=True) as client:
+        if cards:
+            os.environ[CARDS_VARIABLE] = ",".join(map(str, cards))
+            check_cards()
+        _check_deployments(client, pool)
+        # A worker asks for the runs that are due by its own clock.
+        behind = max(0.0, (server_time(client) - datetime.now(UTC)).total_seconds())
+        worker = PoolWorker(
+            pool,
+            create_pool_if_not_found=False,
+            heartbeat_interval_seconds=HEARTBEAT_SECONDS,
+            prefetch_seconds=PREFECT_WORKER_PREFETCH_SECONDS.value() + behind,
+            limit=1 if cards or pool == ASCEND else None,  # two runs would open the same cards
+        )
+        threading.Thread(target=copy_context().run, args=(_watch_pool, pool, worker), daemon=True).start()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with (
+            temporary_settings(set_defaults={PREFECT_WORKER_QUERY_SECONDS: _POLL_SECONDS}),
+            suppress(KeyboardInterrupt),
+        ):
+            asyncio.run(worker.start())
+        for run in _runs_under_way(client, pool):  # Prefect would show them as Running for ever, and offer no Retry
+            if worker_name(run) == worker.name:
+                close_abandoned(client, run, "Its worker was stopped.")
+
+
+def _check_deployments(client: Any, pool: str) -> None:
+    try:
+        deployed = client.read_deployment_by_name(pool_deployment(check_in.name, pool)).version
+    except ObjectNotFound:
+        register_pool(pool, {})
+        deployed = code_version()
     if deployed != code_version():
         raise WrongCall(
             f"this host has mindsieve {code_version()}, and the server's deployments are of {deployed}; "
             "install the same one everywhere, then run `mindsieve deploy`"
         )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with temporary_settings(set_defaults={PREFECT_WORKER_QUERY_SECONDS: _POLL_SECONDS}), suppress(KeyboardInterrupt):
-        limit = 1 if cards or pool == ASCEND else None  # two runs would open the same cards
-        worker = ProcessWorker(
-            pool, create_pool_if_not_found=False, heartbeat_interval_seconds=HEARTBEAT_SECONDS, limit=limit
-        )
-        asyncio.run(worker.start())
-    _close_runs(worker.name)
 
 
-def _close_runs(worker_name: str) -> None:
-    """Prefect would show the runs that ended with their worker as Running for ever, and offer no Retry."""
-    under_way = FlowRunFilterState(type=FlowRunFilterStateType(any_=[StateType.PENDING, StateType.RUNNING]))
-    with get_client(sync_client=True) as client:
-        for run in client.read_flow_runs(flow_run_filter=FlowRunFilter(state=under_way)):
-            if run.labels.get("prefect.worker.name") == worker_name:
-                client.set_flow_run_state(run.id, Crashed(message="Its worker was stopped."), force=True)
+def _watch_pool(pool: str, worker: PoolWorker) -> None:
+    """A run from the UI or the inbox has nobody who waits for it, and would notice that its worker has gone."""
+    silences = Silences()
+    with get_client(sync_client=True) as client, without_retries():
+        while True:
+            time.sleep(HEARTBEAT_SECONDS)
+            with suppress(httpx.HTTPError, ObjectNotFound):
+                close_lost_runs(client, pool, worker, silences)
+
+
+def close_lost_runs(client: Any, pool: str, own: PoolWorker, silences: Silences) -> None:
+    runs = [run for run in _runs_under_way(client, pool) if run.id not in own.running]
+    workers = client.read_workers_for_work_pool(pool) if runs else []
+    # A run of this worker's that has no process is lost too: the server was away when it ended.
+    others = [worker for worker in workers if worker.name != own.name]
+    depends_on: dict[Hashable, Worker | None] = {run.id: worker_of(run, others) for run in runs}
+    gone = silences.too_long(depends_on)
+    for run in runs:
+        if run.id in gone:
+            close_abandoned(client, run)
+
+
+def _runs_under_way(client: Any, pool: str) -> list[FlowRun]:
+    wanted = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}, "tags": {"all_": ["mindsieve"]}}
+    return client.read_flow_runs(
+        work_pool_filter=WorkPoolFilter.model_validate({"name": {"any_": [pool]}}),
+        flow_run_filter=FlowRunFilter.model_validate(wanted),
+    )
 
 
 def _end_with_parent() -> None:
-    """The parent holds this process's input open, and gave it a process group that its runs share."""
+    """The parent holds this process's input open, and gave it a process group of its own."""
     while os.read(sys.stdin.fileno(), 1):
         pass
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())  # stopped runs print tracebacks, and are on record

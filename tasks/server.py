@@ -3,18 +3,22 @@
 import ipaddress
 import logging
 import os
-import secrets
 import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from http import HTTPStatus
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from mindsieve.config.errors import RunFailed, WrongCall
+from mindsieve.tasks.password import advertise, advertisement, api_url, find_own_server, new_password, stored_password
 
 GO, READY = b"go\n", b"ready\n"
+EMBEDDED, LOCAL, SHARED = "embedded", "local", "shared"  # for one run, for this user, and for whoever has the password
 PASSWORD = "PREFECT_SERVER_API_AUTH_STRING"
 _SERVER_SETTINGS = {
     "PREFECT_SERVER_UI_API_URL": "/api",
@@ -27,18 +31,30 @@ _SERVER_SETTINGS = {
 
 
 class UsersServer:
+    """The server that PREFECT_API_URL names. A password that the user sets comes before the one that `serve` left."""
+
+    generated_password = None
+
     def __init__(self) -> None:
         from prefect import get_client
+        from prefect.settings import get_current_settings
 
-        if not configured_server():
+        if not (url := configured_server()):
             raise WrongCall("PREFECT_API_URL is not set; set it to your Prefect server, or use `mindsieve serve`")
         try:
-            with get_client(sync_client=True) as client:
+            self._own = None if get_current_settings().api.auth_string else find_own_server(url)
+            with self.logged_in(), get_client(sync_client=True) as client:
                 client.api_version()  # unlike the health check, it needs the password
         except Exception as error:
+            if getattr(getattr(error, "response", None), "status_code", None) == HTTPStatus.UNAUTHORIZED:
+                raise WrongCall(
+                    f"the Prefect server at {self.url} needs its password; set PREFECT_API_AUTH_STRING to it. "
+                    "`mindsieve serve` prints the one that it generates."
+                ) from None
             cause = str(error).partition("\n")[0]
-            advice = "set PREFECT_API_AUTH_STRING" if "401" in cause else "start it, or unset PREFECT_API_URL"
-            raise WrongCall(f"no Prefect server answers at {self.url} ({cause}); {advice}") from None
+            raise WrongCall(
+                f"no Prefect server answers at {self.url} ({cause}); start it, or unset PREFECT_API_URL"
+            ) from None
 
     @property
     def url(self) -> str:
@@ -55,8 +71,13 @@ class UsersServer:
         pass
 
     @contextmanager
+    def logged_in(self) -> Iterator[None]:
+        with _client_of(*self._own) if self._own else nullcontext():
+            yield
+
+    @contextmanager
     def connected(self) -> Iterator[None]:
-        with _quiet_console():
+        with self.logged_in(), _quiet_console():
             yield
 
 
@@ -66,27 +87,45 @@ class ServerProcess:
     @classmethod
     def embedded(cls) -> "ServerProcess":
         """For one run: on loopback, and behind a password that only that run knows."""
-        return cls("127.0.0.1", 0, f"mindsieve:{secrets.token_urlsafe()}", "embedded")
+        return cls("127.0.0.1", 0, new_password(), EMBEDDED)
 
     @classmethod
     def with_ui(cls, host: str, port: int) -> "ServerProcess":
-        password = os.environ.get(PASSWORD) or None
-        if not is_loopback(host) and not password:
-            raise WrongCall(f"anyone who reaches {host} could run commands here; set {PASSWORD}=USER:PASSWORD first")
-        return cls(host, port, password, "full")
+        """Behind the user's password, or else on loopback behind a generated one."""
+        from prefect.settings import get_current_settings
 
-    def __init__(self, host: str, port: int, password: str | None, kind: str) -> None:
+        settings = get_current_settings()
+        if chosen := settings.server.api.auth_string:
+            return cls(host, port, chosen.get_secret_value(), SHARED)
+        if not is_loopback(host):
+            raise WrongCall(f"to serve other hosts on {host}, choose their password: set {PASSWORD}=USER:PASSWORD")
+        try:
+            return cls(host, port, stored_password(settings.home), LOCAL)
+        except OSError as error:
+            raise WrongCall(
+                f"cannot store the server's password ({error}); "
+                f"make PREFECT_HOME and XDG_STATE_HOME name folders of your own, or set {PASSWORD}=USER:PASSWORD"
+            ) from None
+
+    def __init__(self, host: str, port: int, password: str, kind: str) -> None:
         """Only imports, which is most of its start, until `proceed` says that the call is sound."""
         try:
             listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except (OSError, OverflowError) as error:
             raise WrongCall(f"cannot listen on {host} port {port}: {error}") from None
-        name = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-        self.url = f"http://{name}:{listener.getsockname()[1]}/api"
+        address, port = listener.getsockname()[:2]
+        name = address if is_loopback(host) else {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self.url = api_url(name, port)
+        self.generated_password = password if kind == LOCAL else None
         self._password, self._proceeding = password, False
+        self._advertisement: Path | None = None
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         own = {"PREFECT_SERVER_CORS_ALLOWED_ORIGINS": self.url.removesuffix("/api"), PASSWORD: password}
-        with listener:
+        with listener, ExitStack() as stack:
+            handed_over = [listener.fileno()]
+            if kind == LOCAL:  # the process holds the lock for exactly as long as the port
+                handed_over.append(stack.enter_context(advertise(address, port, password)).fileno())
+                self._advertisement = advertisement(address, port)
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "mindsieve.tasks.server_process", kind, str(listener.fileno())],
                 env={name: value for name, value in (os.environ | _SERVER_SETTINGS | own).items() if value},
@@ -94,7 +133,8 @@ class ServerProcess:
                 stdout=subprocess.PIPE,
                 stderr=self._log,
                 bufsize=0,
-                pass_fds=[listener.fileno()],
+                pass_fds=handed_over,
+                umask=0o077,  # whoever can write to the database can run commands, and it holds names and logs
                 start_new_session=True,  # it outlives Ctrl-C to record it, and ends when its input closes
             )
 
@@ -111,14 +151,12 @@ class ServerProcess:
     def connected(self) -> Iterator[None]:
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
-        from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
         if READY not in (self._process.stdout or ()):
             self._log.seek(0)
             cause = self._log.read().decode(errors="replace").strip()[-1000:]
             raise RunFailed(f"the Prefect server did not start; another PREFECT_HOME may help:\n{cause}")
-        settings: Any = {PREFECT_API_URL: self.url, PREFECT_API_AUTH_STRING: self._password}
-        with temporary_settings(settings), _quiet_console(), _no_proxy_for_loopback():
+        with _client_of(self.url, self._password), _quiet_console():
             try:
                 yield
             finally:
@@ -126,6 +164,8 @@ class ServerProcess:
                 APILogWorker.drain_all(timeout=60)
 
     def close(self) -> None:
+        if self._advertisement:
+            self._advertisement.unlink(missing_ok=True)
         if not self._proceeding:
             self._process.kill()
         try:
@@ -181,10 +221,20 @@ def _quiet_console() -> Iterator[None]:
 
 
 @contextmanager
-def _no_proxy_for_loopback() -> Iterator[None]:
-    """Behind a proxy, as many clusters are, the client would ask the proxy for the embedded server."""
+def _client_of(url: str, password: str) -> Iterator[None]:
+    """Through Prefect's settings, which it passes to flow runs in their environment, and stores nowhere."""
+    from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
+
+    settings: Any = {PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password}
+    with temporary_settings(settings), _no_proxy_for(str(urlsplit(url).hostname)):
+        yield
+
+
+@contextmanager
+def _no_proxy_for(host: str) -> Iterator[None]:
+    """Behind a proxy, as many clusters are, the client would send the proxy its requests, and the password."""
     before = os.environ.get("no_proxy")
-    os.environ["no_proxy"] = f"127.0.0.1,{before or os.environ.get('NO_PROXY', '')}".rstrip(",")
+    os.environ["no_proxy"] = f"{host},{before or os.environ.get('NO_PROXY', '')}".rstrip(",")
     try:
         yield
     finally:

@@ -6,10 +6,13 @@ import gc
 import os
 import socket
 import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from mindsieve.tasks.server import GO, PASSWORD, READY, is_loopback
+from mindsieve.tasks.password import make_private
+from mindsieve.tasks.server import EMBEDDED, GO, READY, SHARED, is_loopback
 
 _ROUTES_THAT_A_RUN_USES = (
     "/flows",
@@ -30,27 +33,41 @@ def main(kind: str, descriptor: str) -> None:
     from prefect.server.api import server
     from prefect.settings import PREFECT_UI_STATIC_DIRECTORY, get_current_settings, temporary_settings
 
-    if kind == "embedded":
+    if kind == EMBEDDED:
         # FastAPI builds the routes of every router that a request passes on its way, which takes over a second.
         used = [router for router in server.API_ROUTERS if router.prefix in _ROUTES_THAT_A_RUN_USES]
         server.API_ROUTERS = tuple(used)  # type: ignore[assignment]
     # Prefect would unpack its UI into its own installation, which may be read-only.
     with temporary_settings({PREFECT_UI_STATIC_DIRECTORY: str(get_current_settings().home / "ui")}):
-        app = _own_origin_only(server.create_app(ephemeral=kind == "embedded"))
+        app = _own_origin_only(server.create_app(ephemeral=kind == EMBEDDED), any_name=kind == SHARED)
     config = uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=5)
     if sys.stdin.buffer.readline() == GO:
-        asyncio.run(_serve(uvicorn.Server(config), socket.socket(fileno=int(descriptor))))
+        _make_database_private()
+        # A copy, since uvicorn closes it early: the port stays ours for as long as commands are told its password.
+        asyncio.run(_serve(uvicorn.Server(config), socket.socket(fileno=os.dup(int(descriptor)))))
     os._exit(0)  # everything is in the database, and freeing the objects would take a second
 
 
-def _own_origin_only(app: Any) -> Any:
+def _make_database_private() -> None:
+    """This process's umask sees to a new one. One that is already there can be open to all."""
+    from prefect.settings import PREFECT_API_DATABASE_CONNECTION_URL
+    from sqlalchemy import make_url
+
+    url = make_url(PREFECT_API_DATABASE_CONNECTION_URL.value())
+    if url.get_backend_name() == "sqlite":
+        for suffix in ("", "-wal", "-shm"):
+            with suppress(FileNotFoundError, PermissionError):  # another user's is theirs to share
+                make_private(Path(f"{url.database}{suffix}"))
+
+
+def _own_origin_only(app: Any, any_name: bool) -> Any:
     """CORS only hides answers: any page could still post a deployment, or reach loopback under a name of its own."""
     from starlette.responses import PlainTextResponse
 
     async def guarded(scope: Any, receive: Any, send: Any) -> None:
         headers = {name: value.decode("latin-1") for name, value in scope.get("headers", [])}
         host, origin = headers.get(b"host", "localhost"), headers.get(b"origin")
-        is_own_host = PASSWORD in os.environ or is_loopback(urlsplit(f"//{host}").hostname or "")
+        is_own_host = any_name or is_loopback(urlsplit(f"//{host}").hostname or "")
         if is_own_host and (origin is None or urlsplit(origin).netloc == host):
             await app(scope, receive, send)
         else:

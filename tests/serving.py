@@ -12,7 +12,9 @@ from tests.conftest import COMMAND, wait_until
 
 
 def environment(folder, **more):
-    return {**{k: v for k, v in os.environ.items() if k != "PREFECT_API_URL"}, "PREFECT_HOME": str(folder), **more}
+    """Folders with one parent are one user's."""
+    inherited = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
+    return inherited | {"PREFECT_HOME": str(folder), "XDG_STATE_HOME": str(folder.parent / "state"), **more}
 
 
 @contextmanager
@@ -44,6 +46,13 @@ class Served:
         self.folder, self.process, self.log = folder, process, log
         self.api = re.search(r"PREFECT_API_URL=(\S+)", log.read_text())[1]
         self.ui = self.api.removesuffix("/api")
+        printed = re.search(r"password.* (mindsieve:\S+)", log.read_text())
+        self.password = printed and printed[1]
+        auth = auth or (printed and tuple(self.password.split(":")))
+        self.client = {
+            "PREFECT_API_URL": self.api,
+            "XDG_STATE_HOME": str(folder / "state"),
+        }  # another shell of the owner
         self.http = httpx.Client(base_url=self.api, trust_env=False, timeout=60, auth=auth)
 
     def post(self, path, **body):
@@ -71,13 +80,13 @@ class Served:
     def runs(self, name):
         return self.post("/flow_runs/filter", flow_runs={"name": {"like_": name}}, sort="EXPECTED_START_TIME_ASC")
 
-    def worker(self, pool):
-        env = environment(self.folder / "worker-home", PREFECT_API_URL=self.api)
-        return started(["worker", "--pool", pool], self.folder / f"{pool}.log", env, "started!")
+    def worker(self, pool, name=None, **variables):
+        env = environment(self.folder / "worker-home", PREFECT_API_URL=self.api, **variables)
+        return started(["worker", "--pool", pool], self.folder / f"{name or pool}.log", env, "started!")
 
 
 @contextmanager
-def serving(folder, *arguments, auth=None, **variables):
+def serving(folder, *arguments, auth=None, port=0, **variables):
     log, env = folder / "serve.log", environment(folder / "home", **variables)
-    with started(["serve", "--port", 0, "--workers", 1, *arguments], log, env, "Ready.") as process:
+    with started(["serve", "--port", port, "--workers", 1, *arguments], log, env, "Ready.") as process:
         yield Served(folder, process, log, auth)

@@ -120,6 +120,7 @@ def test_the_embedded_server_keeps_every_task_run_and_artifact(cli, tmp_path):
     embedded = {"PREFECT_API_URL": None, "PREFECT_HOME": tmp_path / "prefect"}
     settings = ["--set", "ingest.shard_mb=0.001", "--set", "export.formats=[megatron]"]
     assert cli("run", path, "--out", out, *settings, env=embedded).stderr == ""
+    assert (tmp_path / "prefect/prefect.db").stat().st_mode & 0o077 == 0
     jobs = len(list(out.glob("store/*/results/*")))
     assert jobs > 100  # more than one of the server's batches
     with closing(sqlite3.connect(tmp_path / "prefect/prefect.db")) as database:

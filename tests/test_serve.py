@@ -5,13 +5,17 @@ import os
 import shutil
 import signal
 import sqlite3
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
 import psutil
 import pytest
 from playwright.sync_api import expect
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
 
 import mindsieve
 from mindsieve.config.quality import QualitySettings
@@ -27,7 +31,7 @@ from tests.conftest import wait_until
 from tests.decoders import tiny_checkpoint
 from tests.inputs import write_jsonl
 from tests.outputs import on
-from tests.serving import serving
+from tests.serving import environment, serving
 from tests.test_quality import train_classifier
 from tests.texts import EN1, EN2, EN3, prose
 from tests.tiny_bert import write_bert
@@ -69,6 +73,8 @@ def test_the_ui_starts_a_run_shows_its_retention_and_retries_it(served, page, tm
     obstacle.touch()
 
     page.goto(f"{served.ui}/deployments/deployment/{served.deployment('curate/curate')['id']}/run")
+    page.get_by_placeholder("admin:pass").fill(served.password)
+    page.get_by_role("button", name="Login").click()
     expect(page.get_by_text("The new files become one crawl drop")).to_be_visible()
     page.get_by_role("button", name="Add item").first.click()
     input_box, out_box = (page.get_by_role("tabpanel", name="Form").get_by_role("textbox").nth(at) for at in (0, 1))
@@ -127,7 +133,7 @@ def test_crawl_drops_in_the_inbox_are_published_in_order_with_no_command(served)
 
 
 def test_every_form_describes_its_parameters_and_both_pools_exist(served, cli):
-    cli("deploy", "--out", served.folder / "daily", "--workers", 1, env={"PREFECT_API_URL": served.api})
+    cli("deploy", "--out", served.folder / "daily", "--workers", 1, env=served.client)
     deployments = served.post("/deployments/filter")
     assert {each["name"]: each["work_pool_name"] for each in deployments} == {
         **dict.fromkeys(["curate", "crawl-drop", "resume", "export"], "cpu"),
@@ -178,9 +184,9 @@ def test_models_on_the_ascend_pool_give_the_local_result(served, curate, cli, tm
         models = three_models(tmp_path) | {"semantic.pool": "ascend", "quality.pool": "ascend", "ppl.pool": "ascend"}
         call = ["run", few, "--out", tmp_path / "models", "--recipe", "bare", "--workers", 1]
         call += [f"--set={key}={value}" for key, value in models.items()]
-        assert "has no Ascend card" in cli(*call, status=1, env={"PREFECT_API_URL": served.api}).stderr
+        assert "has no Ascend card" in cli(*call, status=1, env=served.client).stderr
         call += ["--set=ppl.device=cpu", "--set=semantic.device=cpu"]
-        cli(*call, env={"PREFECT_API_URL": served.api})
+        cli(*call, env=served.client)
         pools = [run["work_pool_name"] for name in ("quality", "semantic") for run in served.runs(f"{name} drop-1")]
         assert pools == ["ascend", "ascend"]
         scored = mindsieve.open(tmp_path / "models")
@@ -215,7 +221,7 @@ def test_a_run_refuses_a_relative_path_and_another_version(served, cli, tmp_path
     for each in deployments:
         served.request("PATCH", f"/deployments/{each['id']}", json={"version": "0.0.0"})
     run = served.ended(served.start("export/export", out=str(tmp_path)))
-    worker = cli("worker", "--pool", "ascend", status=2, env={"PREFECT_API_URL": served.api})
+    worker = cli("worker", "--pool", "ascend", status=2, env=served.client)
     for each in deployments:
         served.request("PATCH", f"/deployments/{each['id']}", json={"version": each["version"]})
     assert "the deployment is of 0.0.0" in run["state"]["message"]
@@ -234,6 +240,51 @@ def test_the_server_listens_on_loopback_and_answers_its_own_origin_only(served):
     assert {status(Origin="http://example.org"), status(Origin="null"), status(Host="example.org")} == {403}
 
 
+def test_nothing_is_answered_without_the_password(served, cli, tmp_path):
+    for auth in (None, ("mindsieve", "wrong")):
+        for method, path in [("POST", "/deployments/"), ("POST", "/events"), ("GET", "/admin/settings")]:
+            assert httpx.request(method, served.api + path, json={}, auth=auth, trust_env=False).status_code == 401
+    another_user = environment(tmp_path / "home", PREFECT_API_URL=served.api)
+    assert "set PREFECT_API_AUTH_STRING" in cli("deploy", status=2, env=another_user).stderr
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["events/in", "events/out", "logs/out", "task_runs/subscriptions/scheduled", "work_pools/cpu/workers/connect"],
+)
+def test_websockets_need_the_password_too(served, path):
+    def log_in(token, subprotocols=("prefect",)):
+        with connect(f"ws{served.api.removeprefix('http')}/{path}", subprotocols=subprotocols, proxy=None) as socket:
+            socket.send(json.dumps({"type": "auth", "token": token}))
+            return json.loads(socket.recv(60))["type"]
+
+    assert log_in(served.password) == "auth_success"
+    for attempt in [(None,), ("mindsieve:wrong",), (None, None)]:
+        with pytest.raises((ConnectionClosed, InvalidStatus)):
+            log_in(*attempt)
+
+
+def test_the_owners_python_finds_the_password_and_nothing_else_gives_it_away(served, tmp_path):
+    path, secret = write_jsonl(tmp_path / "a.jsonl", [EN1]), served.password.partition(":")[2]
+    script = f"import mindsieve; mindsieve.curate({str(path)!r}, {str(tmp_path / 'python')!r}, 'bare', workers=1)"
+    by_name = {"PREFECT_API_URL": served.api.replace("127.0.0.1", "localhost")}
+    subprocess.run([sys.executable, "-c", script], env=os.environ | served.client | by_name, check=True)
+    (run,) = served.runs("curate python")
+    assert run["state_type"] == "COMPLETED"
+    wait_until(lambda: served.post("/task_runs/filter", flow_runs={"id": {"any_": [run["id"]]}}), "its task runs")
+
+    for process in psutil.Process(served.process.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            assert secret not in str(process.cmdline())
+    files = [path for folder in (served.folder, tmp_path) for path in folder.rglob("*") if path.is_file()]
+    holders = [path for path in files if secret.encode() in path.read_bytes()]
+    assert {path.parent.name: path.name for path in holders if path.parent.name != "servers"} == {
+        "home": "mindsieve.password",
+        served.folder.name: "serve.log",
+    }
+    assert {path.stat().st_mode & 0o077 for path in [*holders, *served.folder.glob("home/prefect.db*")]} == {0}
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -249,8 +300,12 @@ def test_a_wrong_call_starts_nothing(cli, arguments, message, tmp_path):
 
 
 def test_a_password_guards_the_server_and_ctrl_c_ends_everything_even_in_a_run(tmp_path):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/prefect.db").touch()
+    (tmp_path / "home/prefect.db").chmod(0o644)  # as earlier releases left it
     with serving(tmp_path, auth=("team", "open sesame"), PREFECT_SERVER_API_AUTH_STRING="team:open sesame") as served:
         assert httpx.post(f"{served.api}/flows/filter", json={}, trust_env=False).status_code == 401
+        assert {path.stat().st_mode & 0o077 for path in tmp_path.glob("home/prefect.db*")} == {0}
         path = write_jsonl(tmp_path / "a.jsonl", [prose("en", seed) for seed in range(3000)])
         served.start("curate/curate", inputs=[str(path)], out=str(tmp_path / "out"), settings=["ingest.shard_mb=0.05"])
         wait_until((tmp_path / "out/store/ingest").exists, "the run's first result")
@@ -264,3 +319,4 @@ def test_a_password_guards_the_server_and_ctrl_c_ends_everything_even_in_a_run(t
         with closing(sqlite3.connect(tmp_path / "home/prefect.db")) as database:
             assert database.execute("SELECT state_type FROM flow_run").fetchall() == [("CRASHED",)]
         assert "sesame" not in served.log.read_text()
+        assert served.password is None and not (tmp_path / "state").exists()

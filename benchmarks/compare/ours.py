@@ -14,6 +14,7 @@ from pathlib import Path
 from benchmarks.compare.bench import Bench
 from benchmarks.compare.cost import ROOT, Cost, environment, measure
 from benchmarks.compare.figures import OURS
+from mindsieve.tasks.password import new_password
 
 WAYS = {
     "first": "first run after install",
@@ -42,6 +43,7 @@ class Ours:
         self.holds: Path | None = None  # the corpus that the workspace was made from
         self._home = {"PREFECT_HOME": bench.scratch / "prefect"}
         self._server, self._url, self._is_warm = ExitStack(), "", False
+        self._password = new_password()
 
     def take(self, part: str, way: str, corpus: Path, turn: int) -> Cost:
         what = f"{part}, {way}, {corpus}, {self.bench.call.workers} workers"
@@ -63,7 +65,7 @@ class Ours:
             call = {"inputs": [str(corpus)], "out": str(self.workspace), "settings": [setting], "workers": workers}
             command = [sys.executable, "-c", _SCRIPTS[way], json.dumps(call)]
         with tempfile.TemporaryDirectory(dir=self.bench.scratch) as empty:
-            served = {"PREFECT_API_URL": self._url}
+            served = {"PREFECT_API_URL": self._url, "PREFECT_API_AUTH_STRING": self._password}
             own = {"first": {"PREFECT_HOME": empty, "NUMBA_CACHE_DIR": empty}, "server": served, "deployment": served}
             cost = measure(command, environment(**self._home | own.get(way, {})))
         self.holds = corpus
@@ -80,7 +82,8 @@ class Ours:
     def _serve(self) -> None:
         if self._url:
             return
-        options = {"stdout": subprocess.PIPE, "text": True, "env": environment(**self._home), "cwd": ROOT}
+        variables = environment(**self._home, PREFECT_SERVER_API_AUTH_STRING=self._password)
+        options = {"stdout": subprocess.PIPE, "text": True, "env": variables, "cwd": ROOT}
         process = self._server.enter_context(subprocess.Popen([*MINDSIEVE, "serve", "--port", "0"], **options))
         self._server.callback(process.terminate)
         found = next(filter(None, (re.search(r"PREFECT_API_URL=(\S+)", line) for line in process.stdout)), None)
