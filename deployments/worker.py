@@ -76,18 +76,18 @@ def _group_killer(leader: int) -> subprocess.Popen[bytes]:
 
 def work(pool: str, cards: Sequence[int] | None = None) -> None:
     """Until Ctrl-C or SIGTERM. With cards it takes one run at a time, which spreads its shards over all of them."""
-    with UsersServer().logged_in(), get_client(sync_client=True) as client:
+    with UsersServer().logged_in():
         if cards:
             os.environ[CARDS_VARIABLE] = ",".join(map(str, cards))
             check_cards()
-        _check_deployments(client, pool)
-        # A worker asks for the runs that are due by its own clock.
-        behind = max(0.0, (server_time(client) - datetime.now(UTC)).total_seconds())
+        with get_client(sync_client=True) as client:
+            _check_deployments(client, pool)
+            behind = max(0.0, (server_time(client) - datetime.now(UTC)).total_seconds())
         worker = PoolWorker(
             pool,
             create_pool_if_not_found=False,
             heartbeat_interval_seconds=HEARTBEAT_SECONDS,
-            prefetch_seconds=PREFECT_WORKER_PREFETCH_SECONDS.value() + behind,
+            prefetch_seconds=PREFECT_WORKER_PREFETCH_SECONDS.value() + behind,  # it judges what is due by its own clock
             limit=1 if cards or pool == ASCEND else None,  # two runs would open the same cards
         )
         threading.Thread(target=copy_context().run, args=(_watch_pool, pool, worker), daemon=True).start()
@@ -97,8 +97,14 @@ def work(pool: str, cards: Sequence[int] | None = None) -> None:
             suppress(KeyboardInterrupt),
         ):
             asyncio.run(worker.start())
-        for run in _runs_under_way(client, pool):  # Prefect would show them as Running for ever, and offer no Retry
-            if worker_name(run) == worker.name:
+        _close_own_runs(pool, worker)
+
+
+def _close_own_runs(pool: str, own: PoolWorker) -> None:
+    """So that the UI offers Retry at once. If the server is away, the pool's next worker closes them."""
+    with get_client(sync_client=True) as client, suppress(httpx.TransportError):
+        for run in _runs_under_way(client, pool):
+            if worker_name(run) == own.name:
                 close_abandoned(client, run, "Its worker was stopped.")
 
 

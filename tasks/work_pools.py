@@ -22,6 +22,7 @@ from mindsieve.tasks.messages import describe
 
 ATTEMPTS = 3  # work that takes its worker down would otherwise go round the whole pool
 _OUTAGE_SECONDS = 90
+_CANCEL_SECONDS = 5
 _POLL_SECONDS = 0.5
 _LONG_GONE = timedelta(minutes=10)  # no use in waiting for such a worker's next heartbeat
 
@@ -84,7 +85,7 @@ class _WatchedPool:
         except BaseException:
             with suppress(Exception):  # or a worker that comes later would start work that nobody waits for
                 state: Any = Cancelling() if run.state.is_running() else Cancelled()
-                self.client.set_flow_run_state(run.id, state, force=True)
+                _patiently(partial(self.client.set_flow_run_state, run.id, state, force=True), _CANCEL_SECONDS)
             raise
         return run
 
@@ -121,9 +122,9 @@ def _latest(workers: list[Worker]) -> Worker | None:
     return next(iter(workers), None)
 
 
-def _patiently(ask: Callable[[], Result]) -> Result:
+def _patiently(ask: Callable[[], Result], seconds: int = _OUTAGE_SECONDS) -> Result:
     """An error says something about the server, and nothing about the pool."""
-    deadline = time.monotonic() + _OUTAGE_SECONDS
+    deadline = time.monotonic() + seconds
     while True:
         try:
             return ask()
@@ -131,7 +132,7 @@ def _patiently(ask: Callable[[], Result]) -> Result:
             if time.monotonic() > deadline:
                 cause = describe(getattr(error, "http_exc", error)).partition("\n")[0]
                 raise RunFailed(
-                    f"the Prefect server has given only errors for {_OUTAGE_SECONDS} s ({cause}). "
+                    f"the Prefect server has given only errors for {seconds} s ({cause}). "
                     "Once it is back and has the deployments, use `mindsieve resume` or the same command."
                 ) from None
         time.sleep(_POLL_SECONDS)

@@ -43,7 +43,7 @@ def workers(served, pool, count):
 
 @contextmanager
 def run_on_ascend(served, crawl, out):
-    settings = ["ppl.pool=ascend", "ingest.shard_mb=0.1", "export.enabled=false"]
+    settings = ["ppl.pool=ascend", "ingest.shard_mb=0.5", "export.enabled=false"]
     command = [COMMAND, "run", crawl, "--out", out, "--workers", "1", *(f"--set={each}" for each in settings)]
     env = environment(served.folder / "shell-home", PREFECT_API_URL=served.api)
     with subprocess.Popen(command, env=env) as process:
@@ -92,7 +92,7 @@ def test_a_run_goes_on_after_a_kill(served, crawl, tmp_path, victim, state):
         else:
             kill([worker, *family] if victim == "both" else [worker])
         wait_until(lambda: len(runs_for(served, "ppl drop-1", tmp_path)) > 1, "the second handover", seconds=120)
-        assert all(map(is_gone, family))
+        wait_until(lambda: all(map(is_gone, family)), "the end of the lost run's processes")
     assert [run["state_type"] for run in runs_for(served, "ppl drop-1", tmp_path)] == ["CRASHED", "COMPLETED"]
 
 

@@ -272,6 +272,7 @@ def test_the_owners_python_finds_the_password_and_nothing_else_gives_it_away(ser
     (run,) = served.runs("curate python")
     assert run["state_type"] == "COMPLETED"
     wait_until(lambda: served.post("/task_runs/filter", flow_runs={"id": {"any_": [run["id"]]}}), "its task runs")
+    assert served.post("/logs/filter", logs={"flow_run_id": {"any_": [run["id"]]}})
 
     for process in psutil.Process(served.process.pid).children(recursive=True):
         with suppress(psutil.NoSuchProcess):
