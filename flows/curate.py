@@ -39,6 +39,7 @@ from mindsieve.takedown.step import take_down
 from mindsieve.tasks.alarms import emit_alarms
 from mindsieve.tasks.artifacts import publish_funnel
 from mindsieve.tasks.call import Call
+from mindsieve.tasks.cancelling import is_cancelled
 from mindsieve.tasks.run import Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import running
@@ -84,6 +85,8 @@ def curate_and_publish(run: Run, runner: TaskRunner, check: InputCheck | None = 
 def _curate(run: Run, runner: TaskRunner, check: InputCheck | None) -> Dataset:
     crawl_drops = replay(run, runner, take_in(run, runner, check), _clean, _filter)
     exported = export(runner, run.pipeline.recipe, run.pipeline.tokenizer, crawl_drops, run.record.reshuffle)
+    if is_cancelled():  # Prefect takes some seconds to stop a run
+        raise RunFailed("the run was cancelled, and has published nothing")
     return publish_dataset(runner, run.pipeline, run.ledger, run.takedowns, exported)
 
 

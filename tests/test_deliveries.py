@@ -139,7 +139,7 @@ def test_forgotten_records_do_not_return_when_their_file_grows(cli, out, tmp_pat
 
 
 def test_a_stopped_run_stays_out_of_the_next_and_so_does_the_tokenizer_that_it_trained(cli, tmp_path):
-    settings = on("export") | {"export.formats": ["megatron"], "export.vocab_size": 300, "export.sample_mb": 0.001}
+    settings = on("export") | {"export.formats": ["megatron"], "export.vocab_size": 300}
     out, fresh, wanted = tmp_path / "out", tmp_path / "fresh", write_jsonl(tmp_path / "b.jsonl", [EN1])
     with stopped_before_publishing():
         run(cli, stopped := write_jsonl(tmp_path / "a.jsonl", [ZH1]), out, *BARE, settings=settings, status=130)

@@ -25,15 +25,16 @@ from mindsieve.flows.score_ppl import score_ppl
 from mindsieve.proof import Challenge
 from mindsieve.quality.layer import Quality
 from mindsieve.requests import Order
+from mindsieve.workspace.deliveries import deliveries
 from mindsieve.workspace.folder import Workspace
 from tests.browser import chromium_page
 from tests.conftest import wait_until
 from tests.decoders import tiny_checkpoint
 from tests.inputs import write_jsonl
-from tests.outputs import on
+from tests.outputs import kept, on
 from tests.serving import environment, serving
 from tests.test_quality import train_classifier
-from tests.texts import EN1, EN2, EN3, prose
+from tests.texts import EN1, EN2, EN3, EN4, ZH1, prose
 from tests.tiny_bert import write_bert
 from tests.without_prefect import plain_functions
 
@@ -130,6 +131,22 @@ def test_crawl_drops_in_the_inbox_are_published_in_order_with_no_command(served)
     assert list(found[found.kept].index) == ["one", "two", "three"]
     assert found.duplicate_of.dropna().to_dict() == {"copy": "one", "near_copy": "two"}
     assert (out / "latest").resolve().name == "00002"
+
+
+def test_a_cancelled_delivery_stays_out_of_the_next_one(served):
+    inbox, workspace = served.folder / "inbox", Workspace.open(served.folder / "daily")
+    write_jsonl(inbox / "cancelled/a.jsonl", [{"id": "cancelled", "text": EN4}])
+    (inbox / "cancelled/_SUCCESS").touch()
+    wait_until((workspace.store / "pending.json").exists, "the run to take its input")
+    (run,) = served.runs("crawl drop cancelled")
+    served.post(f"/flow_runs/{run['id']}/set_state", state={"type": "CANCELLING"})
+    wait_until(lambda: not deliveries(workspace, only_waiting=True), "the delivery to leave the queue")
+
+    write_jsonl(inbox / "next/a.jsonl", [{"id": "next", "text": ZH1}])
+    (inbox / "next/_SUCCESS").touch()
+    (run,) = wait_until(lambda: served.runs("crawl drop next"), "the next run's start")
+    assert served.ended(run["id"])["state_type"] == "COMPLETED"
+    assert kept(workspace.root)[-1] == "next" and "cancelled" not in kept(workspace.root)
 
 
 def test_every_form_describes_its_parameters_and_both_pools_exist(served, cli):

@@ -93,9 +93,7 @@ def test_it_lasts_through_other_recipes_forget_and_later_crawl_drops(cli, out, t
 
 def test_a_copy_is_found_under_the_lines_that_its_site_repeats(cli, out, tmp_path):
     remove(cli, out, "--id", "one")
-    menu = "\n".join(
-        f"{line[:60].rstrip('. ')} | More" for seed in range(9) for line in prose("en", f"m{seed}").split("\n")
-    )
+    menu = "\n".join(["Home", "Sign in", *(f"Channel {at} shop {at * 7}" for at in range(60)), "Privacy policy"])
     bodies = [EN1, *(prose("en", f"p{at}") for at in range(14))]
     pages = [
         {"id": f"p{at}", "url": f"https://m.example/{at}", "text": f"{menu}\n{body}"} for at, body in enumerate(bodies)

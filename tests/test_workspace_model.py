@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from tests.inputs import write_jsonl
-from tests.outputs import byte_tokenizer, documents, megatron_texts, on
+from tests.outputs import byte_tokenizer, documents, megatron_texts, on, sequences
 from tests.shell import BARE, flip, run, stopped_before_publishing
 from tests.texts import prose
 
@@ -137,7 +137,7 @@ class Play:
         fit = [each["text"] for each in records if len(each["text"]) >= settings["rules.min_chars"]]
         fit = {text for text in fit if article_of(text) not in self.removed}
         self.cli("verify", self.out / "latest")
-        written = megatron_texts(self.out)
+        written = megatron_texts(self.out) if sequences(self.out) else []
         if settings["near.enabled"]:
             assert sorted(map(article_of, written)) == sorted(set(map(article_of, fit))) and set(written) <= fit
         else:

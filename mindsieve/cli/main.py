@@ -90,7 +90,11 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="SECONDS",
         help="how long a crawl drop without _SUCCESS must stay unchanged (default: 60, unless others have had it)",
     )
-    serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs PREFECT_SERVER_API_AUTH_STRING")
+    serve.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="any but loopback needs your own password, in PREFECT_SERVER_API_AUTH_STRING",
+    )
     serve.add_argument("--port", type=int, default=4200, metavar="N", help="of the server and its UI (default: 4200)")
     worker = add(operating.worker, on_workspace=False)
     worker.add_argument("--pool", required=True, metavar="NAME", help="cpu or ascend")

@@ -65,7 +65,7 @@ def _discard_files(workspace: Workspace, version: Path) -> list[Path]:
 
     If its files are as they were written, they were written from bad ids, and all that `export` has stored goes.
     """
-    exported = [path for path in stored_files(workspace) if path.is_relative_to(workspace.store / "export")]
+    exported = [path for path in workspace.store.glob("export/*/*/**/*") if path.is_file() and path.name != "model"]
     try:
         listed = read_manifest(version)["files"]
         damaged = [version / name for name in listed if not _matches(version / name, listed[name])]
