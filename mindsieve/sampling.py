@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -25,14 +24,14 @@ def sample_text(workspace: Workspace, shards: Sequence[Shard], language: str | N
             documents = documents.where(documents.values("lot") < sample["lot"].to_numpy()[-1])
         if not len(documents):
             continue
-        text = pick_text(workspace, shard, documents.rows)
+        text = pc.utf8_slice_codeunits(pick_text(workspace, shard, documents.rows), 0, longest)
         more = pa.table([text, labels(documents, "lang"), documents.column("lot")], sample.schema)
         sample = pa.concat_tables([sample, more])
         order = sample["lot"].to_numpy().argsort(kind="stable")
-        sizes = np.minimum(pc.binary_length(sample["text"]).to_numpy(), longest)[order]
+        sizes = pc.binary_length(sample["text"]).to_numpy()[order]
         sample = sample.take(order[: sizes.cumsum().searchsorted(budget) + 1])
         is_full = sizes.sum() >= budget
-    return pa.table({"text": pc.utf8_slice_codeunits(sample["text"], 0, longest), "lang": sample["lang"]})
+    return sample.select(["text", "lang"])
 
 
 def size_of(texts: pa.Array | pa.ChunkedArray) -> int:

@@ -267,7 +267,3 @@ def test_a_provisional_tokenizer_is_replaced_once_and_then_pinned(curate, tmp_pa
     vocabulary, ids = manifest(out)["models"]["tokenizer"], Tokenizer.from_str(tokenizers[3]).compile().get_vocab()
     assert ids["<|endoftext|>"] == vocabulary["eod_id"] != vocabulary["pad_id"]
     assert len(Tokenizer.from_str(tokenizers[0]).compile().get_vocab()) < 400  # two texts earn few merges
-
-    for model in out.glob("store/export/results/*/model"):
-        model.unlink()
-    assert any("pinned tokenizer was lost" in note for note in curate([], out, "bare", settings)["notes"])

@@ -1,6 +1,7 @@
 """How large a crawl drop's shards are, unless the recipe says."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -66,6 +67,6 @@ def test_a_model_is_the_same_from_a_hundred_shards_as_from_one(tmp_path):
     for shard_mb in (None, 0.0005):
         runner = run_directly([source], tmp_path / str(shard_mb), {"ingest.shard_mb": shard_mb})
         shards = Dataset.load(runner.workspace).shards
-        (pin,) = pin_models(runner, [Trainee("ppl", "list", 1, None, 1, 20_000, train)], shards)
+        (pin,) = pin_models(runner, [Trainee("ppl", "list", 1, None, 1, 20_000, train, Path.read_text)], shards)
         found[len(shards)] = pin.digest
     assert found == {1: pin.digest, 100: pin.digest}

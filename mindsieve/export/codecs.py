@@ -14,6 +14,7 @@ from tokenizers import CompiledTokenizer, Tokenizer
 
 UNUSED_BYTE = "<0xFF>"  # no UTF-8 text holds it
 ADDED_PAD = "<|mindsieve_pad|>"
+_LONGEST_LOADABLE = 65_535  # beyond it, `tokenizers` panics and prints a backtrace
 
 _GPT2 = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s"
 _CL100K = (
@@ -97,9 +98,16 @@ class HuggingFace:
         definition = orjson.loads(content)
         if definition["model"].pop("dropout", None):  # it would make the ids random
             content = orjson.dumps(definition)
-        tokenizer = Tokenizer.from_str(content.decode())
-        tokenizer.add_special_tokens(list(spelling.markers))
-        self.compiled: CompiledTokenizer = tokenizer.compile()
+        if max(map(len, definition["model"].get("vocab", ())), default=0) > _LONGEST_LOADABLE:
+            raise ValueError(f"one of its tokens has more than {_LONGEST_LOADABLE:,} bytes")
+        try:
+            tokenizer = Tokenizer.from_str(content.decode())
+            tokenizer.add_special_tokens(list(spelling.markers))
+            self.compiled: CompiledTokenizer = tokenizer.compile()
+        except (Exception, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as panic:  # Rust's, whose class cannot be imported
+            raise ValueError(str(panic)) from None
 
     @cached_property
     def ids(self) -> dict[str, int]:

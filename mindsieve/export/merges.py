@@ -19,8 +19,11 @@ _NONE, _BYTE_PAIRS = -1, 1 << 16
 _wide: Any = np.int64  # or numba would compile a callee again for each kind of integer
 
 
-def learn_merges(words: Mapping[bytes, int], most: int, alphabet: list[int]) -> list[tuple[bytes, bytes]]:
-    """The most frequent pair first. Of equals the one of earlier symbols, with bytes in the order of `alphabet`."""
+def learn_merges(words: Mapping[bytes, int], most: int, alphabet: list[int], longest: int) -> list[tuple[bytes, bytes]]:
+    """The most frequent pair first. Of equals the one of earlier symbols, with bytes in the order of `alphabet`.
+
+    A pair of more than `longest` bytes is never merged.
+    """
     sizes, counts = (np.fromiter(each, np.int64, len(words)) for each in (map(len, words), words.values()))
     kind = np.int32 if 4 * (sizes * counts).sum() < 1 << 31 else np.int64
     ends, size = sizes.cumsum(), sizes.sum()
@@ -30,7 +33,7 @@ def learn_merges(words: Mapping[bytes, int], most: int, alphabet: list[int]) -> 
     # Joining two symbols makes at most two pairs. Pages that are never written cost nothing.
     pairs, links = np.empty((2 * size + _BYTE_PAIRS, 5), kind), np.empty((3 * size, 2), kind)
     beside, merges = np.zeros((256 + most, 2), np.int64), np.empty((most, 2), np.int64)
-    count = _learn(ends, places, pairs, links, beside, merges)
+    count = _learn(ends, places, pairs, links, beside, merges, np.ones(256 + most, np.int64), longest)
     tokens, spelled = [bytes([byte]) for byte in alphabet], []
     for left, right in merges[:count].tolist():
         spelled.append((tokens[left], tokens[right]))
@@ -40,9 +43,16 @@ def learn_merges(words: Mapping[bytes, int], most: int, alphabet: list[int]) -> 
 
 @kernel
 def _learn(
-    ends: np.ndarray, places: np.ndarray, pairs: np.ndarray, links: np.ndarray, beside: np.ndarray, merges: np.ndarray
+    ends: np.ndarray,
+    places: np.ndarray,
+    pairs: np.ndarray,
+    links: np.ndarray,
+    beside: np.ndarray,
+    merges: np.ndarray,
+    lengths: np.ndarray,
+    longest: int,
 ) -> int:
-    """Fills in `merges` and returns how many there are.
+    """Fills in `merges` and each symbol's `lengths`, and returns how many merges there are.
 
     A merge makes only pairs that hold its new symbol, so `beside` finds them by their other one, and no hash is needed.
     """
@@ -61,7 +71,7 @@ def _learn(
     queue = [(known, known, known) for _ in range(0)]  # (less the count when it was queued, the symbols, the pair)
     for merge in range(len(merges)):
         for pair in range(queued, known):
-            if pairs[pair, _COUNT]:
+            if pairs[pair, _COUNT] and lengths[pairs[pair, _LEFT]] + lengths[pairs[pair, _RIGHT]] <= longest:
                 heapq.heappush(
                     queue, (-_wide(pairs[pair, _COUNT]), pairs[pair, _LEFT] << 32 | pairs[pair, _RIGHT], pair)
                 )
@@ -75,6 +85,7 @@ def _learn(
         if best == _NONE:
             return merge
         merges[merge, 0], merges[merge, 1] = pairs[best, _LEFT], pairs[best, _RIGHT]
+        lengths[256 + merge] = lengths[merges[merge, 0]] + lengths[merges[merge, 1]]
         link = pairs[best, _FIRST]
         while link != _NONE:
             at, link = _wide(links[link, 0]), links[link, 1]

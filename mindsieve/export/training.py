@@ -8,8 +8,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from mindsieve.config.export import ExportSettings
+from mindsieve.export.codecs import Spelling, open_codec
 
-VERSION = 1
+VERSION = 1  # in the pin's name, so raising it gives every workspace another tokenizer
+LONGEST_TOKEN = 256  # bytes; twice GPT-2's longest
 # With less text for each, merges fall to pairs that were seen once, which teach nothing.
 _LEAST_BYTES_A_MERGE = 60
 _WORD = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"  # as ByteLevel cuts text
@@ -23,6 +25,10 @@ def special_tokens(settings: ExportSettings) -> list[str]:
 
 def train(settings: ExportSettings, sample: pa.LargeStringArray, path: Path) -> None:
     path.write_text(trained_json(settings, sample.to_pylist()), "utf-8")
+
+
+def load(path: Path) -> None:
+    open_codec(path.read_bytes(), Spelling())
 
 
 def trained_json(settings: ExportSettings, texts: list[str]) -> str:
@@ -63,7 +69,7 @@ def _merges(texts: list[str], special: list[str], most: int) -> list[tuple[bytes
     most = min(most, len(text.encode()) // _LEAST_BYTES_A_MERGE)
     alphabet = _byte_alphabet()  # ties go as in Hugging Face's trainer, which sorts the bytes by their spelling
     by_spelling = sorted(range(256), key=lambda byte: alphabet.get(byte, byte))
-    return learn_merges({word.encode(): count for word, count in words.items()}, most, by_spelling)
+    return learn_merges({word.encode(): count for word, count in words.items()}, most, by_spelling, LONGEST_TOKEN)
 
 
 def _byte_alphabet() -> dict[int, int]:

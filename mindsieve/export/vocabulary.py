@@ -44,6 +44,7 @@ def _pinned_tokenizer(runner: Runner, settings: ExportSettings, shards: Sequence
         least_bytes=0,
         sample_bytes=int(settings.sample_mb * 1e6),
         train=partial(training.train, settings),
+        load=training.load,
     )
     (pin,) = pin_models(runner, [trainee], shards)
     assert pin is not None

@@ -45,9 +45,11 @@ def fit(sample: pa.LargeStringArray, path: Path) -> None:
     write_counts([count_units(units, halves == half) for half in (0, 1)], path)
 
 
-@lru_cache(maxsize=4)
-def load(path: Path) -> Model:
+def read(path: Path) -> Model:
     return tuple(map(_smoothed, read_counts(path)))
+
+
+load = lru_cache(maxsize=4)(read)
 
 
 def log_probabilities(

@@ -28,17 +28,17 @@ def pinned_models(workspace: Workspace, settings: PplSettings, languages: Sequen
     """For the languages that have one, which those with too little text do not."""
     if not settings.enabled:
         return {}
-    pins, given = read_pins(workspace), reference_models(settings.ngram)
-    found = {language: pins.get(_trainee(settings, language).pin_name) for language in languages}
-    own = {name: LanguageModel(str(workspace.store / pin.file), pin.digest) for name, pin in found.items() if pin}
+    pins = read_pins(workspace, [_trainee(settings, language) for language in languages])
+    found, given = zip(languages, pins, strict=True), reference_models(settings.ngram)
+    own = {name: LanguageModel(str(workspace.store / pin.file), pin.digest) for name, pin in found if pin}
     return own | {language: given[language] for language in languages if language in given}
 
 
 def bytes_to_refit(workspace: Workspace, settings: PplSettings, languages: Sequence[str]) -> dict[str, int]:
     """For the languages whose model is missing or provisional, the text from which a run fits one."""
-    pins, given = read_pins(workspace), reference_models(settings.ngram)
+    given = reference_models(settings.ngram)
     trainees = {language: _trainee(settings, language) for language in languages if language not in given}
-    found = ((language, each, pins.get(each.pin_name)) for language, each in trainees.items())
+    found = zip(trainees, trainees.values(), read_pins(workspace, list(trainees.values())), strict=True)
     return {language: each.needs(pin) for language, each, pin in found if pin is None or pin.provisional}
 
 
@@ -51,4 +51,5 @@ def _trainee(settings: PplSettings, language: str) -> Trainee:
         least_bytes=LEAST_BYTES,
         sample_bytes=int(settings.sample_mb * 1e6),
         train=bigrams.fit,
+        load=bigrams.read,
     )
