@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +25,7 @@ _UNSEEN = re.compile(
        | <(script|style)\b[^<>\0]*+>(?:[^\0<]++|(?!</?\1)<)*+</\1>""",
     re.VERBOSE | re.IGNORECASE,
 )
+_CLOSING_TAG = re.compile(rb"</([a-z][a-z0-9:]{0,15}+)\s*+>", re.IGNORECASE)
 _MENTION = re.compile(r" ?(?:(?:tag|element)s?\b|标签|標籤|元素)".encode())
 _SPACE = re.compile(rb"\s*+")
 _REST_OF_LINE = re.compile(rb"[ \t]*+(\n)?")
@@ -46,6 +48,18 @@ _PAGE_NAMES = frozenset(_PAGE.split())
 _NEED_NO_PARTNER = frozenset(b"br wbr hr p li poem nowiki noinclude includeonly onlyinclude".split())
 
 
+class Outline(NamedTuple):
+    """What a section of a long document needs to know about the rest."""
+
+    closed: frozenset[bytes]  # the names that have a closing tag
+    opens_with_tag: bool
+
+    @classmethod
+    def of(cls, document: bytes) -> "Outline":
+        names = (tag[1].lower() for tag in _CLOSING_TAG.finditer(document))
+        return cls(frozenset(filter(_REPLACEMENTS.__contains__, names)), bool(re.match(rb"\s*+<", document)))
+
+
 def may_hold_markup(text: pa.LargeStringArray) -> np.ndarray:
     """A quick test, for HTML and for forum tags, which most documents fail."""
     data, offsets = buffers(text)
@@ -54,24 +68,24 @@ def may_hold_markup(text: pa.LargeStringArray) -> np.ndarray:
     return holding(text, places[offsets[offsets.searchsorted(places, "right")] > places + 1])
 
 
-def strip_markup(draft: Draft) -> Draft:
+def strip_markup(draft: Draft, outline: Outline | None = None) -> Draft:
     """Tags go first, so that the `<b>` that `&lt;b&gt;` shows is not taken for one."""
-    draft = draft.edited(list(_tag_edits(draft)))
+    draft = draft.edited(list(_tag_edits(draft, outline)))
     places = draft.find(b"&")
     entities = (ENTITY.match(draft.text, place) for place in places[draft.in_prose(places)].tolist())
     return draft.edited([(*entity.span(), decode_entity(entity)) for entity in entities if entity])
 
 
-def _tag_edits(draft: Draft) -> Iterator[Edit]:
+def _tag_edits(draft: Draft, outline: Outline | None) -> Iterator[Edit]:
     places = draft.find(b"<")
     places = places[draft.in_prose(places) & (draft.at(places - 1) != ord("\\"))]
     for _, group in groupby(
         zip(draft.document_of(places).tolist(), places.tolist(), strict=True), lambda pair: pair[0]
     ):
-        yield from _document_edits(draft, [place for _, place in group])
+        yield from _document_edits(draft, [place for _, place in group], outline)
 
 
-def _document_edits(draft: Draft, places: list[int]) -> list[Edit]:
+def _document_edits(draft: Draft, places: list[int], outline: Outline | None) -> list[Edit]:
     text, done = draft.text, 0
     found: list[tuple[bytes, re.Match[bytes]]] = []  # with an empty name for what a browser would not show
     for place in places:
@@ -84,9 +98,11 @@ def _document_edits(draft: Draft, places: list[int]) -> list[Edit]:
             found.append((name, tag))
             done = tag.end()
 
-    closed = {name for name, tag in found if name and tag["closing"]}
+    closed = {name for name, tag in found if name and tag["closing"]}.union(outline.closed if outline else ())
     leftovers = [(name, tag) for name, tag in found if not name or _is_leftover(name, tag, closed)]
-    if any(name in _PAGE_NAMES for name, _ in leftovers) and not _opens_document(text, places[0]):
+    if any(name in _PAGE_NAMES for name, _ in leftovers) and not (
+        outline.opens_with_tag if outline else _opens_document(text, places[0])
+    ):
         return []  # prose with the skeleton of a page or form in it is showing HTML
     edits: list[Edit] = []
     for name, tag in leftovers:
