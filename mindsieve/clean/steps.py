@@ -17,7 +17,7 @@ from mindsieve.clean.kinds import KINDS, MIXED, cut_mixed, tell_apart
 from mindsieve.clean.lines import Lines
 from mindsieve.clean.links import link_edits
 from mindsieve.clean.marks import layout_residue, list_numbers, markdown_marks
-from mindsieve.clean.markup import may_hold_markup, strip_markup
+from mindsieve.clean.markup import Outline, may_hold_markup, strip_markup
 from mindsieve.clean.mojibake import repair_mojibake
 from mindsieve.clean.personal import mask_personal_data
 from mindsieve.clean.spaces import tidy_spaces
@@ -34,7 +34,9 @@ class Cleaned(NamedTuple):
     masked: np.ndarray
 
 
-def clean_text(text: pa.LargeStringArray, is_source: np.ndarray, settings: CleanSettings) -> Cleaned:
+def clean_text(
+    text: pa.LargeStringArray, is_source: np.ndarray, settings: CleanSettings, outline: Outline | None = None
+) -> Cleaned:
     if settings.mojibake:  # first, as it needs the controls that the character step removes
         text = repair_mojibake(text)
     # HTML hides characters and line breaks from every other step, so its documents are read twice.
@@ -42,7 +44,7 @@ def clean_text(text: pa.LargeStringArray, is_source: np.ndarray, settings: Clean
         draft = mark_code(normalise_characters(text.filter(chosen), settings.full_width))
         if (fenced := fence_forum_code(draft)) is not draft:
             draft = mark_code(fenced)
-        text = pc.replace_with_mask(text, pa.array(chosen), strip_markup(draft).documents())
+        text = pc.replace_with_mask(text, pa.array(chosen), strip_markup(draft, outline).documents())
 
     code = find_code(normalise_characters(compose_accents(text), settings.full_width), is_source)
     lines, parts = code.lines, tell_apart(code, is_source)
