@@ -9,6 +9,7 @@ import pyarrow as pa
 from mindsieve.config.export import ExportSettings
 from mindsieve.documents import Documents
 from mindsieve.export.codecs import load_codec
+from mindsieve.export.long_texts import encode
 from mindsieve.export.tokenizer import Vocabulary
 from mindsieve.layer import Columns, Hit, Layer
 from mindsieve.workspace.sorted_keys import scramble
@@ -21,6 +22,7 @@ def id_dtype(vocabulary: Vocabulary) -> type:
 
 class Export(Layer[ExportSettings]):
     name = "export"
+    version = 2
     # Ids are bytes, which Arrow shuffles several times faster than lists.
     schema = pa.schema({"token_ids": pa.large_binary(), "tokens": pa.int64(), "end_tokens": pa.int64()})
     mapped = True
@@ -37,7 +39,7 @@ class Export(Layer[ExportSettings]):
         return {"tokenizer": known.digest, "end token": known.eod_token} | {k: v for k, v in rarer.items() if v}
 
     def measure(self, documents: Documents) -> Columns:
-        encoded = load_codec(self.tokenizer, self.vocabulary.spelling).encode(documents.text.to_pylist())
+        encoded = encode(load_codec(self.tokenizer, self.vocabulary.spelling), documents.text.to_pylist())
         tokens = np.array([len(own) + self.leading + 1 for own in encoded])
         offsets = np.append(0, tokens.cumsum())
         ids = np.full(offsets[-1], self.vocabulary.eod_id, self.dtype)
