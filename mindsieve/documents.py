@@ -59,11 +59,15 @@ class Documents:
 
         return split_units(self.text)
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """The bytes of each text, which is not copied for this."""
+        return pc.binary_length(self._read("text")).to_numpy()[self.rows]
+
     def batches(self, size: int = BATCH_BYTES) -> Iterator["Documents"]:
         if not len(self):
             return
-        sizes = pc.binary_length(self._read("text")).to_numpy()[self.rows]
-        batch_of = np.cumsum(sizes + 256) // size  # a document's values take room too
+        batch_of = np.cumsum(self.sizes + 256) // size  # a document's values take room too
         starts = np.flatnonzero(np.diff(batch_of, prepend=-1))
         for start, stop in zip(starts, [*starts[1:], len(self)], strict=True):
             yield self.where(slice(start, stop))

@@ -26,7 +26,8 @@ from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 from mindsieve.workspace.sorted_keys import KeyRange, read_range, read_sorted, write_sorted
 
-VERSION = 2  # raise it when keys or cuts would differ
+VERSION = 3  # raise it when keys or cuts would differ
+_BYTES_A_WORD = 6  # in the part of a text that is not searched
 
 
 def remove_passages(
@@ -86,6 +87,7 @@ def _rewrite(
         holders = windows.lowest(values_of(workspace, held, windows.keys, NOBODY))
         holders[holders >= batch.rows[windows.page] | shard.number << ROW_BITS] = NOBODY
         left[batch.rows] = np.bincount(windows.page, windows.weights * (holders == NOBODY)) / WORD
+        left[batch.rows] += (batch.sizes - np.diff(windows.borders)) / _BYTES_A_WORD
         for page, passages in groupby(passages_of(windows, holders), itemgetter(0)):
             row, offset, text = int(batch.rows[page]), int(windows.borders[page]), batch.text[page].as_py().encode()
             spans = {(start - offset, stop - offset): holder for _, start, stop, holder in passages}

@@ -10,11 +10,13 @@ from mindsieve.clean.code import in_code
 from mindsieve.passages.pieces import piece_bounds
 from mindsieve.text.characters import Kind
 from mindsieve.text.kernel import kernel
+from mindsieve.text.pieces import openings
 from mindsieve.text.units import Units, split_units
 from mindsieve.text.utf8 import buffers, strings
 from mindsieve.workspace.sorted_keys import scramble
 
 WORD = 3  # the weight of a word; a CJK character has 2, and a letter of Thai and the like 1
+SEARCHED_BYTES = 4_000_000  # of a document's start; each can take 180 of memory
 NOBODY = np.iinfo(np.int64).max
 _BASE = 0x9E3779B97F4A7C15
 
@@ -23,6 +25,7 @@ class Windows:
     """Piece i is data[bounds[i]:bounds[i + 1]] of document page[i]. Window j has the pieces starts[j]:stops[j]."""
 
     def __init__(self, text: pa.LargeStringArray, min_words: int) -> None:
+        text = openings(text, SEARCHED_BYTES)
         self.data, self.borders = buffers(text)
         self.bounds = piece_bounds(self.data, self.borders)
         self.page = self.borders.searchsorted(self.bounds[:-1], "right") - 1

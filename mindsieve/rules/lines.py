@@ -16,17 +16,17 @@ class Lines(NamedTuple):
     """Document i has the lines offsets[i]:offsets[i + 1]."""
 
     hashes: np.ndarray  # uint32, of the line's units
-    starts: np.ndarray  # int64: the index of its first unit
+    starts: np.ndarray  # int32: the index of its first unit
     stops: np.ndarray  # int32: how many of its units, the first aside, follow a full stop or the like
     marks: np.ndarray  # int32: the same for any punctuation or symbol
-    numbers: np.ndarray  # int32: how many of its opening units start with a digit, before any common hanzi
+    numbers: np.ndarray  # int8: how many of its opening units start with a digit, before any common hanzi
     offsets: np.ndarray  # int64
 
 
 def split_lines(units: Units) -> Lines:
     room = int(units.characters[:, Kind.NEWLINE].sum()) + len(units.characters)
-    hashes, starts = np.empty(room, np.uint32), np.empty(room, np.int64)
-    stops, marks, numbers = np.empty((3, room), np.int32)
+    hashes, numbers = np.empty(room, np.uint32), np.empty(room, np.int8)
+    starts, stops, marks = np.empty((3, room), np.int32)
     offsets = np.zeros_like(units.offsets)
     _split(units.hashes, units.kinds, units.gaps, units.offsets, hashes, starts, stops, marks, numbers, offsets)
     total = offsets[-1]

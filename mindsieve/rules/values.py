@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.clean.kinds import CODE, KINDS, MIXED, find_prose, source_files
-from mindsieve.clean.urls import count_urls
+from mindsieve.clean.kinds import CODE, KINDS, MIXED, source_files
 from mindsieve.documents import Documents
 from mindsieve.language.lexicon import Listed, look_up_words, tally
 from mindsieve.language.tables import CHINESE, ENGLISH, identify
 from mindsieve.rules.lines import split_lines
 from mindsieve.rules.listing import listing_score
 from mindsieve.rules.marks import Marks, count_marks
+from mindsieve.rules.prose import count_urls, find_prose
 from mindsieve.rules.repeats import repeats
 from mindsieve.rules.vocabulary import Terms, Vocabulary
 from mindsieve.rules.wording import hanzi_variety, top_ngram_share
@@ -25,18 +25,17 @@ _BOX_DRAWING = r"[\x{2500}-\x{257f}]+"
 _JSON_MEMBER = r'"[^"\n]{1,80}" ?: ?(?:["\[{]|-?\d|true|false|null)'
 _JSON_TOKENS = r'(?:"(?:[^"\\]|\\.)*"|[\[\]{},:\s]|-?\d[\d.eE+-]*|true|false|null)+'
 _SYLLABLE = 3  # units, in a script such as Thai whose every letter is a unit
-_LONGEST_LABEL = np.array([10 if kind in (Kind.COMMON_HAN, Kind.RARE_HAN, Kind.KANA) else 5 for kind in Kind])
+_LONGEST_LABEL = np.array([10 if kind in (Kind.COMMON_HAN, Kind.RARE_HAN, Kind.KANA) else 5 for kind in Kind], np.int8)
 
 
 def measure_values(documents: Documents) -> Values:
     """A document that mixes prose and code gets the values of its prose, but for its length and broken characters."""
+    kinds, mixed, prose = _prose_of_mixed(documents)  # first, so that two sets of units are never held at once
+    of_prose = _of_text(prose, split_units(prose), count_marks(prose)) if len(mixed) else {}
     marks = count_marks(documents.text)
     values = _of_text(documents.text, documents.units, marks)
-    kinds, mixed, prose = _prose_of_mixed(documents)
-    if len(mixed):
-        for name, of_prose in _of_text(prose, split_units(prose), count_marks(prose)).items():
-            if name not in _OF_THE_WHOLE:
-                values[name][mixed] = of_prose
+    for name in of_prose.keys() - _OF_THE_WHOLE:
+        values[name][mixed] = of_prose[name]
     return values | _of_urls(documents) | {"json_share": _json_share(documents.text, marks), "all_code": kinds == CODE}
 
 
@@ -120,7 +119,7 @@ def _of_words(units: Units, counts: np.ndarray) -> Values:
 
 def _of_lines(units: Units, unspaced: np.ndarray, is_fluent_chinese: np.ndarray) -> Values:
     lines = split_lines(units)
-    count, sizes = np.diff(lines.offsets), np.diff(lines.starts, append=len(units.hashes))
+    count, sizes = np.diff(lines.offsets), np.diff(lines.starts, append=np.int32(len(units.hashes)))
 
     def share(chosen: np.ndarray) -> np.ndarray:
         return _ratio(_sums(sizes * chosen, lines.offsets), units.counts)
@@ -128,7 +127,7 @@ def _of_lines(units: Units, unspaced: np.ndarray, is_fluent_chinese: np.ndarray)
     # What ends a line is noted on the next one's first unit, so a document's last line gets the benefit of the doubt.
     closed = np.roll(units.gaps[lines.starts] & AFTER_STOP != 0, -1)
     closed[lines.offsets[1:][count > 0] - 1] = True
-    longest_label = _LONGEST_LABEL.take(units.kinds[lines.starts])
+    longest_label = _LONGEST_LABEL[units.kinds[lines.starts]]
     longest_label[unspaced.repeat(count)] = 7 * _SYLLABLE
     # In punctuated text, a long line that ends without a full stop was wrapped, and its sentence goes on.
     sentences = _sums(lines.stops + (closed | (sizes <= longest_label)), lines.offsets)
@@ -191,9 +190,9 @@ def _visible(characters: np.ndarray) -> np.ndarray:
 
 def _sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The sum of each document's values."""
-    totals = np.zeros(len(values) + 1, np.int64)
-    np.cumsum(values, out=totals[1:])
-    return totals[offsets[1:]] - totals[offsets[:-1]]
+    sums, filled = np.zeros(len(offsets) - 1, np.int64), np.diff(offsets) > 0
+    sums[filled] = np.add.reduceat(values, offsets[:-1][filled], dtype=np.int32)
+    return sums
 
 
 def _counts(chosen: np.ndarray, offsets: np.ndarray) -> np.ndarray:

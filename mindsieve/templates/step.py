@@ -26,10 +26,11 @@ from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import Shard, crawl_drop_of
 from mindsieve.workspace.sorted_keys import KeyRange, read_range, read_sorted, write_sorted
 
-VERSION = 3  # raise it when keys or choices would differ
+VERSION = 4  # raise it when keys or choices would differ
 _SHARDS_A_SURVEY = 200
 _PAGES = "pages.npz"
 _BATCH_BYTES = 1 << 23  # Arrow compiles a pattern for every call
+LONGEST_PAGE = 4_000_000  # bytes; a longer text is left as it is, since each of its lines would take 150 of memory
 
 
 def remove_templates(
@@ -71,6 +72,7 @@ def _pages(documents: Documents) -> Documents:
 def _keys(shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
     """Pairs the key of each line, and of the site itself, with the page's article."""
     pages, of_lines, of_pages = _pages(open_documents(workspace, shard)), [], []
+    pages = pages.where(pages.sizes <= LONGEST_PAGE)
     for batch in pages.batches(_BATCH_BYTES):
         lines = Lines(batch.text, sites_of(batch.column("url")))
         articles, filled = lines.articles(), ~lines.blank
@@ -146,4 +148,5 @@ def _counts_of(wanted: np.ndarray, keys: np.ndarray, counts: np.ndarray) -> np.n
 
 
 def _joined(pairs: list[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
-    return [np.concatenate(arrays) for arrays in zip(*pairs, strict=True)]
+    nothing = np.empty(0, np.uint64), np.empty(0, np.int64)
+    return [np.concatenate(arrays) for arrays in zip(nothing, *pairs, strict=True)]

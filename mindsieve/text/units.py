@@ -31,6 +31,9 @@ AFTER_SPACE, AFTER_NEWLINE, AFTER_STOP, AFTER_PUNCTUATION, AFTER_SYMBOL, AFTER_B
 AFTER_MARK = AFTER_STOP | AFTER_PUNCTUATION | AFTER_SYMBOL
 _MULTIPLIER = 0x9E3779B97F4A7C15 - (1 << 64)
 _MOST_UNITS_A_BYTE = 2  # the three bytes of ㌖ fold to six kana
+# Plain text has at most a unit in two bytes. Once a document is this far above that, a character such as ㌖ folds only
+# to the first of its own, since every layer's memory grows with the units.
+_SPARE_UNITS = 1 << 18
 
 
 class Units(NamedTuple):
@@ -108,7 +111,9 @@ def _split(
             first, at = decode(data, at)
             role, kind, code = _parts(table[np.uint64(first)])
             counts[np.uint64(kind)] += 1
-            first, last = (code, len(table)) if role == EXPANDS else (first, first + 1)
+            is_crowded = count - unit_offsets[document] > (at - offsets[document]) // 2 + _SPARE_UNITS
+            first = code if role == EXPANDS else first
+            last = len(table) if role == EXPANDS and not is_crowded else first + 1
             for place in range(first, last):
                 if not table[place]:
                     break

@@ -14,26 +14,58 @@ from mindsieve.rules.published.c4 import sift_lines, words_and_sentences
 from mindsieve.rules.published.lines import Lines, ratio
 from mindsieve.rules.published.repeats import REPEATED_SIZES, TOP_SIZES, ngram_chars
 from mindsieve.rules.published.words import LETTER, PUNCTUATION, Words, split_words
+from mindsieve.text.pieces import split_long
 
 _STOP_WORDS = "the be to of and that have with", " ".join("的年在月是和日了於·為有被人中为他與後也而由")
 _SHORT_LINE = 30
+PIECE_BYTES = 4_000_000  # a longer text is measured in pieces, since each byte can take 80 of memory
+_COUNTS = ("gopher_words", "c4_lorem_ipsum", "c4_curly_brackets", "c4_sentences", "words_left")
 
 
 def measure_values(documents: Documents, settings: PublishedRules) -> dict[str, Any]:
     texts, is_chinese = documents.text, labels(documents, "lang").to_numpy(zero_copy_only=False) == "zh"
-    words, min_words = split_words(texts, is_chinese), thresholds(settings, LINE_REMOVAL, documents)
-    left, c4 = sift_lines(texts, min_words, settings.c4_end_punctuation)
-    words_left, c4["c4_sentences"] = words_and_sentences(left, is_chinese)
-    rewritten = pc.utf8_trim_whitespace(left.joined())
+    min_words = thresholds(settings, LINE_REMOVAL, documents)
+    pieces, owners = split_long(texts, PIECE_BYTES)
+    columns = {"text": pieces, "is_chinese": pa.array(is_chinese[owners]), "min_words": pa.array(min_words[owners])}
+    batches = Documents(columns.get, np.arange(len(pieces))).batches(PIECE_BYTES)
+    found = [_of_pieces(batch, settings.c4_end_punctuation) for batch in batches]
+    left = pa.concat_arrays([text for text, _ in found])
+    values = {name: np.concatenate([each[name] for _, each in found]) for name in found[0][1]}
+    if len(pieces) > len(texts):
+        left, values = _joined(pieces, left, owners), _combined(values, pc.binary_length(pieces).to_numpy(), owners)
+    rewritten = pc.utf8_trim_whitespace(left)
     # A text that loses every line stays as it is, so that its drop can be understood.
-    is_changed = pc.and_(pc.not_equal(rewritten, texts), ~np.isnan(min_words) & (words_left > 0))
-    return {
-        **_repetition(texts, words),
-        **_quality(texts, words, is_chinese),
-        **c4,
-        **_fineweb(left, words_left),
-        "text": pc.if_else(is_changed, rewritten, None),
+    is_changed = pc.and_(pc.not_equal(rewritten, texts), ~np.isnan(min_words) & (values.pop("words_left") > 0))
+    return values | {"text": pc.if_else(is_changed, rewritten, None)}
+
+
+def _joined(pieces: pa.Array, left: pa.Array, owners: np.ndarray) -> pa.Array:
+    """What is left of each text. A piece gets back the line break or space that it ended with."""
+    ends = pc.replace_substring_regex(pc.utf8_slice_codeunits(pieces, -1), r"[^\n ]", "")
+    nothing = pa.scalar("", left.type)
+    left = pc.binary_join_element_wise(
+        pc.utf8_rtrim(left, "\n "), pc.if_else(pc.equal(left, ""), nothing, ends), nothing
+    )
+    return pc.binary_join(pa.LargeListArray.from_arrays(np.append(0, np.bincount(owners).cumsum()), left), nothing)
+
+
+def _combined(values: dict[str, np.ndarray], sizes: np.ndarray, owners: np.ndarray) -> dict[str, np.ndarray]:
+    """Each text's counts are the sums of its pieces', and its shares their means."""
+    firsts, weights = np.flatnonzero(np.diff(owners, prepend=-1)), (sizes + 1) / np.bincount(owners, sizes + 1)[owners]
+    combined = {
+        name: np.add.reduceat(own * (1 if name in _COUNTS else weights), firsts) for name, own in values.items()
     }
+    return combined | {"gopher_stop_words": np.maximum.reduceat(values["gopher_stop_words"], firsts)}
+
+
+def _of_pieces(pieces: Documents, end_punctuation: bool) -> tuple[pa.Array, dict[str, np.ndarray]]:
+    """The lines that C4 leaves, and the values."""
+    texts, is_chinese = pieces.text, pieces.values("is_chinese")
+    words = split_words(texts, is_chinese)
+    left, c4 = sift_lines(texts, pieces.values("min_words"), end_punctuation)
+    words_left, c4["c4_sentences"] = words_and_sentences(left, is_chinese)
+    values = _repetition(texts, words) | _quality(texts, words, is_chinese) | c4 | _fineweb(left, words_left)
+    return left.joined(), values | {"words_left": words_left}
 
 
 def _repetition(texts: pa.Array, words: Words) -> dict[str, np.ndarray]:
