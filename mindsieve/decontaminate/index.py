@@ -9,9 +9,12 @@ import pyarrow as pa
 from mindsieve.decontaminate.letters import Letters, powers
 from mindsieve.decontaminate.ngrams import Ngrams, changes
 from mindsieve.text.kernel import kernel
+from mindsieve.text.pieces import openings, split_long
+from mindsieve.text.utf8 import buffers, strings
 
 _LENGTH_BITS = np.uint64(16)
 _FILTER_BITS_A_KEY = 32
+PIECE_BYTES = 2_000_000  # a byte can take 100 of memory
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,20 @@ class Index:
         return cls(bits, keys, ngrams.hashes[order], ngrams.items[order], powers(ngrams.lengths.max(initial=0)))
 
     def search(self, texts: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
-        """For each text, the item that it has the most n-grams of, or -1, and how many."""
+        """For each text, the item that it has the most n-grams of, or -1, and how many.
+
+        A long text is searched in each two neighbouring pieces, and counts what the best of those holds.
+        """
+        pieces, owners = split_long(texts, PIECE_BYTES)
+        data, bounds = buffers(pieces)
+        found, matches = self._search(openings(texts, PIECE_BYTES))
+        for second in np.flatnonzero(np.diff(owners) == 0) + 1:
+            (item,), (count,) = self._search(strings(data, bounds[[second - 1, second + 1]]))
+            if count > matches[owners[second]]:
+                found[owners[second]], matches[owners[second]] = item, count
+        return found, matches
+
+    def _search(self, texts: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
         letters = Letters.of(texts)
         found, matches = np.full(len(texts), -1), np.zeros(len(texts), np.int64)
         tallies = np.zeros((self.item_count, 2), np.int64)
