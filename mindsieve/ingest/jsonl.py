@@ -27,6 +27,8 @@ _LINES_TO_JUDGE = 20
 _HUGE_FLOAT = re.compile(rb"\de\+?\d{2,}[,\]}]")  # what orjson makes of an integer beyond 64 bits
 _LABELS = ("id", "source", "url", "domain")  # in the order in which `from_fields` takes them
 _LEAST_BULK, _MOST_BULK = 1 << 15, 1 << 23  # bytes; a table does not pay for a few lines, nor for one huge one
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
+_MOST_MARKS = 4_000_000  # under the default record limit, and in proportion under a higher one
 
 Found = TypeVar("Found")
 
@@ -125,6 +127,9 @@ def _line(number: int, unit: str, line: bytes, settings: IngestSettings, damage:
     ended = line.endswith(b"\n")
     if len(line) - ended > settings.max_record_bytes:
         return Record(number, reason="too_large", detail=f"{unit} {number}: {over_limit(settings)}")
+    if len(line) > _MOST_MARKS and _marks(line) > (most := max(settings.max_record_bytes // 8, _MOST_MARKS)):
+        detail = f"{unit} {number}: more than {most:,} commas and brackets; raise ingest.max_record_mb to read it"
+        return Record(number, reason="too_large", detail=detail)
     try:
         return None if line.isspace() else _record(number, unit, line, settings)
     except (ValueError, ArithmeticError, RecursionError) as error:
@@ -132,6 +137,11 @@ def _line(number: int, unit: str, line: bytes, settings: IngestSettings, damage:
             return Record(number, reason="unreadable", detail=f"{unit} {number}: {_why_not_json(error)}")
         cause = damage or f"the file ends in an unfinished line ({_why_not_json(error)})"
         return Record(number, reason=DAMAGED_FILE, detail=f"{unit} {number}: {cause}")
+
+
+def _marks(line: bytes) -> int:
+    """Its commas and brackets outside strings. Parsed, each can take 130 bytes."""
+    return sum(map(_STRING.sub(b"", line).count, b",[]{}"))
 
 
 def _record(number: int, unit: str, line: bytes, settings: IngestSettings) -> Record | None:
