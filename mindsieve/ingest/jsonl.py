@@ -27,7 +27,7 @@ _LINES_TO_JUDGE = 20
 _HUGE_FLOAT = re.compile(rb"\de\+?\d{2,}[,\]}]")  # what orjson makes of an integer beyond 64 bits
 _LABELS = ("id", "source", "url", "domain")  # in the order in which `from_fields` takes them
 _LEAST_BULK, _MOST_BULK = 1 << 15, 1 << 23  # bytes; a table does not pay for a few lines, nor for one huge one
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
+_UP_TO_MARK = re.compile(rb'(?:[^",\[\]{}]++|"(?:[^"\\]++|\\.)*+"?)*+([,\[\]{}]?)')
 _MOST_MARKS = 4_000_000  # under the default record limit, and in proportion under a higher one
 
 Found = TypeVar("Found")
@@ -141,7 +141,7 @@ def _line(number: int, unit: str, line: bytes, settings: IngestSettings, damage:
 
 def _marks(line: bytes) -> int:
     """Its commas and brackets outside strings. Parsed, each can take 130 bytes."""
-    return sum(map(_STRING.sub(b"", line).count, b",[]{}"))
+    return sum(len(found[1]) for found in _UP_TO_MARK.finditer(line))
 
 
 def _record(number: int, unit: str, line: bytes, settings: IngestSettings) -> Record | None:
