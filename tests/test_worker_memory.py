@@ -11,7 +11,7 @@ TOKENS = {"export.enabled": True, "export.formats": ["megatron"], "export.sample
 
 @pytest.mark.parametrize(
     ("shape", "mb", "settings", "step"),
-    [("table-rows", 8, {"clean.enabled": True}, "clean"), ("digits", 16, TOKENS, "export tokenise")],
+    [("table-rows", 6, {"clean.enabled": True}, "clean"), ("digits", 16, TOKENS, "export tokenise")],
 )
 def test_a_step_does_not_take_memory_for_every_tag_or_character(shape, mb, settings, step):
     (usage,) = (each for each in measure(shape, mb * 1_000_000, "bare", settings) if each.step == step)
