@@ -81,7 +81,7 @@ _COLUMNS = (
 
 class Rules(Layer[RulesSettings]):
     name = "rules"
-    version = 3
+    version = 4
 
     def __init__(self, settings: RulesSettings) -> None:
         super().__init__(settings)
