@@ -31,10 +31,13 @@ import mindsieve
 from benchmarks.staging import command, copies, originals, stage
 from mindsieve.dedup.history import History, _merge, how_many_stay, remember, write_index
 from mindsieve.export.step import export
+from mindsieve.ingest.bundle import bundle_job
+from mindsieve.ingest.step import ingest
 from mindsieve.publishing import publish_dataset
 from mindsieve.workspace.checkpoints import CHECKPOINTS, Checkpoints
-from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.checksums import SUFFIX, checksums_of, dump_json
+from mindsieve.workspace.folder import RECEIPT, Workspace
+from mindsieve.workspace.jobs import Job, Receipt, stored_receipt
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Bundle, CrawlDrop, InputFile
 from mindsieve.workspace.shard import ROW_BITS, Shard
@@ -60,6 +63,8 @@ class Forger:
         self.files = {
             name: size for each in behind if "shards" in each["value"] for name, size in each["files"].items()
         }
+        self.files |= {f"{name}{SUFFIX}": 0 for name in self.files if checksums_of(workspace.store / name).exists()}
+        self.records = stored_receipt(workspace, self.real.records.rsplit("/", 2)[0])
         self.surveys: dict[str, Receipt] = {}  # by step
         (workspace.store / "no-keys").mkdir()
         write_sorted(workspace.store / "no-keys", np.empty(0, np.uint64), np.empty(0, np.int32))
@@ -72,21 +77,34 @@ class Forger:
             f"drop-{number}": count for number, count in zip(self.last_indexes, shards, strict=True)
         }
 
-    def start(self, run: Any, runner: Any, crawl_drop: CrawlDrop, first: int) -> list[Shard]:
-        return [self._clone(f"{crawl_drop.name}/shard-{at:04d}", first + at) for at in range(len(crawl_drop.bundles))]
+    def store_records(self, bundle: Bundle, shard_mb: float | None) -> None:
+        """Makes it look read, with the real shard's records."""
+        (file,), (read,) = bundle.files, self.records.facts["files"].values()
+        folder = self.workspace.store / (job := bundle_job(bundle, shard_mb, "")).folder
+        shutil.copytree(self.workspace.store / self.records.folder / "0", folder / "0", copy_function=os.link)
+        files = {name.replace(self.records.folder, job.folder): size for name, size in self.records.files.items()}
+        facts = self.records.facts | {"files": {file.path: read | {"edition": file.edition}}}
+        (folder / RECEIPT).write_bytes(dump_json(replace(self.records, facts=facts, files=files, folder=job.folder)))
 
-    def finish(self, run: Any, runner: Any, shards: list[Shard], history: History) -> tuple[list[Shard], History]:
+    def start(self, run: Any, runner: Any, shards: list[Shard]) -> list[Shard]:
+        return [self._clone(shard) for shard in shards]
+
+    def finish(
+        self, run: Any, runner: Any, crawl_drop: CrawlDrop, shards: list[Shard], history: History
+    ) -> tuple[list[Shard], History]:
         self.bands = {layer.name: layer.bands for layer in run.pipeline.dedup}
         keyless = [replace(shard, sorted_keys=dict.fromkeys(self.bands, "no-keys")) for shard in shards]
         return shards, remember(self, run.pipeline.dedup, keyless, history)
 
-    def _clone(self, name: str, number: int) -> Shard:
-        rekey = partial(re.sub, "[0-9a-f]{32}", lambda found: key_of(found[0], number))
+    def _clone(self, read: Shard) -> Shard:
+        own = read.records.split("/")[2]
+        rekey = partial(re.sub, "[0-9a-f]{32}", lambda at: own if at[0] in self.real.records else key_of(at[0], own))
         for file, size in self.files.items():
             (link := self.workspace.store / rekey(file)).parent.mkdir(parents=True, exist_ok=True)
             link.hardlink_to(self.workspace.store / file)
-            self.checkpoints.files[rekey(file)] = size
-        return replace(Shard.from_json(json.loads(rekey(json.dumps(asdict(self.real))))), name=name, number=number)
+            self.checkpoints.files |= {} if file.endswith(SUFFIX) else {rekey(file): size}
+        clone = Shard.from_json(json.loads(rekey(json.dumps(asdict(self.real)))))
+        return replace(clone, name=read.name, number=read.number)
 
     def run(self, jobs: Sequence[Job]) -> list[Receipt]:
         receipts, by_layer = [], Counter(job.layer for job in jobs)
@@ -109,6 +127,8 @@ class Forger:
             if job.layer == "report":
                 self.surveys[job.step] = receipts[-1]
         return receipts
+
+    attempt = run
 
     def sieve(self, layers: object, shards: Sequence[Shard], step: str = "") -> list[Shard]:
         return list(shards)  # clones are tokenised already
@@ -153,11 +173,13 @@ def forge_history(out: Path, documents: int, shards_each: int, rows: int) -> Dat
         for number in range(count):
             paths = [f"/archive/{number}/{at}.jsonl" for at in range(shards_each)]
             run.ledger.add([Bundle([InputFile(path, path, "forged", "0", "0", key_of(path))]) for path in paths])
-        run.ledger.save(run.workspace)
         forger, pipeline = Forger(run.workspace, count, shards_each), run.pipeline
-        crawl_drops = replay(run, forger, forger.start, forger.finish)
+        for bundle in list(run.ledger.bundles())[1:]:
+            forger.store_records(bundle, pipeline.recipe.ingest.shard_mb)
+        read = ingest(forger, run.ledger.crawl_drops, pipeline.recipe.ingest.shard_mb)
+        crawl_drops = replay(run, forger, read, forger.start, forger.finish)
         exported = export(forger, pipeline.recipe, pipeline.tokenizer, crawl_drops, False)
-        return publish_dataset(forger, pipeline, run.ledger, exported)
+        return publish_dataset(forger, pipeline, run.ledger, run.takedowns, exported)
 
 
 @dataclass(frozen=True)

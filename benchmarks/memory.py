@@ -21,14 +21,12 @@ from typing import Any
 from unittest.mock import patch
 
 from mindsieve.config.loading import parse_overrides
-from mindsieve.export.step import export
 from mindsieve.flows import curate, score_ppl
-from mindsieve.flows.replay import replay
 from mindsieve.layer import Layer
-from mindsieve.publishing import publish_dataset
 from mindsieve.sieve import after_sieve, sieve_job
+from mindsieve.tasks.call import Call
 from mindsieve.tasks.pool import Worker
-from mindsieve.tasks.run import Call, open_run
+from mindsieve.tasks.run import open_run
 from mindsieve.workspace.checkpoints import Checkpoints
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
@@ -221,10 +219,9 @@ def measure(shape: str, size: int, recipe: str, settings: Mapping[str, Any]) -> 
         here = patch.object(score_ppl, "_score", lambda runner, layer, shards: runner.sieve([layer], shards))
         try:
             with here, open_run(Call(f"{folder}/out", [str(record)], recipe, settings, workers=1)) as run:
-                runner, pipeline = MeasuringRunner(run.workspace, worker), run.pipeline
-                crawl_drops = replay(run, runner, curate._read_and_clean, curate._filter)
-                exported = export(runner, pipeline.recipe, pipeline.tokenizer, crawl_drops, False)
-                publish_dataset(runner, pipeline, run.ledger, exported)
+                runner = MeasuringRunner(run.workspace, worker)
+                run.begin()
+                curate._curate(run, runner, None)
         finally:
             worker.end()
     return runner.usages

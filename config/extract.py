@@ -24,7 +24,10 @@ class ExtractSettings(Section):
     max_tags: int = measuring(100_000, "A page with more opening tags than this is dropped as too_large.", gt=0)
     max_depth: int = measuring(5_000, "A page with more elements open at once than this is dropped as too_deep.", gt=0)
     timeout_seconds: float = measuring(
-        30.0, "A page that takes trafilatura more processor time is dropped as timeout.", gt=0, le=86_400
+        30.0,
+        "A page that takes trafilatura, or a PDF that takes PDFium, more processor time is dropped as timeout.",
+        gt=0,
+        le=86_400,
     )
     max_pdf_pages: int = measuring(5_000, "A PDF with more pages than this is dropped as too_many_pages.", gt=0)
     repair: Literal["form_feeds", "all", "none"] = measuring(

@@ -33,6 +33,11 @@ class MixSettings(OnRequest):
     validation_similarity: float = setting(
         0.6, "The Jaccard similarity to a held-out document from which another may not be trained on.", ge=0.5, le=1
     )
+    validation_round: int = setting(
+        1,
+        "Raise it to choose the splits afresh, as if nothing had been published. Do so only before you have trained.",
+        ge=1,
+    )
     seed: int = setting(0, "Seed of the sample and of the validation split.", ge=0, lt=1 << 63)
 
     @field_validator("budget", "validation_tokens", mode="before")

@@ -12,7 +12,7 @@ from mindsieve.flows.parameters import Out, Ray, Workers, named_after_workspace
 from mindsieve.tasks.call import Call
 from mindsieve.tasks.session import running
 
-RetryDropped = Annotated[bool, Field(description="Try again the documents that crashed or hung a worker.")]
+RetryDropped = Annotated[bool, Field(description="Try again the documents that failed, crashed a worker or timed out.")]
 AcceptAlarms = Annotated[bool, Field(description="Publish in spite of the alarms that held back the last run.")]
 
 

@@ -11,6 +11,7 @@ from mindsieve.export.card import describe_version
 from mindsieve.export.copying import copy_version
 from mindsieve.export.packing import row_schema
 from mindsieve.export.step import Exported
+from mindsieve.mix.memory import remember
 from mindsieve.pipeline import Pipeline
 from mindsieve.ppl.fitting import pinned_models
 from mindsieve.reading.stats import work_done
@@ -33,7 +34,10 @@ def publish_dataset(
     workspace, shards = runner.workspace, all_shards(exported.crawl_drops)
     numbers, recipe = [crawl_drop.number for crawl_drop in ledger.crawl_drops], pipeline.recipe.model_dump(mode="json")
     tokens = exported.counts.get("tokens")
-    dataset = Dataset(pipeline.layer_names, numbers, shards, recipe, runner.checkpoints.used, tokens=tokens)
+    # While it is off, `mix` still keeps what was once held out for validation out of the training data.
+    ran = {*pipeline.layer_names, *(name for shard in shards for name in shard.measurements)}
+    layers = [name for name in pipeline.recipe.layers() if name in ran]
+    dataset = Dataset(layers, numbers, shards, recipe, runner.checkpoints.used, tokens=tokens)
     dataset = replace(dataset, takedowns=[each.number for each in takedowns.entries])
     ngram_models = pinned_models(workspace, pipeline.recipe.ppl, pipeline.languages)
     unscored = [name for name in pipeline.languages if name not in ngram_models | pipeline.neural]
@@ -86,6 +90,7 @@ def publish_dataset(
     dataset = replace(dataset, version=number)
     report.settle(dataset)
     dataset.save(workspace)
+    remember(workspace, dataset)
     if pipeline.recipe.export.copy_to:
         runner.note(f"A copy is at {copy_version(runner, number, pipeline.recipe.export.copy_to)}.")
     return dataset

@@ -1,5 +1,7 @@
 """Takes one shard through one layer: measures the live rows that no earlier run has, then decides."""
 
+import uuid
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -9,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from mindsieve.crashes import CRASHED, convictions, measure_watched
+from mindsieve.config.errors import RunFailed
+from mindsieve.crashes import CRASHED, MOST_DROPPED, Fault, collecting_blame, convictions, measure_watched
 from mindsieve.documents import Documents
 from mindsieve.layer import Hit, Layer
-from mindsieve.workspace.checksums import DamagedResult
 from mindsieve.workspace.columns import open_documents, read_table, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
@@ -55,13 +57,16 @@ def is_measured(workspace: Workspace, layer: Layer[Any], shard: Shard) -> bool:
 def _sieve(layer: Layer[Any], shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
     live = open_documents(workspace, shard.before(layer.ignores))
     crashed_file = _crashed_file(layer, shard)
-    crashed = dict(workspace.read_json(crashed_file) or []) | convictions()
-    sound = ~np.isin(live.rows, list(crashed))
+    crashed, faults = dict(workspace.read_json(crashed_file) or []), dict(convictions())
     measured, paths = 0, []
     for one_pass in layer.passes():
         segments = _segments(workspace, one_pass, shard)
-        measured += _measure_missing(workspace, one_pass, live.where(sound), segments)
+        count, blamed = _measure_missing(workspace, one_pass, live.where(_without(live, crashed | faults)), segments)
+        measured, faults = measured + count, faults | blamed
         paths += _stored(segments)
+    _log(workspace, layer, shard, faults)
+    crashed |= {row: fault.rule for row, fault in faults.items()}
+    sound = _without(live, crashed)
     sizes = {str(path.relative_to(workspace.store)): path.stat().st_size for path in paths}
 
     documents = open_documents(workspace, _with_measurement(layer, shard, list(sizes)), live.rows[sound])
@@ -78,9 +83,11 @@ def _sieve(layer: Layer[Any], shard: Shard, workspace: Workspace, folder: Path) 
     if (derived := layer.derive(documents)) is not None:
         write_table(derived.add_column(0, "row", pa.array(documents.rows.astype(np.int32))), folder / _DERIVED)
         facts["derived"] = {"key": digest_of(folder / _DERIVED), "columns": derived.column_names}
-    if crashed:  # the result lasts as long as this file, which `resume --retry-dropped` removes
+    if crashed:  # the result lasts as long as these files, which `resume --retry-dropped` removes
+        own = f"{CRASHED}/{uuid.uuid4().hex}"  # a retry that ends alike writes the other one again
         workspace.write_json(crashed_file, sorted(crashed.items()))
-        sizes = sizes | {crashed_file: (workspace.store / crashed_file).stat().st_size}
+        (workspace.store / own).touch()
+        sizes = sizes | {crashed_file: (workspace.store / crashed_file).stat().st_size, own: 0}
     return Receipt(len(live), decision.live_count, decision.hits, measured, facts, sizes)
 
 
@@ -97,21 +104,53 @@ def _widen(hit: Hit, judged: np.ndarray) -> Hit:
     return Hit(**{name: widen(values) for name, values in vars(hit).items()})
 
 
-def _measure_missing(workspace: Workspace, layer: Layer[Any], live: Documents, segments: Path) -> int:
+def _measure_missing(
+    workspace: Workspace, layer: Layer[Any], live: Documents, segments: Path
+) -> tuple[int, dict[int, Fault]]:
+    """How many rows it measured, and those that the layer blamed. They stay missing."""
     missing = _missing(layer, live, segments)
     if _stored(segments) and not len(missing):
-        return 0
+        return 0, {}
     tables = [layer.schema.empty_table()]  # even with no rows, a segment tells readers the columns' types
-    tables += [pa.table(dict(columns), layer.schema) for columns in measure_watched(layer.measure, missing)]
-    rows = missing.rows.astype(np.int32)
+    with collecting_blame() as blamed:
+        tables += [pa.table(dict(columns), layer.schema) for columns in measure_watched(layer.measure, missing)]
+    table, rows = pa.concat_tables(tables[1:] or tables), missing.rows.astype(np.int32)
+    if blamed:
+        _check_that_few_failed(blamed, int(layer.wanted(live).sum()))
+        table, rows = table.filter(sound := _without(missing, blamed)), rows[sound]
     name = xxhash.xxh3_64_hexdigest(rows.tobytes()) + (".arrow" if layer.mapped else ".parquet")
     with workspace.writing(segments / name) as path:
-        write_table(pa.concat_tables(tables[1:] or tables).add_column(0, "row", pa.array(rows)), path)
-    return len(missing)
+        write_table(table.add_column(0, "row", pa.array(rows)), path)
+    return len(missing), blamed
+
+
+def _without(documents: Documents, rows: Mapping[int, object]) -> np.ndarray:
+    return ~np.isin(documents.rows, list(rows))
+
+
+def _check_that_few_failed(blamed: dict[int, Fault], tried: int) -> None:
+    """A library can be broken for most real documents, and still work on the harmless one."""
+    errors = [fault.error.partition("\n")[0] for fault in blamed.values() if fault.rule != "timeout"]
+    if len(errors) > max(MOST_DROPPED, tried / 2):
+        raise RunFailed(f"{len(errors):,} of its {tried:,} documents fail, so none was dropped: {errors[0]}")
+
+
+def _log(workspace: Workspace, layer: Layer[Any], shard: Shard, faults: dict[int, Fault]) -> None:
+    if not faults:
+        return
+    rows = sorted(faults)
+    names = read_table(workspace.store / shard.records, ["id", "file", "position"]).take(rows).to_pylist()
+    entries = [
+        "Document {id} ({file}, record {position})".format(**name)
+        + f" is dropped as {layer.name}.{faults[row].rule}: {faults[row].error}\n"
+        for row, name in zip(rows, names, strict=True)
+    ]
+    with workspace.log.open("ab") as log:
+        log.write("".join(entries).encode(errors="replace"))
 
 
 def _missing(layer: Layer[Any], live: Documents, segments: Path) -> Documents:
-    covered = [rows for path in _stored(segments) if (rows := _covered_rows(path)) is not None]
+    covered = [read_table(path, ["row"])["row"].to_numpy() for path in _stored(segments)]
     return live.where(layer.wanted(live) & ~np.isin(live.rows, np.concatenate([np.empty(0, int), *covered])))
 
 
@@ -125,14 +164,6 @@ def _stored(segments: Path) -> list[Path]:
 
 def _crashed_file(layer: Layer[Any], shard: Shard) -> str:
     return f"{CRASHED}/{_with_measurement(layer, shard, []).measurements[layer.slot].key}.json"
-
-
-def _covered_rows(segment: Path) -> np.ndarray | None:
-    try:
-        return read_table(segment, ["row"])["row"].to_numpy()
-    except DamagedResult:
-        segment.unlink()
-        return None
 
 
 def _measurement_key(layer: Layer[Any], shard: Shard) -> str:

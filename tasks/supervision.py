@@ -10,15 +10,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from mindsieve.config.errors import RunFailed
-from mindsieve.crashes import Care, with_care
+from mindsieve.blame import MachineFault
+from mindsieve.config.errors import RunFailed, WrongCall
+from mindsieve.crashes import MOST_DROPPED, BatchFailed, Care, Fault, with_care
 from mindsieve.tasks.messages import describe
 from mindsieve.tasks.pool import Stopped, Worker, WorkerLost
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job
 
 TRIALS = 2  # alone and in a fresh process, before a document is dropped
-MOST_DROPPED = 20  # in one shard; more are a fault of the layer or the machine
 _IN_MEMORY = "/dev/shm"  # where loky has its locks; on a disk, each batch's beat would wait for the journal
 
 
@@ -43,7 +43,7 @@ def supervise(worker: Worker, workspace: Workspace, job: Job, stall_seconds: flo
                 raise RunFailed(f"more than {MOST_DROPPED} of its documents fail, so none was dropped: {cause}")
             if not accident.rows or not _is_guilty(attempt, replace(care, trial=accident.rows[0])):
                 break
-            care.convicted[accident.rows[0]] = "hung" if str(accident.error) == "hung" else "crashed"
+            care.convicted[accident.rows[0]] = _fault(accident.error)
     assert accident is not None
     raise _explained(accident.error, worker)
 
@@ -56,7 +56,15 @@ def _is_guilty(attempt: Callable[[Care], Accident | None], trial: Care) -> bool:
     return attempt(replace(trial, harmless=True)) is None
 
 
+def _fault(error: Exception) -> Fault:
+    if isinstance(error, WorkerLost):
+        return Fault(str(error), f"its worker {error}")
+    return Fault("crashed", str(error) if isinstance(error, BatchFailed) else type(error).__name__)
+
+
 def _explained(error: Exception, worker: Worker) -> Exception:
+    if isinstance(error, BatchFailed):
+        return RunFailed(str(error).partition("\n")[0])
     if not isinstance(error, WorkerLost):
         return error
     hint = ", perhaps for lack of memory" * (str(error) == "crashed")
@@ -80,7 +88,9 @@ def _attempt(worker: Worker, workspace: Workspace, job: Job, stall_seconds: floa
     except Exception as error:
         with suppress(OSError), worker.log.open("a", errors="replace") as log:
             log.write(f"{job.name}\n{traceback.format_exc()}\n")
-        if isinstance(error, OSError | RunFailed):  # the machine's or the layer's own word: no document is at fault
+        if isinstance(error, MachineFault):  # a half-loaded module, or a full heap, would spoil the retry too
+            worker.end()
+        if isinstance(error, OSError | RunFailed | WrongCall):  # no document is at fault
             raise
         worker.end()
         return Accident(error, json.loads(care.beat.read_bytes() or "[]"))

@@ -11,10 +11,12 @@ import pytest
 from mindsieve import WrongCall
 from mindsieve.config.decontaminate import DecontaminateSettings
 from mindsieve.decontaminate import ngrams
+from mindsieve.decontaminate.files import read_records
 from mindsieve.decontaminate.layer import Decontaminate
 from mindsieve.documents import Documents
 from tests.inputs import named, write_jsonl
 from tests.outputs import documents, manifest, on
+from tests.test_joined_files import FIRST, SECOND, parquet, written
 from tests.texts import EN1, EN2, EN3, ZH1
 
 LONG = "A ferry leaves the north pier at nine, and doesn't stop until it has carried 1,200 crates across the bay."
@@ -192,3 +194,10 @@ def test_the_size_of_a_batch_changes_no_match(tmp_path, monkeypatch):
 def test_an_item_counts_whatever_the_one_before_it_ends_with(tmp_path):
     question = "Harrow foundry castings 1901 1902 1903 1904"
     assert dropped(tmp_path, [f"{SHORT} Harrow", question], [question]) == [True]
+
+
+def test_parquet_files_that_were_joined_are_read_whole_or_refused(tmp_path):
+    path = written(tmp_path / "set.parquet", parquet(FIRST), parquet(SECOND))
+    assert [row["text"] for _, row in read_records(path)] == FIRST + SECOND
+    with pytest.raises(WrongCall, match="not a whole Parquet file"):
+        list(read_records(written(path, parquet(FIRST)[:60], parquet(SECOND))))

@@ -162,7 +162,8 @@ def test_a_file_with_random_damage_gives_text_or_a_reason():
     ],
 )
 def test_a_reader_that_hangs_or_crashes_costs_only_its_file(monkeypatch, fault, reason):
-    monkeypatch.setattr(pdf_process, "read_pages", fault)
+    real = pdf_process.read_pages
+    monkeypatch.setattr(pdf_process, "read_pages", lambda data, most: (fault if data == SOUND else real)(data, most))
     assert read(SOUND, timeout_seconds=0.2) == ("", reason)
 
 

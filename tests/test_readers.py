@@ -260,7 +260,7 @@ def test_field_names_in_another_case(tmp_path):
     assert (first.text, first.url, second.text, second.fields) == ("a", URL, "b", b'{"Text":"x"}')
 
 
-@pytest.mark.parametrize("line", [b'["a"]', b"null", b'"words"', b"{", b"[" * 5000, b'{"text":"a"}{"text":"b"}', b"\0"])
+@pytest.mark.parametrize("line", [b'["a"]', b"null", b'"words"', b"{", b"[" * 5000, b'{"text":"a"}{"text":"b', b"\0"])
 def test_a_bad_line_costs_only_itself(tmp_path, line):
     assert outcomes(write_jsonl(tmp_path / "a.jsonl", [EN1, line, EN2])) == [EN1, "unreadable", EN2]
     assert outcomes(write_jsonl(tmp_path / "a.jsonl", [line, EN1])) == ["unreadable", EN1]

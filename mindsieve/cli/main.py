@@ -79,7 +79,9 @@ def build_parser() -> argparse.ArgumentParser:
         help="whether a known file that has changed replaces its stored documents, or is a new one under an old name",
     )
     resume, export = add(operating.resume), add(operating.export)
-    resume.add_argument("--retry-dropped", action="store_true", help="retry documents that crashed or hung a worker")
+    resume.add_argument(
+        "--retry-dropped", action="store_true", help="retry documents that failed, crashed or timed out"
+    )
     resume.add_argument("--accept-alarms", action="store_true", help="publish what the last run's alarms held back")
 
     serve, deploy = add(operating.serve, on_workspace=False), add(operating.deploy, on_workspace=False)

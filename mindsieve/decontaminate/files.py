@@ -18,7 +18,9 @@ from mindsieve.ingest.content import Allowance, Content, Overexpanded
 from mindsieve.ingest.damage import Damaged
 from mindsieve.ingest.encoding import as_utf8
 from mindsieve.ingest.formats import reader_of
+from mindsieve.ingest.joined import window
 from mindsieve.ingest.lenient import parse_leniently
+from mindsieve.ingest.parquet import parts_of
 
 Records = Iterator[tuple[str, Any]]  # each with its place in the file
 MOST_BYTES = 64_000_000
@@ -132,7 +134,11 @@ def _names_a_column(cell: str) -> bool:
 
 def _parquet(content: Content) -> Records:
     with content.whole_file() as file:
-        rows = (row for batch in pq.ParquetFile(file).iter_batches(256) for row in batch.to_pylist())
+        parts = parts_of(file)
+        if stray := next((part for part in parts if not part.is_file), None):
+            raise Damaged(stray.complaint("Parquet"))
+        tables = (pq.ParquetFile(window(file, part.start, part.end)) for part in parts)
+        rows = (row for table in tables for batch in table.iter_batches(256) for row in batch.to_pylist())
         yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
 
 

@@ -14,7 +14,8 @@ from mindsieve.export.layout import rows_to_add
 from mindsieve.export.parts import TokenPart, plan_rows, write_text_part, write_token_part
 from mindsieve.export.stream import map_stream
 from mindsieve.export.vocabulary import tokenizing_layer
-from mindsieve.mix.step import mix
+from mindsieve.mix.memory import Memory
+from mindsieve.mix.step import keep_out_validation, mix
 from mindsieve.runner import Runner
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
@@ -47,12 +48,16 @@ def export(
         exported.files[layer.vocabulary.file] = file
         exported.tokenizer = {"trained_here": settings.tokenizer is None, **asdict(layer.vocabulary)}
         exported.crawl_drops = [_tokenize(runner, layer, crawl_drop) for crawl_drop in crawl_drops]
-    train, validation = exported.crawl_drops, []
+    train, validation, memory = exported.crawl_drops, [], Memory.load(runner.workspace, recipe.mix)
     if recipe.mix.enabled:  # here, because it counts tokens
-        mixed = mix(runner, recipe.mix, layer, exported.crawl_drops, reshuffle)
+        mixed = mix(runner, recipe.mix, layer, exported.crawl_drops, reshuffle, memory)
         exported.crawl_drops, exported.mix = mixed.crawl_drops, mixed.account
         if layer:
             train, validation = ([_shuffle(runner, each) for each in some] for some in (mixed.train, mixed.validation))
+    elif memory.entries(VALIDATION):
+        exported.crawl_drops = train = keep_out_validation(runner, recipe.mix, layer, exported.crawl_drops, memory)
+        train = [_shuffle(runner, each) for each in train] if layer else train
+    memory.sign(runner, staying=all_shards(exported.crawl_drops) if settings.enabled or recipe.mix.enabled else [])
     if not settings.enabled:
         return exported
     files, exported.counts, exported.jsonl_types = _write(runner, recipe, layer, train, reshuffle)

@@ -6,18 +6,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mindsieve.blame import account_of, raise_unless_a_document_may_be_at_fault
 from mindsieve.config.extract import ExtractSettings
+from mindsieve.crashes import Fault, Harmless, blame
 from mindsieve.documents import Documents
 from mindsieve.extract import WEIGHTS
 from mindsieve.extract.deadline import OutOfTime
 from mindsieve.extract.pdf_pass import PdfPass, has_status
+from mindsieve.extract.self_test import check_engines
 from mindsieve.layer import Columns, Hit, Layer
 from mindsieve.workspace.keys import digest_of
 
 
 class Extract(Layer[ExtractSettings]):
     name = "extract"
-    version = 3
+    version = 4
     schema = pa.schema(
         {
             "text": pa.large_string(),
@@ -28,6 +31,7 @@ class Extract(Layer[ExtractSettings]):
         }
     )
     reads = ("is_page",)
+    _has_checked_engines = False  # in this job, which has a copy of the layer to itself
 
     def passes(self) -> list[Layer[ExtractSettings]]:
         return [self, PdfPass(self.settings, self.schema)]
@@ -41,6 +45,8 @@ class Extract(Layer[ExtractSettings]):
     def measure(self, documents: Documents) -> Columns:
         from mindsieve.extract.shape import MOST_REWORK, size_up  # commands that only read never load numba
 
+        if isinstance(documents, Harmless):
+            check_engines(self.settings)
         pages = documents.text
         sizes, shapes = pc.binary_length(pages).to_numpy(), [size_up(page) for page in pages]
         tags, depths, rework = np.array([shape[:3] for shape in shapes], np.int64).reshape(-1, 3).T
@@ -48,8 +54,8 @@ class Extract(Layer[ExtractSettings]):
         limits = [too_large, depths > self.settings.max_depth, rework > MOST_REWORK]
         refusals = np.select(limits, ["too_large", "too_deep", "too_tangled"], "").tolist()
         results = [
-            ("", refusal) if refusal else self._extract(page, shape.markup)
-            for page, shape, refusal in zip(pages, shapes, refusals, strict=True)
+            ("", refusal) if refusal else self._extract(row, page, shape.markup)
+            for row, page, shape, refusal in zip(documents.rows, pages, shapes, refusals, strict=True)
         ]
         return {
             "text": pa.array([text for text, _ in results], pa.large_string()),
@@ -59,18 +65,26 @@ class Extract(Layer[ExtractSettings]):
             "page_depth": depths,
         }
 
-    def _extract(self, page: pa.LargeStringScalar, markup: str) -> tuple[str, str]:
+    def _extract(self, row: int, page: pa.LargeStringScalar, markup: str) -> tuple[str, str]:
         from mindsieve.extract.main_text import main_text  # a corpus without pages loads no parser
 
         try:
             text = main_text(page, markup, self.settings)
         except OutOfTime:
-            return "", "timeout"
-        except (MemoryError, OSError):  # the machine's fault, not the page's: the task is retried
-            raise
-        except Exception:
-            return "", "failed"
-        return (text, "ok") if text.strip() else ("", "empty")
+            fault = Fault("timeout", f"it took over extract.timeout_seconds ({self.settings.timeout_seconds:g})")
+        except Exception as error:
+            raise_unless_a_document_may_be_at_fault(error)
+            fault = Fault("failed", account_of(error, page.as_buffer().to_pybytes()))
+        else:
+            if text.strip():
+                return text, "ok"
+            if not self._has_checked_engines:  # trafilatura turns some of its errors into an empty result
+                check_engines(self.settings)
+                self._has_checked_engines = True
+            return "", "empty"
+        check_engines(self.settings)
+        blame(row, fault)
+        return "", fault.rule
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
         sizes = documents.values("page_bytes").astype(float)

@@ -6,7 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.config.extract import ExtractSettings
+from mindsieve.crashes import Fault, Harmless, blame
 from mindsieve.documents import Documents
+from mindsieve.extract.self_test import PDF, PRINTED_TEXT, check, patient
 from mindsieve.groups import among
 from mindsieve.layer import Columns, Hit, Layer
 
@@ -17,6 +19,8 @@ class PdfPass(Layer[ExtractSettings]):
     """Takes no web page, so that its rows and those of the layer's own pass are apart, and they share their columns."""
 
     name = "extract.pdf"
+    version = 2
+    _has_checked_reader = False
 
     def __init__(self, settings: ExtractSettings, schema: pa.Schema) -> None:
         super().__init__(settings)
@@ -38,11 +42,14 @@ class PdfPass(Layer[ExtractSettings]):
 
         texts, statuses = [], []
         choices = self._asked_for(documents), self._from_ocr(documents)
-        for pdf, given, asked_for, from_ocr in zip(documents.column("pdf"), documents.text, *choices, strict=True):
+        columns = documents.rows, documents.column("pdf"), documents.text
+        for row, pdf, given, asked_for, from_ocr in zip(*columns, *choices, strict=True):
             before = text = given.as_py()
             status = "ok"
-            if pdf.is_valid:
-                text, status = self._read(pdf.as_py())
+            if isinstance(documents, Harmless):
+                text = self._check_reader() if pdf.is_valid else repair_converted(PRINTED_TEXT, True)
+            elif pdf.is_valid:
+                text, status = self._read(row, pdf.as_py())
             elif asked_for or (self.settings.repair == "form_feeds" and "\f" in text):
                 text = repair_converted(text, asked_for)
             text = correct_ocr(text) if from_ocr else text
@@ -55,14 +62,25 @@ class PdfPass(Layer[ExtractSettings]):
             if (dropped := has_status(documents, rule)).any():
                 yield Hit(rule, dropped)
 
-    def _read(self, data: bytes) -> tuple[str, str]:
-        from mindsieve.extract.pdf_process import read_apart  # a corpus without PDFs never loads PDFium
-        from mindsieve.extract.repair.margins import without_margins
-        from mindsieve.extract.repair.paragraphs import reflow
+    def _read(self, row: int, data: bytes) -> tuple[str, str]:
+        text, status = _pdf_text(data, self.settings)
+        if isinstance(status, Fault):
+            self._check_reader()
+            blame(row, status)
+            return "", status.rule
+        if status != "ok" and not self._has_checked_reader:  # a broken PDFium would call every file damaged
+            self._check_reader()
+        return text, status
 
-        pages, status = read_apart(data, self.settings.max_pdf_pages, self.settings.timeout_seconds)
-        text = reflow(without_margins(pages)) if pages else ""
-        return text, "empty" if status == "ok" and not text.strip() else status
+    def _check_reader(self) -> str:
+        def read() -> str:
+            text, status = _pdf_text(PDF, patient(self.settings))
+            if isinstance(status, Fault):
+                raise RuntimeError(status.error)
+            return text
+
+        self._has_checked_reader = True
+        return check("the PDF reader", read)
 
     def _listed(self, documents: Documents) -> np.ndarray:
         return among(documents, "source", self.settings.repair_sources)
@@ -72,6 +90,16 @@ class PdfPass(Layer[ExtractSettings]):
 
     def _from_ocr(self, documents: Documents) -> np.ndarray:
         return (self._listed(documents) | (not self.settings.repair_sources)) & self.settings.ocr
+
+
+def _pdf_text(data: bytes, settings: ExtractSettings) -> tuple[str, str | Fault]:
+    from mindsieve.extract.pdf_process import read_apart  # a corpus without PDFs never loads PDFium
+    from mindsieve.extract.repair.margins import without_margins
+    from mindsieve.extract.repair.paragraphs import reflow
+
+    pages, status = read_apart(data, settings.max_pdf_pages, settings.timeout_seconds)
+    text = reflow(without_margins(pages)) if pages else ""
+    return text, "empty" if status == "ok" and not text.strip() else status
 
 
 def has_status(documents: Documents, status: str) -> np.ndarray:

@@ -6,6 +6,7 @@ import warnings
 
 from lxml import etree
 
+from mindsieve.blame import raise_unless_a_document_may_be_at_fault
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.extract.deadline import deadline
 
@@ -15,6 +16,17 @@ with warnings.catch_warnings():
 
 _DOCUMENT_TAG = re.compile(r"<(?:html|body)\b", re.I)
 
+
+class _MachineFaults(logging.Handler):
+    """trafilatura logs any error of its parser or a backup method, even a MemoryError, and goes on with less text."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        for argument in record.args or ():
+            if isinstance(argument, Exception):
+                raise_unless_a_document_may_be_at_fault(argument)
+
+
+logging.getLogger("trafilatura").addHandler(_MachineFaults())
 # It logs an error for each page without text, which the layer counts anyway.
 logging.getLogger("trafilatura").propagate = False
 

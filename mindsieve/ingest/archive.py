@@ -10,24 +10,29 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import IO, Any, NamedTuple, Self
 
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.ingest.compression import decompress
 from mindsieve.ingest.content import ChunkStream, Content
-from mindsieve.ingest.damage import Damaged, is_io_error
+from mindsieve.ingest.damage import Damaged, is_machine_fault
 from mindsieve.ingest.encoding import decode_text
 from mindsieve.ingest.formats import read_content, reader_of
-from mindsieve.ingest.record import Record
+from mindsieve.ingest.joined import Span, read_at, split, window
+from mindsieve.ingest.record import DAMAGED_FILE, Record
 
 _MEMBER_BYTES = 1024  # what a member costs of the allowance, so that countless empty ones use it up
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, NotImplementedError)
 _ENCRYPTED, _UTF8_NAME = 1, 1 << 11
+_END_RECORD, _END_BYTES = b"PK\5\6", 22  # its last two bytes are the length of a comment that follows
+_STREAMED = (zipfile.ZIP_BZIP2, 93, 95)  # with zstd and xz
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA, *_STREAMED)
 _NO_FILE = ("unknown_kind", "a link or a special file")
 
 
 class _Member(NamedTuple):
-    name: str
+    name: str  # empty for bytes that belong to no member
     chunks: Iterator[bytes]
     refusal: tuple[str, str] | None  # reason and cause
 
@@ -45,6 +50,9 @@ def _read_members(archive: Content, members: Iterator[_Member], settings: Ingest
     position, prefix = 0, decode_text(os.fsencode(archive.name))
     for member in members:
         archive.allowance.spend(_MEMBER_BYTES)
+        if member.refusal and not member.name:
+            yield Record(position := position + 1, reason=member.refusal[0], detail=member.refusal[1])
+            continue
         name = member.name.replace("\\", "/").removeprefix("./")
         content = Content(f"{prefix}/{name}", member.chunks, archive.allowance, archive.depth + 1)
         if refusal := member.refusal or _refusal(name, content.depth, settings):
@@ -71,23 +79,45 @@ def _zip_members(content: Content) -> Iterator[_Member]:
     with content.whole_file() as file:
         if not file.read(1):
             return
-        try:
-            archive = zipfile.ZipFile(file)
-        except _ZIP_ERRORS as error:
-            if _is_disk_error(error):
-                raise
-            raise Damaged("no list of members at its end: it is cut short, or not a zip file") from None
-        entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
-        for entry, name in zip(entries, _zip_names(entries), strict=True):
-            refusal = _NO_FILE if stat.S_ISLNK(entry.external_attr >> 16) else None
-            if entry.flag_bits & _ENCRYPTED:
-                refusal = "unreadable", "encrypted"
-            yield _Member(name, content.allowance.metered(_zip_chunks(archive, entry)), refusal)
+        archives: dict[Span, zipfile.ZipFile] = {}
+        if not (parts := split(file, _END_RECORD, partial(_locate_zip, archives))):
+            raise Damaged("no list of members at its end: it is cut short, or not a zip file")
+        for part in parts:
+            if not part.is_file:
+                yield _Member("", iter(()), (DAMAGED_FILE, part.complaint("zip")))
+                continue
+            archive = archives.pop((part.start, part.end))
+            entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
+            for entry, name in zip(entries, _zip_names(entries), strict=True):
+                yield _Member(name, content.allowance.metered(_zip_chunks(archive, entry)), _zip_refusal(entry))
 
 
-def _is_disk_error(error: Exception) -> bool:
+def _locate_zip(archives: dict[Span, zipfile.ZipFile], file: IO[bytes], mark: int, left: int) -> Span | None:
+    """Enters the opened archive in `archives`. zipfile allows for whatever precedes it."""
+    end = min(left, mark + _END_BYTES + int.from_bytes(read_at(file, mark + _END_BYTES - 2, 2), "little"))
+    try:
+        archive = zipfile.ZipFile(window(file, 0, end))
+    except _ZIP_ERRORS as error:
+        if _is_the_machines(error):
+            raise
+        return None
+    span = max(0, min([mark, *(entry.header_offset for entry in archive.infolist())])), end
+    archives[span] = archive
+    return span
+
+
+def _zip_refusal(entry: zipfile.ZipInfo) -> tuple[str, str] | None:
+    if entry.flag_bits & _ENCRYPTED:
+        return "unreadable", "encrypted"
+    if entry.compress_type not in _METHODS:  # under any installation
+        method = zipfile.compressor_names.get(entry.compress_type, entry.compress_type)  # type: ignore[attr-defined]
+        return "unreadable", f"compressed by method {method}, which is not read; pack it again with deflate"
+    return _NO_FILE if stat.S_ISLNK(entry.external_attr >> 16) else None
+
+
+def _is_the_machines(error: Exception) -> bool:
     """A corrupt offset makes a seek fail with EINVAL."""
-    return is_io_error(error) and getattr(error, "errno", None) != errno.EINVAL
+    return is_machine_fault(error) and getattr(error, "errno", None) != errno.EINVAL
 
 
 def _zip_names(entries: list[zipfile.ZipInfo]) -> list[str]:
@@ -99,19 +129,19 @@ def _zip_names(entries: list[zipfile.ZipInfo]) -> list[str]:
 
 
 def _zip_chunks(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:
-    is_bzip2 = entry.compress_type == zipfile.ZIP_BZIP2
-    if is_bzip2:  # zipfile would hold all that a read expands to, which can be gigabytes
+    is_streamed = entry.compress_type in _STREAMED
+    if is_streamed:  # zipfile lacks the method, or would hold all that a read expands to, which can be gigabytes
         entry = copy.copy(entry)
         entry.compress_type, entry.file_size = zipfile.ZIP_STORED, entry.compress_size
         del entry.CRC
     try:
         with archive.open(entry) as file:
             chunks = iter(lambda: file.read(1 << 14), b"")
-            yield from decompress(chunks) if is_bzip2 else chunks
+            yield from decompress(chunks) if is_streamed else chunks
     except _ZIP_ERRORS as error:
-        if _is_disk_error(error):
+        if _is_the_machines(error):
             raise
-        raise Damaged("an unsupported compression" if isinstance(error, NotImplementedError) else "corrupt") from None
+        raise Damaged("an unsupported zip feature" if isinstance(error, NotImplementedError) else "corrupt") from None
 
 
 class _CheckedHeader(tarfile.TarInfo):
@@ -124,7 +154,7 @@ class _CheckedHeader(tarfile.TarInfo):
         except tarfile.HeaderError as error:
             if str(error) in ("empty header", "end of file header"):
                 raise
-            raise Damaged("a tar header is cut short or corrupt") from None
+            raise Damaged(f"byte {archive.offset + 1:,}: a tar header is cut short or corrupt") from None
 
 
 def _tar_members(content: Content) -> Iterator[_Member]:
@@ -143,9 +173,10 @@ def _tar_members(content: Content) -> Iterator[_Member]:
                         if not archive.fileobj.read(min(left, 1 << 16)):
                             raise Damaged("the archive is cut short")
     except (tarfile.TarError, Damaged, ValueError, RecursionError) as error:
-        raise Damaged(stream.damage or (str(error) if isinstance(error, Damaged) else "cut short or corrupt")) from None
+        if not stream.damage:
+            raise Damaged(str(error) if isinstance(error, Damaged) else "cut short or corrupt") from None
     if stream.damage:
-        raise Damaged(stream.damage)
+        raise Damaged(f"byte {stream.tell() + 1:,}: {stream.damage}")
 
 
 def _tar_chunks(archive: tarfile.TarFile, entry: tarfile.TarInfo) -> Iterator[bytes]:

@@ -11,7 +11,7 @@ from typing import IO, Any
 from backports import zstd
 from isal import igzip_lib
 
-from mindsieve.ingest.damage import Damaged, cause
+from mindsieve.ingest.damage import Damaged, cause, is_machine_fault
 
 MAGIC_BYTES = 10
 _CHUNK = 1 << 16
@@ -63,6 +63,8 @@ def _decode(chunks: Iterator[bytes]) -> Iterator[bytes]:
             try:
                 decoded = decoder.decompress(data, 4 * _CHUNK)
             except _DECODING_ERRORS as error:
+                if is_machine_fault(error):
+                    raise
                 raise _Corrupt(f"corrupt compressed data ({cause(error)})") from None
             data = b""
             if decoded:

@@ -1,4 +1,8 @@
-"""Tells a file with bad content, which is counted, from a failing disk, which is retried."""
+"""Tells a file with bad content, which is counted, from a failing disk or installation, which fails the task."""
+
+import re
+
+_NOT_THE_DATA = re.compile(r"Support for codec '\w+' not built|not enough memory|Unable to allocate|Out of memory")
 
 
 class Damaged(Exception):
@@ -8,6 +12,11 @@ class Damaged(Exception):
 def is_io_error(error: BaseException) -> bool:
     """Decoders raise OSError too, but only the operating system's errors have a number."""
     return isinstance(error, OSError) and error.errno is not None
+
+
+def is_machine_fault(error: BaseException) -> bool:
+    """Arrow and zstd report a missing codec and a failed allocation with the errors that they use for bad data."""
+    return is_io_error(error) or isinstance(error, MemoryError) or _NOT_THE_DATA.search(str(error)) is not None
 
 
 def cause(error: BaseException) -> str:

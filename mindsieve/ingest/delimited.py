@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 from mindsieve.config.ingest import IngestSettings
@@ -16,6 +16,9 @@ from mindsieve.ingest.record import DAMAGED_FILE, Record
 _DELIMITERS = ",\t;|"
 _NO_DELIMITER = "\x1f"  # in a file of one column, commas are text
 _LINES_TO_JUDGE = 20
+_LONGEST_NAME = 64  # of a column, in the header of a file that was joined on
+_NAME = re.compile(rf'(?!\d)[^"{_DELIMITERS}]{{0,{_LONGEST_NAME}}}')
+_BOM = "\ufeff"
 _EXCEL_HINT = re.compile(r'"?sep=."?\s*$')
 
 
@@ -26,22 +29,46 @@ class _TooLarge(Exception):
 def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
     csv.field_size_limit(2**31 - 1)  # the limit is on rows, and _Lines keeps it
     start, chunks = start_and_chunks(content)
+    lines = _Lines(chunks, settings.max_record_bytes)
+    header = yield from _read_table(lines, start, True, settings)
+    while header:
+        header = yield from _read_table(lines, header, False, settings)
+    if lines.stream.damage:
+        yield Record(lines.count + 1, reason=DAMAGED_FILE, detail=f"line {lines.count + 1}: {lines.stream.damage}")
+
+
+def _read_table(lines: "_Lines", start: str, is_first: bool, settings: IngestSettings) -> Generator[Record, None, str]:
+    """Under the header in `start`. Returns the header of the next file, if one was joined on."""
     header_line, delimiter, header = _find_header(start, settings)
     names = _distinct(usual_names(header, settings))
-    lines = _Lines(chunks, settings.max_record_bytes)
+    text_at = next((at for at, name in enumerate(names) if name in (settings.text_field, settings.html_field)), 0)
+    either = "|".join(map(re.escape, (settings.text_field, settings.html_field)))
+    text_name = re.compile(rf'(?:{either})[ "]*(?:[{re.escape(_DELIMITERS)}\r]|$)', re.I)  # a quick first look
     padded = f"{delimiter} " in start.split("\n")[header_line - 1]
     dialect = csv.reader([], delimiter=delimiter, skipinitialspace=padded, strict=True).dialect
-    for number, cells in _rows(lines, header_line, dialect, len(names), settings):
+    for number, cells in _rows(lines, header_line * is_first, dialect, len(names), settings):
+        text = cells[text_at] if not isinstance(cells, Record) and len(cells) == len(names) > 0 else ""
+        line = lines.row[0] if len(lines.row) == 1 and len(text) <= _LONGEST_NAME else ""
+        if line and text_name.search(line) and _is_header(line, names, settings):
+            return line.lstrip(_BOM)
         if isinstance(cells, Record):
             yield cells
         elif any(map(str.strip, cells[len(names) :])):
             detail = f"line {number}: {len(cells)} fields under a header of {len(names)}; are quotes missing?"
             yield Record(number, reason="unreadable", detail=detail)
-        elif any(map(str.strip, cells)) and cells != header:  # joined files repeat the header
+        elif any(map(str.strip, cells)) and cells != header:
             values = dict.fromkeys(names) | dict(zip(names, map(unix_lines, cells), strict=False))
             yield from_fields(number, "line", values, settings)
-    if lines.stream.damage:
-        yield Record(lines.count + 1, reason=DAMAGED_FILE, detail=f"line {lines.count + 1}: {lines.stream.damage}")
+    return ""
+
+
+def _is_header(line: str, names: list[str], settings: IngestSettings) -> bool:
+    """It names the text, and either follows a byte-order mark or names another known column. Their order is free."""
+    texts = {settings.text_field, settings.html_field}
+    found = set(usual_names(_find_header(line.lstrip(_BOM), settings)[2], settings))
+    known = {*names, *texts, settings.id_field, settings.url_field, settings.source_field, settings.domain_field}
+    are_names = all(_NAME.fullmatch(name) for name in found - known)
+    return bool(found & texts) and (line.startswith(_BOM) or (len(found & known) > 1 and are_names))
 
 
 def _find_header(start: str, settings: IngestSettings) -> tuple[int, str, list[str]]:

@@ -8,6 +8,7 @@ from mindsieve.config.ingest import IngestSettings
 from mindsieve.ingest.content import Content
 from mindsieve.ingest.encoding import decode_text, is_binary
 from mindsieve.ingest.fields import is_page, over_limit
+from mindsieve.ingest.pdf import records_of
 from mindsieve.ingest.record import Record
 
 Kind = Literal["page", "text", "code", "pdf"]
@@ -42,7 +43,8 @@ def unix_lines(text: str) -> str:
 
 
 def _read(kind: Kind, content: Content, settings: IngestSettings) -> Iterator[Record]:
-    yield read_whole(content, settings, kind)
+    record = read_whole(content, settings, kind)
+    yield from records_of(record.pdf) if record.pdf else [record]
 
 
 read_page, read_text, read_code, read_pdf = (partial(_read, kind) for kind in get_args(Kind))

@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from fastwarc.stream_io import BrotliReader, WarcReader, ZstdReader
 from fastwarc.warc import HeaderMap
 
+from mindsieve.ingest.damage import is_machine_fault
+
 _HEADER_END = re.compile(rb"\r?\n\r?\n")
 _CHUNK_START = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?\n")
+_MOST_MEMBERS = 1000  # each costs a copy of the rest of the body
 _MAGIC = {"gzip": b"\x1f\x8b", "x-gzip": b"\x1f\x8b", "zstd": b"\x28\xb5\x2f\xfd"}
 
 
@@ -43,7 +46,9 @@ class Response:
         for coding in reversed(self.codings):
             try:
                 body = _undo(coding, body, limit)
-            except (OSError, zlib.error):
+            except (OSError, zlib.error) as error:
+                if is_machine_fault(error):
+                    raise
                 raise ValueError(f"corrupt {coding} body") from None
             if len(body) > limit:
                 break
@@ -58,7 +63,7 @@ def _undo(coding: str, body: bytes, limit: int) -> bytes:
         case "chunked" if _CHUNK_START.match(body):
             return _unchunk(body)
         case "gzip" | "x-gzip":
-            return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, limit + 1)
+            return _gunzip(body, limit)
         case "deflate":  # servers send it both with and without zlib's wrapper
             wrapped = body[0] & 15 == 8 and int.from_bytes(body[:2]) % 31 == 0
             return zlib.decompressobj(zlib.MAX_WBITS if wrapped else -zlib.MAX_WBITS).decompress(body, limit + 1)
@@ -67,6 +72,18 @@ def _undo(coding: str, body: bytes, limit: int) -> bytes:
         case "zstd":
             return _read(ZstdReader(io.BytesIO(body)), limit)
     return body
+
+
+def _gunzip(body: bytes, limit: int) -> bytes:
+    """Every member: a server that joins cached pieces of a page sends several."""
+    joined, members = bytearray(), 0
+    while body.startswith(_MAGIC["gzip"]) and len(joined) <= limit:
+        if (members := members + 1) > _MOST_MEMBERS:
+            raise zlib.error
+        member = zlib.decompressobj(zlib.MAX_WBITS | 16)
+        joined += member.decompress(body, limit + 1 - len(joined))
+        body = member.unused_data
+    return bytes(joined)
 
 
 def _unchunk(body: bytes) -> bytes:
@@ -84,7 +101,7 @@ def _read(reader: WarcReader, limit: int) -> bytes:
     try:
         while len(body) <= limit and (piece := reader.read(1024)):
             body += piece
-    except OSError:
-        if not body:
+    except OSError as error:
+        if not body or is_machine_fault(error):
             raise
     return bytes(body)

@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Generator, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import orjson
@@ -23,6 +23,8 @@ _ARRAY = re.compile(r'\s*+\[\s*+[{"\]]')
 _ARRAY_THEN_OBJECTS = re.compile(r"\s*+\[[^\n]*\][ \r]*\n\s*+\{")
 _INDENTED_OBJECT = re.compile(r'\s*+\{[ \t\r]*+\n\s*+"')
 _OBJECT_LINE = re.compile(r'^[ \t]*\{[ \t]*"', re.M)
+_JOINT = re.compile(rb"\A\s*+\[\s*+\{|\}\s*+(?:\xef\xbb\xbf)?[\[{]")
+_NOT_JSON, _UNREAD = (ValueError, ArithmeticError, RecursionError), ("unreadable", DAMAGED_FILE)
 _LINES_TO_JUDGE = 20
 _HUGE_FLOAT = re.compile(rb"\de\+?\d{2,}[,\]}]")  # what orjson makes of an integer beyond 64 bits
 _LABELS = ("id", "source", "url", "domain")  # in the order in which `from_fields` takes them
@@ -34,11 +36,27 @@ Found = TypeVar("Found")
 
 
 def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
-    return _read(content, settings, _one_by_one)
+    return _numbered(_read(content, settings, _one_by_one))
 
 
 def read_in_bulk(content: Content, settings: IngestSettings) -> Iterator[Record | Records]:
-    return _read(content, settings, _in_bulk)
+    return _numbered(_read(content, settings, _in_bulk))
+
+
+def _numbered(found: Iterator[Any]) -> Iterator[Any]:
+    """Each further record on a line moves the positions on by one, as the missing newline would have."""
+    line = extra = 0
+    for each in found:
+        if isinstance(each, Records):
+            lines = each.table["position"].to_numpy()
+            extras = extra + np.cumsum(np.diff(lines, prepend=line) == 0)
+            if extra := int(extras[-1]):
+                column = each.table.schema.get_field_index("position")
+                each = each._replace(table=each.table.set_column(column, "position", pa.array(lines + extras)))
+        else:
+            extra += each.position == line
+        line = each.position
+        yield each._replace(position=line + extra) if extra else each
 
 
 def _read(
@@ -69,7 +87,7 @@ def _read(
         damage = str(error)
     if held:
         number += 1
-        if last := _line(number, unit, bytes(held), settings, damage):
+        for last in _line(number, unit, bytes(held), settings, damage):
             yield last
             if last.reason == DAMAGED_FILE:
                 return
@@ -80,8 +98,7 @@ def _read(
 def _one_by_one(block: bytes, number: int, unit: str, settings: IngestSettings) -> Generator[Record, None, int]:
     for line in io.BytesIO(block):
         number += 1
-        if record := _line(number, unit, line, settings):
-            yield record
+        yield from _line(number, unit, line, settings)
     return number
 
 
@@ -106,7 +123,7 @@ def _in_bulk(block: bytes, number: int, unit: str, settings: IngestSettings) -> 
     )
     if not ordinary.all():
         lines = ((at + 1, block[borders[at] : borders[at + 1]]) for at in np.flatnonzero(~ordinary).tolist())
-        records = [record for at, line in lines if (record := _line(number + at, unit, line, settings))]
+        records = [record for at, line in lines for record in _line(number + at, unit, line, settings)]
         table = pa.concat_tables([table.filter(ordinary), tabulate(records)]).sort_by("position")
     if len(table):
         yield Records(table["position"][-1].as_py(), table)
@@ -122,21 +139,37 @@ def _rewritten(members: bytes) -> bytes:
     return b"" if _HUGE_FLOAT.search(fields) else fields
 
 
-def _line(number: int, unit: str, line: bytes, settings: IngestSettings, damage: str | None = None) -> Record | None:
-    """None for a blank line. `damage` is why the file ends in this line."""
+def _line(number: int, unit: str, line: bytes, settings: IngestSettings, damage: str | None = None) -> list[Record]:
+    """No record for a blank line. `damage` is why the file ends in this line."""
     ended = line.endswith(b"\n")
     if len(line) - ended > settings.max_record_bytes:
-        return Record(number, reason="too_large", detail=f"{unit} {number}: {over_limit(settings)}")
+        return [Record(number, reason="too_large", detail=f"{unit} {number}: {over_limit(settings)}")]
     if len(line) > _MOST_MARKS and _marks(line) > (most := max(settings.max_record_bytes // 8, _MOST_MARKS)):
         detail = f"{unit} {number}: more than {most:,} commas and brackets; raise ingest.max_record_mb to read it"
-        return Record(number, reason="too_large", detail=detail)
+        return [Record(number, reason="too_large", detail=detail)]
     try:
-        return None if line.isspace() else _record(number, unit, line, settings)
-    except (ValueError, ArithmeticError, RecursionError) as error:
+        record = None if line.isspace() else _record(number, unit, line, settings)
+    except _NOT_JSON as error:
         if ended:
-            return Record(number, reason="unreadable", detail=f"{unit} {number}: {_why_not_json(error)}")
-        cause = damage or f"the file ends in an unfinished line ({_why_not_json(error)})"
-        return Record(number, reason=DAMAGED_FILE, detail=f"{unit} {number}: {cause}")
+            record = Record(number, reason="unreadable", detail=f"{unit} {number}: {_why_not_json(error)}")
+        else:
+            cause = damage or f"the file ends in an unfinished line ({_why_not_json(error)})"
+            record = Record(number, reason=DAMAGED_FILE, detail=f"{unit} {number}: {cause}")
+    if record and record.reason in _UNREAD and unit == "line" and _JOINT.search(line):
+        return _joined(number, line, settings) or [record]
+    return [record] if record else []
+
+
+def _joined(number: int, line: bytes, settings: IngestSettings) -> list[Record]:
+    """Of objects, or arrays of them, that `cat` has put on one line. Empty unless every one of them is sound."""
+    from mindsieve.ingest.json_values import as_lines  # loads numba
+
+    try:
+        values = b"".join(as_lines(iter([line]))).split(b"\n")
+        records = [record for value in values if (record := _record(number, "line", value, settings))]
+    except (Damaged, *_NOT_JSON):
+        return []
+    return [] if any(record.reason in _UNREAD for record in records) else records
 
 
 def _marks(line: bytes) -> int:

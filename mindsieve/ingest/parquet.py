@@ -1,7 +1,8 @@
 """Reads Parquet a few rows at a time. Row groups are independent, so a corrupt one costs only its own rows."""
 
+import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import IO, Any
 
 import pyarrow as pa
@@ -9,14 +10,17 @@ import pyarrow.parquet as pq
 
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.ingest.content import Content
-from mindsieve.ingest.damage import cause, is_io_error
+from mindsieve.ingest.damage import cause, is_machine_fault
 from mindsieve.ingest.fields import from_fields, over_limit, usual_names
+from mindsieve.ingest.joined import Part, Span, find_backwards, read_at, split, window
 from mindsieve.ingest.record import DAMAGED_FILE, Record
 
 _BATCH_BYTES = 1 << 20
 _BATCH_ROWS = 128  # a group's stated size says too little when its values are uneven
 _WORST_BATCH_BYTES = 1 << 27
 _DICTIONARY_PAGE = re.compile(rb"\x15\x04\x15([\x80-\xff]{0,4}[\0-\x7f])")  # Thrift: the page's type, then its size
+_MAGIC = b"PAR1"  # at both ends
+_PAGE = re.compile(rb"\x15[\0\2\4\6]\x15")
 _DECODING_ERRORS = (pa.ArrowException, OSError, UnicodeDecodeError)
 
 
@@ -24,17 +28,50 @@ def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
     with content.whole_file() as file:
         if not file.read(1):
             return
-        try:
-            table = pq.ParquetFile(file, buffer_size=_BATCH_BYTES, pre_buffer=False, page_checksum_verification=True)
-        except _DECODING_ERRORS as error:
-            yield Record(1, reason=DAMAGED_FILE, detail=f"footer: {_content_fault(error)}")
-            return
-        yield from _read_groups(file, table, settings)
+        last = 0  # rows are numbered through files that were joined
+        for part in parts_of(file):
+            if part.is_file:
+                last = yield from _read_file(window(file, part.start, part.end), last, settings)
+            else:
+                yield Record(last := last + 1, reason=DAMAGED_FILE, detail=part.complaint("Parquet"))
 
 
-def _read_groups(file: IO[bytes], table: pq.ParquetFile, settings: IngestSettings) -> Iterator[Record]:
-    end = lost = 0
-    first_fault = None
+def parts_of(file: IO[bytes]) -> list[Part]:
+    """Without any sound footer it is one file, of which Arrow will say what is wrong."""
+    return split(file, _MAGIC, _locate) or [Part(0, file.seek(0, io.SEEK_END), True)]
+
+
+def _locate(file: IO[bytes], mark: int, left: int) -> Span | None:
+    """A footer's offsets count from its own file's start. Indexes of unstated size can precede the footer."""
+    end = mark + len(_MAGIC)
+    footer = mark - 4 - int.from_bytes(read_at(file, max(0, mark - 4), 4), "little")
+    if footer < len(_MAGIC):
+        return None
+    try:
+        metadata = pq.read_metadata(window(file, 0, end))
+        groups = [group for group in map(metadata.row_group, range(metadata.num_row_groups)) if group.num_rows]
+        outermost = [group.column(at) for group in groups[:1] + groups[-1:] for at in range(group.num_columns)]
+    except _DECODING_ERRORS as error:
+        _content_fault(error)
+        return None
+    pages = [column.dictionary_page_offset or column.data_page_offset for column in outermost]
+    ends = [page + column.total_compressed_size for page, column in zip(pages, outermost, strict=True)]
+    known = {*pages, *(column.data_page_offset for column in outermost)}
+    for start in find_backwards(file, _MAGIC, min(footer, footer - max(ends, default=0) + len(_MAGIC))):
+        found = sum(page >= 0 and bool(_PAGE.match(read_at(file, start + page, 3))) for page in known)
+        if not start or 2 * found > len(known) or not known:  # or else the mark is part of a value
+            return start, end
+    return (0, end) if end == left else None  # its first bytes are damaged
+
+
+def _read_file(file: IO[bytes], before: int, settings: IngestSettings) -> Generator[Record, None, int]:
+    """Its positions follow `before`. Returns the last one."""
+    try:
+        table = pq.ParquetFile(file, buffer_size=_BATCH_BYTES, pre_buffer=False, page_checksum_verification=True)
+    except _DECODING_ERRORS as error:
+        yield Record(before + 1, reason=DAMAGED_FILE, detail=f"footer: {_content_fault(error)}")
+        return before + 1
+    end, lost, first_fault = before, 0, None
     for index in range(table.num_row_groups):
         group = table.metadata.row_group(index)
         number, end = end, end + group.num_rows
@@ -52,7 +89,8 @@ def _read_groups(file: IO[bytes], table: pq.ParquetFile, settings: IngestSetting
             lost += end - number
             first_fault = first_fault or f"row {number + 1}: {fault}"
     if lost:
-        yield Record(end + 1, reason=DAMAGED_FILE, detail=f"{first_fault}; {lost} of {end} rows are lost")
+        yield Record(end + 1, reason=DAMAGED_FILE, detail=f"{first_fault}; {lost} of {end - before} rows are lost")
+    return end + bool(lost)
 
 
 def _batch_rows(file: IO[bytes], group: pq.RowGroupMetaData) -> int:
@@ -112,6 +150,6 @@ def _value(scalar: pa.Scalar) -> Any:
 
 
 def _content_fault(error: Exception) -> str:
-    if is_io_error(error) or isinstance(error, MemoryError):
+    if is_machine_fault(error):
         raise error
     return cause(error)

@@ -10,7 +10,9 @@ from mindsieve.ingest.content import Content
 from mindsieve.ingest.document import read_whole
 from mindsieve.ingest.record import Record
 
-_CUE = re.compile(r"^[ \t]*[\d:,.]+ *--> *[\d:,.]+.*\n(?: \n)?((?:[ \t]*\S.*\n?)*)", re.M)
+_TIMES = r"[ \t]*[\d:,.]+ *--> *[\d:,.]+.*\n"
+_NEXT = rf"\ufeff?(?:WEBVTT\b|(?:\d+\n)?{_TIMES})"  # where files were joined, no blank line precedes it
+_CUE = re.compile(rf"^{_TIMES}(?: \n)?((?:(?!{_NEXT})[ \t]*\S.*\n?)*)", re.M)
 _STYLE = re.compile(r"</?(?:[biucv]|font|lang|ruby|rt)(?:[ .][^<>\n]*)?>|<[\d:.]{9,12}>|\{\\[^{}\n]*\}", re.I)
 
 

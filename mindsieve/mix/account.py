@@ -71,7 +71,10 @@ def _missed(settings: MixSettings, groups: dict[str, Group], held: HeldOut, unit
     if settings.budget and total < (1 - _LEEWAY) * settings.budget:
         yield f"the text fills {total:,} {unit} of the budget of {settings.budget:,}"
     if settings.holds_out and (not held.tokens or held.tokens < (1 - _VALIDATION_LEEWAY) * held.target(settings)):
-        yield f"{held.tokens:,} {unit} could be held out for validation, of {held.target(settings):,}"
+        yield f"{held.tokens:,} {unit} could be held out for validation, of {held.target(settings):,}" + (
+            f", since {held.barred:,} documents have been published for training, or are like one that has; new crawl "
+            "drops can fill it, or if you have not trained yet, a higher mix.validation_round"
+        ) * bool(held.barred)
 
 
 def _called(name: str) -> str:

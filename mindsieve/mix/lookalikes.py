@@ -10,6 +10,7 @@ import pyarrow as pa
 from mindsieve.near.minhash import sign
 from mindsieve.text.ngrams import shingles
 from mindsieve.text.units import Units
+from mindsieve.workspace.mapped import map_array
 from mindsieve.workspace.sorted_keys import scramble
 
 WORDS, _BANDS = 128, 32  # a pair with a Jaccard similarity of 0.7 shares a band 9,998 times in 10,000
@@ -51,7 +52,7 @@ class Lookalikes:
 
     @classmethod
     def load(cls, folder: Path) -> "Lookalikes":
-        return cls(*(np.asarray(np.load(folder / f"{each.name}.npy", mmap_mode="r")) for each in fields(cls)))
+        return cls(*(map_array(folder / f"{each.name}.npy") for each in fields(cls)))
 
     def save(self, folder: Path) -> None:
         for name, values in vars(self).items():

@@ -22,6 +22,7 @@ from mindsieve.mix.sampling import draw, quotas
 from mindsieve.workspace.columns import open_documents, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.mapped import map_array
 from mindsieve.workspace.shard import ROW_BITS, Shard
 from mindsieve.workspace.sorted_keys import scramble, write_sorted
 from mindsieve.workspace.verdicts import write_decision
@@ -116,7 +117,7 @@ def _groups(documents: Documents, settings: MixSettings, names: list[str], other
 def write_fates(shard: Shard, plan: str, export: Export | None, workspace: Workspace, folder: Path) -> Receipt:
     """Also a subfolder for the validation split and one for each round of copies, with its rows and shuffle keys."""
     documents, first = open_documents(workspace, shard), shard.number << ROW_BITS
-    references, planned = (np.load(workspace.store / plan / f"{name}.npy", "r") for name in ("references", "copies"))
+    references, planned = (map_array(workspace.store / plan / f"{name}.npy") for name in ("references", "copies"))
     copies = np.array(planned[slice(*references.searchsorted([first, first + (1 << ROW_BITS)]))])
     hits = [Hit("no_share", copies == _NO_SHARE), Hit("sampled_out", copies == 0)]
     decision, is_held = write_decision(folder, "mix", documents.rows, hits), copies == _HELD_OUT

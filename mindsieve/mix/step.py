@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from mindsieve.config.mix import MixSettings
 from mindsieve.export.layer import Export
 from mindsieve.mix.account import account
+from mindsieve.mix.memory import Memory
 from mindsieve.mix.plan import FATE_COLUMNS, FATES, Tally, targets, write_fates, write_plan
 from mindsieve.mix.validation import HeldOut, hold_out
 from mindsieve.runner import Runner
@@ -16,6 +17,7 @@ from mindsieve.workspace.jobs import Job
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import Curated, Measurement, Shard, all_shards
 from mindsieve.workspace.verdicts import Decision
+from mindsieve.workspace.versions import VALIDATION
 
 VERSION = 1
 
@@ -39,11 +41,16 @@ class Parted(NamedTuple):
 
 
 def mix(
-    runner: Runner, settings: MixSettings, export: Export | None, crawl_drops: list[Curated], together: bool
+    runner: Runner,
+    settings: MixSettings,
+    export: Export | None,
+    crawl_drops: list[Curated],
+    together: bool,
+    memory: Memory,
 ) -> Mixed:
     """`export` has tokenised the crawl drops, unless it is off. `together` samples from all of them at once."""
-    if settings.holds_out or export is None:
-        cleared = hold_out(runner, settings, crawl_drops)
+    if settings.holds_out or export is None or memory.entries(VALIDATION):
+        cleared = hold_out(runner, settings, crawl_drops, memory)
     else:
         cleared = [(crawl_drop, HeldOut([])) for crawl_drop in crawl_drops]
     nothing = [0] * len(targets(settings))
@@ -65,6 +72,25 @@ def mix(
         runner.note(note)
     train, validation = [each.train for each in parted], [each.validation for each in parted]
     return Mixed([each.kept for each in parted], train, validation, report)
+
+
+def keep_out_validation(
+    runner: Runner, settings: MixSettings, export: Export | None, crawl_drops: list[Curated], memory: Memory
+) -> list[Curated]:
+    """All that the layer does while it is off, in a workspace that has published a validation split."""
+    off = MixSettings(validation_similarity=settings.validation_similarity)
+    cleared = [crawl_drop for crawl_drop, _ in hold_out(runner, off, crawl_drops, memory)]
+    return [_with_shuffle_keys(runner, export, each) for each in cleared] if export else cleared
+
+
+def _with_shuffle_keys(runner: Runner, export: Export, cleared: Curated) -> Curated:
+    """Those that it has are also of the documents that have been dropped since it was tokenised."""
+    key = key_of(cleared.key, "shuffle keys")
+    if stored := runner.checkpoints.recall(key):
+        return Curated.from_json(stored)
+    keyed = replace(cleared, shards=runner.sieve([export], cleared.shards, "tokenise"))
+    runner.checkpoints.keep(key, keyed)
+    return keyed
 
 
 def _sample(

@@ -18,6 +18,7 @@ import cloudpickle
 import numpy as np
 import xxhash
 
+from mindsieve.blame import without_text
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.rules import CustomRule
@@ -59,9 +60,9 @@ class Custom:
             try:
                 fields = {name: "" if column is None else column[at] or "" for name, column in columns.items()}
                 values.append(_number(function(text, **fields)))
-            except Exception as error:  # a fault of the rule, for which no document should be dropped
+            except (Exception, SystemExit) as error:  # a fault of the rule, for which no document should be dropped
                 document = documents.values("id")[at] if documents.has("id") else at
-                raise RunFailed(f"{self.place} fails on document {document}: {_describe(error)}") from error
+                raise RunFailed(f"{self.place} fails on document {document}: {_describe(error, text)}") from None
         return values
 
     def _function(self) -> Callable[..., Any]:
@@ -186,7 +187,9 @@ def _imported(path: Path, module: ModuleType) -> Iterator[ModuleType | None]:
             yield sys.modules.get(resolve_name("." * node.level + (node.module or ""), module.__package__))
 
 
-def _describe(error: BaseException) -> str:
+def _describe(error: BaseException, text: str | None = None) -> str:
+    """`text` is that of the document on which it failed."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
     place = next((f" ({each.filename}, line {each.lineno})" for each in frames if "importlib" not in each.filename), "")
-    return f"{type(error).__name__}: {error}{place}"
+    is_safe = text is None or isinstance(error, ImportError | OSError)
+    return f"{type(error).__name__}: {error if is_safe else without_text(str(error), str(text).encode())}{place}"

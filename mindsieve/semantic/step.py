@@ -21,6 +21,7 @@ from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.keys import key_of
+from mindsieve.workspace.mapped import load_array
 from mindsieve.workspace.shard import Index, Measurement, Shard, crawl_drop_of
 from mindsieve.workspace.verdicts import Decision
 
@@ -114,7 +115,7 @@ def _build(layer: Semantic, shards: Sequence[Shard], workspace: Workspace, folde
 def _merge(
     layer: Semantic, indexes: list[str], shards: dict[int, Shard], workspace: Workspace, folder: Path
 ) -> Receipt:
-    members = [np.load(workspace.store / name / MEMBERS) for name in indexes]
+    members = [load_array(workspace.store / name / MEMBERS) for name in indexes]
     return _write(folder, layer.vectors(workspace, shards), members)
 
 

@@ -19,6 +19,7 @@ from mindsieve.templates.counts import count, first_places, smallest
 from mindsieve.templates.lines import Lines
 from mindsieve.templates.removed import LAYER, REMOVED, SCHEMA, totals
 from mindsieve.templates.sites import sites_of
+from mindsieve.workspace.checksums import checked
 from mindsieve.workspace.columns import open_documents, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
@@ -136,7 +137,7 @@ def _rewrite(
 
 def _suspects(keyed: Path, keys: np.ndarray, articles: np.ndarray) -> np.ndarray:
     """The rows of the articles that hold a repeated line, given the pairs of the keys that repeat enough."""
-    with np.load(keyed / _PAGES) as pages:
+    with np.load(checked(keyed / _PAGES)) as pages:
         articles = articles[~np.isin(keys, pages["sites"])]
         return pages["rows"][pages["crowded"] | np.isin(pages["articles"], articles)]
 

@@ -18,7 +18,7 @@ from mindsieve.ingest.compression import MAGIC_BYTES, decompress, is_compressed
 from mindsieve.ingest.content import Allowance, Content, Overexpanded
 from mindsieve.ingest.formats import read_content, reader_of
 from mindsieve.ingest.inputs import NamedFile
-from mindsieve.ingest.parquet import read_batch
+from mindsieve.ingest.parquet import parts_of, read_batch
 from mindsieve.ingest.record import DAMAGED_FILE, Record
 from mindsieve.ingest.schema import printable
 from mindsieve.locations import connect, is_url
@@ -60,7 +60,7 @@ class _Reading:
         if wanted < self.size:
             if reader == "jsonl.read" and _OBJECT_LINES.match(head) and self.name.lower().endswith(("jsonl", "ndjson")):
                 return self._stretches(wanted)
-            if reader == _PARQUET:
+            if reader == _PARQUET and len(parts_of(self.file)) == 1:  # joined ones are read whole
                 with suppress(pa.ArrowException, OSError):  # the usual reader says what is wrong with it
                     return self._row_groups(wanted)
             if reader == _ZIP and not is_compressed(head):

@@ -49,7 +49,8 @@ def find_garbage(workspace: Workspace, versions: Sequence[int]) -> Garbage:
         crawl_drops, pins = crawl_drops + pending.ledger.crawl_drops, [*pins, pending.earlier_pins]
     files = [bundle.stored for each in crawl_drops for bundle in each.bundles if bundle.stored]
     files += [pin["file"] for some in pins for pin in (some or {}).values()]
-    files += [name for shard in dataset.shards for name in shard.files()]
+    published = Dataset.of_version(workspace, dataset.version) if dataset.held else None
+    files += [name for each in filter(None, [dataset, published]) for shard in each.shards for name in shard.files()]
     for key in dataset.checkpoints:
         name = f"{CHECKPOINTS}/{key}.json"
         with suppress(DamagedResult):  # a run would not use it either
@@ -59,8 +60,8 @@ def find_garbage(workspace: Workspace, versions: Sequence[int]) -> Garbage:
     patterns = ("*/results/*", "*/measurements/*", f"{CHECKPOINTS}/*", "prefect/*")
     unused = [path for pattern in patterns for path in sorted(workspace.store.glob(pattern)) if path not in needed]
     if unfinished := not LastRun.load(workspace).finished:  # `resume` goes on from what was made since
-        published = (workspace.store / DATASET).stat().st_mtime_ns
-        unused = [path for path in unused if path.stat().st_mtime_ns < published]
+        saved = (workspace.store / DATASET).stat().st_mtime_ns
+        unused = [path for path in unused if path.stat().st_mtime_ns < saved]
     records = [workspace.store / dataset_file(number) for number in sorted(set(versions))]
     return Garbage(folders, unused + [path for path in records if path.exists()], unfinished)
 
