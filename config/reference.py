@@ -11,8 +11,9 @@ _INTRODUCTION = """# Recipes and settings
 
 Generated from the schema by `python -m mindsieve.config.reference`.
 
-A recipe is a YAML file of the settings that differ from the defaults. Name it with `--recipe`, and override single
-settings with `--set KEY=VALUE`, whose value is YAML too. Quote a list for the shell, as in
+A recipe is a YAML file of the settings that differ from the defaults. Name it with `--recipe`, and change single
+settings with `--set KEY=VALUE`, whose value is YAML too. The workspace
+[remembers both](running.md#the-workspaces-recipe). Quote a list for the shell, as in
 `--set 'language.keep=[zh, ja]'`. Relative paths start at the current folder.
 
 ```yaml
