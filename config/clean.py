@@ -41,7 +41,8 @@ class CleanSettings(Section):
     urls: Literal["placeholder", "space", "keep"] = measuring(
         "placeholder",
         "What a URL in prose becomes: `placeholder` keeps its sentence whole, `space` leaves a gap, `keep` leaves "
-        "the URL. Under the first two, a Markdown or reStructuredText link becomes its text. URLs in code stay.",
+        "the URL. Under the first two, a Markdown or reStructuredText link becomes its text. "
+        "URLs in code stay, and so do local ones, such as `http://localhost:8080`.",
     )
     url_placeholder: str = measuring(
         "<URL>",
@@ -51,6 +52,7 @@ class CleanSettings(Section):
     mask: list[PersonalData] = measuring(
         ["email", "phone", "id", "card", "ip", "secret"],
         "The personal data to replace, in the text and in every other string that leaves the workspace: `email`, "
-        "`phone`, `id` (Chinese ID numbers), `card` (bank cards), `ip` (public addresses) and `secret` (keys, tokens "
-        "and passwords). Each becomes its name, as in `<EMAIL>`. `[]` masks nothing.",
+        "`phone`, `id` (ID numbers of the mainland, Taiwan and Hong Kong, and QQ and WeChat ids), `card` (bank cards), "
+        "`ip` (public addresses) and `secret` (keys, tokens and passwords). "
+        "Each becomes its name, as in `<EMAIL>`. `[]` masks nothing.",
     )

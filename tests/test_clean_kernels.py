@@ -10,7 +10,7 @@ import pytest
 from mindsieve.clean import characters
 from mindsieve.clean.changes import patches_between
 from mindsieve.clean.code import mark_code
-from mindsieve.clean.draft import Draft
+from mindsieve.clean.draft import Draft, apart
 from mindsieve.clean.lines import Lines
 from mindsieve.clean.spaces import tidy_spaces
 from mindsieve.text.signs import locate
@@ -129,14 +129,24 @@ def test_spaces_in_prose():
         return re.sub(r"(?<=\S)\t* [ \t]*", " ", text)
 
     texts = random_texts("a1中   \t\n\n")
-    assert tidy_spaces(draft_of(texts)).to_pylist() == [plain(text) for text in texts]
+    assert tidy_spaces(draft_of(texts)).documents().to_pylist() == [plain(text) for text in texts]
 
 
 def test_spaces_in_code():
     texts = random_texts("a1中   \t\n\n")
     draft = draft_of(texts)
     tidied = tidy_spaces(Draft(draft.text, np.array([0, len(draft.text)])))
-    assert tidied.to_pylist() == [re.sub(r"[ \t]+\n", "\n", text).rstrip().lstrip("\n") for text in texts]
+    assert tidied.documents().to_pylist() == [re.sub(r"[ \t]+\n", "\n", text).rstrip().lstrip("\n") for text in texts]
+
+
+def test_edits_in_any_order_and_number():
+    rng = random.Random(2)
+    text = bytes(rng.choices(b"abc", k=400_000))
+    edits = [(at, at + rng.randrange(1, 5), b"X" * rng.randrange(3)) for at in rng.choices(range(399_000), k=100_000)]
+    expected = bytearray(text)
+    for start, stop, replacement in reversed(apart(edits)):
+        expected[start:stop] = replacement
+    assert Draft(text).edited(iter(edits)).text == expected
 
 
 def test_code_moves_with_edits():

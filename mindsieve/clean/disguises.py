@@ -1,4 +1,4 @@
-"""Spells out the words that could hide personal data behind escapes, wide or invisible characters, or inline tags."""
+"""Spells out the words that could hide personal data behind entities, `%`, wide or invisible characters, or tags."""
 
 import re
 import unicodedata
@@ -13,12 +13,12 @@ _PLAIN = LETTERS + DIGITS + b"_.@%+-() "
 _WIDE_ENDS = b"\x8b\x8d\x8e\xa0\xbf" + bytes([*range(0x90, 0x9A), *range(0xA1, 0xBB)])  # ＋－．＠＿, digits, capitals
 _TAG = rb"</?(?:[biu]|em|strong|span|font|wbr)(?: [^<>\0\xff]{0,200}+)?>"
 _UNSEEN = "\xa0\xad\u2009\u200b\u200c\u200d\u200e\u200f\u202c\u202d\u202f\u2060\u3000\ufeff"
-_ESCAPE = rb"\\u00[2-7][0-9a-fA-F]"
-_DISGUISE = rb"%b|\xef\xbc[%b]|\xef\xbd[\x81-\x9a]|%%[0-9a-fA-F]{2}|%b|%b|%b" % (
-    *(ENTITY.pattern, _WIDE_ENDS, _ESCAPE, _TAG, "|".join(_UNSEEN).encode()),
+_DISGUISE = rb"%b|\xef\xbc[%b]|\xef\xbd[\x81-\x9a]|%%[0-9a-fA-F]{2}|%b|%b" % (
+    *(ENTITY.pattern, _WIDE_ENDS, _TAG, "|".join(_UNSEEN).encode()),
 )
-_WORD = re.compile(rb"(?:%b)(?:[\w.@%%+()-]++|%b| (?=\d|&#|\xef\xbc[\x90-\x99]))*+" % (_DISGUISE, _DISGUISE))
-_TAG_OR_ESCAPE = re.compile(rb"%b|(%b)" % (_TAG, _ESCAPE))
+_WORD = re.compile(
+    rb"(?:%b)(?:[\w.@%%+()-]++|%b|\xe3\x80\x82(?=[a-z])| {1,4}(?=\d|&#|\xef\xbc[\x90-\x99]))*+" % (_DISGUISE, _DISGUISE)
+)
 _INVISIBLE = re.compile("[\0-\x1f\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 _SHORTEST, _LONGEST_LEAD = 8, 128  # bytes
 
@@ -36,20 +36,18 @@ def disguised_words(draft: Draft) -> list[Edit]:
 
 
 def _spelled_out(word: bytes) -> bytes:
-    word = _TAG_OR_ESCAPE.sub(lambda found: bytes([int(found[1][2:], 16)]) if found[1] else b"", word)
-    plain = unquote(ENTITY.sub(decode_entity, word).decode())
+    plain = unquote(ENTITY.sub(decode_entity, re.sub(_TAG, b"", word)).decode())
     return _INVISIBLE.sub("", unicodedata.normalize("NFKC", plain)).encode()
 
 
 def _places(draft: Draft) -> np.ndarray:
     """Where a disguise may start."""
-    places = draft.find_bytes(b"&%\\<@\xef" if draft.normalised else b"&%\\<@\xef\xc2\xe2\xe3")
+    places = draft.find_bytes(b"&%<@\xef" if draft.normalised else b"&%<@\xef\xc2\xe2\xe3")
     # Chinese commas and the like are most of these, and cannot be part of an address.
     places = places[(draft.at(places + 1) != 0xBC) | among(draft.at(places + 2), _WIDE_ENDS)]
     before, first, second, third = (draft.at(places + offset) for offset in range(-1, 3))
     chosen = (first == ord("&")) & among(second, LETTERS + b"#")
     chosen |= (first == ord("%")) & among(second, HEX) & among(third, HEX)
-    chosen |= (first == ord("\\")) & (second == ord("u"))
     chosen |= (first == 0xEF) & ((second == 0xBD) | (second == 0xBC))
     chosen |= (first > 0x7F) & among(second, b"\x80\x81\xa0\xad\xbb") & among(before, _PLAIN)
     tags = first == ord("<")

@@ -4,9 +4,11 @@ NumPy finds the few places worth a look, and a regular expression is tried only 
 """
 
 import re
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from operator import or_
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +24,9 @@ DIGITS = b"0123456789"
 # What the default steps search for, and a few bytes more, since it is the number of ranges that costs.
 _SIGN_RANGES = (b"\0\n", b"#(", b"-.", b":@", b"JL", b"[`", b"z{", b"\xef\xef")
 _SIGNS = bytes(byte for low, high in _SIGN_RANGES for byte in range(low, high + 1))
+# How the words that masking searches for start, so that one pass finds them all.
+_WORD_STARTS = tuple(" do|ssw|密|口|信|加|eCh|ech|eix|vx|VX|wx|WX".encode().split(b"|"))
+_BLOCK = 1 << 16  # edits
 HEX = DIGITS + b"abcdefABCDEF"
 
 
@@ -100,9 +105,8 @@ class Draft:
     def documents(self) -> "pa.LargeStringArray":
         from mindsieve.text.utf8 import strings  # masking alone never loads numba
 
-        return strings(
-            np.frombuffer(self.text.replace(b"\0", b""), np.uint8), self.borders - np.arange(len(self.borders))
-        )
+        borders = vars(self)["borders"] if "borders" in vars(self) else find_bytes(self.data, b"\0")
+        return strings(np.frombuffer(self.text.replace(b"\0", b""), np.uint8), borders - np.arange(len(borders)))
 
     def at(self, places: np.ndarray) -> np.ndarray:
         """The bytes at `places`; zero beyond either end."""
@@ -113,13 +117,17 @@ class Draft:
         places = self._narrowed(self.find_bytes(literal[:1]), literal, 0)
         return places[among(self.at(places - 1), after)] if after else places
 
-    def find_word(self, literal: bytes) -> np.ndarray:
-        """Like `find`, for a literal of four bytes or more, none of which is rare."""
-        if self.normalised:
-            return self._narrowed(self._locate(literal[:3].hex(" ")), literal, 0)
-        data = self.data
-        likely = (data[:-3] == literal[0]) & (data[1:-2] == literal[1]) & (data[3:] == literal[3])
-        return self._narrowed(np.flatnonzero(likely), literal, 0)
+    def find_word(self, *literals: bytes) -> np.ndarray:
+        """Like `find`, for literals of two bytes or more, none of which is rare."""
+        if self.normalised and all(literal.startswith(_WORD_STARTS) for literal in literals):
+            places = self._word_starts
+        else:
+            data, starts = self.data, {literal[:2] for literal in literals}
+            places = np.flatnonzero(reduce(or_, ((data[:-1] == one) & (data[1:] == two) for one, two in starts)))
+        firsts = self.data.take(places)
+        met = set(firsts.tobytes())
+        found = (self._narrowed(places[firsts == each[0]], each, 0) for each in literals if each[0] in met)
+        return np.sort(np.concatenate([places[:0], *found]))
 
     def find_bytes(self, members: bytes) -> np.ndarray:
         if not self.normalised or members.translate(None, _SIGNS):
@@ -134,6 +142,10 @@ class Draft:
     def _signs(self) -> tuple[np.ndarray, np.ndarray]:
         places = self._locate(",".join(ends.hex("-") for ends in _SIGN_RANGES))
         return places, self.data.take(places)
+
+    @cached_property
+    def _word_starts(self) -> np.ndarray:
+        return self._locate(",".join(start.hex(" ") for start in _WORD_STARTS))
 
     def _locate(self, signs: str) -> np.ndarray:
         from mindsieve.text.signs import locate  # masking alone never loads numba
@@ -175,17 +187,35 @@ class Draft:
         """For each document, how many of the places are in it, or the sum of their weights."""
         return np.bincount(self.document_of(places), weights, len(self.borders) - 1).astype(np.int32)
 
-    def edited(self, edits: Sequence[Edit]) -> "Draft":
-        """Applies edits, which must not overlap, and moves the bounds of code with the text."""
-        if not edits:
+    def edited(self, edits: Iterable[Edit]) -> "Draft":
+        """Applies the edits that do not start inside another, and moves the bounds of code with the text.
+
+        They are held in arrays and applied in blocks, since a long document can have millions.
+        """
+        spans, replacements = array("q"), []
+        for start, stop, replacement in edits:
+            spans.append(start)
+            spans.append(stop)
+            replacements.append(replacement)
+        if not replacements:
             return self
-        starts, stops, replacements = zip(*sorted(edits), strict=True)
-        pieces = [b""] * (2 * len(edits) + 1)
-        pieces[::2] = [self.text[stop:start] for stop, start in zip((0, *stops), (*starts, None), strict=True)]
-        pieces[1::2] = replacements
+        starts, stops = np.frombuffer(spans, np.int64).reshape(-1, 2).T
+        order = np.lexsort((-stops, starts < stops, starts))  # at one place: insertions, then the longest
+        applied, blocks, done = np.ones(len(order), bool), [], 0
+        for first in range(0, len(order), _BLOCK):
+            rows, pieces = order[first : first + _BLOCK], list[bytes]()
+            for row, start, stop in zip(rows.tolist(), starts[rows].tolist(), stops[rows].tolist(), strict=True):
+                if start < done:
+                    applied[row] = False
+                else:
+                    pieces += self.text[done:start], replacements[row]
+                    done = stop
+            blocks.append(b"".join(pieces + [self.text[done:]] * (first + _BLOCK >= len(order))))
         if not len(self.code):
-            return replace(self, text=b"".join(pieces))
-        new_starts = np.cumsum([0, *map(len, pieces[:-1])])[::2]  # of the pieces that stay
-        piece = np.searchsorted(starts, self.code)
-        code = new_starts[piece] + np.maximum(self.code - np.array((0, *stops))[piece], 0)
-        return replace(self, text=b"".join(pieces), code=code)
+            return replace(self, text=b"".join(blocks))
+        order = order[applied[order]]
+        starts, stops, sizes = starts[order], stops[order], np.fromiter(map(len, replacements), np.int64)[order]
+        before = np.searchsorted(starts, self.code)  # how many edits start before each bound
+        growth = np.append(0, np.cumsum(sizes - (stops - starts)))
+        code = np.maximum(self.code, np.append(0, stops)[before]) + growth[before]
+        return replace(self, text=b"".join(blocks), code=code)

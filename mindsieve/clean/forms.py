@@ -8,7 +8,7 @@ from itertools import compress, pairwise
 
 import numpy as np
 
-from mindsieve.clean.draft import Draft, Edit, apart, pattern
+from mindsieve.clean.draft import Draft, Edit, pattern
 from mindsieve.config.clean import CleanSettings
 
 _HAN = r"[\xe4-\xe9][\x80-\xbf]{2}"
@@ -35,7 +35,7 @@ def unify_forms(draft: Draft, settings: CleanSettings) -> Draft:
     if settings.punctuation:
         edits = list(_punctuation(draft))
         prose = draft.in_prose(np.array([start for start, _, _ in edits], np.int64))
-        draft = draft.edited(apart(compress(edits, prose)))
+        draft = draft.edited(compress(edits, prose))
     return draft
 
 

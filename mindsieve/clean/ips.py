@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from ipaddress import ip_address
 
 from mindsieve.clean.draft import DIGITS, HEX, Draft, Edit, among, pattern
@@ -44,6 +45,7 @@ def find_ips(draft: Draft) -> Iterator[Edit]:
                 yield start, start + len(address), IP
 
 
+@lru_cache(4096)  # a log repeats its addresses
 def _is_public(written: bytes) -> bool:
     try:
         address = ip_address(written.decode())
@@ -58,8 +60,6 @@ def _is_address(found: re.Match[bytes]) -> bool:
     before = text[max(start - _CONTEXT, 0) : start]
     if _BEFORE_NUMBER.search(before) or _AFTER_NUMBER.match(text, stop):
         return False
-    if _BEFORE_ADDRESS.search(before) or _PORT.match(text, stop) or found[0] in _RESOLVERS:
-        return True
     parts = [int(part) for part in found[0].split(b".")]
     is_version = (parts[0] <= 20 and parts[1] <= 20) or max(parts) <= 40 or parts.count(0) >= 2
-    return not is_version
+    return not is_version or found[0] in _RESOLVERS or bool(_PORT.match(text, stop) or _BEFORE_ADDRESS.search(before))

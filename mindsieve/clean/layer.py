@@ -15,7 +15,7 @@ from mindsieve.workspace.patches import PATCH
 
 class Clean(Layer[CleanSettings]):
     name = "clean"
-    version = 3
+    version = 4
     schema = pa.schema(
         {
             "text": PATCH,

@@ -1,11 +1,14 @@
 """Masks what leaves the workspace beside the cleaned text: labels, ids, carried fields and uncleaned text."""
 
+import json
 import re
 from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,6 +18,8 @@ from mindsieve.config.personal_data import PersonalData
 Kinds = Collection[PersonalData]
 
 _PLACE = re.compile(r".*~(drop-\d+/shard-\d+)\.(\d{1,9})", re.DOTALL)
+_JSON_IN_JSON = re.compile(r'[:,\[]\s*"[{\[]')
+_SHORT_NUMBER_KEY = re.compile("qq|pass|pwd|密[码碼]", re.IGNORECASE)
 _PLAIN_KEY = re.compile(r"[^\W\d]{1,32}(?:[ -][^\W\d]{1,32}){0,3}")
 _KEY_BREAK = re.compile(r"[_.]+|(?<=[a-z])(?=[A-Z])(?!Word|Wd|App\b)")  # passWord and WhatsApp are one word
 # Such a key says which one of its parent's values it holds, and the parent says what they are.
@@ -55,8 +60,27 @@ def mask_json(value: Any, kinds: Kinds, numbers: bool = True) -> Any:
     """Masks keys and values at any depth. A masked number becomes a string, and keys that mask alike are numbered."""
     seen: dict[tuple[str, str], str] = {}
     _mapped(value, "", numbers, lambda key, text: seen.setdefault((key, text), text))
-    changed = {pair: new for pair, new in zip(seen, _mask_named(list(seen), kinds), strict=True) if new != pair[1]}
+    masked = zip(seen, _mask_named(list(seen), kinds), strict=True)
+    changed = {(key, old): _still_json(key, old, new, kinds) for (key, old), new in masked if new != old}
     return _mapped(value, "", numbers, lambda key, text: changed.get((key, text), text)) if changed else value
+
+
+def _still_json(key: str, old: str, new: str, kinds: Kinds) -> str:
+    """A string that holds JSON goes on doing so. Where a mark in place would break it, it is written anew."""
+    if not old.lstrip().startswith(("{", "[")) or not _is_json(old):
+        return new
+    if _is_json(new) and not _JSON_IN_JSON.search(old):
+        return new
+    (masked,) = mask_json({key: json.loads(old, parse_float=Decimal, parse_int=Decimal)}, kinds).values()
+    return orjson.dumps(masked, default=lambda number: orjson.Fragment(str(number))).decode()
+
+
+def _is_json(text: str) -> bool:
+    try:
+        orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return False
+    return True
 
 
 def _mapped(value: Any, key: str, numbers: bool, change: Callable[[str, str], str]) -> Any:
@@ -77,10 +101,17 @@ def _mapped(value: Any, key: str, numbers: bool, change: Callable[[str, str], st
             mapped[f"{new}~{index}" if taken else new] = _mapped(item, _inner_key(key, name), numbers, change)
         return mapped
     # pandas turns a column of integers with a gap into floats.
-    if numbers and isinstance(value, int | float | Decimal) and 1e6 <= value < 1e19 and value == int(value):
+    is_number = numbers and isinstance(value, int | float | Decimal)
+    if is_number and _least_masked(key) <= value < 1e19 and value == int(value):
         masked = change(key, digits := str(int(value)))
         return value if masked == digits else masked
     return value
+
+
+@lru_cache(4096)
+def _least_masked(key: str) -> int:
+    """Short numbers are many, and personal only under a key such as `qq`."""
+    return 10**4 if _SHORT_NUMBER_KEY.search(key) else 10**6
 
 
 def _is_pair(item: Any) -> bool:
@@ -92,6 +123,7 @@ def _inner_key(parent: str, name: str) -> str:
     return parent if _QUALIFIER.fullmatch(name) else name
 
 
+@lru_cache(4096)
 def _lead(key: str) -> str:
     """The key as a label in prose: `user.phoneNumber2` is `user phone Number: `."""
     words = " ".join(_KEY_BREAK.sub(" ", key.rstrip("0123456789")).split()[-4:])

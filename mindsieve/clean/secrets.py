@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mindsieve.clean.draft import Draft, Edit, among, pattern
+from mindsieve.clean.lookalikes import preceded_by
 
 SECRET = b"<SECRET>"
 
@@ -34,20 +35,43 @@ _TOKEN = re.compile(
 )
 _STARTS = (b"PRIVATE KEY", *(prefix for prefixes in _TOKENS for prefix in prefixes))
 _IN_URL = re.compile(rb"://[\w.%+@-]{0,64}+:(?!\d{1,5}[,;?#])([!$-.0-;=@-Z^-z~]{1,128})@[\w\[]")
+_CURL, _CURL_LOGIN = re.compile(rb"\bcurl [^\0]*\Z"), re.compile(rb"""-u ["']?[\w.@-]{1,64}+:""")
 _PLACEHOLDER = pattern(r"pass(?:word|wd)?|pwd|secret|token|x+|\*+|\.+|\$\w+|%s|your[\w-]*")
-_NAME = pattern(r"""(?: (?P<password>passw(?:or)?d) | (?:api|access|secret|private|app)[_\ -]?key | secret | token
-                      | authorization ) ["']?\ ?\Z""")
-_NAME_ENDS = np.array([int.from_bytes(end) for end in b"ord swd key ret ken ion".split()], np.uint32)
-_VALUE = re.compile(rb"""[:=] ?["']?(?:(?:Bearer|Basic|token) )?([\w+/=!@#%^*~-]{6,512}+)(?![(\[<]|\.\w)""")
+_NAME = pattern(r"""(?: (?P<password> passw(?:or)?d | (?<![a-z])pwd | passphrase | passcode | _pass )
+                      | (?:api|access|secret|private|app)[_\ -]?key | secret | token | authorization )\Z""")
+_SIGN = pattern(r"""[:=](?:==?|>)? (?:\*\*(?=\ ))? \ {0,16}""")
+# Names that need no sign after them.
+_WORDS = tuple(word.encode() for word in ("密码", "密碼", "密 码", "密 碼", "密钥", "密鑰", "口令", "ssword"))
+_IN_WORDS = pattern(r"""(?: (?: (?P<password>密\ ?(?:码|碼)|口令) | 密钥|密鑰 ) (?:\*\*|\\?["']|】)?\ ?
+                            (?:(?:(?:改|设置|设|重置|默认)?(?:为|是)|為|[:=]|：)(?:\*\*)?\ {0,4}){0,2}
+                          | (?<=--pa)ssword\ | ssword\ ?：\ ? | ssword\ (?:is|was):?\  )""")
+_QUOTED = pattern(r"""(?: (\\?["'`]) | “|「|【 ) (?:(?:Bearer|Basic|token)\ )?
+                      (?P<value> (?:(?!\1)[\ -\[\]-~]){4,512}+ ) (?(1)\1|(?:”|」|】))""")
+# It ends before the next parameter, and before a mark that closes a sentence or a bracket.
+_BARE = pattern(r"""(?:\\?["'])? (?:(?:Bearer|Basic|token)\ )?
+    (?P<value> (?: [\w+/=!@\#$%^*~-] | [&;,?](?![\w.-]{1,40}[=:]|amp;)(?=[\w!@\#$%^*]) | \.(?=[\w!@\#$%^*]) ){4,512}+ )
+    (?![(\[{]|<(?!/|br)|\ ?(?:位|个|個|次))""")
+# Variables, paths, templates, and what describes a password.
+_NO_SECRET = pattern(r"""\$[a-z_]\w* | .*(?:\$[{(]|\{\{|%[s(]).* | \{.*\} | <.*> | \[.*\] | %\w+% | [./~]*/[\w./-]*
+    | (?:\w+_)?(?:pass(?:word|wd)?|pwd)_\w+ | \w+_(?:pass(?:word|wd)?|pwd)\d? | your.*
+    | (?:sha|md|aes|rsa|utf|base|argon|pbkdf|u?int|bytes)-?\d{1,4}(?:-[a-z]+)? | \d+-(?:\d+|[a-z]{4,}) | [x*.]+""")
+_ATTRIBUTE = re.compile(rb"[a-z_][A-Za-z_]*\d?(?:\.[A-Za-z_]+\d{0,2})+(?:@\w+)?")
+_WORD_FOR_IT = pattern(r""".*(?:pass|pwd|secret$|contrase|wachtwoord|kennwort|senha).* | (?-i:[A-Z_]+|[A-Z][a-z]+)
+    | required | optional | string | hidden | redacted | example | change_?me | default | invalid""")
 _LETTER_MEETS_DIGIT = re.compile(rb"[a-zA-Z](?=\d)|\d(?=[a-zA-Z])")
-_PARAMETER = re.compile(
-    rb"([?&;](?:[\w.-]{0,20}(?:signature|token|sess(?:ion)?_?id)|sig|sign|sid|auth(?:_key)?)=)[\w%+/=.~-]{16,}+", re.I
+_DIGIT_OR_SYMBOL = re.compile(rb"\d|[a-zA-Z][!@#$%^&*]+[a-zA-Z]")
+_PARAMETER = pattern(r"""[?&;] (?: [\w.-]{0,20}(?:signature|token|sess(?:ion)?_?id|credential|secret|[_-]key|apikey)
+                                 | sig | sign | sid | auth | key )\Z""")
+# How the names and the parameters end, in lower case.
+_ENDS = tuple(
+    b"word sswd pwd rase scode pass key cret oken zation ature onid on_id ss_id sid ntial sig sign auth".split()
 )
-
-
-def without_url_secrets(text: bytes) -> bytes:
-    """Signatures and session ids, in URLs beside the text. The text's own URLs are replaced whole."""
-    return _PARAMETER.sub(rb"\1" + SECRET, text) if b"=" in text else text
+_END_PAIRS = np.zeros((256, 256), bool)
+_END_PAIRS[[end[-2] | 0x20 for end in _ENDS], [end[-1] for end in _ENDS]] = True
+_LONGEST_LOGIN = 200  # bytes from `://` to `@`
+_LONGEST_PADDING = 16  # bytes between a name and its sign
+_PARAMETER_VALUE = re.compile(rb"=((?:[\w%+/=.~-]|\\/){16,}+)(?!\()")
+_IN_QUERY = re.compile(rb"(?:://|\?)[!-~]*\Z")
 
 
 def find_secrets(draft: Draft) -> Iterator[Edit]:
@@ -63,19 +87,69 @@ def find_secrets(draft: Draft) -> Iterator[Edit]:
             yield *found.span(), SECRET
             done = found.end()
     signs = draft.find_bytes(b":=")
-    for place in signs[draft.at(signs + 1) == ord("/")].tolist():
+    schemes, hosts = signs[draft.at(signs + 1) == ord("/")], np.append(draft.find(b"@"), len(text) + _LONGEST_LOGIN)
+    for place in schemes[hosts[np.searchsorted(hosts, schemes)] - schemes < _LONGEST_LOGIN].tolist():
         if (found := _IN_URL.match(text, place)) and not _PLACEHOLDER.fullmatch(found[1]):
             yield *found.span(1), SECRET
+    for place in draft.find(b"-u ", after=b" ").tolist():
+        if (found := _CURL_LOGIN.match(text, place)) and preceded_by(_CURL, text, place, _LONGEST_LOGIN):
+            yield from _value_at(text, found.end(), is_password=True)
     yield from _assigned(draft, signs)
+    yield from _after_words(draft)
 
 
 def _assigned(draft: Draft, signs: np.ndarray) -> Iterator[Edit]:
-    """A value under a name that says what it is. It must look made up of chance, and so not like a variable."""
-    ends = signs - (draft.at(signs - 1) == ord(" "))
-    ends -= among(draft.at(ends - 1), b"\"'")
-    last_three = sum((draft.at(ends - 1 - back) | np.uint32(0x20)) << 8 * back for back in range(3))
-    for sign in signs[np.isin(last_three, _NAME_ENDS)].tolist():
-        if (value := _VALUE.match(draft.text, sign)) and (name := _NAME.search(draft.text, max(sign - 16, 0), sign)):
-            changes = len(_LETTER_MEETS_DIGIT.findall(value[1]))
-            if changes >= 1 if name["password"] else (changes >= 2 and len(value[1]) >= 16):
-                yield *value.span(1), SECRET
+    """Values under a name that says what they are, and the signatures and session ids in URLs."""
+    text, ends = draft.text, signs.copy()
+    padded = np.arange(len(signs))
+    for _ in range(_LONGEST_PADDING):
+        padded = padded[among(draft.at(ends[padded] - 1), b" \"'\\*]")]
+        if not len(padded):
+            break
+        ends[padded] -= 1
+    chosen = _END_PAIRS[draft.at(ends - 2) | 0x20, draft.at(ends - 1) | 0x20]
+    for sign, end in zip(signs[chosen].tolist(), ends[chosen].tolist(), strict=True):
+        if not text[max(end - 6, 0) : end].lower().endswith(_ENDS):
+            continue
+        value = _PARAMETER_VALUE.match(text, sign) if sign == end and _is_parameter(text, sign) else None
+        if value and _is_parameter_secret(value):
+            yield *value.span(1), SECRET
+        elif (name := _NAME.search(text, max(end - 16, 0), end)) and (after := _SIGN.match(text, sign)):
+            yield from _value_at(text, after.end(), bool(name["password"]))
+
+
+def _is_parameter(text: bytes, sign: int) -> bool:
+    return text[sign] == ord("=") and preceded_by(_PARAMETER, text, sign, 40)
+
+
+def _is_parameter_secret(value: re.Match[bytes]) -> bool:
+    """`;token=next_token_in_line` is code, and `?key=annual-report-2024` names a page."""
+    if value.string.endswith(b"key", 0, value.start()):
+        return len(_LETTER_MEETS_DIGIT.findall(value[1])) >= 2
+    return preceded_by(_IN_QUERY, value.string, value.start(), 1000) or bool(_LETTER_MEETS_DIGIT.search(value[1]))
+
+
+def _after_words(draft: Draft) -> Iterator[Edit]:
+    text = draft.text
+    for place in draft.find_word(*_WORDS).tolist():
+        if name := _IN_WORDS.match(text, place):
+            yield from _value_at(text, name.end(), bool(name["password"]) or name[0].startswith(b"ssword"))
+
+
+def _value_at(text: bytes, at: int, is_password: bool) -> Iterator[Edit]:
+    """A key must look made up of chance. A password need only look unlike a variable or a word about passwords."""
+    quoted = _QUOTED.match(text, at)
+    if not (found := quoted or _BARE.match(text, at)):
+        return
+    value = found["value"]
+    if b" " in value:
+        is_secret = is_password and bool(_LETTER_MEETS_DIGIT.search(value))
+    elif not is_password:
+        is_secret = len(value) >= 16 and len(_LETTER_MEETS_DIGIT.findall(value)) >= 2 and b"://" not in value
+    elif _DIGIT_OR_SYMBOL.search(value):
+        is_secret = len(value) >= 6 or bool(quoted) or value.isdigit()
+    else:
+        is_literal = bool(quoted) or text.endswith("：".encode(), 0, at)
+        is_secret = is_literal and len(value) >= 6 and value.isalpha() and not _WORD_FOR_IT.fullmatch(value)
+    if is_secret and not _NO_SECRET.fullmatch(value) and (quoted or not _ATTRIBUTE.fullmatch(value)):
+        yield *found.span("value"), SECRET

@@ -1,30 +1,29 @@
 """Tidies white space. Line breaks, indentation and the inside of code survive."""
 
 import numpy as np
-import pyarrow as pa
 
 from mindsieve.clean.draft import NEWLINE, SPACE, Draft
 from mindsieve.text.kernel import kernel
 from mindsieve.text.signs import copy_bytes, locate
-from mindsieve.text.utf8 import strings
 
 
-def tidy_spaces(draft: Draft) -> pa.LargeStringArray:
-    out, offsets = np.empty(len(draft.text), np.uint8), np.zeros(len(draft.borders), np.int64)
+def tidy_spaces(draft: Draft) -> Draft:
+    """The result no longer knows where its code is."""
+    out = np.empty(len(draft.text), np.uint8)
     runs = locate(draft.data, "00-1f, 20 00-20")  # all white space but a lone space between words
-    _tidy(draft.data, runs, np.append(draft.code, len(draft.text)), out, offsets)
-    return strings(out[: offsets[-1]], offsets)
+    size = _tidy(draft.data, runs, np.append(draft.code, len(draft.text)), out)
+    return Draft(out[:size].tobytes(), normalised=draft.normalised)
 
 
 @kernel
-def _tidy(data: np.ndarray, runs: np.ndarray, code: np.ndarray, out: np.ndarray, offsets: np.ndarray) -> None:
-    """Copies a draft's documents to `out` and fills `offsets`, rewriting each run of white space.
+def _tidy(data: np.ndarray, runs: np.ndarray, code: np.ndarray, out: np.ndarray) -> int:
+    """Copies a draft's text to `out`, rewriting each run of white space, and returns its size.
 
     Everywhere, space goes from the ends of lines and of the document. In prose, a run inside a line becomes one space
     unless it is all tabs, blank lines become one, and neither the first line nor a Chinese line is indented.
     """
-    at, size, run, bound = 1, 0, 0, 0
-    for document in range(1, len(offsets)):
+    out[0], at, size, run, bound = 0, 1, 1, 0, 0
+    while at < len(data):
         first = at
         while True:
             if at > first or data[at] != SPACE:
@@ -56,4 +55,5 @@ def _tidy(data: np.ndarray, runs: np.ndarray, code: np.ndarray, out: np.ndarray,
                 out[size], size, breaks = NEWLINE, size + 1, breaks - 1
             while line < at:
                 out[size], size, line = data[line], size + 1, line + 1
-        offsets[document], at = size, at + 1
+        out[size], size, at = 0, size + 1, at + 1
+    return size

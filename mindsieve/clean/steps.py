@@ -1,6 +1,7 @@
 """The steps of cleaning, in order."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from mindsieve.clean.accents import compose_accents
 from mindsieve.clean.characters import normalise_characters
 from mindsieve.clean.code import find_code, mark_code
-from mindsieve.clean.draft import Edit, apart
+from mindsieve.clean.draft import Edit
 from mindsieve.clean.forms import unify_forms
 from mindsieve.clean.forum import fence_forum_code, forum_edits
 from mindsieve.clean.kinds import KINDS, MIXED, cut_mixed, tell_apart
@@ -56,12 +57,14 @@ def clean_text(
     draft = lines.draft
     found = find_urls(draft)
     urls, url_chars = tally(draft, found)
-    edits = list(_markup_edits(lines, settings))
+    edits = _markup_edits(lines, settings)
     if settings.urls != "keep":
-        edits += url_edits(draft, found, b" " if settings.urls == "space" else settings.url_placeholder.encode())
-    draft, masked = mask_personal_data(unify_forms(draft.edited(apart(edits)), settings), settings.mask)
-    text = tidy_spaces(draft) if settings.white_space else draft.documents()
-    return Cleaned(text, KINDS.take(parts.kinds), urls, url_chars, masked)
+        replacement = b" " if settings.urls == "space" else settings.url_placeholder.encode()
+        edits = chain(edits, url_edits(draft, found, replacement))
+    draft = unify_forms(draft.edited(edits), settings)
+    # Masking comes last, or a later step could put together what it did not see.
+    draft, masked = mask_personal_data(tidy_spaces(draft) if settings.white_space else draft, settings.mask)
+    return Cleaned(draft.documents(), KINDS.take(parts.kinds), urls, url_chars, masked)
 
 
 def _markup_edits(lines: Lines, settings: CleanSettings) -> Iterator[Edit]:

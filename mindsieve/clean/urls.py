@@ -1,6 +1,7 @@
 """Finds the URLs in prose, counts them and replaces them."""
 
 import re
+from array import array
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,7 +12,7 @@ from mindsieve.clean.code import mark_code
 from mindsieve.clean.draft import DIGITS, LETTERS, SPACE, Draft, Edit, among
 from mindsieve.clean.links import last_before
 
-Span = tuple[int, int]
+Spans = array  # starts and stops, in turn
 
 # Two-byte letters (Latin, Greek, Cyrillic) belong to a URL. Chinese does not: it follows one without a space.
 _LETTER = rb"[\xc3-\xd5][\x80-\xbf]"
@@ -30,6 +31,12 @@ _AFTER_CODE = re.compile(
     rb"""(?: (?:[=(\[]|"\s?:) \s?["'] | \b(?:curl|wget|git\ clone)(?:\ -[\w-]+(?:\ [A-Z]+)?)*\ ["']? | \bgit\+ )\Z""",
     re.VERBOSE,
 )
+# An address on the reader's own machine or network is an instruction, and points to no one.
+_LOCAL = re.compile(
+    rb"""\w+:// (?: localhost | 0\.0\.0\.0 | (?:(?:127|10)\.\d+|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d+\.\d+ )
+         (?::\d+)? (?:[/?\#]|\Z)""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _REST_END = re.compile(rb">`__?")
 
 
@@ -39,7 +46,7 @@ def count_urls(text: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
     return tally(draft, find_urls(draft))
 
 
-def find_urls(draft: Draft) -> list[Span]:
+def find_urls(draft: Draft) -> Spans:
     slashes = draft.find(b"://")
     schemes = slashes - 3 - (draft.at(slashes - 1) | 0x20 == ord("s"))
     schemes -= draft.at(schemes) | 0x20 == ord("t")
@@ -49,33 +56,40 @@ def find_urls(draft: Draft) -> list[Span]:
     hosts = hosts[~among(draft.at(hosts - 1), LETTERS + DIGITS + b"@/_")]
     places = np.sort(np.concatenate([schemes, hosts]))
     places = places[draft.in_prose(places)]
-    maybe_code = among(draft.at(places - 1), b"\"' +")
+    maybe_code = among(draft.at(places - 1), b"\"' +") & (draft.at(places - 2) < 0x80)
 
-    text, spans, stop = draft.text, [], 0
-    for start, doubtful in zip(places.tolist(), maybe_code.tolist(), strict=True):
+    text, spans, stop = draft.text, array("q"), 0
+    for start, doubtful in zip(places.data, maybe_code.data, strict=True):
         if start >= stop and (url := _URL.match(text, start)):
             stop = start + len(url[0].rstrip(_CLOSING))
             if text[stop : stop + 3] == b"://":  # the host ran into the next URL
                 stop = start + len(url[0].removesuffix(b"https").removesuffix(b"http").rstrip(_CLOSING))
-            if not (doubtful and _AFTER_CODE.search(text, max(start - 40, 0), start)):
-                spans.append((start, stop))
+            if not (doubtful and _follows_code(text[max(start - 40, 0) : start])):
+                spans.extend((start, stop))
     return spans
 
 
-def tally(draft: Draft, urls: list[Span]) -> tuple[np.ndarray, np.ndarray]:
-    starts = np.array([start for start, _ in urls], np.int64)
-    return draft.totals(starts), draft.totals(starts, [len(draft.text[start:stop].decode()) for start, stop in urls])
+def _follows_code(before: bytes) -> bool:
+    is_possible = not before.endswith(b" ") or b"curl" in before or b"wget" in before or b"git" in before
+    return is_possible and bool(_AFTER_CODE.search(before))
 
 
-def url_edits(draft: Draft, urls: list[Span], replacement: bytes) -> Iterator[Edit]:
-    """A reStructuredText link becomes its text, and any other URL the replacement."""
+def tally(draft: Draft, urls: Spans) -> tuple[np.ndarray, np.ndarray]:
+    sizes = [len(draft.text[start:stop].decode()) for start, stop in zip(urls[::2], urls[1::2], strict=True)]
+    return draft.totals(urls[::2]), draft.totals(urls[::2], sizes)
+
+
+def url_edits(draft: Draft, urls: Spans, replacement: bytes) -> Iterator[Edit]:
+    """A reStructuredText link becomes its text, and any other URL but a local one the replacement."""
     text = draft.text
-    for start, stop in urls:
+    for start, stop in zip(urls[::2], urls[1::2], strict=True):
         before = text[start - 2 : start]
         if before[1:] == b"<" and (end := _REST_END.match(text, stop)) and (opener := last_before(text, b"`", start)):
             named = opener < start - 2
             yield opener, opener + 1, b""
             yield start - 1 - (named and before[:1].isspace()), end.end(), b"" if named else replacement
+        elif _LOCAL.match(text, start, stop):
+            continue
         elif before[1:] == b"<" and text[stop] == ord(">"):
             yield start - 1, stop + 1, replacement
         elif replacement == b" " and before[1:] == b"\n":  # a space would indent the line

@@ -23,7 +23,7 @@ from mindsieve.workspace.shard import Curated, Shard, all_shards
 from mindsieve.workspace.versions import VALIDATION, PublishedFile
 
 TOKEN_FORMATS, TEXT_FORMATS = {"mindrecord", "megatron"}, {"jsonl", "parquet"}
-_STORED = 3  # raised when the checkpoints, or the bytes that a part gets from the same documents, change
+_STORED = 4  # raised when the checkpoints, or the bytes that a part gets from the same documents, change
 
 
 @dataclass
