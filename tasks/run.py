@@ -204,6 +204,8 @@ def _tell_recipe(run: Run) -> None:
         run.tell(f"Keeps the workspace's recipe, {recipe.name}.")
     for line in lines:
         run.tell(line)
+    if lines and run.start.reshuffle:
+        run.tell("That holds for this version only: the next run has the workspace's recipe again.")
 
 
 def _tell_unfinished(run: Run) -> None:

@@ -80,6 +80,7 @@ def test_a_damaged_part_is_not_linked_into_the_next_version(cli, out, tmp_path):
     run(cli, write_jsonl(tmp_path / "c.jsonl", [EN3]), out)
     assert sorted(megatron_texts(out)) == sorted([EN1, EN2, EN3])
     cli("verify", out)
+    cli("verify", out / "versions/00001")
 
 
 def publish_a_bad_id(cli, out):

@@ -57,6 +57,7 @@ def repair(version: Path, problems: list[str], in_store: list[Path], discard: bo
             damage.discard(workspace, path)
         if is_unsound:
             workspace.write_json(DISCARDED, version.name)
+            (workspace.store / damage.SHARED_DAMAGE).touch()
     return f"Discarded what is damaged. Now {resume}"
 
 

@@ -10,6 +10,7 @@ from mindsieve.workspace.checksums import SUFFIX, DamagedResult, check
 from mindsieve.workspace.folder import RESULTS, Workspace
 from mindsieve.workspace.keys import key_of
 
+SHARED_DAMAGE = "versions_are_damaged"  # an empty file in the store, until a run has mended them
 _REPORTS = "tmp/damaged"
 _READERS = 8  # threads, which mostly wait for the disk
 
@@ -47,6 +48,8 @@ def discard(workspace: Workspace, path: Path) -> bool:
     if place[0] == "ingest":
         path.rename(path.with_name(f"{path.name}.damaged"))
     else:
+        if path.stat().st_nlink > 1:
+            (workspace.store / SHARED_DAMAGE).touch()
         path.unlink()
     return True
 

@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mindsieve.workspace.checksums import DamagedResult, checksums_of
-from mindsieve.workspace.damage import find_damaged, report_damage
+from mindsieve.workspace.damage import SHARED_DAMAGE, find_damaged, report_damage
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.keys import key_of, sha256_of
 
@@ -98,7 +99,20 @@ def publish(
                 write_report(number, folder / REPORT)
     with workspace.writing(workspace.latest) as link:
         link.symlink_to(version_folder(workspace, number).relative_to(workspace.root))
+    if (workspace.store / SHARED_DAMAGE).exists():
+        _mend_earlier(workspace, files)
+        (workspace.store / SHARED_DAMAGE).unlink()
     return number
+
+
+def _mend_earlier(workspace: Workspace, files: dict[str, PublishedFile]) -> None:
+    """Gives every version the sound copy of each of these files that its manifest lists."""
+    for version in workspace.versions.glob("[0-9]*"):
+        with suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # a manifest that cannot be read
+            listed = read_manifest(version)["files"]
+            for name in (name for name in files.keys() & listed if listed[name]["sha256"] == files[name].sha256):
+                with workspace.writing(version / name) as link:
+                    link.hardlink_to(workspace.store / files[name].stored)
 
 
 def _listed(files: dict[str, PublishedFile]) -> dict[str, Any]:
