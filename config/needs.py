@@ -20,7 +20,8 @@ class Need(NamedTuple):
     is_binding: bool = False
 
 
-WITHOUT_THEIR_LAYER = ("clean.mask", "export.copy_to")  # they apply to whatever is published
+# They apply to whatever is published.
+WITHOUT_THEIR_LAYER = ("clean.mask", "export.copy_to", "mix.validation_round")
 
 LANGUAGE_LAYER = Need(
     "",  # whatever names a language

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,7 +56,9 @@ def choose_recipe(
     if recipe is None and remembered:
         chosen = _with_reader(chosen, before.measuring_settings())
     reader |= {SOURCE: source} if source else {}
-    old = build_recipe(deepcopy(dict(remembered)), {}, "the workspace's recipe") if remembered else None
+    old = None
+    with suppress(WrongCall):  # `--recipe` can replace one that no longer loads, as when a layer of it is gone
+        old = build_recipe(deepcopy(dict(remembered)), {}, "the workspace's recipe") if remembered else None
     return Choice(chosen, reader, typed, typed | written_keys(recipe), old)
 
 
@@ -107,7 +110,7 @@ def _is_in(recipe: Mapping[str, Any], setting: str) -> bool:
 def describe_changes(before: Mapping[str, Any], after: Recipe, only: Collection[str] | None = None) -> Iterator[str]:
     """Against the defaults, if there was no recipe before. A setting that an older release lacked had its default."""
     old = Recipe().model_dump(mode="json")
-    old |= {name: old[name] | value if isinstance(value, dict) else value for name, value in before.items()}
+    old |= {name: old.get(name, {}) | value if isinstance(value, dict) else value for name, value in before.items()}
     for setting, was, now in changes(old, after.model_dump(mode="json")):
         if only is None or setting in only:
             yield f"Changes {setting} from {_shown(was)} to {_shown(now)}."

@@ -121,7 +121,7 @@ def test_what_another_library_cached_in_part_is_completed_at_its_revision(monkey
 def test_a_model_for_each_language_reaches_deployments_with_whole_paths(monkeypatch, tmp_path):
     tiny_checkpoint(tmp_path / "model")
     monkeypatch.chdir(tmp_path)
-    given = whole_recipe(Namespace(recipe="default", set=["ppl.model={en: model}"]))
+    given = whole_recipe(Namespace(recipe="default", set=["ppl.model={en: model}"]), None)
     assert given["settings"] == [f'ppl.model={{"en": "{tmp_path}/model"}}']
 
 

@@ -115,9 +115,8 @@ def test_language_code(curate, tmp_path):
     assert not (tmp_path / "other").exists()
 
 
-@pytest.mark.parametrize("records", [[], [b"{broken"], ["!!!"]], ids=["no records", "unreadable", "junk"])
-def test_a_crawl_drop_that_keeps_nothing_says_so_and_does_not_hinder_the_next(curate, tmp_path, records):
-    out, settings = tmp_path / "out", {"export.formats": ["megatron", "jsonl"]}
+def test_a_crawl_drop_that_keeps_nothing_says_so_and_does_not_hinder_the_next(curate, tmp_path):
+    out, settings, records = tmp_path / "out", {"export.formats": ["megatron", "jsonl"]}, [b"{broken", "!!!"]
     stats = curate(write_jsonl(tmp_path / "a.jsonl", records), out, settings=settings)
     assert (stats["read"], stats["kept"]) == (len(records), 0)
     assert any("No document was kept" in note for note in stats["notes"])

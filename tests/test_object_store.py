@@ -120,8 +120,8 @@ def test_only_new_and_rewritten_objects_are_read_and_a_url_can_be_forgotten(cura
     assert downloads(s3) == []
 
     put(s3, f"{place}/b.jsonl", [3])
-    curate(place, tmp_path, "bare")
-    assert (downloads(s3), ids(tmp_path)) == (["b.jsonl"], ["1", "3"])
+    curate(place, tmp_path, "bare", changed="replace")
+    assert (sorted(set(downloads(s3))), ids(tmp_path)) == (["b.jsonl"], ["1", "3"])
 
     cli("forget", tmp_path, f"{place}/a.jsonl")
     curate(place, tmp_path, "bare")

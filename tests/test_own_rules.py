@@ -216,7 +216,7 @@ def occurrences(text, word="the"):
 
 def test_functions_are_given_an_address(tmp_path):
     def custom(function, **entry):
-        settings = with_rules({}, [{"function": function, "max": 1} | entry], "default", str(tmp_path))
+        settings = with_rules({}, [{"function": function, "max": 1} | entry], load_recipe(), str(tmp_path))
         return layer(custom=settings["rules.custom"])
 
     assert custom(occurrences).settings.custom[0].function.endswith("test_own_rules.py:occurrences")

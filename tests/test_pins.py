@@ -10,6 +10,7 @@ from mindsieve.config.export import ExportSettings
 from mindsieve.export import training
 from mindsieve.export.tokenizer import settle
 from mindsieve.pins import Trainee, pin_models
+from mindsieve.workspace.checksums import load_json
 from mindsieve.workspace.keys import digest_of
 from mindsieve.workspace.state import Dataset
 from tests.direct import run_directly
@@ -28,7 +29,7 @@ def deliver(out, name, count, settings=BOTH):
 
 
 def pins(out):
-    return json.loads((out / "store/pins.json").read_text())
+    return load_json(out / "store/pins.json")
 
 
 def digests(out):

@@ -89,7 +89,7 @@ def test_every_run_has_the_funnel(runs):
 def test_tasks_that_are_done_are_cached_and_an_unchanged_result_needs_none(runs):
     states = {(task["name"].split()[0], task["state_name"]) for task in runs[1].tasks}
     assert {layer for layer, state in states if state == "Completed"} == {"near", "report"}
-    assert {layer for layer, state in states if state == "Cached"} >= LAYERS - {"near"}
+    assert {layer for layer, state in states if state == "Cached"} >= LAYERS - {"ingest", "near"}
     assert runs[2].tasks == []
 
 

@@ -89,7 +89,7 @@ def test_killed_midway(unbroken, faults, cli, tmp_path):
         children = psutil.Process(run.pid).children(recursive=True)
         run.kill()
         all_end(children)
-    assert len(list(out.glob("store/near/measurements/*/*"))) == 5
+    assert len(list(out.glob("store/near/measurements/*/*.arrow"))) == 5
     told = status(cli, out)
     assert told["state"] == "unfinished"
     for layer in ("ingest", "rules", "exact"):
@@ -125,7 +125,9 @@ def test_ctrl_c_ends_everything_and_then_a_dead_worker_costs_nothing(unbroken, f
         children = psutil.Process(run.pid).children(recursive=True)
         os.killpg(run.pid, signal.SIGINT)
         said = run.communicate(timeout=60)[0]  # far less than the hang, or `stall_seconds`
-        assert (run.returncode, said) == (130, "mindsieve: interrupted; the same command goes on from here\n")
+        assert run.returncode == 130 and said.endswith(
+            "files.\nmindsieve: interrupted; the same command goes on from here\n"
+        )
         all_end(children)
     assert SHARDS[3] in status(cli, out)["layers"]["clean"]["missing"]
 

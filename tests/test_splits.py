@@ -16,6 +16,7 @@ from mindsieve.workspace.state import Dataset
 from tests.inputs import random_words, write_jsonl
 from tests.outputs import byte_tokenizer, documents, manifest, megatron_file, on
 from tests.reruns import rerun
+from tests.shell import flip
 
 SPLIT = {"mix.validation_share": 0.2}
 
@@ -227,21 +228,21 @@ def test_identities_do_when_the_newest_versions_text_is_gone(team):
     assert set(range(200, 300)) > team.run(resharded, team.deliver("b", range(100, 300), " edited"))[1] > set()
 
 
-def test_a_damaged_record_fails_the_run(team):
+def test_a_damaged_record_has_a_spare_and_without_that_fails_the_run(team):
     team.run(SPLIT, team.deliver("a", range(200)))
-    (entry,) = team.out.glob("store/splits/*/validation/*")
-    data = bytearray(entry.read_bytes())
-    data[len(data) // 2] ^= 1
-    entry.write_bytes(data)
+    (entry,) = team.out.glob("store/splits/*/validation/*.npz")
+    flip(entry, 500)
+    team.run({})
+    flip(entry.with_name(f"{entry.name}.spare"), 500)
     with pytest.raises(mindsieve.RunFailed, match="is damaged; restore it"):
-        team.run({})
+        team.run(SPLIT | {"mix.seed": 1})
 
 
 def test_no_sequence_of_changes_moves_a_document_across(team):
     chance, paths = random.Random(0), []
     for step in range(10):
         settings = chance.choice([{}, SPLIT, SPLIT, {"mix.validation_tokens": 4000}]) if step else SPLIT
-        settings = settings | {"mix.seed": chance.randrange(2), "near.enabled": chance.random() < 0.5}
+        settings = settings | {"mix.seed": chance.randrange(2) * bool(settings), "near.enabled": chance.random() < 0.5}
         inputs = []
         if not paths or chance.random() < 0.4:
             inputs = [team.deliver(f"week{step}", chance.sample(range(300), 80), f" week{step}")]

@@ -14,6 +14,7 @@ from mindsieve.cli.main import main
 from mindsieve.config.loading import load_recipe
 from mindsieve.quality.labels import read_labels
 from mindsieve.tuning.answers import _share
+from mindsieve.workspace.checksums import load_json
 from tests.inputs import write_jsonl
 from tests.outputs import word_tokenizer
 from tests.reruns import rerun
@@ -158,6 +159,7 @@ def test_dedup_and_mix_are_never_exact(ask, out, settings, doubt):
 
 def test_a_model_that_more_text_would_bring_voids_the_scores(ask, out):
     shutil.rmtree(out / "store/ppl")
+    (out / "store/pins.json").unlink()
     rerun(out, BASE | {"rules.min_chars": 2400})
     assert ask("tune", out, "--set", "rules.min_chars=10", "--json")["undecided_by"]["model"] == len(kept(out))
 
@@ -213,7 +215,7 @@ def test_diff_names_what_changed_sides_and_going_back_computes_nothing(ask, firs
 def test_a_review_comes_back_from_a_spreadsheet(ask, out, tmp_path, encoding, separator, bad):
     ask("review", out, "--size", 30, "--write", path := tmp_path / "review.csv")
     rows = list(csv.DictReader(io.StringIO(path.read_text("utf-8-sig"))))
-    kinds = {each["key"]: each["kind"] for each in json.loads((out / "store/review/questions.json").read_text())}
+    kinds = {each["key"]: each["kind"] for each in load_json(out / "store/review/questions.json")}
     for number, row in enumerate(row for row in rows if kinds[row["item"]] == "kept"):
         row["verdict"] = "否" if number < bad else " Y"
     for row in rows:
