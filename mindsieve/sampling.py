@@ -24,7 +24,9 @@ def sample_text(workspace: Workspace, shards: Sequence[Shard], language: str | N
             documents = documents.where(documents.values("lot") < sample["lot"].to_numpy()[-1])
         if not len(documents):
             continue
-        text = pc.utf8_slice_codeunits(pick_text(workspace, shard, documents.rows), 0, longest)
+        text = pick_text(workspace, shard, documents.rows)
+        if pc.max(pc.binary_length(text)).as_py() > longest:  # counting characters takes longer than reading them
+            text = pc.utf8_slice_codeunits(text, 0, longest)
         more = pa.table([text, labels(documents, "lang"), documents.column("lot")], sample.schema)
         sample = pa.concat_tables([sample, more])
         order = sample["lot"].to_numpy().argsort(kind="stable")

@@ -235,7 +235,7 @@ def test_a_damaged_record_has_a_spare_and_without_that_fails_the_run(team):
     team.run({})
     flip(entry.with_name(f"{entry.name}.spare"), 500)
     with pytest.raises(mindsieve.RunFailed, match="is damaged; restore it"):
-        team.run(SPLIT | {"mix.seed": 1})
+        team.run({"near.enabled": True})
 
 
 def test_no_sequence_of_changes_moves_a_document_across(team):
