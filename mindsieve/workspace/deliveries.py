@@ -1,9 +1,9 @@
 """The queue of crawl drops that have arrived in an inbox. The watcher adds to it, and runs take from it in order."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from mindsieve.locations import Listed
+from mindsieve.workspace.checksums import dump_json, load_json
 from mindsieve.workspace.folder import Workspace
 
 COMPLETE = "_SUCCESS"  # the marker file
@@ -41,7 +41,7 @@ def has_marker(location: str, files: list[Listed]) -> bool:
 def deliveries(workspace: Workspace, only_waiting: bool = False) -> list[Delivery]:
     paths = sorted((workspace.store / _QUEUE).glob("*.json"), key=lambda path: int(path.stem))
     chosen = (path for path in paths if not (only_waiting and path.with_suffix(".outcome").exists()))
-    return [Delivery(**json.loads(path.read_bytes())) for path in chosen]
+    return [Delivery(**load_json(path)) for path in chosen]
 
 
 def enqueue(workspace: Workspace, location: str, files: list[Listed], marked: bool) -> Delivery:
@@ -50,6 +50,6 @@ def enqueue(workspace: Workspace, location: str, files: list[Listed], marked: bo
     folder.mkdir(exist_ok=True)
     with workspace.lock(name="deliveries.lock", wait=True):
         delivery = Delivery(1 + max((int(p.stem) for p in folder.glob("*.json")), default=0), location, stamps, marked)
-        (folder / "new").write_text(json.dumps(asdict(delivery)))
+        (folder / "new").write_bytes(dump_json(delivery))
         (folder / "new").replace(folder / f"{delivery.number}.json")
     return delivery

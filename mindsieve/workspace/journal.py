@@ -31,8 +31,8 @@ def append(workspace: Workspace, *entries: Entry) -> None:
 def read(workspace: Workspace) -> list[Entry]:
     entries = []
     with suppress(FileNotFoundError):
-        for line in (workspace.store / JOURNAL).read_text().splitlines():
-            with suppress(ValueError):  # a line that a full disk cut short
+        for line in (workspace.store / JOURNAL).read_text(errors="replace").splitlines():
+            with suppress(ValueError, TypeError):  # a line that is damaged, or that a full disk cut short
                 entries.append(Entry(**json.loads(line)))
     return entries
 
