@@ -75,9 +75,10 @@ def curate_and_publish(run: Run, runner: TaskRunner, check: InputCheck | None = 
     if dataset.held:
         raise held_back(run.workspace, dataset)
     run.finish()
+    result = stats(run.workspace)
+    run.hand_back()
     if run.takedowns.must_sweep:
         sweep(run.workspace, run.takedowns)
-    result = stats(run.workspace)
     publish_funnel(dataset, result["seconds"])
     return result
 
@@ -87,7 +88,7 @@ def _curate(run: Run, runner: TaskRunner, check: InputCheck | None) -> Dataset:
     exported = export(runner, run.pipeline.recipe, run.pipeline.tokenizer, crawl_drops, run.record.reshuffle)
     if is_cancelled():  # Prefect takes some seconds to stop a run
         raise RunFailed("the run was cancelled, and has published nothing")
-    return publish_dataset(runner, run.pipeline, run.ledger, run.takedowns, exported)
+    return publish_dataset(runner, run.pipeline, run.ledger, run.takedowns, exported, may_hold=not run.call.takedown)
 
 
 def _clean(run: Run, runner: TaskRunner, shards: list[Shard]) -> list[Shard]:

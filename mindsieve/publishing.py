@@ -29,7 +29,7 @@ SCHEMA_VERSION = 1  # of the manifest, and of the files that it lists
 
 
 def publish_dataset(
-    runner: Runner, pipeline: Pipeline, ledger: Ledger, takedowns: Takedowns, exported: Exported
+    runner: Runner, pipeline: Pipeline, ledger: Ledger, takedowns: Takedowns, exported: Exported, may_hold: bool = True
 ) -> Dataset:
     workspace, shards = runner.workspace, all_shards(exported.crawl_drops)
     numbers, recipe = [crawl_drop.number for crawl_drop in ledger.crawl_drops], pipeline.recipe.model_dump(mode="json")
@@ -81,7 +81,7 @@ def publish_dataset(
         seconds = {layer: spent + before.seconds.get(layer, 0) for layer, spent in seconds.items()}
     dataset = replace(dataset, version=before.version if before else 0, seconds=seconds)
     report, dataset = review(runner, pipeline.recipe, dataset, exported.crawl_drops)
-    if any(alarm.holds for alarm in dataset.alarms) and not is_old:
+    if may_hold and any(alarm.holds for alarm in dataset.alarms) and not is_old:
         return report.hold(dataset)
     dataset = replace(dataset, alarms=[replace(alarm, holds=False) for alarm in dataset.alarms])
     writers = partial(report.write, dataset), partial(describe_version, exported.jsonl_types)

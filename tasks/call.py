@@ -32,6 +32,7 @@ class Call:
     changed: Changed | None = None
     reshuffle: bool = False  # only export the newest version's documents again
     resume: bool = False
+    takedown: bool = False  # only publish what the workspace holds, and leave an unfinished run to be resumed
     retry_dropped: bool = False
     accept_alarms: bool = False
     is_sample: bool = False  # the inputs are the parts of a sample, and stay apart
@@ -63,31 +64,36 @@ class Start:
 def starting_point(call: Call, workspace: Workspace | None) -> Start:
     """`workspace` is None if there is none yet. Nothing is written."""
     ledger, unfinished = ledgers(workspace) if workspace else (Ledger(), None)
-    last_run, goes_on = LastRun.load(workspace) if workspace else LastRun(), False
+    last_run = LastRun.load(workspace) if workspace else LastRun()
     if workspace and call.reshuffle:
         return Start(ledger, _export_recipe(call, workspace, last_run), True, unfinished)
     if workspace and call.resume:
-        if not last_run.recipe:
+        if not (last_run.recipe or ledger.recipe or unfinished):
             raise WrongCall(f"no run has started in {call.out}; use `mindsieve run`")
-        waiting = deliveries(workspace, only_waiting=True)
-        if last_run.reshuffle and not waiting:
+        if last_run.reshuffle and not deliveries(workspace, only_waiting=True):
             return Start(ledger, choose_recipe(last_run.recipe, None, call.settings), True, unfinished, True)
-        if unfinished and any(each.number == unfinished.delivery and list_files(each.location) for each in waiting):
-            # It is taken from the inbox again, with the checks that every delivery gets.
-            own = unfinished.ledger
-            ledger = replace(ledger, recipe=own.recipe, deployed=own.deployed, inbox_reader=own.inbox_reader)
-        else:
-            goes_on = not last_run.reshuffle
-    elif not call.inputs and not call.from_inbox:  # a run that failed gets other settings so; one that was stopped not
-        goes_on = bool(last_run.failures) and not last_run.reshuffle
+    goes_on = bool(workspace and unfinished and _goes_on(call, workspace, unfinished, last_run))
     if unfinished and goes_on:
         notice_rewrites(unfinished.files_beyond(ledger))
         ledger = unfinished.ledger
+    elif unfinished and unfinished.delivery and call.resume:  # it is taken again, as its own run would take it
+        own = unfinished.ledger
+        ledger = replace(ledger, recipe=own.recipe, deployed=own.deployed, inbox_reader=own.inbox_reader)
     choice = _choose(call, ledger)
     ledger.recipe = choice.recipe.model_dump(mode="json")
     if call.from_inbox:
         ledger.inbox_reader = choice.reader
-    return Start(ledger, choice, False, unfinished, goes_on and unfinished is not None)
+    return Start(ledger, choice, False, unfinished, goes_on)
+
+
+def _goes_on(call: Call, workspace: Workspace, unfinished: Pending, last_run: LastRun) -> bool:
+    """Whether the call takes over the input and settings of a run that did not publish."""
+    if call.inputs or call.from_inbox or call.takedown or last_run.reshuffle:
+        return False
+    if unfinished.delivery:  # `resume` takes it from the inbox, and one that has left the inbox is given up
+        own = (each for each in deliveries(workspace, only_waiting=True) if each.number == unfinished.delivery)
+        return not call.resume and last_run.held and any(list_files(each.location) for each in own)
+    return call.resume or bool(last_run.failures)
 
 
 def _choose(call: Call, ledger: Ledger) -> Choice:

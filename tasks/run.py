@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -27,6 +27,7 @@ from mindsieve.text.listing import list_some
 from mindsieve.text.visible import visible
 from mindsieve.tuning.changes import changes
 from mindsieve.workspace import journal
+from mindsieve.workspace.damage import discard_damaged_summaries
 from mindsieve.workspace.folder import SAMPLE, Workspace
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.pending import PENDING, Pending
@@ -97,13 +98,23 @@ class Run:
     def abandon(self) -> None:
         """Leaves the workspace as if the run had not begun, unless it has got as far as publishing."""
         if self._pending and (self.workspace.store / PENDING).exists():
-            for name, content in self._before.items():
-                if content is None:
-                    (self.workspace.store / name).unlink(missing_ok=True)
-                    continue
-                with self.workspace.writing(self.workspace.store / name) as path:
-                    path.write_bytes(content)
+            self._restore(_RUN_FILES)
             self._pending = None
+
+    def hand_back(self) -> None:
+        """After a takedown's run, the one that was unfinished before it can still be resumed."""
+        if self.call.takedown and (unfinished := self.start.unfinished):
+            unfinished.rebase(self.ledger, self.workspace.read_json(PINS) or {})
+            unfinished.save(self.workspace)
+            self._restore([LAST_RUN, journal.JOURNAL])
+
+    def _restore(self, names: Iterable[str]) -> None:
+        for name in names:
+            if (content := self._before[name]) is None:
+                (self.workspace.store / name).unlink(missing_ok=True)
+                continue
+            with self.workspace.writing(self.workspace.store / name) as path:
+                path.write_bytes(content)
 
     def fail(self, error: Exception) -> None:
         if self._pending:
@@ -127,6 +138,7 @@ def open_run(call: Call, progress: Progress | None = None, say: Say | None = Non
     plan = _plan(call, None) if is_new else None  # so that a wrong call makes no folder
     workspace = Workspace.create(call.out) if is_new else Workspace.create(Workspace.open(call.out).root)
     with workspace.lock(wait=call.from_inbox), ExitStack() as stack:
+        discard_damaged_summaries(workspace)
         start, pipeline, found = plan if plan and not (workspace.store / LAST_RUN).exists() else _plan(call, workspace)
         pool = stack.enter_context(closing(Pool(call.workers or cpu_count(), workspace.log)))
         record = LastRun(pipeline.recipe.model_dump(mode="json"), start.reshuffle, pipeline.layer_names)
@@ -153,7 +165,7 @@ def recorded(run: Run, is_cancelled: Callable[[], bool] = bool) -> Iterator[None
     try:
         yield
     except BaseException as error:
-        if isinstance(error, WrongCall) or is_cancelled():
+        if isinstance(error, WrongCall) or run.call.takedown or is_cancelled():
             run.abandon()
         if isinstance(error, Exception):
             run.fail(error)
@@ -209,7 +221,7 @@ def _tell_recipe(run: Run) -> None:
 
 
 def _tell_unfinished(run: Run) -> None:
-    if (unfinished := run.start.unfinished) is None:
+    if (unfinished := run.start.unfinished) is None or run.call.takedown:
         return
     if run.start.goes_on:
         if files := unfinished.files_beyond(ledgers(run.workspace)[0]):

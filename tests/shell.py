@@ -29,9 +29,7 @@ def state(out):
 
 @contextmanager
 def stopped_before_publishing(error=KeyboardInterrupt):
-    """`error` is an exception's class, or a function that raises one."""
-
-    def stop(*_):
+    def stop(*_, **__):
         raise error()
 
     with patch("mindsieve.flows.curate.publish_dataset", stop):

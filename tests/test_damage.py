@@ -198,3 +198,21 @@ def test_a_reader_of_part_of_a_file_gets_the_true_values_or_an_error(tmp_path, s
                 found += 1
             flip(path, *map(int, damage))
         assert found
+
+
+@pytest.mark.parametrize("name", ["dataset.json", "last_run.json"])
+def test_a_summary_that_is_wiped_is_written_again(cli, out, name):
+    (out / "store" / name).write_bytes(b"")
+    assert name in cli("verify", out, status=1).stderr
+    cli("resume", out, "--workers", 1)
+    cli("verify", out)
+    assert kept(out, "text") == [EN1, EN2]
+
+
+def test_verify_does_not_pass_a_store_that_has_lost_its_ledger_or_its_records(cli, out):
+    flip_a_letter(out)
+    cli("verify", out, "--discard", status=1)
+    assert "records.parquet is damaged or missing" in cli("verify", out, status=1).stderr
+    assert "`mindsieve resume DIR`" in cli("docs", out, status=1).stderr
+    (out / "store/ledger.json").write_bytes(b"")
+    assert "restore it from a backup" in cli("verify", out, status=1).stderr

@@ -196,3 +196,32 @@ def test_a_run_names_its_source_and_says_which_entries_apply(cli, tmp_path):
     assert kept(out) == []
     lines = documents(out, columns=["source", "fields"])
     assert [each["source"] for each in lines] == ["crawl"] * 3 and lines[1]["fields"] == '{"source":"sina"}'
+
+
+def test_a_forgotten_file_that_was_written_again_is_not_taken_back_through_its_folder(cli, out, tmp_path):
+    (folder := tmp_path / "tables").mkdir()
+    run(cli, write_as(folder / "a.parquet", [EN3]).parent, out)
+    cli("forget", out, "a.parquet")
+    assert "--changed" in run(cli, write_as(folder / "a.parquet", [EN3, EN4]).parent, out, status=2).stderr
+
+
+def test_resume_does_not_take_other_content_for_the_rest_of_a_file_that_was_cut_short(cli, tmp_path):
+    out, path = tmp_path / "out", write_jsonl(tmp_path / "a.jsonl", [EN1, b'{"text": "cut'])
+    run(cli, path, out, *BARE)
+    with stopped_before_publishing():
+        run(cli, write_jsonl(path, [EN1, EN2]), out, status=130)
+    write_jsonl(path, [EN3])
+    cli("resume", out, "--workers", 1)
+    assert texts(out) == [EN1, EN2]
+
+
+@pytest.mark.parametrize("command", [["resume"], ["run", "--out"]])
+def test_a_failed_delivery_that_has_left_the_inbox_is_given_up(cli, out, tmp_path, command):
+    from mindsieve.flows.crawl_drop import crawl_drop
+
+    folder = write_jsonl(tmp_path / "inbox/a/a.jsonl", [EN3]).parent
+    with stopped_before_publishing(OSError), pytest.raises(mindsieve.RunFailed):
+        crawl_drop(str(folder), str(out), workers=1)
+    shutil.rmtree(folder)
+    cli(*command, out, "--workers", 1)
+    assert texts(out) == [EN1, EN2]

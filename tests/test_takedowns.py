@@ -193,5 +193,60 @@ def test_fingerprints_are_computed_as_workspaces_have_stored_them():
     found = fingerprints_of(
         Documents.of(["The harbour office posts the tides each Monday. 港务处每周一公布潮汐。", "?!"])
     )
-    assert xxhash.xxh3_64_hexdigest(found.hashes.tobytes() + found.signatures.tobytes()) == "7e0a68e9aaa56b4f"
-    assert not np.any(found.signatures[1])
+    assert xxhash.xxh3_64_hexdigest(found.hashes.tobytes() + found.sketches.tobytes()) == "d64b97eba00c6cde"
+    assert not np.any(found.sketches["signature"][1])
+
+
+@pytest.mark.parametrize("has_urls", [True, False])
+def test_pages_that_only_share_its_menu_stay(cli, tmp_path, has_urls):
+    menu = "\n".join(["Home", "Sign in", *(f"Channel {at} shop {at * 7}" for at in range(105)), "Privacy policy"])
+    pages = [
+        {"id": f"p{at}", "url": f"https://m.example/{at}" * has_urls, "text": f"{menu}\n{prose('en', at, 6)}"}
+        for at in range(30)
+    ]
+    run(cli, write_jsonl(tmp_path / "a.jsonl", pages), out := tmp_path / "out", *BARE, settings=on("templates", "near"))
+    assert len(kept(out)) == 30
+    remove(cli, out, "--id", "p3", "--erase")
+    assert removed(out) == ["p3"]
+
+
+def test_another_way_of_cleaning_brings_back_no_copy_and_lets_in_none(cli, tmp_path):
+    from opencc import OpenCC
+
+    text, out = OpenCC("s2t").convert(ZH1), tmp_path / "out"
+    first = write_jsonl(tmp_path / "a.jsonl", [{"id": "copy", "text": f"{text}（轉載）"}, {"id": "own", "text": text}])
+    run(cli, first, out, *BARE, settings=on("clean"))
+    remove(cli, out, "--id", "own")
+    later = write_jsonl(tmp_path / "b.jsonl", [{"id": "later", "text": f"{text}（完）"}, EN1])
+    run(cli, later, out, settings={"clean.chinese_script": "simplified"})
+    assert removed(out) == ["copy", "own", "later"]
+
+
+def test_an_erasure_that_is_repeated_still_lists_the_versions(cli, out):
+    with stopped_before_publishing():
+        remove(cli, out, "--id", "two", "--erase", status=130)
+    said = cli("remove", out, "--list").stdout
+    assert "can still hold the text" in said and "versions/00001" in said
+    for _ in range(2):
+        said = remove(cli, out, "--id", "two", "--erase").stdout
+        assert said.startswith("Takedown 1,") and "is erased" in said and "--version 1`" in said
+
+
+@pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt, 130), (OSError, 1)])
+def test_it_neither_publishes_nor_loses_an_unfinished_run(cli, out, tmp_path, error, status):
+    path = write_jsonl(tmp_path / "b.jsonl", [{"id": "four", "text": EN4}, {"id": "again", "text": EN2}])
+    with stopped_before_publishing(error):
+        run(cli, path, out, settings={"rules.min_chars": 60}, status=status)
+    path.unlink()
+    assert "until the next run" in remove(cli, out, "--id", "two", "--erase").stdout
+    assert (kept(out), manifest(out)["recipe"]["rules"]["min_chars"]) == (["near", "three", "half"], 50)
+    cli("resume", out, "--workers", 1)
+    assert (kept(out)[-1], manifest(out)["recipe"]["rules"]["min_chars"]) == ("four", 60)
+    assert removed(out) == ["two", "again"] and not holders(out / "store", EN2[:60])
+
+
+def test_no_alarm_holds_it_back_and_no_sample_keeps_its_text(cli, out, tmp_path):
+    run(cli, out, settings={"alarms.hold": ["run"], "alarms.min_documents": 1, "alarms.max_run_drop": 0.4})
+    run(cli, write_jsonl(tmp_path / "b.jsonl", [EN2]), out, "--sample", 5)
+    assert "yet: never.example." in remove(cli, out, "--id", "two", "--host", "never.example").stdout
+    assert not holders(out / "latest/", EN2[:60]) and not holders(out / "sample", EN2[:60])

@@ -105,7 +105,9 @@ class Play:
             record, erase = self.chance.choice(self.shown.records()), ["--erase"] * self.chance.randrange(2)
             self.cli("remove", self.out, "--workers", 1, "--id", record["id"], *erase)
             self.removed.add(article_of(record["text"]))
+            pending = self.pending
             self._published(self.held)
+            self.pending = pending
 
     def export(self):
         seed = f"export.seed={self.chance.randrange(3)}"

@@ -101,7 +101,10 @@ def verify(call: Namespace) -> int:
 
     version = find_version(call.folder)
     problems, in_store = find_problems(version), find_damage_in_store(call.folder)
-    for line in [*(f"{version}: {problem}" for problem in problems), *(f"{path} is damaged" for path in in_store)]:
+    for line in [
+        *(f"{version}: {problem}" for problem in problems),
+        *(f"{path} is damaged or missing" for path in in_store),
+    ]:
         print(line, file=sys.stderr)
     if not problems and not in_store:
         print(f"{version}: every checksum matches, and the readers find the counts of the manifest.")

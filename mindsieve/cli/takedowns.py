@@ -44,25 +44,27 @@ def remove(call: Namespace) -> None:
         raise WrongCall("either name what is to go with --id, --host, --url or --file, or give --list or --undo")
     if call.list:
         for takedown in Takedowns.load(workspace).entries:
-            print(_describe(takedown), *_describe_holders(workspace, takedown), sep="\n")
+            print(_describe(takedown), *_describe_erasure(workspace, takedown), sep="\n")
         return
     with changing(workspace):
         if call.undo:
             lift_takedown(workspace, call.undo)
             print(f"Takedown {call.undo} is lifted.", flush=True)
         else:
-            takedown, count = record_takedown(workspace, request)
-            print(f"{_describe(takedown)} It names {counted(count, 'document')} of the dataset.", flush=True)
+            recorded = record_takedown(workspace, request)
+            print(f"{_describe(recorded.takedown)} It names {counted(recorded.documents, 'document')} of the dataset.")
+            if recorded.absent_hosts:
+                print(visible(f"No document has come from these hosts yet: {list_some(recorded.absent_hosts)}."))
+    if not workspace.latest.exists():
+        print("There is no version yet. The first one will obey it.")
+        return
     try:
-        launch_flow("curate", call, out=call.folder)
+        launch_flow("curate", call, out=call.folder, takedown=True)
     except (WrongCall, RunFailed) as error:
-        kind = RunFailed if isinstance(error, WrongCall) else type(error)
-        raise kind(
-            f"{error}\nThe takedown is recorded, but `latest` has not changed. The next run applies it."
-        ) from None
+        raise RunFailed(f"{error}\nThe takedown is recorded. Repeat the command, or any run, to finish it.") from None
     if call.erase:
-        print("The text is erased from the store. Raw files were not touched.")
-        print(*_describe_holders(workspace, Takedowns.load(workspace).entries[-1]), sep="\n")
+        (takedown,) = (each for each in Takedowns.load(workspace).entries if each.number == recorded.takedown.number)
+        print(*_describe_erasure(workspace, takedown), sep="\n")
 
 
 def _describe(takedown: "Takedown") -> str:
@@ -70,15 +72,19 @@ def _describe(takedown: "Takedown") -> str:
     return visible(f"Takedown {takedown.number}{', which erases' * takedown.erase}: {named}.")
 
 
-def _describe_holders(workspace: "Workspace", takedown: "Takedown") -> list[str]:
+def _describe_erasure(workspace: "Workspace", takedown: "Takedown") -> list[str]:
     from mindsieve.takedown.erasing import holders
+    from mindsieve.workspace.takedowns import Takedowns
 
     if not takedown.erase:
         return []
     versions, copies = holders(workspace, takedown)
+    lines = ["The text is erased from the store. Raw files were not touched."]
+    if Takedowns.load(workspace).must_sweep:
+        lines = ["The store can still hold the text until the next run has published."]
     if not versions and not copies:
-        return ["No version or copy of one holds it."]
-    lines = ["These versions and copies were published before, and can still hold it:"]
+        return [*lines, "No version or copy of one holds it."]
+    lines += ["These versions and copies were published before, and can still hold it:"]
     lines += [visible(f"  {place}") for place in [*versions, *copies]]
     numbers = " ".join(str(int(each.name)) for each in versions)
     return lines + [f"`mindsieve gc DIR --version {numbers}` removes the versions, but no copy."] * bool(versions)

@@ -29,7 +29,7 @@ _MOST_FILES = 8_000  # in a bundle; opening so many takes about as long as readi
 _COMPRESSED = (".gz", ".zst", ".zstd", ".bz2", ".xz", ".zip", ".tgz", ".parquet")
 
 
-Outcome = Enum("Outcome", "SAME NEW GROWN COMPLETED REPLACED REREAD FORGOTTEN REFUSED")
+Outcome = Enum("Outcome", "SAME NEW GROWN COMPLETED REPLACED REREAD FORGOTTEN PARTLY REFUSED")
 
 
 class Admission:
@@ -68,9 +68,9 @@ class Admission:
             new += [(named, file) for file in fresh]
         if refused := done[Outcome.REFUSED]:
             raise WrongCall(
-                f"{list_some(refused)}: records that the workspace holds have changed or gone. Nothing was added. "
-                "Give `--changed replace` for a correction, which takes the stored documents' place, or "
-                "`--changed add` for a new delivery under an old name, which leaves them."
+                f"{list_some(refused)}: changed since it was read, and not just by records at its end. "
+                "Nothing was added. Give `--changed replace` for a correction, which takes the stored documents' "
+                "place, or `--changed add` for a new delivery under an old name, which leaves them."
             )
         if new:
             self.ledger.add(_bundles(new, shard_mb))
@@ -78,10 +78,13 @@ class Admission:
 
     def _set_readers(self, files: list[InputFile]) -> bool:
         """Whether that changed any."""
-        before = [file.reader for file in files]
+        changed = False
         for file in files if self.reader else []:
-            file.reader = IngestSettings.unusual({**file.reader, **self.reader})
-        return before != [file.reader for file in files]
+            if (reader := IngestSettings.unusual({**file.reader, **self.reader})) != file.reader:
+                if reader.get("max_archive_depth") != file.reader.get("max_archive_depth"):
+                    file.erased = []  # positions move, and the takedown finds the records again
+                file.reader, file.read_again, changed = reader, True, True
+        return changed
 
     def _look_first(self, named: NamedFile) -> tuple[list[InputFile], Outcome]:
         """The entries that a file adds to the new crawl drop, and what became of it."""
@@ -90,19 +93,18 @@ class Admission:
             return [_entry(named, self._readers.get(origin, self._usual_reader))], Outcome.NEW
         if not named.by_name and _begins_as_before(forgotten, named):
             return [], Outcome.FORGOTTEN
+        if not named.by_name and not self.changed:  # it can still hold the forgotten records
+            return [], Outcome.REFUSED
         return [_entry(named, self.ledger.forgotten.pop(forgotten.path).reader)], Outcome.NEW
 
     def _look_again(self, named: NamedFile, entries: list[InputFile]) -> tuple[list[InputFile], Outcome]:
         """Likewise for one that the ledger has."""
-        left_out = self._forgotten.get(named.identity)
         entries.sort(key=lambda file: file.first)
         first, last = entries[0], entries[-1]
         if last.is_unchanged(named.stamp):
             for file in entries:
                 file.stamp = named.stamp
-            if left_out and named.by_name and left_out.is_unchanged(named.stamp):  # a forgotten part of it
-                return [self.ledger.forgotten.pop(left_out.path)], Outcome.GROWN
-            return [], Outcome.SAME
+            return [], Outcome.PARTLY if named.by_name and named.identity in self._forgotten else Outcome.SAME
         if last.digest and (growth := find_growth([(file, self._stored(self._folders[id(file)])) for file in entries])):
             return _grow(named, entries, last, growth)
         if self.changed == "replace" or first.digest is None:
@@ -133,13 +135,17 @@ class Admission:
                 self.changes.append(wording.format(list_some(done[outcome], 3), reader=_spelled(self.reader)))
         if unknown:
             self.notes.append(f"Not read, being of no known kind ({len(unknown):,}): {list_some(unknown)}.")
+        if partly := done[Outcome.PARTLY]:
+            self.notes.append(
+                f"Partly forgotten: {list_some(partly)}. To have all of one, `forget` it and name it again."
+            )
         if done[Outcome.FORGOTTEN]:
             self.notes.append(f"Forgotten, and left out until named one by one: {list_some(done[Outcome.FORGOTTEN])}.")
 
 
 def notice_rewrites(unpublished: Sequence[InputFile]) -> None:
     """Has an unfinished run's files read again if they have changed since. Nothing published is lost by that."""
-    for file in (file for file in unpublished if not file.first and not file.superseded):
+    for file in (file for file in unpublished if not file.grown_digest and not file.superseded):
         if (now := look_at(file.path)) and not file.is_unchanged(now.stamp):
             file.rewritten(now.stamp)
             file.erased = []
@@ -165,6 +171,7 @@ def _grow(
         file.stamp, file.grown_digest, file.grown_records = named.stamp, growth.digest, growth.records
     if growth.was_cut_short:
         last.rewritten(named.stamp)
+        last.grown_digest = growth.digest  # only this content may take the stored records' place
     return fresh, Outcome.GROWN if fresh else Outcome.COMPLETED if growth.was_cut_short else Outcome.SAME
 
 

@@ -95,21 +95,22 @@ def _tables(bundle: Bundle, earlier: StoredBundle, files: dict[str, Any]) -> Ite
     Enters in `files` what was read.
     """
 
-    def is_copied(file: InputFile) -> bool:
-        if not earlier.holds(file):
-            return False
-        same_reader = earlier.files[file.path]["reader"] == reader_key(file.reader)
-        return same_reader or file.superseded or look_at(file.path) is None
-
     def read(file: InputFile) -> Iterator[tuple[InputFile, Record | Records]]:
+        before = earlier.files.get(file.path, {})
+        if (
+            before.get("edition") == file.edition
+            and before["reader"] != reader_key(file.reader)
+            and not file.read_again
+        ):
+            raise OSError(f"{file.path} was read with reader settings that format 1 did not keep; name it with them")
         raw = RawFile(file, earlier.workspace.store / "tmp")
         yield from ((file, record) for record in raw.records(file.first, file.stop))
         if file.newest_digest not in (None, raw.digest):
-            raise OSError(f"{file.path} has changed since it was added; put it back, or name it in a run to add it")
+            raise OSError(f"{file.path} has changed since it was added; put it back, or name it with --changed replace")
         own = {"edition": file.edition, "reader": reader_key(file.reader), "digest": file.digest or raw.digest}
         files[file.path] = own | {"records": min(raw.count, raw.count if file.stop is None else file.stop) - file.first}
 
-    copied = {file.path for file in bundle.files if is_copied(file)}
+    copied = {file.path for file in bundle.files if earlier.holds(file) and not file.read_again}
     _require([file for file in bundle.files if file.path not in copied])
     for is_stored, neighbours in groupby(bundle.files, lambda file: file.path in copied):
         if is_stored:

@@ -42,7 +42,7 @@ def ingest(runner: Runner, crawl_drops: Sequence[CrawlDrop], shard_mb: float | N
                 notes += receipt.facts["notes"]
             bundle.stored = receipt.folder
             for file in bundle.files:
-                file.digest = receipt.facts["files"][file.path]["digest"]
+                file.digest, file.read_again = receipt.facts["files"][file.path]["digest"], False
             for index in range(len(receipt.facts["shards"])):
                 shards.append(_shard(receipt, index, f"{crawl_drop.name}/shard-{len(shards):04d}", number))
                 number += 1

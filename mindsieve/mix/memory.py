@@ -143,8 +143,9 @@ def _published(workspace: Workspace, first: int) -> Iterator[Dataset]:
     newest = Dataset.load(workspace)
     for number in range(max(first, 1), newest.version + 1 if newest else 0):
         is_newest = newest and number == newest.version and not newest.held
-        if dataset := newest if is_newest else Dataset.load(workspace, dataset_file(number)):
-            yield dataset
+        with suppress(DamagedResult):  # what was entered of it when it was published has to do
+            if dataset := newest if is_newest else Dataset.load(workspace, dataset_file(number)):
+                yield dataset
 
 
 def _round_of(dataset: Dataset) -> int:

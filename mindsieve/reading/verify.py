@@ -13,9 +13,11 @@ from mindsieve.export.mindrecord import open_mindrecord
 from mindsieve.export.tokenizer import Vocabulary
 from mindsieve.reading.published import vocabulary_of
 from mindsieve.workspace import damage
+from mindsieve.workspace.checksums import DamagedResult
 from mindsieve.workspace.damage import find_damaged, stored_files
 from mindsieve.workspace.folder import MARKER, Workspace
 from mindsieve.workspace.keys import sha256_of
+from mindsieve.workspace.state import DATASET, Dataset
 from mindsieve.workspace.upgrade import changing
 from mindsieve.workspace.versions import DISCARDED, MANIFEST, TRAIN, VALIDATION, counts_of, files_ending, read_manifest
 
@@ -37,8 +39,13 @@ def find_problems(version: Path) -> list[str]:
 
 
 def find_damage_in_store(folder: str) -> list[Path]:
-    """Nothing if the folder is a version, and not a workspace."""
-    return find_damaged(stored_files(Workspace.open(folder))) if Workspace.is_at(folder) else []
+    """The damaged files, and the dataset's missing ones. Nothing if the folder is a version, and not a workspace."""
+    if not Workspace.is_at(folder):
+        return []
+    found = find_damaged(stored_files(workspace := Workspace.open(folder)))
+    dataset = None if workspace.store / DATASET in found else Dataset.load(workspace)
+    needed = [workspace.store / name for shard in (dataset.shards if dataset else []) for name in shard.files()]
+    return found + [path for path in needed if not path.exists()]
 
 
 def repair(version: Path, problems: list[str], in_store: list[Path], discard: bool) -> str:
@@ -48,7 +55,13 @@ def repair(version: Path, problems: list[str], in_store: list[Path], discard: bo
         return "Move those files away."
     if not (root / MARKER).exists() or (workspace := Workspace.open(root)).latest.resolve() != version:
         return "Only a workspace's newest version can be made again. Copy this one anew, or use a newer one."
-    outcome = "publishes a whole version under the next number" if is_unsound else "makes them again"
+    if lost := [each for each in map(DamagedResult, in_store) if each.is_for_good]:
+        return f"{lost[0]}."
+    outcome = (
+        "publishes a whole version under the next number"
+        if is_unsound
+        else "makes them again, records from their raw files"
+    )
     resume = f"`mindsieve resume {shlex.quote(str(root))}` {outcome}."
     if not discard:
         return f"To repair it, run `mindsieve verify {shlex.quote(str(root))} --discard`. Then {resume}"

@@ -26,7 +26,7 @@ _HOST = r"^(?:[\pL\pN\pM_-]+\.)*[\pL\pN\pM_-]+$"
 def blocked_hosts(urls: pa.Array, inline: tuple[str, ...], files: tuple[ListFile, ...]) -> pa.Array:
     """For each URL, the entry that is its host or a domain above it."""
     listed, sites = host_hashes(inline, files), pc.dictionary_encode(sites_of(urls))
-    names = [_covering(site) for site in sites.dictionary.to_pylist()]
+    names = [covering(site) for site in sites.dictionary.to_pylist()]
     hashes = _hashes(name for some in names for name in some)
     found = iter((np.searchsorted(listed, hashes) < np.searchsorted(listed, hashes, "right")).tolist())
     matches = [[name for name in some if next(found)] for some in names]
@@ -64,7 +64,7 @@ def _hosts(lines: pa.Array, place: str) -> pa.Array:
     return pc.replace_substring_regex(hosts.filter(filled), r"^www\d+\.", "www.")
 
 
-def _covering(site: str) -> list[str]:
+def covering(site: str) -> list[str]:
     """The entries that would block a site. `www.gov.cn` names one site, and not all of `gov.cn`."""
     labels = in_ascii(site).split(".")[-_MOST_LABELS:]
     above = [] if re.fullmatch(r"[\d.]+", site) else [".".join(labels[at:]) for at in range(1, len(labels))]

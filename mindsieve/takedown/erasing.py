@@ -11,13 +11,13 @@ from mindsieve.export.copying import recorded_copies
 from mindsieve.locations import identity
 from mindsieve.mix.lookalikes import Lookalikes
 from mindsieve.takedown.fingerprints import Fingerprints
-from mindsieve.takedown.signing import fingerprints_of
-from mindsieve.takedown.step import LEAST_SIMILARITY
+from mindsieve.takedown.signing import fingerprints_of, near_copies
 from mindsieve.tuning.answers import Answers
-from mindsieve.workspace.folder import SAMPLE, SAMPLE_FOLDER, Workspace
+from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.garbage import find_garbage, remove
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Ledger
+from mindsieve.workspace.pending import PENDING
 from mindsieve.workspace.state import Dataset
 from mindsieve.workspace.takedowns import Takedown, Takedowns
 from mindsieve.workspace.versions import crawl_drop_keys, read_manifest
@@ -30,10 +30,9 @@ def sweep(workspace: Workspace, takedowns: Takedowns) -> None:
     names = [name for each in takedowns.entries if each.erase for name in each.fingerprints]
     erased = Fingerprints.load(workspace, names)
     _withdraw_questions(workspace, erased)
-    if ((sample := Workspace(workspace.root / SAMPLE_FOLDER)).store / SAMPLE).exists():
-        sample.empty_sample()
+    if sample := workspace.sample():
         _withdraw_questions(sample, erased)
-    takedowns.must_sweep = False
+    takedowns.must_sweep = (workspace.store / PENDING).exists()  # whose input has not been searched
     takedowns.save(workspace)
 
 
@@ -42,20 +41,22 @@ def _withdraw_questions(workspace: Workspace, erased: Fingerprints) -> None:
     answers = Answers(workspace)
     asked = [(key, text) for key, each in answers.questions.items() for text in (each.text, each.other) if text]
     if asked:
-        own = fingerprints_of(Documents.of([text for _, text in asked]))
+        texts = Documents.of([text for _, text in asked])
+        own = fingerprints_of(texts)
         is_erased = np.isin(own.hashes, erased.hashes)
-        lookalikes = Lookalikes.of(np.arange(len(erased.signatures)), erased.signatures)
-        for found, _, _ in lookalikes.pairs(own.signatures, LEAST_SIMILARITY):
-            is_erased[found] = True
+        lookalikes = Lookalikes.of(np.arange(len(erased.sketches)), erased.sketches["signature"])
+        found = near_copies(texts, own.sketches["signature"], lookalikes, erased.sketches["shingles"].__getitem__)
+        is_erased[[place for place, _, _ in found]] = True
         answers.withdraw({asked[at][0] for at in np.flatnonzero(is_erased)})
 
 
 def holders(workspace: Workspace, takedown: Takedown) -> tuple[list[Path], list[str]]:
     """The earlier versions, and copies of versions, that can hold what the takedown erased.
 
-    Those are the ones with a crawl drop that it erased from, or that has changed and so cannot be searched any more.
+    Those are the ones with a crawl drop that has held erased text, or that has changed and cannot be searched.
     """
-    crawl_drops = [each for each in Ledger.load(workspace).crawl_drops if each.number not in takedown.erased_in]
+    erased_in = Takedowns.load(workspace).erased_in
+    crawl_drops = [each for each in Ledger.load(workspace).crawl_drops if each.number not in erased_in]
     clear = {key_of([file.digest for file in each.files()]) for each in crawl_drops}
     versions, copies = [], recorded_copies(workspace)
     for version in sorted(workspace.versions.glob("[0-9]*")):

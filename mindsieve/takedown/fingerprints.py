@@ -3,9 +3,10 @@
 Workspaces store these for good. So they depend on no setting, and the way in which they are computed must not change.
 """
 
+import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -15,26 +16,25 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.takedowns import TAKEDOWNS
 
-WORDS = 128
+WORDS, SAMPLED = 128, 512
 NONE = 0  # the hash of an empty text, which is a copy of nothing
+NO_SHINGLE = 0xFFFFFFFF
+# A MinHash signature proposes pairs. The lowest hashes of the text's shingles, sorted and padded, verify them.
+SKETCH = np.dtype([("signature", "<u2", WORDS), ("shingles", "<u4", SAMPLED)])
 
 
 @dataclass(frozen=True)
 class Fingerprints:
     hashes: np.ndarray  # uint64: of records as they were read, and of cleaned texts as `exact` folds them
-    signatures: np.ndarray  # uint16 [text, WORDS]: MinHash
+    sketches: np.ndarray = field(default_factory=lambda: np.empty(0, SKETCH))
 
     @classmethod
     def joined(cls, pieces: Iterable["Fingerprints"]) -> "Fingerprints":
         """Sorted, and each once."""
-        pieces = [cls.of_hashes(np.empty(0, np.uint64)), *pieces]
-        hashes, signatures = (np.concatenate([vars(each)[name] for each in pieces]) for name in vars(pieces[0]))
-        distinct = np.unique(_as_rows(signatures[signatures.any(axis=1)]))
-        return cls(np.unique(hashes[hashes != NONE]), distinct.view(np.uint16).reshape(-1, WORDS))
-
-    @classmethod
-    def of_hashes(cls, hashes: np.ndarray) -> "Fingerprints":
-        return cls(hashes, np.empty((0, WORDS), np.uint16))
+        pieces = [cls(np.empty(0, np.uint64)), *pieces]
+        hashes, sketches = (np.concatenate([vars(each)[name] for each in pieces]) for name in vars(pieces[0]))
+        sketches = sketches[sketches["signature"].any(axis=1)]
+        return cls(np.unique(hashes[hashes != NONE]), np.unique(_as_bytes(sketches)).view(SKETCH))
 
     @classmethod
     def load(cls, workspace: Workspace, names: Iterable[str]) -> "Fingerprints":
@@ -44,21 +44,21 @@ class Fingerprints:
     def _decoded(cls, workspace: Workspace, name: str) -> "Fingerprints":
         if (stored := workspace.read_json(name)) is None:
             raise FileNotFoundError(f"{workspace.store / name} is gone, and a takedown needs it; restore it")
-        hashes, signatures = map(b64decode, stored)
-        return cls(np.frombuffer(hashes, "<u8"), np.frombuffer(signatures, "<u2").reshape(-1, WORDS))
+        hashes, sketches = (zlib.decompress(b64decode(each)) for each in stored)
+        return cls(np.frombuffer(hashes, "<u8"), np.frombuffer(sketches, SKETCH))
 
     def save(self, workspace: Workspace) -> str:
         """Returns its name in the store."""
-        encoded = [b64encode(values.tobytes()).decode() for values in (self.hashes, self.signatures)]
+        encoded = [b64encode(zlib.compress(values.tobytes(), 1)).decode() for values in (self.hashes, self.sketches)]
         workspace.write_json(name := f"{TAKEDOWNS}/{key_of(encoded)}.json", encoded)
         return name
 
     def without(self, known: "Fingerprints") -> "Fingerprints":
-        is_new = ~np.isin(_as_rows(self.signatures), _as_rows(known.signatures))
-        return Fingerprints(np.setdiff1d(self.hashes, known.hashes), self.signatures[is_new])
+        is_new = ~np.isin(_as_bytes(self.sketches), _as_bytes(known.sketches))
+        return Fingerprints(np.setdiff1d(self.hashes, known.hashes), self.sketches[is_new])
 
     def __bool__(self) -> bool:
-        return bool(len(self.hashes) or len(self.signatures))
+        return bool(len(self.hashes) or len(self.sketches))
 
 
 def record_hashes(records: pa.Table) -> np.ndarray:
@@ -67,5 +67,13 @@ def record_hashes(records: pa.Table) -> np.ndarray:
     return np.fromiter((xxhash.xxh3_64_intdigest(each) if each else NONE for each in contents), np.uint64, len(records))
 
 
-def _as_rows(signatures: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(signatures).view(f"V{2 * WORDS}").ravel()
+def jaccard(one: np.ndarray, other: np.ndarray) -> float:
+    """Of two sketches' shingles. It is exact unless a text has more than were sampled."""
+    highest = min(one[-1], other[-1], NO_SHINGLE - 1)
+    one, other = one[one <= highest], other[other <= highest]
+    shared = len(np.intersect1d(one, other, assume_unique=True))
+    return shared / max(len(one) + len(other) - shared, 1)
+
+
+def _as_bytes(sketches: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(sketches).view(f"V{SKETCH.itemsize}")

@@ -33,7 +33,7 @@ def at_addresses(urls: pa.Array, hosts: Sequence[str], pages: Sequence[str]) -> 
 def named_by(workspace: Workspace, shard: Shard, rows: np.ndarray, takedowns: Sequence[Takedown]) -> np.ndarray:
     """For readers of a result that is older than these takedowns."""
     records = pick_records(workspace, shard, ["url", "text", "pdf"], rows)
-    known = Fingerprints.load(workspace, [name for each in takedowns for name in each.fingerprints])
+    known = Fingerprints.load(workspace, [name for each in takedowns for name in each.fingerprints | each.copies])
     by_address = [at_addresses(records["url"].combine_chunks(), each.hosts, each.urls) for each in takedowns]
     return np.any([np.isin(record_hashes(records), known.hashes), *by_address], axis=0)
 

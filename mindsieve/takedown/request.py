@@ -12,6 +12,7 @@ from mindsieve.clean.outputs import mask_column, place_in_id
 from mindsieve.config.errors import WrongCall
 from mindsieve.documents import Documents
 from mindsieve.reading.corpus import Corpus
+from mindsieve.rules.hosts import covering, in_ascii
 from mindsieve.rules.list_files import ListFile
 from mindsieve.takedown.fingerprints import Fingerprints, record_hashes
 from mindsieve.takedown.matching import at_addresses
@@ -20,7 +21,7 @@ from mindsieve.templates.sites import sites_of
 from mindsieve.text.listing import list_some
 from mindsieve.workspace.columns import pick_records, pick_text, read_table
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
+from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard, crawl_drop_of
 from mindsieve.workspace.takedowns import Takedown, Takedowns
 
 _HOST = re.compile(r"(?:\*?\.)?(?:[\w-]+\.)+[\w-]+\.?")
@@ -37,8 +38,15 @@ class Request:
     erase: bool = False
 
 
-def record_takedown(workspace: Workspace, request: Request) -> tuple[Takedown, int]:
-    """Also returns how many of the dataset's documents it names. The caller holds the lock."""
+@dataclass(frozen=True)
+class Recorded:
+    takedown: Takedown
+    documents: int  # of the dataset, that it names
+    absent_hosts: list[str]  # which can be mistyped ids, if they come from a file
+
+
+def record_takedown(workspace: Workspace, request: Request) -> Recorded:
+    """The caller holds the lock. A request that is made again renews its takedown."""
     corpus, lines = Corpus(workspace.root), dict(_lines(request.files))
     found, known_ids = _with_ids(corpus, [*request.ids, *lines])
     if unknown := [each for each in request.ids if each not in known_ids]:
@@ -51,19 +59,24 @@ def record_takedown(workspace: Workspace, request: Request) -> tuple[Takedown, i
             hosts.append(_host(line, place, "the id of a document, a URL or a host"))
     if not (known_ids or hosts or urls):
         raise WrongCall(f"{request.files[0]} names nothing; write an id, a host or a URL on each line")
-    named = np.union1d(found, _with_addresses(corpus, hosts, urls))
-
-    takedowns = Takedowns.load(workspace)
-    takedowns.last_number += 1
-    takedown = Takedown(takedowns.last_number, sorted(known_ids), hosts, urls, request.erase, corpus.dataset.version)
-    references = _with_duplicates(corpus, named)
+    at_address, sites = _with_addresses(corpus, hosts, urls)
+    named, takedowns = np.union1d(found, at_address), Takedowns.load(workspace)
+    asked = sorted(known_ids), hosts, urls
+    if (takedown := next((t for t in takedowns.entries if (t.ids, t.hosts, t.urls) == asked), None)) is None:
+        takedowns.last_number += 1
+        takedowns.entries.append(takedown := Takedown(takedowns.last_number, *asked, False, corpus.dataset.version))
+    takedown.erase |= request.erase
+    references, known = _with_duplicates(corpus, named), Fingerprints.load(workspace, takedown.fingerprints_for(0))
     for shard, at in corpus.by_shard(references):
-        if own := Fingerprints.joined(_fingerprints(workspace, shard, references[at] & ROW_MASK)):
-            takedown.fingerprints[own.save(workspace)] = 0
-    takedowns.entries.append(takedown)
-    takedowns.must_sweep |= request.erase
+        if own := Fingerprints.joined(_fingerprints(workspace, shard, references[at] & ROW_MASK)).without(known):
+            takedown.fingerprints[own.save(workspace)], takedown.last_version = 0, corpus.dataset.version
+        if takedown.erase:
+            takedowns.erased_in = sorted({*takedowns.erased_in, int(crawl_drop_of([shard]).removeprefix("drop-"))})
+    takedowns.must_sweep |= takedown.erase
     takedowns.save(workspace)
-    return takedown, len(named)
+    if sample := workspace.sample():
+        sample.empty_sample()
+    return Recorded(takedown, len(named), [host for host in hosts if in_ascii(host.strip("*.")) not in sites])
 
 
 def lift_takedown(workspace: Workspace, number: int) -> None:
@@ -110,15 +123,17 @@ def _with_ids(corpus: Corpus, ids: list[str]) -> tuple[np.ndarray, set[str]]:
     return np.concatenate(references), known
 
 
-def _with_addresses(corpus: Corpus, hosts: list[str], urls: list[str]) -> np.ndarray:
-    references, is_masked = [np.empty(0, np.int64)], any("<" in url for url in urls)
+def _with_addresses(corpus: Corpus, hosts: list[str], urls: list[str]) -> tuple[np.ndarray, set[str]]:
+    """The documents, and every domain that they lie in."""
+    references, sites, is_masked = [np.empty(0, np.int64)], set[str](), any("<" in url for url in urls)
     for shard in corpus.dataset.shards if hosts or urls else []:
         own = read_table(corpus.workspace.store / shard.records, ["url"])["url"].combine_chunks()
         named = at_addresses(own, hosts, urls)
         if is_masked:  # it was copied from `docs`
             named |= at_addresses(mask_column(own, corpus.dataset.mask), [], urls)
         references.append(np.flatnonzero(named) | shard.number << ROW_BITS)
-    return np.concatenate(references)
+        sites.update(*map(covering, sites_of(own.filter(named)).unique().drop_null().to_pylist()))
+    return np.concatenate(references), sites
 
 
 def _with_duplicates(corpus: Corpus, references: np.ndarray) -> np.ndarray:
@@ -137,7 +152,7 @@ def _with_duplicates(corpus: Corpus, references: np.ndarray) -> np.ndarray:
 
 def _fingerprints(workspace: Workspace, shard: Shard, rows: np.ndarray) -> Iterator[Fingerprints]:
     """Of the records, and of their text as `clean` and `templates` left it."""
-    yield Fingerprints.of_hashes(record_hashes(pick_records(workspace, shard, ["text", "pdf"], rows)))
+    yield Fingerprints(record_hashes(pick_records(workspace, shard, ["text", "pdf"], rows)))
     for layers in (("extract", "clean"), ("extract", "clean", "templates")):
         earlier = {name: found for name, found in shard.measurements.items() if name in layers}
         text = pick_text(workspace, replace(shard, measurements=earlier), rows)

@@ -1,6 +1,7 @@
 """Drops from a crawl drop what the takedowns name, and every exact or near copy of it.
 
-A copy is looked for in the cleaned text, and again in what `templates` leaves of it: a mirror's menus can hide it.
+A near copy is looked for in what `templates` leaves of a text: a site's menus would hide a copy, and make its other
+pages look like copies.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,7 +20,15 @@ from mindsieve.mix.lookalikes import Lookalikes
 from mindsieve.runner import Runner
 from mindsieve.takedown.fingerprints import NONE, Fingerprints, record_hashes
 from mindsieve.takedown.matching import at_addresses
-from mindsieve.takedown.signing import NAME, Signing, stored_fingerprints
+from mindsieve.takedown.signing import (
+    HASH,
+    LEAST_SIMILARITY,
+    NAME,
+    Signing,
+    fingerprints_of,
+    near_copies,
+    stored_signatures,
+)
 from mindsieve.workspace.checksums import checked
 from mindsieve.workspace.columns import live_rows, open_documents, read_table
 from mindsieve.workspace.folder import Workspace
@@ -31,9 +40,8 @@ from mindsieve.workspace.shard import Shard, add_counts
 from mindsieve.workspace.takedowns import REASON, REMOVED, Takedown, Takedowns
 from mindsieve.workspace.verdicts import Decision, read_verdicts, write_decision
 
-# Three standard errors below the 0.8 of `near`, since no text is left to verify a pair with.
-LEAST_SIMILARITY = 0.7
 _HASHES = "hashes.npy"  # two rows: sorted hashes, and the takedown of each
+_SHINGLES = "shingles.npy"
 
 Views = list[Shard]  # one shard with each text that it is signed by. The first is as `clean` left it.
 
@@ -55,13 +63,14 @@ def take_down(
     _learn(runner, takedowns, crawl_drop.number, views)
     # A record that several takedowns cover counts for the last of these.
     ranked = sorted(takedowns.entries, key=lambda each: (each.erase, -each.number))
-    key, names = takedowns.key(crawl_drop.number), [each.fingerprints_for(crawl_drop.number) for each in ranked]
+    key, names = takedowns.key(crawl_drop.number), [each.fingerprints_for(crawl_drop.number, True) for each in ranked]
     (index,) = runner.run([Job(NAME, "index", crawl_drop.name, key_of("index", key, names), partial(_index, names))])
     jobs = [
         Job(NAME, "", own[0].name, key_of(index.folder, _key(own)), partial(_decide, ranked, index.folder, own))
         for own in views
     ]
     receipts = runner.run(jobs)
+    _keep_new(runner.workspace, takedowns, crawl_drop.number, receipts, of_copies=True)
     _mark_for_erasing(runner.workspace, takedowns, crawl_drop, receipts)
     return [_applied(shard, receipt) for shard, receipt in zip(shards, receipts, strict=True)]
 
@@ -78,18 +87,22 @@ def _key(views: Views) -> str:
 
 
 def _learn(runner: Runner, takedowns: Takedowns, crawl_drop: int, views: list[Views]) -> None:
-    """Keeps the fingerprints of the pages that have come from a named host or URL, for their copies elsewhere."""
-    by_address, workspace = [each for each in takedowns.entries if each.hosts or each.urls], runner.workspace
-    key = key_of("learn", [each.number for each in by_address])
-    work = partial(_fingerprint_named, by_address)
+    """Fingerprints the named documents as this recipe cleans them. Some can have come only now, from a named host."""
+    key = key_of("find", [(each.number, each.fingerprints_for(0)) for each in takedowns.entries])
+    work = partial(_fingerprint_named, takedowns.entries)
     jobs = [Job(NAME, "find", own[0].name, key_of(key, _key(own)), partial(work, own)) for own in views]
-    receipts = runner.run(jobs) if by_address else []
-    for takedown in by_address:
+    _keep_new(runner.workspace, takedowns, crawl_drop, runner.run(jobs), of_copies=False)
+
+
+def _keep_new(
+    workspace: Workspace, takedowns: Takedowns, crawl_drop: int, receipts: Sequence[Receipt], of_copies: bool
+) -> None:
+    for takedown in takedowns.entries:
         paths = [workspace.store / name for each in receipts for name in each.files if name.endswith(_file(takedown))]
         if paths:
             found = Fingerprints.joined(Fingerprints(**np.load(checked(path))) for path in paths)
-            if new := found.without(Fingerprints.load(workspace, takedown.fingerprints_for(crawl_drop))):
-                takedown.fingerprints[new.save(workspace)] = crawl_drop
+            if new := found.without(Fingerprints.load(workspace, takedown.fingerprints_for(crawl_drop, of_copies))):
+                (takedown.copies if of_copies else takedown.fingerprints)[new.save(workspace)] = crawl_drop
                 takedowns.save(workspace)
 
 
@@ -98,13 +111,14 @@ def _file(takedown: Takedown) -> str:
 
 
 def _fingerprint_named(takedowns: Sequence[Takedown], views: Views, workspace: Workspace, folder: Path) -> Receipt:
-    records = workspace.store / views[0].records
-    urls = read_table(records, ["url"])["url"].combine_chunks()
+    records = read_table(workspace.store / views[0].records, ["url", "text", "pdf"])
+    urls, hashes = records["url"].combine_chunks(), record_hashes(records)
     for takedown in takedowns:
-        if (named := at_addresses(urls, takedown.hosts, takedown.urls)).any():
-            pieces = [Fingerprints.of_hashes(record_hashes(read_table(records, ["text", "pdf"]).filter(named)))]
+        named = np.isin(hashes, Fingerprints.load(workspace, takedown.fingerprints_for(0)).hashes)
+        if (named := named | at_addresses(urls, takedown.hosts, takedown.urls)).any():
+            pieces = [Fingerprints(hashes[named])]
             for live in (open_documents(workspace, view) for view in views):
-                pieces.append(stored_fingerprints(live.where(named[live.rows])))
+                pieces += map(fingerprints_of, live.where(named[live.rows]).batches())
             np.savez(folder / _file(takedown), **vars(Fingerprints.joined(pieces)))
     return Receipt(len(urls), len(urls))
 
@@ -112,13 +126,12 @@ def _fingerprint_named(takedowns: Sequence[Takedown], views: Views, workspace: W
 def _index(names: list[list[str]], workspace: Workspace, folder: Path) -> Receipt:
     """`names` has the fingerprints' files of each takedown, which the index knows by its place there."""
     known, places = [Fingerprints.load(workspace, some) for some in names], np.arange(len(names))
-    owners = places.repeat([len(each.signatures) for each in known])
-    Lookalikes.of(owners, np.concatenate([each.signatures for each in known])).save(folder)
-    hashes, owners = (
-        np.concatenate([each.hashes for each in known]),
-        places.repeat([len(each.hashes) for each in known]),
-    )
-    np.save(folder / _HASHES, np.stack([hashes, owners.astype(np.uint64)])[:, hashes.argsort(kind="stable")])
+    sketches = np.concatenate([each.sketches for each in known])
+    Lookalikes.of(places.repeat([len(each.sketches) for each in known]), sketches["signature"]).save(folder)
+    np.save(folder / _SHINGLES, sketches["shingles"])
+    hashes = np.concatenate([each.hashes for each in known])
+    owners = places.repeat([len(each.hashes) for each in known]).astype(np.uint64)
+    np.save(folder / _HASHES, np.stack([hashes, owners])[:, hashes.argsort(kind="stable")])
     return Receipt(0, 0)
 
 
@@ -130,13 +143,15 @@ def _decide(ranked: Sequence[Takedown], index: str, views: Views, workspace: Wor
     owners[pc.equal(reasons, REASON).fill_null(False).to_numpy()] = -1  # erased already
     if not len(gone := np.flatnonzero(owners >= 0)):
         return Receipt(len(live), len(live))
+    for place in np.unique(owners[gone]):  # so that no other way of cleaning can hide them
+        np.savez(folder / _file(ranked[place]), hashes=record_hashes(records.filter(owners == place)))
     rows = np.union1d(live, gone)
     details = np.array([f"takedown {each.number}" for each in ranked], object)[owners[rows]]
     hit = Hit(REMOVED, owners[rows] >= 0, similarity[rows], LEAST_SIMILARITY, detail=details)
     decision = write_decision(folder, "ingest", rows, [hit])
     revoked = {each["values"]: -each["counts"] for each in pc.value_counts(reasons.take(gone).drop_null()).to_pylist()}
     places = zip(*records.select(["file", "position"]).take(gone).to_pydict().values(), owners[gone], strict=True)
-    erased = [(file, position, ranked[owner].number) for file, position, owner in places if ranked[owner].erase]
+    erased = [(file, position) for file, position, owner in places if ranked[owner].erase]
     facts = {"decision": asdict(decision), "revoked": revoked, "erased": erased}
     return Receipt(len(live), decision.live_count, decision.hits, facts=facts)
 
@@ -161,11 +176,11 @@ def _owners(
         cover(np.flatnonzero(at_addresses(records["url"].combine_chunks(), takedown.hosts, takedown.urls)), place)
     look_up(np.arange(len(records)), record_hashes(records))
     for live in (open_documents(workspace, view) for view in views):
-        own = stored_fingerprints(live)
-        look_up(live.rows, own.hashes)
-        is_open = owners[live.rows] < len(ranked) - 1  # a host's pages can all resemble one another
-        for found, others, alike in lookalikes.pairs(own.signatures[is_open], LEAST_SIMILARITY):
-            cover(live.rows[is_open][found], lookalikes.references[others], alike)
+        look_up(live.rows, live.values(HASH))
+    live = live.where(owners[live.rows] < len(ranked) - 1)  # a host's pages can all resemble one another
+    found = near_copies(live, stored_signatures(live), lookalikes, map_array(index / _SHINGLES).__getitem__)
+    for place, other, alike in found:
+        cover(live.rows[place], lookalikes.references[other], alike)
     return owners, similarity
 
 
@@ -182,12 +197,9 @@ def _mark_for_erasing(
     if not (found := [each for receipt in receipts for each in receipt.facts.get("erased", [])]):
         return
     files = {printable(file.path): file for file in crawl_drop.files()}
-    for path, position, _ in found:
+    for path, position in found:
         files[path].erased.append(position)
-    numbers = {number for _, _, number in found}
-    for takedown in takedowns.entries:
-        if takedown.number in numbers:
-            takedown.erased_in = sorted({*takedown.erased_in, crawl_drop.number})
+    takedowns.erased_in = sorted({*takedowns.erased_in, crawl_drop.number})
     takedowns.must_sweep = True
     takedowns.save(workspace)
     raise RecordsErased

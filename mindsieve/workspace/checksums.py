@@ -7,8 +7,8 @@ A JSON file holds its content twice, each time with a checksum, since the ledger
 import json
 import mmap
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from xxhash import xxh3_64_digest, xxh3_64_hexdigest
 
 BLOCK = 4096  # a page, so that a search in a mapped index fetches nothing more for the check
 SUFFIX = ".xxh3"
+SUMMARIES = ("dataset.json", "last_run.json")  # the JSON files that every run writes anew
 _SUM_BYTES, _BLOCKS_AT_ONCE = 8, 256
 _OPENINGS = (b'{"sum1":"', b',"sum2":"')
 _SUM_START, _SUM_END, _CONTENT_START = 9, 25, 35
@@ -29,8 +30,20 @@ class DamagedResult(OSError):
         super().__init__(path)
         self.path = path
 
+    @property
+    def is_for_good(self) -> bool:
+        """Whether it is one of the workspace's own records, such as the ledger."""
+        return self.path.suffix == ".json" and self.path.name not in SUMMARIES and not checksums_of(self.path).exists()
+
     def __str__(self) -> str:
+        if self.is_for_good:
+            return f"{self.path} is damaged, and no run can make it again; restore it from a backup"
         return f"{self.path} is damaged; `mindsieve verify DIR --discard`, then `mindsieve resume DIR`, makes it again"
+
+
+class MissingResult(FileNotFoundError):
+    def __str__(self) -> str:
+        return f"{self.args[0]} is missing; `mindsieve resume DIR` makes it again, or says which raw file it needs"
 
 
 def checksums_of(path: Path) -> Path:
@@ -49,7 +62,7 @@ class CheckedFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self._sums = path, None
-        with path.open("rb", buffering=0) as file:
+        with _expecting(path), path.open("rb", buffering=0) as file:
             self.size = os.fstat(file.fileno()).st_size
             self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if self.size else None
         self.unchecked = memoryview(self._map or b"")
@@ -86,7 +99,8 @@ def check(path: Path) -> None:
 
 def checked(path: Path) -> Path:
     """The path, for a library to open. A process checks all of an unchanged file once."""
-    status = path.stat()
+    with _expecting(path):
+        status = path.stat()
     _check_once(path, status.st_ino, status.st_ctime_ns)
     return path
 
@@ -94,6 +108,14 @@ def checked(path: Path) -> Path:
 @lru_cache(maxsize=4096)
 def _check_once(path: Path, inode: int, changed: int) -> None:
     check(path)
+
+
+@contextmanager
+def _expecting(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise MissingResult(path) from None
 
 
 def _sums(data: memoryview) -> bytes:

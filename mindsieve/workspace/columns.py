@@ -69,7 +69,9 @@ def _parquet(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         yield open_parquet(path)
     except (pa.ArrowInvalid, OSError) as error:
-        if getattr(error, "errno", None):  # the system's error, and not one about the content
+        if isinstance(error, FileNotFoundError) or getattr(
+            error, "errno", None
+        ):  # the system's error, and not one about the content
             raise
         raise DamagedResult(path) from error
 

@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from mindsieve.workspace.checksums import SUFFIX, DamagedResult, check
+from mindsieve.workspace.checksums import SUFFIX, SUMMARIES, DamagedResult, check, checksums_of, load_json
 from mindsieve.workspace.folder import RESULTS, Workspace
 from mindsieve.workspace.keys import key_of
 
 SHARED_DAMAGE = "versions_are_damaged"  # an empty file in the store, until a run has mended them
 _REPORTS = "tmp/damaged"
+_RECORDS = ("*.json", "takedowns/*.json", "splits/*.json")
 _READERS = 8  # threads, which mostly wait for the disk
 
 
@@ -54,20 +55,26 @@ def discard(workspace: Workspace, path: Path) -> bool:
     return True
 
 
+def discard_damaged_summaries(workspace: Workspace) -> None:
+    for path in find_damaged(filter(Path.exists, (workspace.store / name for name in SUMMARIES))):
+        path.unlink()
+
+
 def find_damaged(paths: Iterable[Path]) -> list[Path]:
     with ThreadPoolExecutor(_READERS) as threads:
         return [path for path in threads.map(_if_damaged, paths) if path]
 
 
 def stored_files(workspace: Workspace) -> list[Path]:
-    """Those that have checksums."""
+    """The results that have checksums, and the workspace's own records."""
+    records = [path for pattern in _RECORDS for path in sorted(workspace.store.glob(pattern))]
     sums = (path for kind in RESULTS for path in workspace.store.glob(f"*/{kind}/**/*{SUFFIX}"))
-    return sorted(filter(Path.exists, (path.with_suffix("") for path in sums)))
+    return sorted(filter(Path.exists, (path.with_suffix("") for path in sums))) + records
 
 
 def _if_damaged(path: Path) -> Path | None:
     try:
-        check(path)
+        load_json(path) if path.suffix == ".json" and not checksums_of(path).exists() else check(path)
     except DamagedResult:
         return path
     return None

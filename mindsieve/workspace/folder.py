@@ -108,6 +108,10 @@ class Workspace:
                 shutil.rmtree(self.store / "tmp", ignore_errors=True)  # what a killed run left half-written
             yield
 
+    def sample(self) -> "Workspace | None":
+        own = Workspace(self.root / SAMPLE_FOLDER)
+        return own if (own.store / SAMPLE).exists() else None
+
     def empty_sample(self) -> None:
         """Leaves only a person's verdicts, which outlast the sample."""
         with self.lock():

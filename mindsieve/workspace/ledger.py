@@ -26,6 +26,7 @@ class InputFile:
     digest: str | None = None  # known once the file has been read
     superseded: bool = False  # a later crawl drop has another file of this name
     reader: dict[str, Any] = field(default_factory=dict)  # the reader settings that differ from the defaults
+    read_again: bool = False  # until it has been read with new reader settings
     erased: list[int] = field(default_factory=list)  # the positions of records that a takedown has erased
     # A file that grows has an entry in each crawl drop that took some of its records.
     first: int = 0

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.ledger import InputFile, Ledger
+from mindsieve.workspace.keys import key_of
+from mindsieve.workspace.ledger import Bundle, InputFile, Ledger
 
 PENDING = "pending.json"
 
@@ -26,9 +27,20 @@ class Pending:
     def save(self, workspace: Workspace) -> None:
         workspace.write_json(PENDING, self)
 
+    def rebase(self, published: Ledger, pins: dict[str, Any]) -> None:
+        """Takes over what has been erased since it was written, so that it keeps no older records in the store."""
+        newer = {_content(bundle): bundle for bundle in published.bundles()}
+        for crawl_drop in self.ledger.crawl_drops:
+            crawl_drop.bundles = [newer.get(_content(bundle), bundle) for bundle in crawl_drop.bundles]
+        self.earlier_pins = pins
+
     def files_beyond(self, published: Ledger) -> list[InputFile]:
         settled = {(file.path, file.edition) for file in published.files()}
         return [file for file in self.ledger.files() if (file.path, file.edition) not in settled]
+
+
+def _content(bundle: Bundle) -> str:
+    return key_of([vars(file) | {"erased": None} for file in bundle.files])
 
 
 def commit(workspace: Workspace, ledger: Ledger) -> None:

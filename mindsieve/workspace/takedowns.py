@@ -22,16 +22,18 @@ class Takedown:
     last_version: int  # that was published before it
     # A file's name, and the first crawl drop that it holds for: a host's later pages do not change earlier results.
     fingerprints: dict[str, int] = field(default_factory=dict)
-    erased_in: list[int] = field(default_factory=list)  # crawl drops
+    copies: dict[str, int] = field(default_factory=dict)  # likewise: hashes of the copies found, which prove no others
 
-    def fingerprints_for(self, crawl_drop: int) -> list[str]:
-        return [name for name, first in self.fingerprints.items() if first <= crawl_drop]
+    def fingerprints_for(self, crawl_drop: int, with_copies: bool = False) -> list[str]:
+        files = self.fingerprints | (self.copies if with_copies else {})
+        return [name for name, first in files.items() if first <= crawl_drop]
 
 
 @dataclass
 class Takedowns:
     entries: list[Takedown] = field(default_factory=list)
     last_number: int = 0
+    erased_in: list[int] = field(default_factory=list)  # the crawl drops that have held erased text
     must_sweep: bool = False  # results that are no longer used may hold erased text
 
     @classmethod
@@ -44,4 +46,4 @@ class Takedowns:
 
     def key(self, crawl_drop: int) -> str:
         """Of all that decides what goes from that crawl drop."""
-        return key_of([(each.number, each.fingerprints_for(crawl_drop)) for each in self.entries])
+        return key_of([(each.number, each.erase, each.fingerprints_for(crawl_drop, True)) for each in self.entries])
