@@ -28,7 +28,7 @@ def publish_funnel(dataset: Dataset, seconds: dict[str, float]) -> None:
             "out": stage.left,
             "rate": _rate(stage.entered, stage.left),
             "dropped": ", ".join(f"{reason} {count:,}" for reason, count in stage.dropped.items()),
-            "seconds": round(seconds[stage.layer], 3),
+            "seconds": round(seconds.get(stage.layer, 0), 3),
         }
         for stage in dataset.funnel()
     ]

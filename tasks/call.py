@@ -9,7 +9,6 @@ from mindsieve.config.ingest import IngestSettings
 from mindsieve.config.loading import load_recipe
 from mindsieve.ingest.admission import Changed, notice_rewrites
 from mindsieve.locations import is_url, list_files
-from mindsieve.reading.stats import finished_dataset
 from mindsieve.recipes import Choice, choose_recipe
 from mindsieve.workspace.deliveries import deliveries
 from mindsieve.workspace.folder import Workspace
@@ -66,11 +65,12 @@ def starting_point(call: Call, workspace: Workspace | None) -> Start:
     ledger, unfinished = ledgers(workspace) if workspace else (Ledger(), None)
     last_run = LastRun.load(workspace) if workspace else LastRun()
     if workspace and call.reshuffle:
-        return Start(ledger, _export_recipe(call, workspace, last_run), True, unfinished)
+        return Start(ledger, _export_recipe(call, ledger, last_run), True, unfinished)
     if workspace and call.resume:
         if not (last_run.recipe or ledger.recipe or unfinished):
             raise WrongCall(f"no run has started in {call.out}; use `mindsieve run`")
         if last_run.reshuffle and not deliveries(workspace, only_waiting=True):
+            ledger = unfinished.ledger if unfinished else ledger
             return Start(ledger, choose_recipe(last_run.recipe, None, call.settings), True, unfinished, True)
     goes_on = bool(workspace and unfinished and _goes_on(call, workspace, unfinished, last_run))
     if unfinished and goes_on:
@@ -114,12 +114,19 @@ def _choose(call: Call, ledger: Ledger) -> Choice:
     return choose_recipe(ledger.recipe, recipe, settings, call.source)
 
 
-def _export_recipe(call: Call, workspace: Workspace, last_run: LastRun) -> Choice:
+def _export_recipe(call: Call, ledger: Ledger, last_run: LastRun) -> Choice:
+    """The workspace remembers only the validation split of it, whose documents stay held out anyway."""
+    if not ledger.recipe:
+        raise WrongCall(f"no run has finished in {call.out}; `mindsieve status` says how far one got")
     if not (last_run.finished or last_run.reshuffle):
         raise WrongCall(f"the last run in {call.out} has not finished; `mindsieve resume` it first")
     if others := [key for key in call.settings if key.partition(".")[0] not in ("mix", "export")]:
         raise WrongCall(f"--set {others[0]}: `export` takes mix and export settings only; use `mindsieve run`")
-    return choose_recipe(finished_dataset(workspace).recipe, None, {"export.enabled": True, **call.settings})
+    choice = choose_recipe(ledger.recipe, None, {"export.enabled": True, **call.settings})
+    split = {f"mix.{name}": value for name, value in choice.recipe.mix if name.startswith("validation_")}
+    lasting = {key: value for key, value in split.items() if key in choice.typed}
+    ledger.recipe = choose_recipe(ledger.recipe, None, lasting).recipe.model_dump(mode="json")
+    return choice
 
 
 def _is_reader_setting(key: str) -> bool:

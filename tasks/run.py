@@ -216,8 +216,8 @@ def _tell_recipe(run: Run) -> None:
         run.tell(f"Keeps the workspace's recipe, {recipe.name}.")
     for line in lines:
         run.tell(line)
-    if lines and run.start.reshuffle:
-        run.tell("That holds for this version only: the next run has the workspace's recipe again.")
+    if passing := [each.setting for each in changes(run.ledger.recipe, run.record.recipe)]:
+        run.tell(f"For this version only, and not for the next run: {list_some(passing)}.")
 
 
 def _tell_unfinished(run: Run) -> None:

@@ -7,7 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import mindsieve
-from tests.inputs import write_jsonl
+from tests.inputs import good_records, write_jsonl
 from tests.outputs import byte_tokenizer, documents, kept, manifest, on
 from tests.shell import BARE, run, state, stopped_before_publishing
 from tests.texts import EN1, EN2, EN3, prose
@@ -176,3 +176,18 @@ def test_input_is_not_passed_over_because_an_earlier_run_turned_ingest_off(cli, 
     run(cli, write_jsonl(tmp_path / "a.jsonl", [EN1]), out := tmp_path / "out", *BARE)
     run(cli, out, settings={"ingest.enabled": False})
     assert "ingest.enabled=true" in run(cli, write_jsonl(tmp_path / "b.jsonl", [EN2]), out, status=2).stderr
+
+
+def test_an_export_has_its_settings_once_but_its_validation_split_lasts(cli, tmp_path):
+    out, settings = tmp_path / "out", on("export") | {"export.formats": ["jsonl"]}
+    run(cli, write_jsonl(tmp_path / "a.jsonl", good_records("a", 30)), out, *BARE, settings=settings)
+    said = cli("export", out, "--workers", 1, "--set", "mix.budget=2000", "--set", "mix.validation_round=2").stdout
+    assert "For this version only" in said and len(kept(out)) < 30
+    cli("export", out, "--workers", 1, "--set", "mix.validation_share=0.2", "--set", "mix.validation_round=3")
+    held = manifest(out)["counts"]["validation"]["written"]
+    run(cli, out)
+    assert len(kept(out)) == 30 and manifest(out)["counts"]["validation"]["written"] == held > 0
+
+    run(cli, out, settings={"mix.validation_share": None})
+    cli("remove", out, "--workers", 1, "--id", kept(out)[0], "--erase")
+    assert mindsieve.open(out).stats()["dropped"] == {"ingest.removed": 1, "mix.was_validation": held}
