@@ -97,7 +97,7 @@ def publish_dataset(
 
 
 def _listed(file: InputFile) -> dict[str, Any]:
-    unusual = {"reader": file.reader, "first_record": file.first and file.first + 1}
+    unusual = {"reader": file.reader, "first_record": file.start and file.start + 1}
     return {"name": Path(file.path).name, "xxh3_128": file.digest} | {
         name: each for name, each in unusual.items() if each
     }

@@ -99,7 +99,7 @@ class Admission:
 
     def _look_again(self, named: NamedFile, entries: list[InputFile]) -> tuple[list[InputFile], Outcome]:
         """Likewise for one that the ledger has."""
-        entries.sort(key=lambda file: file.first)
+        entries.sort(key=lambda file: file.start)
         first, last = entries[0], entries[-1]
         if last.is_unchanged(named.stamp):
             for file in entries:
@@ -110,7 +110,7 @@ class Admission:
         if self.changed == "replace" or first.digest is None:
             self.ledger.take_out([file for file in entries if file is not first])
             first.rewritten(named.stamp)
-            first.first, first.erased = 0, []
+            first.start, first.erased = 0, []
             return [], Outcome.REPLACED
         if self.changed == "add":
             for file in entries:
@@ -165,7 +165,7 @@ def _grow(
 ) -> tuple[list[InputFile], Outcome]:
     fresh = []
     if growth.records > growth.known and not growth.was_cut_short:
-        fresh = [replace(last, edition=named.stamp, digest=None, erased=[], first=growth.known, stop=None)]
+        fresh = [replace(last, edition=named.stamp, digest=None, erased=[], start=growth.known, stop=None)]
         last.stop = growth.known if last.stop is None else last.stop
     for file in entries + fresh:
         file.stamp, file.grown_digest, file.grown_records = named.stamp, growth.digest, growth.records

@@ -39,9 +39,9 @@ def bundle_job(bundle: Bundle, shard_mb: float | None, part: str) -> Job:
     files = [(file.path, file.name, file.source, file.edition) for file in bundle.files]
     shard_mb, usual = shard_mb or bundle.shard_mb, bundle.files[0].reader
     unusual = [
-        (place, file.reader, file.first, file.erased)
+        (place, file.reader, file.start, file.erased)
         for place, file in enumerate(bundle.files)
-        if file.reader != usual or file.first or file.erased
+        if file.reader != usual or file.start or file.erased
     ]
     key = key_of("ingest", reader_key(usual), shard_mb, files, *unusual)
     return Job("ingest", "", part, key, partial(_read_bundle, bundle, shard_mb))
@@ -104,11 +104,11 @@ def _tables(bundle: Bundle, earlier: StoredBundle, files: dict[str, Any]) -> Ite
         ):
             raise OSError(f"{file.path} was read with reader settings that format 1 did not keep; name it with them")
         raw = RawFile(file, earlier.workspace.store / "tmp")
-        yield from ((file, record) for record in raw.records(file.first, file.stop))
+        yield from ((file, record) for record in raw.records(file.start, file.stop))
         if file.newest_digest not in (None, raw.digest):
             raise OSError(f"{file.path} has changed since it was added; put it back, or name it with --changed replace")
         own = {"edition": file.edition, "reader": reader_key(file.reader), "digest": file.digest or raw.digest}
-        files[file.path] = own | {"records": min(raw.count, raw.count if file.stop is None else file.stop) - file.first}
+        files[file.path] = own | {"records": min(raw.count, raw.count if file.stop is None else file.stop) - file.start}
 
     copied = {file.path for file in bundle.files if earlier.holds(file) and not file.read_again}
     _require([file for file in bundle.files if file.path not in copied])

@@ -31,11 +31,11 @@ def find_growth(entries: Sequence[tuple[InputFile, StoredBundle]]) -> Growth | N
         return None
     (scratch := entries[0][1].workspace.store / "tmp").mkdir(exist_ok=True)
     newest, stored = entries[-1]
-    known = max(newest.first + stored.files[newest.path]["records"], newest.grown_records)
+    known = max(newest.start + stored.files[newest.path]["records"], newest.grown_records)
     raw, was_cut_short = RawFile(newest, scratch), False
     now = _Rows(gathered((newest, record) for record in raw.records()))
     for file, stored in entries:
-        now.skip_to(file.first)
+        now.skip_to(file.start)
         for before in stored.tables([file.path]):
             after = now.take(len(before))
             if len(after) < len(before):

@@ -41,13 +41,13 @@ class RawFile:
         self.file, self.scratch = file, scratch
         self.count, self.digest = 0, ""
 
-    def records(self, first: int = 0, stop: int | None = None) -> Iterator[Record | Records]:
+    def records(self, start: int = 0, stop: int | None = None) -> Iterator[Record | Records]:
         location, settings = self.file.path, _reader(*self.file.reader.items())[0]
         at_start = look_at(location)
         with local_copy(location, self.scratch) as path, io.BufferedReader(raw := DigestingFile(path)) as opened:
             for record in read_in_bulk(path, opened, settings):
                 size = len(record.table) if isinstance(record, Records) else 1
-                low, high = max(first - self.count, 0), size if stop is None else min(stop - self.count, size)
+                low, high = max(start - self.count, 0), size if stop is None else min(stop - self.count, size)
                 self.count += size
                 if low < high:
                     yield record._replace(table=record.table[low:high]) if isinstance(record, Records) else record

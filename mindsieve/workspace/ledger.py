@@ -29,7 +29,7 @@ class InputFile:
     read_again: bool = False  # until it has been read with new reader settings
     erased: list[int] = field(default_factory=list)  # the positions of records that a takedown has erased
     # A file that grows has an entry in each crawl drop that took some of its records.
-    first: int = 0
+    start: int = 0  # the records before it are in earlier crawl drops
     stop: int | None = None
     grown_digest: str | None = None  # of the file as it was last seen
     grown_records: int = 0
@@ -39,7 +39,7 @@ class InputFile:
         return self.grown_digest or self.digest
 
     def rewritten(self, stamp: str) -> None:
-        """Has it read again, from its first record to the file's end."""
+        """Has it read again, from its start to the file's end."""
         self.stamp, self.edition, self.digest = stamp, stamp, None
         self.stop, self.grown_digest, self.grown_records = None, None, 0
 
