@@ -273,3 +273,23 @@ def test_the_default_recipe_exports_none_of_it(without_prefect, tmp_path):
         assert each["id"].startswith("tel-<PHONE>~")
         assert (each["url"], each["phone"]) == ("http://example.org/?qq=<ID>", "<PHONE>")
         assert json.loads(each["raw"]) == {"note": "电话<PHONE>"}
+
+
+def assert_masked(case, mark):
+    text, expected = re.sub("[«»]", "", case), re.sub("«.*?»", mark, case)
+    assert mask_message(text) == expected
+    assert clean(text) == clean(expected, mask=[])
+
+
+@pytest.mark.parametrize(
+    ("case", "mark"),
+    [
+        ("| 序号 | 电话 |\n| 1 | «01062345678» |", "<PHONE>"),
+        ("| name | age | phone | fax |\n| Ana | 32 | «4155550132» | «62345678» |", "<PHONE>"),
+        ("| age |          phone |\n|  32 |       «62345678» |", "<PHONE>"),
+        ("| 序号 | QQ | 积分 |\n| 1 | «123456789» | 654321 |\n| 2 | «654321» | 7 |", "<ID>"),
+        ('name,phone,sales\n"Lee, Ana",«62345678»,62345679', "<PHONE>"),
+    ],
+)
+def test_a_cell_is_read_apart_from_its_neighbours(case, mark):
+    assert_masked(case, mark)

@@ -68,8 +68,9 @@ _GAP = re.compile(
 _LONGEST_GAP, _LONGEST_WORD = 64, 32  # bytes
 _PLAIN_GAP, _GLANCE = b" \n:=*_\"'`()[]{#/~+-", 8
 _MOST_WORDS = 5
-_CELL_BORDERS = b"|,\t;"
-_LONGEST_ROW = 2000  # bytes
+CELL_BORDERS = b"|,\t;"
+_LONGEST_ROW, _LONGEST_PADDING = 2000, 32  # bytes
+_QUOTED_CELL = re.compile(rb'(?<![^,;\t ])"(?:[^"]|"")*+"(?![^,;\t ])')
 
 
 def may_have_cue(draft: Draft, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
@@ -82,7 +83,7 @@ def may_have_cue(draft: Draft, starts: np.ndarray, stops: np.ndarray) -> np.ndar
     likely |= among(third, b"\xe2\xe3\xef") | (second == 0xC2) | ((last == ord(".")) & (second == ord(".")))
     likely |= among(last, DIGITS) & (gap > 0) & ~among(second, DIGITS + b" .:")
     opens_row = (before[:, 0] == 0x0A) | (before[:, 1] == 0x0A)
-    return likely | (opens_row & (among(draft.at(stops), _CELL_BORDERS + b'"') | (draft.at(stops + 1) == ord("|"))))
+    return likely | (opens_row & (among(draft.at(stops), CELL_BORDERS + b'"') | (draft.at(stops + 1) == ord("|"))))
 
 
 def may_follow_account_cue(draft: Draft, starts: np.ndarray) -> np.ndarray:
@@ -159,6 +160,13 @@ def _spelled(word: str) -> str:
     return f"(?:{'|'.join(map(re.escape, _SPACE))}){{0,6}}".join(map(re.escape, word))
 
 
+def _cells(row: bytes, border: bytes) -> list[bytes]:
+    """A border within quotes parts nothing."""
+    if border != b"|" and b'"' in row:
+        row = _QUOTED_CELL.sub(lambda cell: cell[0].replace(border, b" "), row)
+    return row.split(border)
+
+
 class Columns:
     """The headings of a text's tables. Ask in the text's order, and each row is read once."""
 
@@ -169,15 +177,15 @@ class Columns:
     def cue_above(self, start: int, stop: int) -> Cue | None:
         """What the heading says, if text[start:stop] opens a cell."""
         text = self._text
-        left = text[max(start - 4, 0) : start].rstrip(b' "+(')[-1:]
-        right = text[stop : stop + 4].lstrip(b' "')[:1]
+        left = text[max(start - _LONGEST_PADDING, 0) : start].rstrip(b' "+(')[-1:]
+        right = text[stop : stop + _LONGEST_PADDING].lstrip(b' "')[:1]
         border = right if left in b"\0\n" else left
-        if not border or border not in _CELL_BORDERS:
+        if not border or border not in CELL_BORDERS:
             return None
         if not (row := self._row_start(start)) or (heading := self._heading_row(row, border)) == row:
             return None
-        cells = text[heading : text.index(b"\n", heading)].split(border)
-        column = text.count(border, row, start)
+        cells = _cells(text[heading : text.index(b"\n", heading)], border)
+        column = len(_cells(text[row:start], border)) - 1
         cue = cue_before(b"\0%b:" % cells[column], len(cells[column]) + 2) if column < len(cells) else None
         return cue and cue._replace(border=border)
 

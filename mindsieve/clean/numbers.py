@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mindsieve.clean import check_digits, phones
-from mindsieve.clean.cues import Columns, Cue, Says, cue_before, may_follow_account_cue, may_have_cue
+from mindsieve.clean.cues import CELL_BORDERS, Columns, Cue, Says, cue_before, may_follow_account_cue, may_have_cue
 from mindsieve.clean.draft import DIGITS, LETTERS, Draft, Edit, among, pattern
 from mindsieve.clean.lookalikes import DATE, continues_name, is_amount, preceded_by, runs_on
 from mindsieve.clean.phones import GAP, PHONE
@@ -32,7 +32,7 @@ _ORDINARY = re.compile(
 )
 _DIGIT = re.compile(rb"\d")
 _AREA_CODE = pattern(r"\d{1,5}\ ?(?:\)|）)")
-_ENDS_RUN = b"\0\n" + LETTERS + bytes(range(0xE4, 0xEA))
+_ENDS_RUN = b"\0\n" + CELL_BORDERS + LETTERS + bytes(range(0xE4, 0xEA))
 _NOT_ALPHANUMERIC = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
 _FEWEST_DIGITS, _FEWEST_IN_GROUPS, _FEWEST_UNANNOUNCED = 5, 7, 9
 _LONGEST_LIST_GAP, _LONGEST_LETTERED = 40, 11  # bytes
@@ -44,7 +44,8 @@ def find_numbers(draft: Draft) -> Iterator[Edit]:
     starts, stops, has_form = _digit_runs(draft)
     has_cue = may_have_cue(draft, starts, stops)
     short = np.flatnonzero(has_cue & (stops - starts < _FEWEST_IN_GROUPS))  # only a QQ number is so short
-    has_cue[short] = may_follow_account_cue(draft, starts[short])
+    opens_cell = (draft.at(starts[short] - 1) == ord("|")) | (draft.at(starts[short] - 2) == ord("|"))
+    has_cue[short] = opens_cell | may_follow_account_cue(draft, starts[short])
     has_letter = among(draft.at(starts - 1), LETTERS) & (stops - starts <= _LONGEST_LETTERED)
     has_letter &= ~(among(draft.at(starts - 2), LETTERS + DIGITS) & among(draft.at(starts - 3), LETTERS + DIGITS))
     runs = (column.tolist() for column in (starts, stops, has_form, has_cue, has_letter))
@@ -64,7 +65,7 @@ def _digit_runs(draft: Draft) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     left, right = digits[gaps], digits[gaps + 1]
     joined = (right - left <= _LONGEST_GAP + 1) & among(draft.data[left + 1], b" -./()\xe2\xef")
     joined &= among(draft.data[right - 1], b" -./()\x88\x89\x8d\x90\x91\x93\x94")
-    for offset in range(2, _LONGEST_GAP):  # neither a word nor the end of a document lies between them
+    for offset in range(2, _LONGEST_GAP):  # no word, and no end of a cell or a document, lies between them
         wide = np.flatnonzero(joined & (right - left > offset + 1))
         joined[wide] = ~among(draft.data[left[wide] + offset], _ENDS_RUN)
     bounds = np.concatenate([[0], gaps[~joined] + 1, [len(digits)]])
