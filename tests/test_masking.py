@@ -8,12 +8,15 @@ import sys
 import tracemalloc
 from decimal import Decimal
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from mindsieve.clean.draft import Draft
 from mindsieve.clean.outputs import mask_json
 from mindsieve.clean.personal import mask_message, mask_personal_data, mask_strings
+from mindsieve.clean.steps import clean_documents
 from mindsieve.config.clean import CleanSettings
 from tests.inputs import write_jsonl
 from tests.reruns import rerun
@@ -293,3 +296,16 @@ def assert_masked(case, mark):
 )
 def test_a_cell_is_read_apart_from_its_neighbours(case, mark):
     assert_masked(case, mark)
+
+
+def clean_long(text):
+    return clean_documents(pa.array([text], pa.large_string()), np.array([False]), CleanSettings())
+
+
+@pytest.mark.parametrize("row", ["| {} | {} | {} |\n", "{},{},{}\n"])
+def test_a_heading_holds_to_the_end_of_a_long_table(row):
+    name, count = "Ana of the harbour office " * 20 + "Lee", 5000
+    heading = row.format("name", "phone", "sales")
+    cleaned = clean_long(heading + row.format(name, 62345678, 62345679) * count)
+    assert cleaned.text[0].as_py().split() == (heading + row.format(name, "<PHONE>", 62345679) * count).split()
+    assert cleaned.masked.tolist() == [count]

@@ -189,6 +189,15 @@ class Columns:
         cue = cue_before(b"\0%b:" % cells[column], len(cells[column]) + 2) if column < len(cells) else None
         return cue and cue._replace(border=border)
 
+    def headings_above(self, at: int) -> bytes:
+        """What a text that starts at `at` lacks of its table: the heading rows, and the start of its own row."""
+        text = self._text
+        if not (row := self._row_start(at)):
+            return b""
+        line = text[row : at + _LONGEST_ROW].partition(b"\n")[0]
+        headings = {self._heading_row(row, bytes([border])) for border in CELL_BORDERS if border in line} - {row}
+        return b"".join(text[first : text.index(b"\n", first) + 1] for first in sorted(headings)) + text[row:at]
+
     def _heading_row(self, row: int, border: bytes) -> int:
         """The first of the unbroken rows that hold the border."""
         known_row, known_heading = self._known.get(border, (0, 0))

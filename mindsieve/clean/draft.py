@@ -100,12 +100,12 @@ class Draft:
     @cached_property
     def borders(self) -> np.ndarray:
         """Document i lies between borders[i] and borders[i + 1]."""
-        return self.find(b"\0")
+        return self.find(b"\0") if "_signs" in vars(self) else find_bytes(self.data, b"\0")
 
     def documents(self) -> "pa.LargeStringArray":
         from mindsieve.text.utf8 import strings  # masking alone never loads numba
 
-        borders = vars(self)["borders"] if "borders" in vars(self) else find_bytes(self.data, b"\0")
+        borders = self.borders
         return strings(np.frombuffer(self.text.replace(b"\0", b""), np.uint8), borders - np.arange(len(borders)))
 
     def at(self, places: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The `clean` layer: stores what cleaning changes, and drops the documents of which nothing is left."""
 
 from collections.abc import Iterable
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -30,18 +29,9 @@ class Clean(Layer[CleanSettings]):
     def measure(self, documents: Documents) -> Columns:
         from mindsieve.clean.changes import patches_between  # commands that only read a workspace never load numba
         from mindsieve.clean.kinds import source_files
-        from mindsieve.clean.markup import Outline
-        from mindsieve.clean.sections import by_section
-        from mindsieve.clean.steps import clean_text
+        from mindsieve.clean.steps import clean_documents
 
-        step = partial(clean_text, settings=self.settings)
-        cleaned = by_section(
-            step,
-            documents.text,
-            source_files(documents),
-            self.settings.only,
-            lambda whole: partial(step, outline=Outline.of(whole)),
-        )
+        cleaned = clean_documents(documents.text, source_files(documents), self.settings)
         return {
             "text": patches_between(documents.text, cleaned.text),
             "kind": cleaned.kind,

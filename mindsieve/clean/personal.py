@@ -7,6 +7,7 @@ from typing import get_args
 
 import numpy as np
 
+from mindsieve.clean.cues import Columns
 from mindsieve.clean.disguises import disguised_words
 from mindsieve.clean.draft import Draft, Edit, apart
 from mindsieve.clean.emails import EMAIL, find_emails
@@ -17,6 +18,7 @@ from mindsieve.clean.phones import PHONE
 from mindsieve.clean.secrets import SECRET, find_secrets
 from mindsieve.clean.wechat import find_wechat_ids
 from mindsieve.config.personal_data import PersonalData
+from mindsieve.crashes import still_working
 
 _MARKS = {"email": EMAIL, "phone": PHONE, "id": ID, "card": CARD, "ip": IP, "secret": SECRET}
 _BATCH_BYTES = 1 << 20
@@ -62,9 +64,12 @@ def _edited(draft: Draft, find: Callable[[Draft], list[Edit]]) -> tuple[Draft, n
         edits = find(draft)
         return draft.edited(edits), draft.totals([start for start, _, _ in edits])
     edited, done, counts = bytearray(), 0, draft.totals([])
+    columns = Columns(text)
     for first, last in pairwise([0, *cuts, len(text)]):
-        offset = max(first - _OVERLAP, 0) - 1
-        window = Draft(b"\0%b\0" % text[offset + 1 : last + _OVERLAP], normalised=draft.normalised)
+        begin = max(first - _OVERLAP, 0)
+        lead = columns.headings_above(begin)
+        offset = begin - len(lead) - 1
+        window = Draft(b"\0%b%b\0" % (lead, text[begin : last + _OVERLAP]), normalised=draft.normalised)
         starts = []
         for start, stop, replacement in find(window):
             if max(first, done) <= start + offset < last:
@@ -72,6 +77,7 @@ def _edited(draft: Draft, find: Callable[[Draft], list[Edit]]) -> tuple[Draft, n
                 done = stop + offset
                 starts.append(start + offset)
         counts += draft.totals(starts)
+        still_working()
     if not done:
         return draft, counts
     edited += memoryview(text)[done:]

@@ -33,10 +33,12 @@ def by_section(
     is_source: np.ndarray,
     only: str | None = None,
     step_within: Callable[[bytes], Step[Result]] | None = None,
+    finish: Callable[[bytes], dict[str, Any]] | None = None,
 ) -> Result:
     """The step's result. If a document's sections differ in kind it is mixed, or else keeps `only` that kind.
 
     `step_within` gives the step for the sections of one long document, if they need to know something of the whole.
+    `finish` takes its joined text, and gives the columns that can be made only from that.
     """
     is_long = pc.binary_length(text).to_numpy() > SECTION_BYTES
     if not is_long.any():
@@ -46,6 +48,8 @@ def by_section(
     for row in np.flatnonzero(is_long).tolist():
         whole = text[row].as_buffer().to_pybytes()
         joined.append(_Document(step_within(whole) if step_within else step, whole, is_source[row]).result(only))
+        if finish:
+            joined[-1] |= finish(joined[-1]["text"])
     columns = (_with(column, is_long, [each[name] for each in joined]) for name, column in result._asdict().items())
     return result._make(columns)
 

@@ -1,8 +1,9 @@
 """The steps of cleaning, in order."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from mindsieve.clean.accents import compose_accents
 from mindsieve.clean.characters import normalise_characters
 from mindsieve.clean.code import find_code, mark_code
-from mindsieve.clean.draft import Edit
+from mindsieve.clean.draft import Draft, Edit
 from mindsieve.clean.forms import unify_forms
 from mindsieve.clean.forum import fence_forum_code, forum_edits
 from mindsieve.clean.kinds import KINDS, MIXED, cut_mixed, tell_apart
@@ -21,6 +22,7 @@ from mindsieve.clean.marks import layout_residue, list_numbers, markdown_marks
 from mindsieve.clean.markup import Outline, may_hold_markup, strip_markup
 from mindsieve.clean.mojibake import repair_mojibake
 from mindsieve.clean.personal import mask_personal_data
+from mindsieve.clean.sections import by_section
 from mindsieve.clean.spaces import tidy_spaces
 from mindsieve.clean.urls import find_urls, tally, url_edits
 from mindsieve.clean.wiki import wiki_edits
@@ -33,6 +35,20 @@ class Cleaned(NamedTuple):
     urls: np.ndarray
     url_chars: np.ndarray
     masked: np.ndarray
+
+
+def clean_documents(text: pa.LargeStringArray, is_source: np.ndarray, settings: CleanSettings) -> Cleaned:
+    """A long one is cleaned in sections, and masked once they are joined, since a table's heading holds for them all."""
+    unmasked = partial(clean_text, settings=settings.model_copy(update={"mask": ()}))
+
+    def mask(joined: bytes) -> dict[str, Any]:
+        draft, counts = mask_personal_data(Draft(b"\0%b\0" % joined, normalised=True), settings.mask)
+        return {"text": draft.text[1:-1], "masked": counts[0]}
+
+    step = partial(clean_text, settings=settings)
+    return by_section(
+        step, text, is_source, settings.only, lambda whole: partial(unmasked, outline=Outline.of(whole)), mask
+    )
 
 
 def clean_text(
