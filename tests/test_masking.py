@@ -309,3 +309,35 @@ def test_a_heading_holds_to_the_end_of_a_long_table(row):
     cleaned = clean_long(heading + row.format(name, 62345678, 62345679) * count)
     assert cleaned.text[0].as_py().split() == (heading + row.format(name, "<PHONE>", 62345679) * count).split()
     assert cleaned.masked.tolist() == [count]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        *(f'password: "«{value}»"' for value in ("Yourdog1987", "$uperSecret123", "Ab%s12345xyz", "Ab1_pass")),
+        *("密码：«Ab1(2345xyz»", "密码：«Abc123<45xyz»，好", "password: «Ab1:2345xyz»", "DB_PASSWORD=«Xy7(k2mQ9»"),
+        *("password: «Abc123'xyz9»", "(password: «Abc12345»)", "<password>«tidewater»</password>"),
+        *("mysql -u root -p«Abc12345xyz» shop", "mysqldump -p'«Ab(c)1»' shop"),
+        "Cookie: lang=en; sessionid=«k2m9x7q1»; theme=dark",
+    ],
+)
+def test_a_password_is_masked_whatever_it_holds(case):
+    assert_masked(case, "<SECRET>")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("password = toSha256(userInput)", "password = Sha256(text1,\n salt)", "password: Vec<u8>", 'password: "%s"'),
+        *('password: "your_password1"', "mysql -u root -p shop2024", "docker run --name mysql -p3306:3306 a"),
+    ],
+)
+def test_code_about_passwords_is_left(text):
+    assert mask_message(text) == text
+
+
+@pytest.mark.parametrize("value", ["correcthorse", "hunter two", "Xy7(k2mQ9", "芝麻开门"])
+def test_the_whole_value_of_a_password_field_is_masked(value):
+    same = {"password_hint": "the dog", "has_password": "yes", "PWD": "/home", "passwd": ""}
+    assert mask_json({"db_password": value} | same, ALL) == {"db_password": "<SECRET>"} | same
+    assert mask_json({"password": value}, ["email"]) == {"password": value}

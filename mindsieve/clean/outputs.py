@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.clean.personal import mask_strings
+from mindsieve.clean.secrets import SECRET
 from mindsieve.config.personal_data import PersonalData
 
 Kinds = Collection[PersonalData]
@@ -24,6 +25,10 @@ _PLAIN_KEY = re.compile(r"[^\W\d]{1,32}(?:[ -][^\W\d]{1,32}){0,3}")
 _KEY_BREAK = re.compile(r"[_.]+|(?<=[a-z])(?=[A-Z])(?!Word|Wd|App\b)")  # passWord and WhatsApp are one word
 # Such a key says which one of its parent's values it holds, and the parent says what they are.
 _QUALIFIER = re.compile(r"home|work|office|cell|main|primary|secondary|other|number|value|old|new|\d{1,2}", re.I)
+
+_PASSWORD_KEY = re.compile(
+    r"(?!(?:has|is|needs?|use|show) ).*(?:pass ?(?:w(?:or)?d|phrase|code)|pwd|密[码碼]|口令): ", re.I
+)
 
 
 def mask_column(values: pa.Array, kinds: Kinds) -> pa.Array:
@@ -135,4 +140,13 @@ def _mask_named(pairs: Sequence[tuple[str, str]], kinds: Kinds) -> list[str]:
     keys = {key for key, _ in pairs}
     leads = {key: _lead(key) for key in keys}
     masked = mask_strings((leads[key] + value for key, value in pairs), kinds)
-    return [new.removeprefix(leads[key]) for (key, _), new in zip(pairs, masked, strict=True)]
+    passwords = {key for key in keys if "secret" in kinds and _PASSWORD_KEY.fullmatch(leads[key])}
+    return [
+        SECRET.decode() if key in passwords and _is_password(key, old) else new.removeprefix(leads[key])
+        for (key, old), new in zip(pairs, masked, strict=True)
+    ]
+
+
+def _is_password(key: str, value: str) -> bool:
+    """Under a password's key anything is, but `PWD` also names the working directory."""
+    return bool(value.strip()) and not (key.lower() in ("pwd", "oldpwd") and value.startswith("/"))

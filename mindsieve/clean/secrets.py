@@ -48,13 +48,27 @@ _IN_WORDS = pattern(r"""(?: (?: (?P<password>密\ ?(?:码|碼)|口令) | 密钥|
 _QUOTED = pattern(r"""(?: (\\?["'`]) | “|「|【 ) (?:(?:Bearer|Basic|token)\ )?
                       (?P<value> (?:(?!\1)[\ -\[\]-~]){4,512}+ ) (?(1)\1|(?:”|」|】))""")
 # It ends before the next parameter, and before a mark that closes a sentence or a bracket.
-_BARE = pattern(r"""(?:\\?["'])? (?:(?:Bearer|Basic|token)\ )?
-    (?P<value> (?: [\w+/=!@\#$%^*~-] | [&;,?](?![\w.-]{1,40}[=:]|amp;)(?=[\w!@\#$%^*]) | \.(?=[\w!@\#$%^*]) ){4,512}+ )
-    (?![(\[{]|<(?!/|br)|\ ?(?:位|个|個|次))""")
+_PLAIN = r"(?: [\w+/=!@\#$%^*~-] | [&;,?](?![\w.-]{1,40}[=:]|amp;)(?=[\w!@\#$%^*]) | \.(?=[\w!@\#$%^*]) )"
+_BARE = pattern(rf"""(?:\\?["'])? (?:(?:Bearer|Basic|token)\ )? (?P<value> {_PLAIN}{{4,512}}+ )
+    (?![(\[{{]|<(?!/|br)|\ ?(?:位|个|個|次))""")
+# A bracket is part of a password unless it opens arguments, an index or a tag, which close or go on after a comma.
+_BRACKET = r"[(\[{<] (?: (?=\d+[a-z]) | (?![^\0\n]{0,200}?(?:[)\]}](?![a-z0-9])|[a-z/\"']>|[,(]\ ?[\n\0])) )"
+_WITH_MARKS = pattern(rf"""(?P<value> {_PLAIN}{{1,64}}+
+    (?: (?: {_BRACKET} | [)\]}}>:'] ) (?=[\w!@\#$%^*]) {_PLAIN}{{1,64}}+ ){{1,8}}+ ) (?![(\[{{])""")
+_ELEMENT = pattern(
+    r"ssword> \s{0,40} (?:<!\[CDATA\[)? (?P<value>[^<\0\n]{4,512}?) (?:\]\]>)? \s{0,40} </[\w:.-]*ssword>"
+)
+_MYSQL = re.compile(rb"(?<![\w-])(?:mysql|mariadb)[a-z-]*(?:\.exe)? [^\0\n|;]*\Z")
+_MYSQL_PASSWORD = re.compile(rb"-p(?!\s|\d+:\d|assword|ort\b)")
+_COOKIE = pattern(r"""[\ "';]{0,4} (?P<name>[\w.-]{1,64}) = (?P<value>[\w%+/=.:|~*!@$-]*+)""")
+_SESSION = pattern(r"sess|sid\Z|token|auth|login|remember")
 # Variables, paths, templates, and what describes a password.
-_NO_SECRET = pattern(r"""\$[a-z_]\w* | .*(?:\$[{(]|\{\{|%[s(]).* | \{.*\} | <.*> | \[.*\] | %\w+% | [./~]*/[\w./-]*
-    | (?:\w+_)?(?:pass(?:word|wd)?|pwd)_\w+ | \w+_(?:pass(?:word|wd)?|pwd)\d? | your.*
+_NO_SECRET = pattern(r"""\$\w*(?:pass|pwd)[a-z_]*\d? | .*(?:\$\{.*\}|\$\(.*\)|\{\{.*\}\}|%\(\w+\)s).* | [./~]*/[\w./-]*
     | (?:sha|md|aes|rsa|utf|base|argon|pbkdf|u?int|bytes)-?\d{1,4}(?:-[a-z]+)? | \d+-(?:\d+|[a-z]{4,}) | [x*.]+""")
+# Passwords take these shapes too, and then have several digits, or a digit among letters of both cases.
+_LIKE_PLACEHOLDER = pattern(r"""\$[a-z_]\w* | .*(?:\$[{(]|\{\{|%[s(]).* | \{.*\} | <.*> | \[.*\] | %\w+% | your.*
+    | (?:\w+_)?(?:pass(?:word|wd)?|pwd)_\w+ | \w+_(?:pass(?:word|wd)?|pwd)\d?""")
+_MADE_UP = re.compile(rb"(?=.*[a-z])(?=.*[A-Z]).*\d|(?=.*[a-zA-Z]).*\d{3}")
 _ATTRIBUTE = re.compile(rb"[a-z_][A-Za-z_]*\d?(?:\.[A-Za-z_]+\d{0,2})+(?:@\w+)?")
 _WORD_FOR_IT = pattern(r""".*(?:pass|pwd|secret$|contrase|wachtwoord|kennwort|senha).* | (?-i:[A-Z_]+|[A-Z][a-z]+)
     | required | optional | string | hidden | redacted | example | change_?me | default | invalid""")
@@ -64,7 +78,7 @@ _PARAMETER = pattern(r"""[?&;] (?: [\w.-]{0,20}(?:signature|token|sess(?:ion)?_?
                                  | sig | sign | sid | auth | key )\Z""")
 # How the names and the parameters end, in lower case.
 _ENDS = tuple(
-    b"word sswd pwd rase scode pass key cret oken zation ature onid on_id ss_id sid ntial sig sign auth".split()
+    b"word sswd pwd rase scode pass key cret oken zation ature onid on_id ss_id sid ntial sig sign auth okie".split()
 )
 _END_PAIRS = np.zeros((256, 256), bool)
 _END_PAIRS[[end[-2] | 0x20 for end in _ENDS], [end[-1] for end in _ENDS]] = True
@@ -91,9 +105,12 @@ def find_secrets(draft: Draft) -> Iterator[Edit]:
     for place in schemes[hosts[np.searchsorted(hosts, schemes)] - schemes < _LONGEST_LOGIN].tolist():
         if (found := _IN_URL.match(text, place)) and not _PLACEHOLDER.fullmatch(found[1]):
             yield *found.span(1), SECRET
-    for place in draft.find(b"-u ", after=b" ").tolist():
+    dashes = draft.find(b"-", after=b" ")
+    for place in dashes[among(draft.at(dashes + 1), b"up")].tolist():
         if (found := _CURL_LOGIN.match(text, place)) and preceded_by(_CURL, text, place, _LONGEST_LOGIN):
             yield from _value_at(text, found.end(), is_password=True)
+        elif (found := _MYSQL_PASSWORD.match(text, place)) and preceded_by(_MYSQL, text, place, _LONGEST_LOGIN):
+            yield from _value_at(text, found.end(), is_password=True, is_literal=True)
     yield from _assigned(draft, signs)
     yield from _after_words(draft)
 
@@ -114,8 +131,22 @@ def _assigned(draft: Draft, signs: np.ndarray) -> Iterator[Edit]:
         value = _PARAMETER_VALUE.match(text, sign) if sign == end and _is_parameter(text, sign) else None
         if value and _is_parameter_secret(value):
             yield *value.span(1), SECRET
+        elif text[max(end - 6, 0) : end].lower() == b"cookie":
+            yield from _cookies(text, sign + 1)
         elif (name := _NAME.search(text, max(end - 16, 0), end)) and (after := _SIGN.match(text, sign)):
             yield from _value_at(text, after.end(), bool(name["password"]))
+
+
+def _cookies(text: bytes, at: int) -> Iterator[Edit]:
+    while found := _COOKIE.match(text, at):
+        value, at = found["value"], found.end()
+        names_session = len(value) >= 6 and _SESSION.search(found["name"]) and _DIGIT_OR_SYMBOL.search(value)
+        if names_session or _is_random(value):
+            yield *found.span("value"), SECRET
+
+
+def _is_random(value: bytes) -> bool:
+    return len(value) >= 16 and len(_LETTER_MEETS_DIGIT.findall(value)) >= 2 and b"://" not in value
 
 
 def _is_parameter(text: bytes, sign: int) -> bool:
@@ -132,24 +163,33 @@ def _is_parameter_secret(value: re.Match[bytes]) -> bool:
 def _after_words(draft: Draft) -> Iterator[Edit]:
     text = draft.text
     for place in draft.find_word(*_WORDS).tolist():
-        if name := _IN_WORDS.match(text, place):
+        if element := _ELEMENT.match(text, place):
+            if _is_secret(element["value"], is_password=True, is_literal=True):
+                yield *element.span("value"), SECRET
+        elif name := _IN_WORDS.match(text, place):
             yield from _value_at(text, name.end(), bool(name["password"]) or name[0].startswith(b"ssword"))
 
 
-def _value_at(text: bytes, at: int, is_password: bool) -> Iterator[Edit]:
-    """A key must look made up of chance. A password need only look unlike a variable or a word about passwords."""
+def _value_at(text: bytes, at: int, is_password: bool, is_literal: bool = False) -> Iterator[Edit]:
     quoted = _QUOTED.match(text, at)
-    if not (found := quoted or _BARE.match(text, at)):
+    marked = _WITH_MARKS.match(text, at) if is_password and not quoted else None
+    if not (found := marked if marked and _MADE_UP.match(marked["value"]) else quoted or _BARE.match(text, at)):
         return
     value = found["value"]
-    if b" " in value:
-        is_secret = is_password and bool(_LETTER_MEETS_DIGIT.search(value))
-    elif not is_password:
-        is_secret = len(value) >= 16 and len(_LETTER_MEETS_DIGIT.findall(value)) >= 2 and b"://" not in value
-    elif _DIGIT_OR_SYMBOL.search(value):
-        is_secret = len(value) >= 6 or bool(quoted) or value.isdigit()
-    else:
-        is_literal = bool(quoted) or text.endswith("：".encode(), 0, at)
-        is_secret = is_literal and len(value) >= 6 and value.isalpha() and not _WORD_FOR_IT.fullmatch(value)
-    if is_secret and not _NO_SECRET.fullmatch(value) and (quoted or not _ATTRIBUTE.fullmatch(value)):
+    if not quoted and (_ATTRIBUTE.fullmatch(value) or (len(value) < 6 and not value.isdigit())):
+        return
+    if _is_secret(value, is_password, is_literal or bool(quoted) or text.endswith("：".encode(), 0, at)):
         yield *found.span("value"), SECRET
+
+
+def _is_secret(value: bytes, is_password: bool, is_literal: bool) -> bool:
+    """A key must look made up of chance. A password need only look unlike a variable or a word about passwords."""
+    if _NO_SECRET.fullmatch(value) or (_LIKE_PLACEHOLDER.fullmatch(value) and not _MADE_UP.match(value)):
+        return False
+    if b" " in value:
+        return is_password and bool(_LETTER_MEETS_DIGIT.search(value))
+    if not is_password:
+        return _is_random(value)
+    if _DIGIT_OR_SYMBOL.search(value):
+        return True
+    return is_literal and len(value) >= 6 and value.isalpha() and not _WORD_FOR_IT.fullmatch(value)
