@@ -341,3 +341,15 @@ def test_the_whole_value_of_a_password_field_is_masked(value):
     same = {"password_hint": "the dog", "has_password": "yes", "PWD": "/home", "passwd": ""}
     assert mask_json({"db_password": value} | same, ALL) == {"db_password": "<SECRET>"} | same
     assert mask_json({"password": value}, ["email"]) == {"password": value}
+
+
+def test_memory_does_not_follow_a_fields_values(monkeypatch):
+    monkeypatch.setattr("mindsieve.clean.outputs._BATCH_VALUES", 500)
+    ids = list(range(1_000_000, 1_030_000))
+    mask_message("13912345678")  # loads the numbering plans
+    tracemalloc.start()
+    masked = mask_json({"ids": ids, "tel": 62345678}, ALL)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert masked == {"ids": ids, "tel": "<PHONE>"}
+    assert peak < 60 * len(ids)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
 from functools import lru_cache
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from mindsieve.config.personal_data import PersonalData
 
 Kinds = Collection[PersonalData]
 
+_BATCH_VALUES = 1 << 15
 _PLACE = re.compile(r".*~(drop-\d+/shard-\d+)\.(\d{1,9})", re.DOTALL)
 _JSON_IN_JSON = re.compile(r'[:,\[]\s*"[{\[]')
 _SHORT_NUMBER_KEY = re.compile("qq|pass|pwd|密[码碼]", re.IGNORECASE)
@@ -63,11 +65,34 @@ def place_in_id(shown: str) -> tuple[str, int] | None:
 
 def mask_json(value: Any, kinds: Kinds, numbers: bool = True) -> Any:
     """Masks keys and values at any depth. A masked number becomes a string, and keys that mask alike are numbered."""
-    seen: dict[tuple[str, str], str] = {}
-    _mapped(value, "", numbers, lambda key, text: seen.setdefault((key, text), text))
-    masked = zip(seen, _mask_named(list(seen), kinds), strict=True)
-    changed = {(key, old): _still_json(key, old, new, kinds) for (key, old), new in masked if new != old}
-    return _mapped(value, "", numbers, lambda key, text: changed.get((key, text), text)) if changed else value
+    changes = _Changes(kinds)
+    _mapped(value, "", numbers, changes.note)
+    changes.settle()
+    if not any(changes.in_order):
+        return value
+    in_order = iter(changes.in_order)
+    return _mapped(value, "", numbers, lambda _, text: next(in_order) or text)
+
+
+class _Changes:
+    """Masks strings a batch at a time and keeps only what changes, since one record can hold millions."""
+
+    def __init__(self, kinds: Kinds) -> None:
+        self.in_order: list[str | None] = []  # None where nothing changes
+        self._kinds, self._waiting = kinds, list[tuple[str, str]]()
+
+    def note(self, key: str, text: str) -> str:
+        self._waiting.append((key, text))
+        if len(self._waiting) == _BATCH_VALUES:
+            self.settle()
+        return text
+
+    def settle(self) -> None:
+        distinct, kinds = list(dict.fromkeys(self._waiting)), self._kinds
+        masked = zip(distinct, _mask_named(distinct, kinds), strict=True)
+        changed = {(key, old): _still_json(key, old, new, kinds) for (key, old), new in masked if new != old}
+        self.in_order += map(changed.get, self._waiting)
+        self._waiting.clear()
 
 
 def _still_json(key: str, old: str, new: str, kinds: Kinds) -> str:
@@ -89,28 +114,34 @@ def _is_json(text: str) -> bool:
 
 
 def _mapped(value: Any, key: str, numbers: bool, change: Callable[[str, str], str]) -> Any:
+    """What does not change is returned itself, not as a copy."""
     if isinstance(value, str):
         return change(key, value)
     if isinstance(value, list):
-        return [
-            [change(key, item[0]), _mapped(item[1], _inner_key(key, item[0]), numbers, change)]
+        items = [
+            _shared(item, [change(key, item[0]), _mapped(item[1], _inner_key(key, item[0]), numbers, change)])
             if _is_pair(item)
             else _mapped(item, key, numbers, change)
             for item in value
         ]
+        return _shared(value, items)
     if isinstance(value, dict):
         mapped: dict[str, Any] = {}
         for index, (name, item) in enumerate(value.items(), 1):
             new = change("", name)
             taken = new != name and (new in mapped or new in value)
             mapped[f"{new}~{index}" if taken else new] = _mapped(item, _inner_key(key, name), numbers, change)
-        return mapped
+        return value if mapped == value else mapped
     # pandas turns a column of integers with a gap into floats.
     is_number = numbers and isinstance(value, int | float | Decimal)
     if is_number and _least_masked(key) <= value < 1e19 and value == int(value):
         masked = change(key, digits := str(int(value)))
         return value if masked == digits else masked
     return value
+
+
+def _shared(old: list[Any], new: list[Any]) -> list[Any]:
+    return old if all(map(is_, old, new)) else new
 
 
 @lru_cache(4096)

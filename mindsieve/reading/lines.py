@@ -72,16 +72,19 @@ def carried_fields(table: pa.Table) -> Iterator[dict[str, Any]]:
 
 def _masked_fields(stored: list[str | None], mask: Kinds) -> list[str | None]:
     """Those without personal data keep their bytes. The others are parsed again, slowly, to keep every digit."""
-    parsed = [_parsed(fields) if fields else None for fields in stored]
-    changed = {
-        row: parse_leniently(fields.encode(), exact=True)
-        for row, (fields, old, new) in enumerate(zip(stored, parsed, mask_json(parsed, mask), strict=True))
-        if fields and new != old
-    }
-    shown = [fields if old else None for fields, old in zip(stored, parsed, strict=True)]
-    for row, new in zip(changed, mask_json(list(changed.values()), mask), strict=True):
+    shown, changed = _screened(stored, mask)
+    exact = [parse_leniently(fields.encode(), exact=True) for fields in changed.values()]
+    for row, new in zip(changed, mask_json(exact, mask), strict=True):
         shown[row] = _exact_json(new).decode()
     return shown
+
+
+def _screened(stored: list[str | None], mask: Kinds) -> tuple[list[str | None], dict[int, str]]:
+    """The fields with None for empty ones, and by row those with personal data. What was parsed is freed on return."""
+    parsed = [_parsed(fields) if fields else None for fields in stored]
+    rows = enumerate(zip(stored, parsed, mask_json(parsed, mask), strict=True))
+    changed = {row: fields for row, (fields, old, new) in rows if fields and new != old}
+    return [fields if old else None for fields, old in zip(stored, parsed, strict=True)], changed
 
 
 def _parsed(fields: str) -> Any:
