@@ -353,3 +353,15 @@ def test_memory_does_not_follow_a_fields_values(monkeypatch):
     tracemalloc.stop()
     assert masked == {"ids": ids, "tel": "<PHONE>"}
     assert peak < 60 * len(ids)
+
+
+def test_counts_times_and_ids_of_things_are_no_phones():
+    same = {"views": 13912345678, "tweet_id": "13912345678", "created_ms": 15000000123, "postId": 13912345678}
+    personal = {"user_id": 13912345678, "time": "13912345678 after six"}
+    assert mask_json(same | personal, ALL) == same | {"user_id": "<PHONE>", "time": "<PHONE> after six"}
+
+
+def test_variables_are_no_accounts_or_passwords():
+    code = "vx = 100000\nself.wx=123456\npassword = input1\nlogin(password=arg2)"
+    assert mask_message(code) == code
+    assert mask_message("加vx=123456 password = hunter2") == "加vx=<ID> password = <SECRET>"

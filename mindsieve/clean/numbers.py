@@ -30,6 +30,7 @@ _ORDINARY = re.compile(
     rb"(?:19|20)\d\d([-./])\d\d?\1\d\d?(?: \d\d?)?|1\d{3}(?:-|\xe2\x80\x93)[12]\d{3}"
     rb"|\d\.\d{1,9}|(?:\d{1,3}\.){3}\d{1,3}"
 )
+_SPEED = pattern(r"[\0\n] [\t\ -~]* (?<![?&])[vw]x\ *=\ *\Z")  # in a line of code
 _DIGIT = re.compile(rb"\d")
 _AREA_CODE = pattern(r"\d{1,5}\ ?(?:\)|）)")
 _ENDS_RUN = b"\0\n" + CELL_BORDERS + LETTERS + bytes(range(0xE4, 0xEA))
@@ -183,6 +184,8 @@ def _id_or_card(number: re.Match[bytes], cue: Cue | None) -> tuple[int | None, b
 def _end_of_account(text: bytes, start: int, cue: Cue) -> int | None:
     """A QQ number, which also serves as a WeChat id. Without a colon, `微信10000元` and `QQ 20160119` are none."""
     if not (found := _QQ.match(text, start)) or is_amount(text, *found.span()):
+        return None
+    if cue.says is Says.WECHAT and preceded_by(_SPEED, text, start, 200):
         return None
     if not cue.is_label and (DATE.match(text, start) or (found[0].isdigit() and int(found[0]) % 1000 == 0)):
         return None

@@ -32,6 +32,17 @@ _PASSWORD_KEY = re.compile(
     r"(?!(?:has|is|needs?|use|show) ).*(?:pass ?(?:w(?:or)?d|phrase|code)|pwd|密[码碼]|口令): ", re.I
 )
 
+# A count, a time, or the id of a thing. That of a user may be a phone number.
+_IMPERSONAL_KEY = re.compile(
+    r"""(?:.*\ )? (?: views | likes | shares | clicks | hits | votes | plays | downloads | impressions | score | cnt
+        | price | revenue | duration | elapsed | time | date | epoch | ts | ms | ns | millis | (?:milli)?seconds
+        | (?:created|updated|modified|published|expires)(?:\ (?:at|on))?
+        | (?: tweet|post|status|comment|reply|thread|topic|message|msg|article|doc|document|page|question|answer|review
+            | video|photo|image|item|product|event|request|trace|job|task|file|revision|transaction )\ ?ids?
+        | 浏览量 | 阅读[量数] | 播放量 | 点赞数 | 销量 | \w*时间 ):\ """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
 
 def mask_column(values: pa.Array, kinds: Kinds) -> pa.Array:
     if not kinds or values.null_count == len(values):
@@ -170,11 +181,13 @@ def _mask_named(pairs: Sequence[tuple[str, str]], kinds: Kinds) -> list[str]:
     """Masks each value with its key before it, which tells `"phone": 62345678` from `"order_id": 13912345678`."""
     keys = {key for key, _ in pairs}
     leads = {key: _lead(key) for key in keys}
-    masked = mask_strings((leads[key] + value for key, value in pairs), kinds)
+    impersonal = {key for key in keys if _IMPERSONAL_KEY.fullmatch(leads[key])}
+    labels = ["count: " if key in impersonal and value.isdigit() else leads[key] for key, value in pairs]
+    masked = mask_strings((label + value for label, (_, value) in zip(labels, pairs, strict=True)), kinds)
     passwords = {key for key in keys if "secret" in kinds and _PASSWORD_KEY.fullmatch(leads[key])}
     return [
-        SECRET.decode() if key in passwords and _is_password(key, old) else new.removeprefix(leads[key])
-        for (key, old), new in zip(pairs, masked, strict=True)
+        SECRET.decode() if key in passwords and _is_password(key, old) else new.removeprefix(label)
+        for (key, old), label, new in zip(pairs, labels, masked, strict=True)
     ]
 
 

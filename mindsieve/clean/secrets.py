@@ -69,6 +69,8 @@ _NO_SECRET = pattern(r"""\$\w*(?:pass|pwd)[a-z_]*\d? | .*(?:\$\{.*\}|\$\(.*\)|\{
 _LIKE_PLACEHOLDER = pattern(r"""\$[a-z_]\w* | .*(?:\$[{(]|\{\{|%[s(]).* | \{.*\} | <.*> | \[.*\] | %\w+% | your.*
     | (?:\w+_)?(?:pass(?:word|wd)?|pwd)_\w+ | \w+_(?:pass(?:word|wd)?|pwd)\d?""")
 _MADE_UP = re.compile(rb"(?=.*[a-z])(?=.*[A-Z]).*\d|(?=.*[a-zA-Z]).*\d{3}")
+_VARIABLE = pattern(r"""(?:[a-z]+_|user|new|old)?
+    (?:input|arg|param|value|val|var|text|txt|str|string|field|entry|edit|box|line|data|temp|tmp|result)_?\d (?=[\s\0;,)])""")
 _ATTRIBUTE = re.compile(rb"[a-z_][A-Za-z_]*\d?(?:\.[A-Za-z_]+\d{0,2})+(?:@\w+)?")
 _WORD_FOR_IT = pattern(r""".*(?:pass|pwd|secret$|contrase|wachtwoord|kennwort|senha).* | (?-i:[A-Z_]+|[A-Z][a-z]+)
     | required | optional | string | hidden | redacted | example | change_?me | default | invalid""")
@@ -171,6 +173,8 @@ def _after_words(draft: Draft) -> Iterator[Edit]:
 
 
 def _value_at(text: bytes, at: int, is_password: bool, is_literal: bool = False) -> Iterator[Edit]:
+    if text.endswith((b"=", b"= "), 0, at) and _VARIABLE.match(text, at):
+        return
     quoted = _QUOTED.match(text, at)
     marked = _WITH_MARKS.match(text, at) if is_password and not quoted else None
     if not (found := marked if marked and _MADE_UP.match(marked["value"]) else quoted or _BARE.match(text, at)):
