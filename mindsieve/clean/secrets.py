@@ -52,7 +52,7 @@ _PLAIN = r"(?: [\w+/=!@\#$%^*~-] | [&;,?](?![\w.-]{1,40}[=:]|amp;)(?=[\w!@\#$%^*
 _BARE = pattern(rf"""(?:\\?["'])? (?:(?:Bearer|Basic|token)\ )? (?P<value> {_PLAIN}{{4,512}}+ )
     (?![(\[{{]|<(?!/|br)|\ ?(?:位|个|個|次))""")
 # A bracket is part of a password unless it opens arguments, an index or a tag, which close or go on after a comma.
-_BRACKET = r"[(\[{<] (?: (?=\d+[a-z]) | (?![^\0\n]{0,200}?(?:[)\]}](?![a-z0-9])|[a-z/\"']>|[,(]\ ?[\n\0])) )"
+_BRACKET = r"[(\[{<] (?: (?=\d+[a-z]) | (?![^\0\n]{0,200}?(?:[)\]}](?![a-z0-9])|[\w/\"']>|[,(]\ ?[\n\0])) )"
 _WITH_MARKS = pattern(rf"""(?P<value> {_PLAIN}{{1,64}}+
     (?: (?: {_BRACKET} | [)\]}}>:'] ) (?=[\w!@\#$%^*]) {_PLAIN}{{1,64}}+ ){{1,8}}+ ) (?![(\[{{])""")
 _ELEMENT = pattern(
@@ -63,7 +63,8 @@ _MYSQL_PASSWORD = re.compile(rb"-p(?!\s|\d+:\d|assword|ort\b)")
 _COOKIE = pattern(r"""[\ "';]{0,4} (?P<name>[\w.-]{1,64}) = (?P<value>[\w%+/=.:|~*!@$-]*+)""")
 _SESSION = pattern(r"sess|sid\Z|token|auth|login|remember")
 # Variables, paths, templates, and what describes a password.
-_NO_SECRET = pattern(r"""\$\w*(?:pass|pwd)[a-z_]*\d? | .*(?:\$\{.*\}|\$\(.*\)|\{\{.*\}\}|%\(\w+\)s).* | [./~]*/[\w./-]*
+_NO_SECRET = pattern(r"""\$\w*(?:pass|pwd)[a-z_]*\d? | .*(?:\$\{.*\}|\$\(.*\)|\{\{.*\}\}|%\(\w+\)s).*
+    | [./~]*/[\w./-]*
     | (?:sha|md|aes|rsa|utf|base|argon|pbkdf|u?int|bytes)-?\d{1,4}(?:-[a-z]+)? | \d+-(?:\d+|[a-z]{4,}) | [x*.]+""")
 # Passwords take these shapes too, and then have several digits, or a digit among letters of both cases.
 _LIKE_PLACEHOLDER = pattern(r"""\$[a-z_]\w* | .*(?:\$[{(]|\{\{|%[s(]).* | \{.*\} | <.*> | \[.*\] | %\w+% | your.*

@@ -38,7 +38,7 @@ class Cleaned(NamedTuple):
 
 
 def clean_documents(text: pa.LargeStringArray, is_source: np.ndarray, settings: CleanSettings) -> Cleaned:
-    """A long one is cleaned in sections, and masked once they are joined, since a table's heading holds for them all."""
+    """A long one is cleaned in sections, and masked once they are joined, since a table's heading spans them."""
     unmasked = partial(clean_text, settings=settings.model_copy(update={"mask": ()}))
 
     def mask(joined: bytes) -> dict[str, Any]:
