@@ -365,3 +365,17 @@ def test_variables_are_no_accounts_or_passwords():
     code = "vx = 100000\nself.wx=123456\npassword = input1\nlogin(password=arg2)"
     assert mask_message(code) == code
     assert mask_message("加vx=123456 password = hunter2") == "加vx=<ID> password = <SECRET>"
+
+
+@pytest.mark.parametrize(
+    ("case", "mark"),
+    [
+        *((r"«john\@example.com»", "<EMAIL>"), (r"«john\_doe@example.com»", "<EMAIL>")),
+        *(("电话：«137\t1234\t5678»", "<PHONE>"), ("手机：«137·1234·5678»", "<PHONE>")),
+        ("a\tb\tc\n137\t1234\t5678", ""),
+        ("| 姓名 | 微信 | 代号 |\n| 甲 | «lily_2020» | team_01 |\n| 乙 | «bo1990x» | team_02 |", "<ID>"),
+        ("name,WeChat\nAna,«lily_2020»\nBo,unknown", "<ID>"),
+    ],
+)
+def test_rarer_spellings(case, mark):
+    assert_masked(case, mark)

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
@@ -70,6 +71,8 @@ _PLAIN_GAP, _GLANCE = b" \n:=*_\"'`()[]{#/~+-", 8
 _MOST_WORDS = 5
 CELL_BORDERS = b"|,\t;"
 _LONGEST_ROW, _LONGEST_PADDING = 2000, 32  # bytes
+_ROW = re.compile(rb"[^\0\n]{0,%d}+(?=[\0\n])" % _LONGEST_ROW)
+_REST_OF_HEADING = re.compile(rb"[^\0\n|,\t;]{0,16}+(?:(?P<border>[|,\t;])|\n)")
 _QUOTED_CELL = re.compile(rb'(?<![^,;\t ])"(?:[^"]|"")*+"(?![^,;\t ])')
 
 
@@ -188,6 +191,20 @@ class Columns:
         column = len(_cells(text[row:start], border)) - 1
         cue = cue_before(b"\0%b:" % cells[column], len(cells[column]) + 2) if column < len(cells) else None
         return cue and cue._replace(border=border)
+
+    def cells_below(self, at: int) -> Iterator[int]:
+        """Where the cells of a column start, if `at` is near the end of its heading."""
+        text = self._text
+        if not (rest := _REST_OF_HEADING.match(text, at)) or not (heading := self._row_start(at)):
+            return
+        before = text[heading:at]
+        border = rest["border"] or bytes(byte for byte in before if byte in CELL_BORDERS)[-1:]
+        if not border or self._heading_row(heading, border) != heading or not (row := _ROW.match(text, heading)):
+            return
+        column = len(_cells(before, border)) - 1
+        while text[row.end()] and (row := _ROW.match(text, row.end() + 1)) and border in row[0]:
+            if column < len(cells := _cells(row[0], border)):
+                yield row.start() + sum(map(len, cells[:column])) + column
 
     def headings_above(self, at: int) -> bytes:
         """What a text that starts at `at` lacks of its table: the heading rows, and the start of its own row."""

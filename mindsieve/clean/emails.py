@@ -9,8 +9,8 @@ from mindsieve.clean.lookalikes import HANZI
 EMAIL = b"<EMAIL>"
 
 _LETTER = r"[\xc3-\xd5][\x80-\xbf]"  # Latin with accents, Greek and Cyrillic
-# Read backwards from the @, where a two-byte letter has its bytes swapped.
-_REVERSED_NAME = re.compile(rb"(?:[\w%+-]|[\x80-\xbf][\xc3-\xd5]|[.'](?=\w|[\x80-\xbf][\xc3-\xd5]))++")
+# Read backwards from the @, where a two-byte letter has its bytes swapped. Markdown and Perl escape `_` and `@`.
+_REVERSED_NAME = re.compile(rb"\\?(?:_\\|[\w%+-]|[\x80-\xbf][\xc3-\xd5]|[.'](?=\w|[\x80-\xbf][\xc3-\xd5]))++")
 # Several people at one host, as in papers.
 _NAMES = pattern(r"\\?[{\[(]\ ?[a-z][\w.+-]*+(?:\ ?[,|;]\s{0,2}[\w.+-]++)*+\ ?\\?[}\])]\ ?\Z")
 # Chinese has no spaces, so a name is the few hanzi after a mark or a word such as 给. `后缀是@qq.com` has none.
@@ -64,7 +64,7 @@ def find_emails(draft: Draft) -> Iterator[Edit]:
         named_after = _FILE_NAME.fullmatch(domain[0])  # ana@example.org.json
         name = _name_before(text, sign, done) or _other_name_before(text, sign, done)
         start, stop = sign - len(name), sign + len(named_after[1] if named_after else domain[0])
-        if not name or name in _NOT_NAMES or text.endswith(_FILE_TYPES, sign, stop):
+        if not name or name.rstrip(b"\\") in _NOT_NAMES or text.endswith(_FILE_TYPES, sign, stop):
             continue
         if domain["rare"] and _PRODUCT.fullmatch(text, start, stop):
             continue

@@ -7,7 +7,7 @@ import numpy as np
 
 from mindsieve.clean import check_digits, phones
 from mindsieve.clean.cues import CELL_BORDERS, Columns, Cue, Says, cue_before, may_follow_account_cue, may_have_cue
-from mindsieve.clean.draft import DIGITS, LETTERS, Draft, Edit, among, pattern
+from mindsieve.clean.draft import DIGITS, LETTERS, TAB, Draft, Edit, among, pattern
 from mindsieve.clean.lookalikes import DATE, continues_name, is_amount, preceded_by, runs_on
 from mindsieve.clean.phones import GAP, PHONE
 
@@ -64,11 +64,17 @@ def _digit_runs(draft: Draft) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     digits = draft.find_digits()
     gaps = np.flatnonzero(np.diff(digits) > 1)
     left, right = digits[gaps], digits[gaps + 1]
-    joined = (right - left <= _LONGEST_GAP + 1) & among(draft.data[left + 1], b" -./()\xe2\xef")
-    joined &= among(draft.data[right - 1], b" -./()\x88\x89\x8d\x90\x91\x93\x94")
+    after = draft.data[left + 1]
+    joined = (right - left <= _LONGEST_GAP + 1) & among(after, b" -./()\xc2\xe2\xef")
+    joined &= among(draft.data[right - 1], b" -./()\x88\x89\x8d\x90\x91\x93\x94\xb7")
     for offset in range(2, _LONGEST_GAP):  # no word, and no end of a cell or a document, lies between them
         wide = np.flatnonzero(joined & (right - left > offset + 1))
         joined[wide] = ~among(draft.data[left[wide] + offset], _ENDS_RUN)
+    tabs = np.flatnonzero(after == TAB)  # they join only groups of three, four and four digits
+    tabs = tabs[tabs + 1 < len(gaps)]
+    tabs = tabs[(draft.at(left[tabs] + 6) == TAB) & (right[tabs + 1] == left[tabs] + 7)]
+    tabs = tabs[(draft.at(left[tabs] - 2) == ord("1")) & ~among(draft.at(left[tabs] - 3), DIGITS + b"\t\n")]
+    joined[tabs] = joined[tabs + 1] = True
     bounds = np.concatenate([[0], gaps[~joined] + 1, [len(digits)]])
     long = np.flatnonzero(np.diff(bounds) >= _FEWEST_DIGITS)
     first, end = bounds[long], bounds[long + 1]

@@ -14,8 +14,8 @@ _OPEN, _CLOSE = r"(?:\(|（)", r"(?:\)|）)"
 # The forms that may be a phone number with no cue. The first that fits is taken.
 FORMS = rf"""
     (?P<mobile> (?:(?:\+|00)?86{GAP}?|{_OPEN}\+?86{_CLOSE}\ ?|0)?
-                1[3-9]\d (?:{GAP}?\d{{4}}{GAP}?\d{{4}} | \.\d{{4}}\.\d{{4}} | \d{GAP}\d{{3}}{GAP}\d{{4}}
-                           | {GAP}\d{{3}}{GAP}\d{{5}}) )
+                1[3-9]\d (?:{GAP}?\d{{4}}{GAP}?\d{{4}} | (?:(?:\.|·)\d{{4}}){{2}} | \d{GAP}\d{{3}}{GAP}\d{{4}}
+                           | {GAP}\d{{3}}{GAP}\d{{5}} | (?P<tabs>\t\d{{4}}\t\d{{4}})) )
   | (?P<abroad> (?: (?:\+\ ?|00(?=[1-9]\d{{0,2}}[\ -]))[1-9]\d{{0,2}}
                   | {_OPEN}(?:(?:\+|00)[1-9]\d{{0,2}}|85[23]|886){_CLOSE}
                   | 86(?={GAP}0?\d{{2,3}}{GAP}\d{{7}}) | (?:85[23]|886)(?=-) )
@@ -48,7 +48,8 @@ def end_of_form(number: re.Match[bytes], cue: Cue | None) -> int | None:
     if number["abroad"]:
         return _end_of_international(number)
     if number["mobile"]:
-        is_phone = exists(b"%d%b" % (_CHINA, digits[-11:]))
+        # Without a cue, tabs part the cells of a table.
+        is_phone = (is_announced or not number["tabs"]) and exists(b"%d%b" % (_CHINA, digits[-11:]))
     elif number["american"]:
         is_phone = b"(" in written or exists(b"1" + digits[-10:]) or exists(b"%d%b" % (_CHINA, digits))
     elif number["domestic"]:
