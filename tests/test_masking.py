@@ -379,3 +379,10 @@ def test_variables_are_no_accounts_or_passwords():
 )
 def test_rarer_spellings(case, mark):
     assert_masked(case, mark)
+
+
+def test_a_long_script_is_removed_where_a_document_is_cut():
+    line = "The harbour office posts the tides each Monday.\n"
+    before = line * (((2 << 20) - (256 << 10) - 500) // len(line))
+    script = "<p>Tides</p><script>\n" + "zzz\n" * 9000 + "</script>\n"
+    assert "zzz" not in clean_long(before + script + line * 12000).text[0].as_py()

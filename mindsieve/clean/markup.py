@@ -20,7 +20,7 @@ _TAG = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # Each stops at the next opener, so that a text full of unclosed ones is still read once.
-_UNSEEN = re.compile(
+UNSEEN = re.compile(
     rb"""<!--(?:[^\0<-]++|(?!<!--|-->)[<-])*+--> | <!doctype\ html[^<>\0]*+>
        | <(script|style)\b[^<>\0]*+>(?:[^\0<]++|(?!</?\1)<)*+</\1>""",
     re.VERBOSE | re.IGNORECASE,
@@ -91,7 +91,7 @@ def _document_edits(draft: Draft, places: list[int], outline: Outline | None) ->
     for place in places:
         if place < done:
             continue
-        if (tag := _UNSEEN.match(text, place)) and draft.in_prose(np.array(tag.end() - 1)):
+        if (tag := UNSEEN.match(text, place)) and draft.in_prose(np.array(tag.end() - 1)):
             found.append((b"", tag))
             done = tag.end()
         elif (tag := _TAG.match(text, place)) and (name := tag["name"].lower()) in _REPLACEMENTS:

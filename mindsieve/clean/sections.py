@@ -5,6 +5,7 @@ no cut parts a tag or a phone number, whatever the step looks for.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
@@ -13,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mindsieve.clean.markup import UNSEEN
 from mindsieve.crashes import still_working
 
 SECTION_BYTES = 2 << 20
@@ -115,11 +117,13 @@ class _Document:
         return place, b"\n" * self.text.endswith(b"\n", 0, place) or b" " * self.text.endswith(b" ", 0, place)
 
     def _places(self, near: int) -> Iterator[int]:
-        """The likeliest first."""
+        """The likeliest first. None is in a script, a style or a comment, whose ends a trial may not see."""
+        last = near + _REACH_BYTES
+        unseen = UNSEEN.finditer(self.text, max(near - SECTION_BYTES, 0), last - _CONTEXT_BYTES)
+        bounds = [bound for found in unseen for bound in (found.start() + 1, found.end())]
         for cut in _CUTS:
-            yield from (
-                found.end() for found in islice(cut.finditer(self.text, near, near + _REACH_BYTES), _CUTS_TRIED)
-            )
+            places = (found.end() for found in cut.finditer(self.text, near, last))
+            yield from islice((place for place in places if bisect(bounds, place) % 2 == 0), _CUTS_TRIED)
 
     def _edge(self, near: int) -> int:
         """Where a character starts."""
