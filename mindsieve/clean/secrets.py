@@ -71,7 +71,8 @@ _LIKE_PLACEHOLDER = pattern(r"""\$[a-z_]\w* | .*(?:\$[{(]|\{\{|%[s(]).* | \{.*\}
     | (?:\w+_)?(?:pass(?:word|wd)?|pwd)_\w+ | \w+_(?:pass(?:word|wd)?|pwd)\d?""")
 _MADE_UP = re.compile(rb"(?=.*[a-z])(?=.*[A-Z]).*\d|(?=.*[a-zA-Z]).*\d{3}")
 _VARIABLE = pattern(r"""(?:[a-z]+_|user|new|old)?
-    (?:input|arg|param|value|val|var|text|txt|str|string|field|entry|edit|box|line|data|temp|tmp|result)_?\d (?=[\s\0;,)])""")
+    (?:input|arg|param|value|val|var|text|txt|str|string|field|entry|edit|box|line|data|temp|tmp|result)
+    _?\d (?=[\s\0;,)])""")
 _ATTRIBUTE = re.compile(rb"[a-z_][A-Za-z_]*\d?(?:\.[A-Za-z_]+\d{0,2})+(?:@\w+)?")
 _WORD_FOR_IT = pattern(r""".*(?:pass|pwd|secret$|contrase|wachtwoord|kennwort|senha).* | (?-i:[A-Z_]+|[A-Z][a-z]+)
     | required | optional | string | hidden | redacted | example | change_?me | default | invalid""")
