@@ -16,7 +16,7 @@ from mindsieve.quality.labels import read_labels
 from mindsieve.tuning.answers import _share
 from mindsieve.workspace.checksums import load_json
 from tests.inputs import write_jsonl
-from tests.outputs import word_tokenizer
+from tests.outputs import byte_tokenizer, word_tokenizer
 from tests.reruns import rerun
 from tests.texts import prose
 
@@ -155,6 +155,19 @@ def test_quality_cuts_and_the_band_are_predicted(ask, out, tmp_path):
 )
 def test_dedup_and_mix_are_never_exact(ask, out, settings, doubt):
     assert set(predict_and_rerun(ask, out, BASE, settings)["undecided_by"]) == {doubt}
+
+
+def test_what_was_held_out_stays_out_while_mix_is_off(ask, tmp_path):
+    base = {"export.enabled": True, "export.formats": ["jsonl"], "rules.min_chars": 300, "ppl.enabled": False}
+    base |= {"exact.enabled": False, "near.enabled": False}
+    split = {"mix.validation_share": 0.2, "export.tokenizer": str(byte_tokenizer(tmp_path / "t.json"))}
+    rerun(out := tmp_path / "out", base | split, [write_jsonl(tmp_path / "a.jsonl", corpus(0, 80))])
+    assert not predict_and_rerun(ask, out, base, {"mix.enabled": False})["exact"]
+    assert "mix.was_validation" in fates(out).values()
+    found = predict_and_rerun(ask, out, base, {"rules.min_chars": 1500})
+    assert found["exact"] and not found["gained"]
+    predict_and_rerun(ask, out, base, {"rules.min_chars": 300})
+    predict_and_rerun(ask, out, base, {"mix.validation_round": 2})
 
 
 def test_a_model_that_more_text_would_bring_voids_the_scores(ask, out):

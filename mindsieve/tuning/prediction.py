@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mindsieve.config.recipe import Recipe
+from mindsieve.mix.memory import SPLITS
 from mindsieve.ppl.limits import PASSAGE, has_limit
 from mindsieve.tuning.fates import KEPT, Fates
 from mindsieve.tuning.judges import BAND_STAGE, accidents, has_cuts, judge_of
@@ -17,6 +18,7 @@ from mindsieve.tuning.refitting import may_be_refitted
 from mindsieve.tuning.rulings import Ruling
 from mindsieve.workspace.columns import read_table
 from mindsieve.workspace.shard import crawl_drop_of
+from mindsieve.workspace.versions import VALIDATION
 
 DOUBTS = ("", "scoring", "dedup", "quantile", "model", "mix")
 SCORING, DEDUP, QUANTILE, MODEL, MIX = range(1, len(DOUBTS))
@@ -70,6 +72,10 @@ class Prediction:
             elif stage in (*_AFTER_HEIRS, "mix"):
                 self._unsettled_late |= unsettled
             if not section.enabled:
+                if stage == "mix" and self._has_held_out():
+                    # Even so it keeps out what a version has held out, and judges each document by itself.
+                    self._doubt(self.alive & (~seen | is_changed | self._rewrites()), MIX)
+                    self._drop(dropped & (self.doubts == 0))
                 continue
             if stage == "mix":
                 is_changed |= self.new.export.deciding_settings() != self.old.export.deciding_settings()
@@ -161,6 +167,11 @@ class Prediction:
     def _first_round(self) -> np.ndarray:
         """Heirs come second, so models and quantiles are made without them."""
         return self._freed | ~(self._is_heir | (self._freed_as_heirs & self.fates.dropped_by(*_DEDUP)))
+
+    def _has_held_out(self) -> bool:
+        """Whether a published version has a validation split. An earlier release left no record of its own."""
+        records = (self.fates.corpus.workspace.store / SPLITS).glob(f"*/{VALIDATION}/*")
+        return any(records) or (self.old.mix.enabled and self.old.mix.holds_out)
 
     def _only_raises_threshold(self) -> bool:
         old, new = self.old.near, self.new.near
