@@ -43,13 +43,20 @@ class Stated:
     changed: set[str]  # that differ from their defaults, whoever stated them
     chosen: set[str]  # that it states, and that differ from their defaults; from a file, from the workspace's too
     is_printed: bool  # the file spells out every setting, whether it is in use or not
+    before: Recipe | None  # the workspace's
 
     @classmethod
     def of(cls, recipe: Recipe, given: Collection[str], typed: Collection[str], before: Recipe | None) -> "Stated":
         values, defaults, had = settings_of(recipe), settings_of(Recipe()), settings_of(before or Recipe())
         changed = {key for key, default in defaults.items() if values[key] != default}
         chosen = {key for key in changed if key in typed or (key in given and values[key] != had[key])}
-        return cls({*given, *typed}, typed, changed, chosen, len(given) >= _WHOLE * len(defaults))
+        return cls({*given, *typed}, typed, changed, chosen, len(given) >= _WHOLE * len(defaults), before)
+
+    def switched_on(self, recipe: Recipe) -> set[str]:
+        """Those that differ from their defaults, in layers that were off until this call."""
+        had = (self.before or recipe).sections()
+        layers = {name for name, section in recipe.sections().items() if section.enabled and not had[name].enabled}
+        return {key for key in self.changed if key.partition(".")[0] in layers}
 
     def answers_for(self, key: str, need: Need) -> bool:
         """A call may switch off what the workspace or its file has set up, and leave the details where they are."""
@@ -58,7 +65,12 @@ class Stated:
             return key in self.changed
         if need.is_binding:
             return key in self.chosen or (key in self.changed and any(cause in self.given for cause in causes))
-        return key in self.chosen and not self.is_printed and not any(cause in self.typed for cause in causes)
+        is_own = self.is_edited_in_vain(key, need) if self.is_printed else key in self.chosen
+        return is_own and not any(cause in self.typed for cause in causes)
+
+    def is_edited_in_vain(self, key: str, need: Need) -> bool:
+        """Whether a printed recipe changes a setting that lacked the same in the workspace's recipe."""
+        return self.is_printed and key in self.chosen and self.before is not None and not need.is_met(self.before)
 
 
 def refuse_idle(
@@ -74,7 +86,8 @@ def refuse_idle(
             continue  # the user said so
         is_off_by_file = not section.enabled and switch in given
         for key, need in _needs(layer, section):
-            if is_off_by_file and {key, *need.causes.split()}.isdisjoint(typed):
+            is_left_over = is_off_by_file and not stated.is_edited_in_vain(key, _layer_is_on(layer))
+            if is_left_over and {key, *need.causes.split()}.isdisjoint(typed):
                 continue
             if stated.answers_for(key, need) and not need.is_met(recipe):
                 problems.setdefault(key, idle_message(key, need.lack, need.remedy))
@@ -98,14 +111,20 @@ def _needs(layer: str, section: Section) -> Iterator[tuple[str, Need]]:
             yield f"{layer}.{entry.setting}", LANGUAGE_LAYER
 
 
+def _layer_is_on(layer: str) -> Need:
+    switch = f"{layer}.enabled"
+    return Need("", switch, lambda recipe: recipe.sections()[layer].enabled, f"{layer} is off", f"Set {switch}=true")
+
+
 def _needs_its_layer(layer: str, section: Section) -> Iterator[tuple[str, Need]]:
-    causes, remedy = [f"{layer}.enabled"], f"Set {layer}.enabled=true"
+    need = _layer_is_on(layer)
+    causes, remedy = [need.causes], need.remedy
     names = [name for name in type(section).model_fields if name != "enabled"]
     if isinstance(section, OnRequest):
         causes += [f"{layer}.{name}" for name in section.requests]
         if not section.is_requested(dict(section)):  # such as a validation share of 0, which is how one says "none"
             names, remedy = [name for name in names if name not in section.requests], _request(layer, section)
-    need = Need("", " ".join(causes), lambda _: False, f"{layer} is off", remedy)
+    need = need._replace(causes=" ".join(causes), remedy=remedy)
     return ((key, need) for name in names if (key := f"{layer}.{name}") not in WITHOUT_THEIR_LAYER)
 
 

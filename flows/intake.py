@@ -7,8 +7,10 @@ from mindsieve.config.idle import idle_message
 from mindsieve.config.ingest import SOURCE
 from mindsieve.entries import describe_sources
 from mindsieve.idle import refuse_idle_on_data
+from mindsieve.ingest.inputs import find_inputs
 from mindsieve.ingest.schema import printable
 from mindsieve.ingest.step import ingest, refuse_without_text
+from mindsieve.locations import identity
 from mindsieve.tasks.run import Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.workspace.columns import read_table
@@ -31,7 +33,7 @@ def take_in(run: Run, runner: TaskRunner, check: InputCheck | None = None) -> li
     published = Ledger.load(run.workspace)
     refuse_without_text(run.workspace, published, run.ledger, shards)
     settled = {bundle.stored for bundle in published.bundles()}
-    fresh = [shard for own in shards for shard in own if shard.records.rsplit("/", 2)[0] not in settled]
+    fresh = [shard for own in shards for shard in own if _bundle_of(shard) not in settled]
     _refuse_idle(run, [shard for own in shards for shard in own], fresh)
     for line in describe_sources(run.workspace, run.pipeline.recipe, fresh):
         run.tell(line)
@@ -39,13 +41,29 @@ def take_in(run: Run, runner: TaskRunner, check: InputCheck | None = None) -> li
 
 
 def _refuse_idle(run: Run, shards: list[Shard], fresh: list[Shard]) -> None:
-    """Reader settings are for the fresh records alone. An inbox's settings can be for deliveries yet to come."""
+    """Reader settings are for the named files alone. An inbox's settings can be for deliveries yet to come."""
     choice, workspace = run.start.choice, run.workspace
     typed, of_reader = set() if run.call.from_inbox else choice.typed, {f"ingest.{name}" for name in choice.reader}
     refuse_idle_on_data(workspace, choice.recipe, choice.given - of_reader, shards, typed - of_reader, choice.before)
-    refuse_idle_on_data(workspace, choice.for_named_files(), typed & of_reader, fresh, typed & of_reader)
-    if "ingest.source_field" in typed and fresh:
+    if not (fresh and typed & of_reader):
+        return
+    bundles = _named_bundles(run) | set(map(_bundle_of, fresh))
+    named = [shard for shard in shards if _bundle_of(shard) in bundles]
+    refuse_idle_on_data(workspace, choice.for_named_files(), typed & of_reader, named, typed & of_reader)
+    if "ingest.source_field" in typed:
         usual = {printable(file.reader.get(SOURCE, file.source)) for file in run.ledger.files()}
-        sources = (read_table(workspace.store / shard.records, ["source"])["source"].unique() for shard in fresh)
+        sources = (read_table(workspace.store / shard.records, ["source"])["source"].unique() for shard in named)
         if choice.reader["source_field"] != "source" and all(usual.issuperset(own.to_pylist()) for own in sources):
             raise WrongCall(idle_message("ingest.source_field", "no record takes its source from it", "Check its name"))
+
+
+def _named_bundles(run: Run) -> set[str | None]:
+    """The folders that hold records of the call's files, whichever run read them."""
+    inputs = run.call.inputs if run.pipeline.recipe.ingest.enabled else []
+    found = find_inputs(inputs, run.workspace.root, run.pipeline.recipe.export.copy_to)
+    named = {file.identity for file in found.files}
+    return {each.stored for each in run.ledger.bundles() if any(identity(file.path) in named for file in each.files)}
+
+
+def _bundle_of(shard: Shard) -> str:
+    return shard.records.rsplit("/", 2)[0]

@@ -107,7 +107,7 @@ def refuse_idle_on_data(
 ) -> None:
     """`shards` are those of all crawl drops, and the rest is as for `refuse_idle`. It reads no text."""
     stated = Stated.of(recipe, given, typed, before)
-    if not stated.chosen or not any(shard.live_count for shard in shards):
+    if not (stated.chosen or stated.switched_on(recipe)) or not any(shard.live_count for shard in shards):
         return
     check = _Check(workspace, recipe, stated, shards, before)
     if problems := [*check.settings(), *check.entries()]:
@@ -124,6 +124,7 @@ class _Check:
 
     def settings(self) -> Iterator[str]:
         on = {key for key in self.stated.chosen if self.recipe.sections()[key.partition(".")[0]].enabled}
+        on |= self.stated.switched_on(self.recipe)
         for need in () if self._is_sample else DATA_NEEDS:
             keys = [key for key in need.settings.split() if key in on and (need.is_binding or key in self.stated.typed)]
             if keys and need.applies(self.recipe) and not self._any(need.meets):

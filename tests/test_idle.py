@@ -12,10 +12,12 @@ from mindsieve.config.recipe import Recipe
 from mindsieve.config.rules import RulesSettings
 from mindsieve.entries import describe_sources
 from mindsieve.idle import DATA_NEEDS, LANGUAGE_NEEDS, refuse_idle_on_data
-from mindsieve.workspace.folder import SAMPLE
+from mindsieve.recipes import editable
+from mindsieve.workspace.folder import SAMPLE, Workspace
 from mindsieve.workspace.state import Dataset
 from tests.direct import run_directly
 from tests.inputs import write_jsonl
+from tests.reruns import rerun
 
 # A new setting belongs here only if nothing but its layer's `enabled` can leave it without effect.
 NEEDS_ONLY_ITS_LAYER = {
@@ -186,6 +188,21 @@ def test_a_printed_recipe_can_be_fed_back():
     check(file={"export.formats": ["jsonl"], "export.ranks": 8}, remembered=leftovers)
 
 
+@pytest.mark.parametrize(
+    "edit", [{"passages.min_words": 20}, {"ppl.max_removed": 0.1}, {"semantic.drop_share": 0.9}, {"mix.max_copies": 3}]
+)
+def test_an_idle_edit_of_a_workspaces_printed_recipe_is_refused(edit):
+    printed = editable(load_recipe("default", edit))
+    with pytest.raises(WrongCall, match=f"^{next(iter(edit))} would do nothing"):
+        check(file=printed, remembered={})
+    check(file=printed, remembered=edit)
+
+
+@pytest.mark.parametrize("off", [{"near.enabled": False}, {"near.method": "simhash"}])
+def test_a_printed_recipe_may_itself_switch_off_what_it_edits(off):
+    check(file=editable(load_recipe("default", {"near.permutations": 64} | off)), remembered={})
+
+
 def stored(folder, **files):
     paths = [write_jsonl(folder / f"{name}.jsonl", records) for name, records in files.items()]
     workspace = run_directly(paths, folder / "out", {}).workspace
@@ -240,6 +257,24 @@ def test_a_setting_needs_one_record_of_its_kind(books, crawl_then_books, setting
             check_on(books, **{way: settings})
     if not in_a_file_too:
         check_on(books, file=settings)
+
+
+def test_a_block_list_needs_urls_when_its_layer_is_switched_on(books, crawl_then_books):
+    how = {"remembered": {"rules.block_hosts": ["a.org"], "rules.enabled": False}, "typed": {"rules.enabled": True}}
+    check_on(crawl_then_books, **how)
+    with pytest.raises(WrongCall, match=r"^rules\.block_hosts would do nothing: no record has a URL"):
+        check_on(books, **how)
+
+
+@pytest.mark.parametrize("setting", ["ingest.url_field", "ingest.source_field"])
+def test_a_reader_setting_is_judged_by_all_the_named_files_and_no_others(tmp_path, setting):
+    folder = write_jsonl(tmp_path / "in/a.jsonl", [{"text": "One.", "link": "https://a.org/"}]).parent
+    rerun(out := tmp_path / "out", {setting: "link"}, [folder], "bare")
+    write_jsonl(folder / "b.jsonl", [{"text": "Two."}])
+    rerun(out, {setting: "link"}, [folder], "bare")
+    assert Dataset.load(Workspace.open(out)).counts()["kept"] == 2
+    with pytest.raises(WrongCall, match=f"^{setting} would do nothing"):
+        rerun(out, {setting: "link"}, [write_jsonl(tmp_path / "other/c.jsonl", [{"text": "Three."}])], "bare")
 
 
 NAMING = [
