@@ -9,7 +9,8 @@ from prefect import flow
 from pydantic import Field
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.loading import parse_overrides
+from mindsieve.config.idle import dotted_keys, settings_of
+from mindsieve.config.loading import load_recipe, parse_overrides, written_keys
 from mindsieve.config.recipe import Recipe
 from mindsieve.flows.alone import step
 from mindsieve.flows.curate import curate
@@ -20,14 +21,17 @@ from mindsieve.recipes import choose_recipe, remembered_recipe
 from mindsieve.tasks.session import check_deployment
 from mindsieve.training import ngram, tokenizer
 from mindsieve.training.folder import SCRATCH, finish, model_folder
-from mindsieve.workspace.folder import MARKER, Workspace
+from mindsieve.training.settings import SKIPPED_LAYERS, refuse_unused, with_options, workspaces_among
+from mindsieve.workspace.folder import Workspace
 
 Text = Annotated[list[str], Field(description="One workspace, whose kept text is used, or raw files to clean first.")]
 ModelFolder = Annotated[str, Field(description="A new folder for the model, as a whole path that workers see.")]
-SampleMb = Annotated[float, Field(description="How many megabytes of text to train on.", ge=1)]
-VocabSize = Annotated[int, Field(description="The most entries: 32,000 to 128,000 are usual.")]
-_SAMPLE_MB = 64.0
-_ONLY_CLEANING = [f"{section}.enabled=false" for section in ("ppl", "export", "report", "alarms")]
+SampleMb = Annotated[float | None, Field(description="How many megabytes of text to train on; 64 by default.", ge=1)]
+VocabSize = Annotated[
+    int | None, Field(description="The most entries; 32,000 by default, and up to 128,000 are usual.")
+]
+_DEFAULTS = {"export.vocab_size": 32_000, "export.sample_mb": 64.0, "ppl.sample_mb": 64.0}
+_ONLY_CLEANING = [f"{section}.enabled=false" for section in SKIPPED_LAYERS]
 _ONLY_CLEANING += ["export.copy_to=null"]  # or the scratch workspace's version would take the place of the real one
 
 
@@ -35,15 +39,15 @@ _ONLY_CLEANING += ["export.copy_to=null"]  # or the scratch workspace's version 
 def train_tokenizer(
     inputs: Text,
     out: ModelFolder,
-    vocab_size: VocabSize = 32_000,
-    sample_mb: SampleMb = _SAMPLE_MB,
+    vocab_size: VocabSize = None,
+    sample_mb: SampleMb = None,
     recipe: RecipeName = None,
     settings: Settings = [],  # noqa: B006
     workers: Workers = None,
 ) -> dict[str, Any]:
     """Trains a byte-level BPE on cleaned text, for `export.tokenizer`, and reports bytes per token by language."""
-    sizes = {"export.vocab_size": vocab_size, "export.sample_mb": sample_mb, "export.tokenizer": None}
-    export = _recipe(inputs, recipe, parse_overrides(settings) | sizes).export
+    sizes = {"export.vocab_size": vocab_size, "export.sample_mb": sample_mb}
+    export = _recipe("export", inputs, recipe, settings, sizes).export
 
     def train(workspace: Workspace, folder: Path) -> dict[str, Any]:
         return tokenizer.train_tokenizer(workspace, finished_dataset(workspace).shards, export, folder)
@@ -55,23 +59,30 @@ def train_tokenizer(
 def train_ngram(
     inputs: Text,
     out: ModelFolder,
-    sample_mb: SampleMb = _SAMPLE_MB,
+    sample_mb: SampleMb = None,
     recipe: RecipeName = None,
     settings: Settings = [],  # noqa: B006
     workers: Workers = None,
 ) -> dict[str, Any]:
     """Fits a bigram model for each language of a reference corpus, for `ppl.ngram`."""
-    _recipe(inputs, recipe, parse_overrides(settings) | {"ppl.sample_mb": sample_mb})
+    ppl = _recipe("ppl", inputs, recipe, settings, {"ppl.sample_mb": sample_mb}).ppl
 
     def train(workspace: Workspace, folder: Path) -> dict[str, Any]:
-        return ngram.train_ngram(workspace, finished_dataset(workspace).shards, sample_mb, folder)
+        return ngram.train_ngram(workspace, finished_dataset(workspace).shards, ppl.sample_mb, folder)
 
     return _train(train, REFERENCE_FILES, inputs, out, recipe, settings, workers)
 
 
-def _recipe(inputs: list[str], recipe: str | None, settings: dict[str, Any]) -> Recipe:
-    """A workspace that is trained on gives its own."""
-    return choose_recipe(remembered_recipe(inputs[0]) if inputs else {}, recipe or None, settings).recipe
+def _recipe(layer: str, inputs: list[str], recipe: str | None, settings: list[str], sizes: dict[str, Any]) -> Recipe:
+    """A workspace that is trained on gives its own, but for the sizes, which only the call can set."""
+    refuse_unused(layer, inputs, recipe or None, settings)
+    stated = with_options(parse_overrides(settings), sizes)
+    # A printed recipe spells out a run's own small defaults, which nobody has chosen for training.
+    written, usual = settings_of(load_recipe(recipe or "default", stated)), settings_of(Recipe())
+    chosen = dotted_keys(stated) | {key for key in sizes if written[key] != usual[key]} & written_keys(recipe or None)
+    defaults = {key: _DEFAULTS[key] for key in sizes.keys() - chosen}
+    remembered = remembered_recipe(inputs[0]) if inputs else {}
+    return choose_recipe(remembered, recipe or None, stated | defaults | {"export.tokenizer": None}).recipe
 
 
 def _train(
@@ -84,7 +95,7 @@ def _train(
     workers: int | None,
 ) -> dict[str, Any]:
     check_deployment(out, *inputs)
-    workspaces = [name for name in inputs if Path(name, MARKER).expanduser().exists()]
+    workspaces = workspaces_among(inputs)
     if not inputs or (workspaces and len(inputs) > 1):
         raise WrongCall("name either one workspace or raw files to train on")
     folder = model_folder(out, model_files)

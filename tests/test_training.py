@@ -4,6 +4,7 @@ import pytest
 from tokenizers import Tokenizer
 
 import mindsieve
+from mindsieve.config.loading import load_recipe
 from tests.inputs import write_jsonl
 from tests.outputs import manifest, on
 from tests.texts import EN1, ZH1, prose
@@ -19,8 +20,11 @@ def reference(curate, tmp_path_factory):
 
 def test_a_tokenizer_from_raw_files_reports_bytes_per_token(reference, cli, tmp_path):
     arguments = ["train", "tokenizer", reference / "a.jsonl", "--out", tmp_path / "bpe", "--vocab-size", 2000]
-    settings = ["--set=language.enabled=true", f"--set=export.copy_to={tmp_path / 'copies'}"]
-    printed = cli(*arguments, "--recipe", "bare", *settings, "--workers", 1).stdout
+    recipe = load_recipe("bare", {"export.copy_to": str(tmp_path / "copies")})
+    (tmp_path / "recipe.yaml").write_text(recipe.model_dump_json())
+    printed = cli(
+        *arguments, "--recipe", tmp_path / "recipe.yaml", "--set=language.enabled=true", "--workers", 1
+    ).stdout
     assert not (tmp_path / "copies").exists()
     assert sorted(path.name for path in (tmp_path / "bpe").iterdir()) == ["tokenizer.json", "training.json"]
     tokenizer = Tokenizer.from_str((tmp_path / "bpe/tokenizer.json").read_text()).compile()

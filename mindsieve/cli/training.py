@@ -64,12 +64,12 @@ def add_pool(parser: ArgumentParser) -> None:
 
 def tokenizer(call: Namespace) -> None:
     """Train a byte-level BPE on cleaned text, for export.tokenizer."""
-    _train("train_tokenizer", call, vocab_size=call.vocab_size)
+    _train("train_tokenizer", "export", call, vocab_size=call.vocab_size)
 
 
 def ngram(call: Namespace) -> None:
     """Fit a bigram model for each language of a reference corpus, for ppl.ngram."""
-    _train("train_ngram", call)
+    _train("train_ngram", "ppl", call)
 
 
 def quality(call: Namespace) -> None:
@@ -92,15 +92,21 @@ def quality(call: Namespace) -> None:
     print(*report["notes"], f"Use it with --set {shlex.quote(f'quality.model={out}')}", sep="\n")
 
 
-def _train(flow_name: str, call: Namespace, **parameters: Any) -> None:
+def _train(flow_name: str, layer: str, call: Namespace, **parameters: Any) -> None:
+    """`layer` is the one that the model is for."""
     from mindsieve.cli.operating import whole_recipe
     from mindsieve.flows.launch import launch_alone
     from mindsieve.locations import identity
     from mindsieve.training.folder import REPORT
+    from mindsieve.training.settings import refuse_unused
 
+    refuse_unused(layer, call.inputs, call.recipe, call.set)
+    off = f"{layer}.enabled=false"  # training reads its settings whether or not a run would
+    recipe = whole_recipe(Namespace(recipe=call.recipe, set=[*call.set, off]), call.inputs[0])
+    recipe["settings"].remove(off)
     out = identity(call.out)
     parameters |= {"inputs": [identity(name) for name in call.inputs], "out": out, "sample_mb": call.sample_mb}
-    parameters |= {"workers": call.workers, **whole_recipe(call, call.inputs[0])}
+    parameters |= {"workers": call.workers, **recipe}
     launch_alone("training", flow_name, parameters, call.pool)
     report = json.loads(Path(out, REPORT).read_bytes())
     use, notes = report.pop("use"), report.pop("notes")
