@@ -136,17 +136,45 @@ def test_a_run_reads_joined_parquet_files_and_says_what_is_left(tmp_path, capsys
     "second",
     [
         table(SECOND, "text,id", '"{text}",{at}'),
+        table(SECOND, "text,num", '"{text}",d{at}'),
+        table(SECOND, "num,text", '{at},"{text}"'),
+        table(SECOND, "kind;text", "news;{text}"),
+        table(SECOND, "kind,year,text", 'news,then,"{text}"'),
+        table(SECOND, "text,num", '"{text}",{at}').decode().encode("utf-16"),
         table(SECOND, "URL;Text;year", "u;{text};{at}"),
         BOM + table(SECOND, "text", "{text}"),
     ],
 )
 def test_a_joined_table_is_read_under_its_own_header(tmp_path, second):
-    assert outcomes(written(tmp_path / "a.csv", table(FIRST), second, table(THIRD))) == FIRST + SECOND + THIRD
+    third = table(THIRD).decode().encode("utf-16") if b"\0" in second else table(THIRD)
+    assert outcomes(written(tmp_path / "a.csv", table(FIRST), second, third)) == FIRST + SECOND + THIRD
+
+
+def test_looking_below_a_header_loses_nothing_of_long_rows(tmp_path):
+    texts = [f"{text}\n{'More of it. ' * 9000}End." for text in SECOND]
+    path = written(tmp_path / "a.csv", table(FIRST), table(texts, "text,num", '"{text}",{at}'))
+    assert outcomes(path) == FIRST + texts
+
+
+@pytest.mark.parametrize("count", [1, 9000])
+@pytest.mark.parametrize("encodings", ["utf-8 utf-16", "utf-16 utf-8", "utf-8 utf-16-be utf-8", "gbk utf-32"])
+def test_lines_joined_from_narrow_and_wide_encodings_are_read_whole(tmp_path, encodings, count):
+    texts = [
+        f"上午的潮水很高，港口办公室发布了第 {at} 号通告，请各位船主注意安全。{'Tide. ' * 9}" for at in range(count)
+    ]
+    lines = "".join(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts)
+    pieces = [("\ufeff" * name.endswith("be") + lines).encode(name) for name in encodings.split()]
+    assert outcomes(written(tmp_path / "a.jsonl", *pieces)) == texts * len(pieces)
 
 
 def test_a_row_that_only_mentions_a_columns_name_is_a_row(tmp_path):
     path = written(tmp_path / "a.csv", b'word,text\ntext,words\nfont,text\n1,"a;id;text;b"\n2,url,text\nlast,one\n')
     assert outcomes(path) == ["words", "text", "a;id;text;b", "unreadable", "one"]
+
+
+def test_a_glossary_may_have_the_word_text(tmp_path):
+    path = written(tmp_path / "a.csv", "word,text\ntest,测试\ntext,文本\ntextbook,课本\ntextile,纺织品\n".encode())
+    assert outcomes(path) == ["测试", "文本", "课本", "纺织品"]
 
 
 def test_an_array_among_lines_is_read(tmp_path):

@@ -3,7 +3,7 @@
 import codecs
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from itertools import chain
 
@@ -20,6 +20,9 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+# Where `cat` has joined files: a byte-order mark and then wide ASCII, or a wide newline and then narrow JSON.
+_WIDE_START = re.compile(rb"\xff\xfe(?:\0\0[ -~]\0\0\0|[ -~]\0[\t-~]\0)|\xfe\xff\0[ -~]\0[\t-~]")
+_NARROW_JSON = re.compile(rb'\{"(?:(?<=\n\0..)|(?<=\0\n..))[ -~]{3}')
 # Browsers read these labels as their supersets, and pages rely on that. Python's codecs do not.
 _SUPERSETS = {"gbk": "gb18030", "big5": "cp950", "big5hkscs": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
 _SUPERSETS |= {"shift_jis_2004": "cp932", "euc_jp": "euc_jis_2004"}
@@ -61,15 +64,47 @@ def as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """A file of lines as valid UTF-8. It may turn out late not to be ASCII, or be joined from several encodings."""
     blocks = _blocks(chunks)
     head = next(blocks, b"")
-    if wide := _wide_encoding(head):
-        yield from map(str.encode, codecs.iterdecode(chain([head], blocks), wide, "replace"))
-        return
+    while head:
+        joint = _WIDE_START.search(head, 0, _SAMPLE)  # whose zero bytes must not speak for what precedes it
+        start = head[: joint.start()] if joint and joint.start() else head
+        if wide := _wide_encoding(start):
+            head = yield from _from_wide(chain([head], blocks), wide)
+        else:
+            head = yield from _from_narrow(chain([head.removeprefix(codecs.BOM_UTF8)], blocks))
+
+
+def _from_narrow(blocks: Iterator[bytes]) -> Generator[bytes, None, bytes]:
+    """Up to the byte-order mark of a file in UTF-16 or UTF-32. Returns the rest of that block."""
     known = None
-    for block in chain([head.removeprefix(codecs.BOM_UTF8)], blocks):
-        if not _is_utf8(block):
+    for block in blocks:
+        rest = b""
+        if not (is_utf8 := _is_utf8(block)) and (joint := _WIDE_START.search(block)):
+            block, rest = block[: joint.start()], block[joint.start() :]
+            is_utf8 = _is_utf8(block)
+        if not is_utf8:
             block, encoding = _convert_lines(block, known)
             known = encoding if encoding in _CJK else known
-        yield block
+        if block:
+            yield block
+        if rest:
+            return rest
+    return b""
+
+
+def _from_wide(blocks: Iterator[bytes], encoding: str) -> Generator[bytes, None, bytes]:
+    """Up to a line of JSON in UTF-8. Returns the rest of that block."""
+    decoder, before, offset = codecs.getincrementaldecoder(encoding)("replace"), b"", 0
+    for block in blocks:
+        joints = (found.start() - len(before) for found in _NARROW_JSON.finditer(before + block))
+        joint = next((at for at in joints if at >= 0 and (offset + at) % 2 == 0), None)
+        if text := decoder.decode(block[:joint], final=joint is not None):
+            yield text.encode()
+        if joint is not None:
+            return block[joint:]
+        before, offset = block[-2:], offset + len(block)
+    if text := decoder.decode(b"", final=True):
+        yield text.encode()
+    return b""
 
 
 def encoding_of(data: bytes, declared: str | None = None) -> str:
