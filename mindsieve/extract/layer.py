@@ -12,7 +12,7 @@ from mindsieve.crashes import Fault, Harmless, blame
 from mindsieve.documents import Documents
 from mindsieve.extract import WEIGHTS
 from mindsieve.extract.deadline import OutOfTime
-from mindsieve.extract.pdf_pass import PdfPass, has_status
+from mindsieve.extract.pdf_pass import PAGES_WITHOUT_TEXT, PdfPass, has_status
 from mindsieve.extract.self_test import check_engines
 from mindsieve.layer import Columns, Hit, Layer
 from mindsieve.workspace.keys import digest_of
@@ -20,7 +20,7 @@ from mindsieve.workspace.keys import digest_of
 
 class Extract(Layer[ExtractSettings]):
     name = "extract"
-    version = 4
+    version = 5
     schema = pa.schema(
         {
             "text": pa.large_string(),
@@ -28,6 +28,7 @@ class Extract(Layer[ExtractSettings]):
             "page_bytes": pa.int64(),
             "page_tags": pa.int64(),
             "page_depth": pa.int64(),
+            PAGES_WITHOUT_TEXT: pa.int64(),  # of a PDF
         }
     )
     reads = ("is_page",)
@@ -63,6 +64,7 @@ class Extract(Layer[ExtractSettings]):
             "page_bytes": sizes,
             "page_tags": tags,
             "page_depth": depths,
+            PAGES_WITHOUT_TEXT: pa.nulls(len(pages)),
         }
 
     def _extract(self, row: int, page: pa.LargeStringScalar, markup: str) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from mindsieve.extract.self_test import PDF, PRINTED_TEXT, check, patient
 from mindsieve.groups import among
 from mindsieve.layer import Columns, Hit, Layer
 
+PAGES_WITHOUT_TEXT = "pages_without_text"
 _RULES = ("no_text_layer", "encrypted", "damaged", "too_many_pages", "too_much_text")
 
 
@@ -19,7 +20,7 @@ class PdfPass(Layer[ExtractSettings]):
     """Takes no web page, so that its rows and those of the layer's own pass are apart, and they share their columns."""
 
     name = "extract.pdf"
-    version = 2
+    version = 3
     _has_checked_reader = False
 
     def __init__(self, settings: ExtractSettings, schema: pa.Schema) -> None:
@@ -40,41 +41,43 @@ class PdfPass(Layer[ExtractSettings]):
         from mindsieve.extract.repair.converted import repair_converted  # their patterns take a while to compile
         from mindsieve.extract.repair.ocr import correct_ocr
 
-        texts, statuses = [], []
+        texts, statuses, unread = [], [], []
         choices = self._asked_for(documents), self._from_ocr(documents)
         columns = documents.rows, documents.column("pdf"), documents.text
         for row, pdf, given, asked_for, from_ocr in zip(*columns, *choices, strict=True):
             before = text = given.as_py()
-            status = "ok"
+            status, without_text = "ok", None
             if isinstance(documents, Harmless):
                 text = self._check_reader() if pdf.is_valid else repair_converted(PRINTED_TEXT, True)
             elif pdf.is_valid:
-                text, status = self._read(row, pdf.as_py())
+                text, status, without_text = self._read(row, pdf.as_py())
             elif asked_for or (self.settings.repair == "form_feeds" and "\f" in text):
                 text = repair_converted(text, asked_for)
             text = correct_ocr(text) if from_ocr else text
             texts.append(None if text == before else text)
             statuses.append(status)
-        return {name: pa.nulls(len(texts)) for name in self.schema.names} | {"text": texts, "extract_status": statuses}
+            unread.append(without_text)
+        own = {"text": texts, "extract_status": statuses, PAGES_WITHOUT_TEXT: unread}
+        return {name: pa.nulls(len(texts)) for name in self.schema.names} | own
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
         for rule in _RULES:
             if (dropped := has_status(documents, rule)).any():
                 yield Hit(rule, dropped)
 
-    def _read(self, row: int, data: bytes) -> tuple[str, str]:
-        text, status = _pdf_text(data, self.settings)
+    def _read(self, row: int, data: bytes) -> tuple[str, str, int | None]:
+        text, status, without_text = _pdf_text(data, self.settings)
         if isinstance(status, Fault):
             self._check_reader()
             blame(row, status)
-            return "", status.rule
+            return "", status.rule, None
         if status != "ok" and not self._has_checked_reader:  # a broken PDFium would call every file damaged
             self._check_reader()
-        return text, status
+        return text, status, without_text if status == "ok" else None
 
     def _check_reader(self) -> str:
         def read() -> str:
-            text, status = _pdf_text(PDF, patient(self.settings))
+            text, status, _ = _pdf_text(PDF, patient(self.settings))
             if isinstance(status, Fault):
                 raise RuntimeError(status.error)
             return text
@@ -92,14 +95,14 @@ class PdfPass(Layer[ExtractSettings]):
         return (self._listed(documents) | (not self.settings.repair_sources)) & self.settings.ocr
 
 
-def _pdf_text(data: bytes, settings: ExtractSettings) -> tuple[str, str | Fault]:
+def _pdf_text(data: bytes, settings: ExtractSettings) -> tuple[str, str | Fault, int]:
     from mindsieve.extract.pdf_process import read_apart  # a corpus without PDFs never loads PDFium
     from mindsieve.extract.repair.margins import without_margins
     from mindsieve.extract.repair.paragraphs import reflow
 
-    pages, status = read_apart(data, settings.max_pdf_pages, settings.timeout_seconds)
+    pages, status, without_text = read_apart(data, settings.max_pdf_pages, settings.timeout_seconds)
     text = reflow(without_margins(pages)) if pages else ""
-    return text, "empty" if status == "ok" and not text.strip() else status
+    return text, "empty" if status == "ok" and not text.strip() else status, without_text
 
 
 def has_status(documents: Documents, status: str) -> np.ndarray:

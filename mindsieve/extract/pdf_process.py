@@ -10,13 +10,12 @@ from pathlib import Path
 
 from mindsieve.blame import MachineFault, account_of, raise_unless_a_document_may_be_at_fault
 from mindsieve.crashes import Fault
-from mindsieve.extract.pdf_file import read_pages
-from mindsieve.extract.repair.lines import Page
+from mindsieve.extract.pdf_file import Reading, read_pages
 
 MOST_MEMORY = 2 << 30  # bytes, on top of the worker's
 
 
-def read_apart(data: bytes, max_pages: int, seconds: float) -> tuple[list[Page], str | Fault]:
+def read_apart(data: bytes, max_pages: int, seconds: float) -> Reading:
     """What `read_pages` gives, or else why it did not. Raises what cannot be the file's fault."""
     reading, writing = os.pipe()
     with open(reading, "rb") as results, open(writing, "wb") as answer:  # noqa: PTH123
@@ -34,16 +33,16 @@ def read_apart(data: bytes, max_pages: int, seconds: float) -> tuple[list[Page],
     if -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT):  # not the file's fault: the task is retried
         raise OSError("the process that read a PDF was killed")
     if -status == signal.SIGVTALRM:
-        return [], Fault("timeout", f"it took over extract.timeout_seconds ({seconds:g})")
+        return Reading([], Fault("timeout", f"it took over extract.timeout_seconds ({seconds:g})"))
     if status:
         ending = signal.strsignal(-status) if status < 0 else f"status {status}"
-        return [], Fault("failed", f"the process that read it crashed ({ending})")
+        return Reading([], Fault("failed", f"the process that read it crashed ({ending})"))
     if isinstance(outcome := pickle.loads(result), Exception):
         raise outcome
     return outcome
 
 
-def _outcome(data: bytes, max_pages: int, seconds: float) -> tuple[list[Page], str | Fault] | Exception:
+def _outcome(data: bytes, max_pages: int, seconds: float) -> Reading | Exception:
     try:
         has_its_memory = _confine(seconds)
     except Exception as error:
@@ -52,12 +51,12 @@ def _outcome(data: bytes, max_pages: int, seconds: float) -> tuple[list[Page], s
         return read_pages(data, max_pages)
     except Exception as error:
         if isinstance(error, MemoryError) and has_its_memory:
-            return [], Fault("failed", f"it needs over {MOST_MEMORY >> 30} GiB of memory")
+            return Reading([], Fault("failed", f"it needs over {MOST_MEMORY >> 30} GiB of memory"))
         try:
             raise_unless_a_document_may_be_at_fault(error)
         except Exception as fault:
             return fault
-        return [], Fault("failed", account_of(error, data))
+        return Reading([], Fault("failed", account_of(error, data)))
 
 
 def _confine(seconds: float) -> bool:

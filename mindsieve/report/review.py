@@ -9,10 +9,13 @@ from mindsieve.alarms.alarm import foremost
 from mindsieve.alarms.finding import Watch
 from mindsieve.alarms.holding import with_holds
 from mindsieve.config.recipe import Recipe
+from mindsieve.extract.pdf_pass import PAGES_WITHOUT_TEXT
+from mindsieve.report.blocked import without_blocked_hosts
 from mindsieve.report.sources import note_absent_sources
 from mindsieve.report.step import survey_dataset
 from mindsieve.report.summary import Summary
 from mindsieve.runner import Runner
+from mindsieve.text.listing import counted
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import Curated
@@ -69,7 +72,13 @@ def review(runner: Runner, recipe: Recipe, dataset: Dataset, crawl_drops: Sequen
     workspace, summary = runner.workspace, None
     note_absent_sources(runner, recipe, dataset.shards)
     if recipe.report.enabled or recipe.alarms.enabled:
-        summary = survey_dataset(runner, dataset, crawl_drops)
+        summary = without_blocked_hosts(survey_dataset(runner, dataset, crawl_drops), recipe.rules, dataset.layers)
+    if summary and summary.unread_pages:
+        runner.note(
+            f"Pictures gave no text on {counted(summary.unread_pages, 'page')} of "
+            f"{counted(summary.partly_read_files, 'PDF file')} whose other pages did. `why` shows a file's "
+            f"{PAGES_WITHOUT_TEXT}; run OCR on it first if those pages matter."
+        )
     if summary and recipe.alarms.enabled:
         alarms = Watch(recipe.alarms, dataset, summary).alarms(crawl_drops, _published_crawl_drops(workspace))
         alarms = with_holds(workspace, alarms, recipe.alarms.hold)

@@ -20,7 +20,7 @@ from mindsieve.workspace.shard import Curated, Shard, all_shards, crawl_drop_of
 from mindsieve.workspace.state import Dataset
 
 NAME = "report"
-VERSION = 2  # raise it when a survey or its summary would differ
+VERSION = 3  # raise it when a survey or its summary would differ
 _SURVEYS_AT_ONCE = 32
 _SHARDS_FOR_PAIRS = 2000  # the newest, in which the originals of sampled duplicates are looked for
 

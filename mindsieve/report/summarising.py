@@ -9,7 +9,7 @@ from mindsieve.config.overrides import GROUPS
 from mindsieve.report.health import health_of
 from mindsieve.report.samples import shown_lines, shown_samples
 from mindsieve.report.summary import Group, Histogram, Rule, Summary, combined
-from mindsieve.report.survey import AFTER, BEFORE, LENGTH, UNRECORDED, Survey, sums
+from mindsieve.report.survey import AFTER, BEFORE, LENGTH, UNREAD, UNRECORDED, Survey, sums
 from mindsieve.workspace.evidence import HIT, LATER, LIMIT, PASSED, SHARED
 from mindsieve.workspace.state import Dataset
 
@@ -24,6 +24,7 @@ def summarise(survey: Survey, dataset: Dataset) -> Summary:
         counts[name][series][at] = count
     lengths = _histogram(LENGTH, counts.pop(LENGTH, {}), [BEFORE, AFTER])
     documents = [sum(lengths.series[side].values()) for side in (BEFORE, AFTER)]
+    unread = counts.pop(UNREAD, {}).get(PASSED, {})
     dropped = combined(groups["lang"]).dropped
     places = {layer: place for place, layer in enumerate(dataset.layers)}
     names = sorted(counts, key=lambda name: places.get(name.replace(":", ".").partition(".")[0], 0))
@@ -36,6 +37,8 @@ def summarise(survey: Survey, dataset: Dataset) -> Summary:
         health=health_of(survey, documents, dataset.mask),
         samples=shown_samples(survey.samples, dataset.mask),
         lines=shown_lines(survey.lines, dataset.mask),
+        unread_pages=sum(int(pages) * files for pages, files in unread.items()),
+        partly_read_files=sum(unread.values()),
     )
 
 

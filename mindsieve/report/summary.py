@@ -82,6 +82,8 @@ class Summary(BaseModel):
     health: Health
     samples: dict[str, list[Sample]]  # by "kept", by reason, and by "LAYER." for text that a layer rewrote
     lines: list[Line]
+    unread_pages: int = 0  # pictures, in PDF files whose other pages gave text
+    partly_read_files: int = 0
 
 
 def combined(groups: list[Group]) -> Group:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.overrides import GROUPS as GROUP_NAMES
+from mindsieve.extract.pdf_pass import PAGES_WITHOUT_TEXT
 from mindsieve.reading.corpus import Corpus, reached_layers
 from mindsieve.reading.labels import printed
 from mindsieve.report.fingerprints import fingerprints
@@ -21,6 +22,7 @@ from mindsieve.report.survey import (
     KEPT,
     LENGTH,
     SAMPLES,
+    UNREAD,
     UNRECORDED,
     Survey,
     bounded_groups,
@@ -64,9 +66,10 @@ class ShardSurvey:
         health = [
             self._excerpts(side, text, self._lowest(rows, health_documents)) for side, (text, rows) in sides.items()
         ]
+        series = [*lengths, *self._measures(), *self._unrecorded(evidence), *self._unread_pages()]
         return Survey(
             self._groups(),
-            pa.concat_tables([counts_table([*lengths, *self._measures(), *self._unrecorded(evidence)]), *evidence]),
+            pa.concat_tables([counts_table(series), *evidence]),
             _prints(*sides[BEFORE], *sides[AFTER]),
             pa.concat_tables([*health, self._samples()]),
             commonest_lines(removed_lines(self.workspace, [self.shard])),
@@ -175,6 +178,12 @@ class ShardSurvey:
         recorded = {name for table in evidence for name in table["name"].unique().to_pylist()}
         for reason in self.shard.dropped.keys() - recorded:
             yield reason, UNRECORDED, np.zeros(1), np.ones(1, int)
+
+    def _unread_pages(self) -> Iterator[Series]:
+        """How many PDF files gave text, by the number of their pages that gave none."""
+        if self.shard.measurement_of(PAGES_WITHOUT_TEXT):
+            pages = self.documents.column(PAGES_WITHOUT_TEXT).fill_null(0).to_numpy()
+            yield UNREAD, PASSED, *np.unique(pages[pages > 0].astype(float), return_counts=True)
 
     def _excerpts(self, side: str, text: pa.LargeStringArray, rows: np.ndarray) -> pa.Table:
         wholes = (text[row].as_buffer() for row in rows.tolist())

@@ -103,6 +103,10 @@ WORDS = {
     "rewritten": ("Before and after {}", "{} 处理前后"),
     "drops": ("Drops, by reason", "按原因列出的丢弃文档"),
     "withheld": ("Drops by {} stay out of the report. To see them:", "报告不含 {} 丢弃的文档。查看方法："),
+    "unread_pages": (
+        "PDF pages that are pictures and gave no text: {}. Files with such pages beside their text: {}.",
+        "有 {} 页 PDF 是图片，未提取到文字，涉及 {} 个其余页面含有文字的文件。",
+    ),
     "pairs": ("Duplicate pairs", "重复文档对"),
     "copy_of": ("Copy of", "重复自"),
     "value": ("value", "取值"),
