@@ -110,7 +110,7 @@ def test_killed_midway(unbroken, faults, cli, tmp_path):
     written = first_part.stat()
 
     faults.plan()
-    assert not any(launch("resume", out=str(out), workers=1)["computed"].values())
+    assert not any(launch("resume", out=str(out), resume=True, workers=1)["computed"].values())
     assert result(out) == expected
     assert os.path.samestat(written, (out / "latest/megatron/part-00000.bin").stat())
     assert not list(out.glob("store/tmp/*/*"))
@@ -221,7 +221,7 @@ def test_a_lost_input_fails_the_run_until_it_is_back(faults, cli, tmp_path):
     assert told["layers"]["clean"]["done"] == SHARDS[:1] and not list(out.glob("versions/*"))
 
     moved.rename(paths[1])
-    assert launch("resume", out=str(out), workers=1)["computed"] == {"ingest": 1, "extract": 0, "clean": 1}
+    assert launch("resume", out=str(out), resume=True, workers=1)["computed"] == {"ingest": 1, "extract": 0, "clean": 1}
     assert kept(out, "text") == [EN1, EN2]
 
 

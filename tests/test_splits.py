@@ -234,8 +234,9 @@ def test_a_damaged_record_has_a_spare_and_without_that_fails_the_run(team):
     flip(entry, 500)
     team.run({})
     flip(entry.with_name(f"{entry.name}.spare"), 500)
+    shutil.rmtree(team.out / "store/mix/results")  # which has what was read from it
     with pytest.raises(mindsieve.RunFailed, match="is damaged; restore it"):
-        team.run({"near.enabled": True})
+        team.run({})
 
 
 def test_no_sequence_of_changes_moves_a_document_across(team):
