@@ -162,7 +162,7 @@ def test_documents_that_fail_alone_are_dropped_until_they_are_retried(faults, cu
     faults.plan()
     curate(second, out, "bare", settings)
     assert kept(out) == ["a", "e", "copy", "later0", "later1"]  # a verdict holds, and blocks no copy
-    stats = launch("resume", out=str(out), workers=1, retry_dropped=True)
+    stats = launch("resume", out=str(out), resume=True, workers=1, retry_dropped=True)
     assert stats["measured"]["clean"] == 1
     assert documents(out) == documents(sound)
     assert checksums(out / "latest", "*/part-*") == checksums(sound / "latest", "*/part-*")
@@ -176,7 +176,7 @@ def test_a_retry_reaches_every_reader_when_nothing_else_changed(faults, curate, 
     faults.plan((layer, (EN1 if after else EN2)[:40].upper(), "raise"))
     assert curate(path, out, "bare", settings)["dropped"] == {f"{layer}.crashed": 1}
     faults.plan()
-    launch("resume", out=str(out), workers=1, retry_dropped=True)
+    launch("resume", out=str(out), resume=True, workers=1, retry_dropped=True)
     assert [each["reason"] for each in documents(out)] == [None, after]
     assert [json.loads(line)["id"] for line in (out / "latest/jsonl/part-00000.jsonl").open()] == kept(out)
 

@@ -3,6 +3,7 @@
 A document is scored by the half that it cannot be in, so no model has seen the text that it scores.
 """
 
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from mindsieve.text.kernel import kernel
 from mindsieve.text.key_table import KeyTable, look_up
 from mindsieve.text.ngrams import shingles
 from mindsieve.text.units import Units, split_units
+from mindsieve.workspace.keys import remembered_digest
 
 VERSION = 1
 DISCOUNT = 0.75
@@ -45,11 +47,20 @@ def fit(sample: pa.LargeStringArray, path: Path) -> None:
     write_counts([count_units(units, halves == half) for half in (0, 1)], path)
 
 
-def read(path: Path) -> Model:
-    return tuple(map(_smoothed, read_counts(path)))
+@dataclass(frozen=True)
+class _ModelFile:
+    digest: str
+    path: Path = field(compare=False)
 
 
-load = lru_cache(maxsize=4)(read)
+def load(path: Path) -> Model:
+    """Remembered by content, so the load that tries a new model out is the one that scoring needs."""
+    return _loaded(_ModelFile(remembered_digest(path), path))
+
+
+@lru_cache(maxsize=4)
+def _loaded(file: _ModelFile) -> Model:
+    return tuple(map(_smoothed, read_counts(file.path)))
 
 
 def log_probabilities(

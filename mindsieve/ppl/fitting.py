@@ -51,5 +51,5 @@ def _trainee(settings: PplSettings, language: str) -> Trainee:
         least_bytes=LEAST_BYTES,
         sample_bytes=int(settings.sample_mb * 1e6),
         train=bigrams.fit,
-        load=bigrams.read,
+        load=bigrams.load,
     )
