@@ -16,7 +16,7 @@ import psutil
 from benchmarks.staging import stage
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
-from tests.inputs import write_jsonl
+from tests.support.inputs import write_jsonl
 
 _RECORDING_SECONDS = 5  # the server stores task runs in the background
 
@@ -61,7 +61,7 @@ def main() -> None:
     call = parser.parse_args()
     if not call.ray:
         return measure(call.tasks, call.inside)
-    from tests.cluster import ADDRESS, isolated_cluster  # which sets Prefect up for tests
+    from tests.support.cluster import ADDRESS, isolated_cluster  # which sets Prefect up for tests
 
     with isolated_cluster() as cluster:
         cluster.add_node("head", PYTHONPATH=str(Path.cwd()))

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import mindsieve
-from tests.direct import DirectRunner, run_directly
-from tests.inputs import write_jsonl
+from tests.support.direct import DirectRunner, run_directly
+from tests.support.inputs import write_jsonl
 
 _GLOBAL_STEPS = ("resolve", "sift", "index")
 

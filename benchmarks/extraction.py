@@ -13,9 +13,9 @@ from extraction_gold import FOLDS, Reference, f1, references
 
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
-from mindsieve.extract import main_text, thorough
-from mindsieve.extract.layer import Extract
-from mindsieve.extract.model import load
+from mindsieve.layers.extract import main_text, thorough
+from mindsieve.layers.extract.layer import Extract
+from mindsieve.layers.extract.model import load
 
 BATCH = 6  # pages; about the megabyte that a run gives a layer at a time
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 from fastwarc import ArchiveIterator, WarcRecordType
 
-from mindsieve.ingest.encoding import decode_text
+from mindsieve.io.encoding import decode_text
 
 FOLDS = 5
 _UNSPACED = "\u3040-\u9fff"

@@ -19,9 +19,9 @@ import psutil
 import mindsieve
 from benchmarks.staging import command, copies, originals, stage
 from mindsieve.workspace.journal import JOURNAL
-from tests.inputs import page, write_jsonl
-from tests.outputs import checksums
-from tests.texts import FR1
+from tests.support.inputs import page, write_jsonl
+from tests.support.outputs import checksums
+from tests.support.texts import FR1
 
 FOR_MADE_UP_TEXT = ["ingest.shard_mb=0.5", "export.part_tokens=200000", "export.vocab_size=1000"]
 

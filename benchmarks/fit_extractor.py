@@ -13,11 +13,11 @@ import lightgbm
 import numpy as np
 from extraction_gold import FOLDS, Reference, grams, references, units
 
-from mindsieve.extract import WEIGHTS
-from mindsieve.extract.blocks import BOX, FIRST, NAMES_START, PARENT, STOP, TAG, parse
-from mindsieve.extract.features import CUES, Outline
-from mindsieve.extract.model import HOPELESS, Model, Trees
-from mindsieve.extract.tags import NAMES
+from mindsieve.layers.extract import WEIGHTS
+from mindsieve.layers.extract.blocks import BOX, FIRST, NAMES_START, PARENT, STOP, TAG, parse
+from mindsieve.layers.extract.features import CUES, Outline
+from mindsieve.layers.extract.model import HOPELESS, Model, Trees
+from mindsieve.layers.extract.tags import NAMES
 
 # Those under MIT, Apache-2.0 or CC BY 4.0 that have whole reference texts.
 SOURCES = ("cleaneval", "magichtml", "netease", "readability", "scrapinghub", "wcxb")

@@ -29,22 +29,22 @@ import psutil
 
 import mindsieve
 from benchmarks.staging import command, copies, originals, stage
-from mindsieve.dedup.history import History, _merge, how_many_stay, remember, write_index
-from mindsieve.export.step import export
-from mindsieve.ingest.bundle import bundle_job
-from mindsieve.ingest.step import ingest
-from mindsieve.publishing import publish_dataset
+from mindsieve.engine.history import History, _merge, how_many_stay, remember, write_index
+from mindsieve.flows.publishing import publish_dataset
+from mindsieve.io.hashing import key_of
+from mindsieve.layers.export.step import export
+from mindsieve.layers.ingest.bundle import bundle_job
+from mindsieve.layers.ingest.step import ingest
 from mindsieve.workspace.checkpoints import CHECKPOINTS, Checkpoints
 from mindsieve.workspace.checksums import SUFFIX, checksums_of, dump_json
 from mindsieve.workspace.folder import RECEIPT, Workspace
 from mindsieve.workspace.jobs import Job, Receipt, stored_receipt
-from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Bundle, CrawlDrop, InputFile
 from mindsieve.workspace.shard import ROW_BITS, Shard
 from mindsieve.workspace.sorted_keys import SPARE, KeyRange, read_sorted, write_sorted
 from mindsieve.workspace.state import Dataset
 from mindsieve.workspace.versions import read_manifest
-from tests.inputs import write_jsonl
+from tests.support.inputs import write_jsonl
 
 PLANTED = 500
 SETTINGS = {"ppl.sample_mb": 1, "export.sample_mb": 1}  # or a small first shard's models would be replaced later

@@ -21,9 +21,9 @@ from typing import Any
 from unittest.mock import patch
 
 from mindsieve.config.loading import parse_overrides
+from mindsieve.engine.filtering import after_sieve, sieve_job
 from mindsieve.flows import curate, score_ppl
 from mindsieve.layer import Layer
-from mindsieve.sieve import after_sieve, sieve_job
 from mindsieve.tasks.call import Call
 from mindsieve.tasks.pool import Worker
 from mindsieve.tasks.run import open_run

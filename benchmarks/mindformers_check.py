@@ -14,8 +14,8 @@ from itertools import product
 from pathlib import Path
 
 import mindsieve
-from mindsieve.ingest.admission import Admission
-from mindsieve.ingest.inputs import find_inputs
+from mindsieve.layers.ingest.admission import Admission
+from mindsieve.layers.ingest.inputs import find_inputs
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.ledger import Ledger
 

@@ -25,9 +25,9 @@ from scipy import sparse
 import mindsieve
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.config.loading import parse_overrides
-from mindsieve.ingest.formats import read_records
-from tests.direct import DirectRunner, run_directly
-from tests.inputs import alike_pair, random_words, write_jsonl
+from mindsieve.io.readers.formats import read_records
+from tests.support.direct import DirectRunner, run_directly
+from tests.support.inputs import alike_pair, random_words, write_jsonl
 
 _HAN_AND_KANA = "\u3041-\u30fa\u3400-\u9fff\U00020000-\U000323af"
 _UNIT = re.compile(rf"[{_HAN_AND_KANA}]|[^\W_{_HAN_AND_KANA}]+")

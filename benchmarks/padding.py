@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mindsieve.export.codecs import Spelling, load_codec
-from mindsieve.export.fitting import break_strengths, fit_rows, token_endings
-from mindsieve.export.megatron import read_megatron
-from mindsieve.reading.published import find_version
+from mindsieve.formats.codecs import Spelling, load_codec
+from mindsieve.formats.megatron import read_megatron
+from mindsieve.layers.export.fitting import break_strengths, fit_rows, token_endings
+from mindsieve.query.published import find_version
 
 CUTS = ("mid-sentence", "sentence", "line", "blank line")
 

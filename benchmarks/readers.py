@@ -17,8 +17,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.ingest.formats import read_in_bulk, read_records
-from mindsieve.ingest.record import Records
+from mindsieve.io.readers.formats import read_in_bulk, read_records
+from mindsieve.io.readers.record import Records
 
 
 def formats(rows: list[dict[str, str | None]]) -> Iterator[tuple[str, bytes]]:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mindsieve.config.report import ReportSettings
-from mindsieve.reading.stats import finished_dataset
+from mindsieve.query.stats import finished_dataset
 from mindsieve.report.step import survey_dataset
-from mindsieve.warming import _survey
+from mindsieve.tasks.warm_up import _survey
 from mindsieve.workspace.checkpoints import Checkpoints
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt

@@ -22,19 +22,19 @@ import psutil
 
 from benchmarks import synthetic
 from mindsieve.config.loading import load_recipe
-from mindsieve.dedup.history import History, remember, values_of
-from mindsieve.dedup.repeats import Repeats
-from mindsieve.dedup.step import deduplicate
-from mindsieve.export.grouping import plan_groups
-from mindsieve.export.layout import Layout
-from mindsieve.export.stream import READ_TOKENS, Stretch, map_stream
-from mindsieve.templates import step as templates
+from mindsieve.engine.history import History, remember, values_of
+from mindsieve.engine.repeats import Repeats
+from mindsieve.io.hashing import key_of
+from mindsieve.layers.dedup.step import deduplicate
+from mindsieve.layers.export.grouping import plan_groups
+from mindsieve.layers.export.layout import Layout
+from mindsieve.layers.export.stream import READ_TOKENS, Stretch, map_stream
+from mindsieve.layers.templates import step as templates
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
-from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.sorted_keys import read_sorted
-from tests.direct import DirectRunner
+from tests.support.direct import DirectRunner
 
 RECIPE = load_recipe("default", {})
 Step = Callable[["WeighingRunner", list[Shard], History], History]

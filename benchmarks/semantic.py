@@ -15,7 +15,7 @@ from backports import zstd
 import mindsieve
 from mindsieve.config.loading import parse_overrides
 from mindsieve.config.semantic import SemanticSettings
-from mindsieve.semantic.layer import Semantic
+from mindsieve.layers.dedup.semantic.layer import Semantic
 
 PAIRS = [json.loads(line) for line in Path(__file__).with_name("paraphrases.jsonl").read_text().splitlines()]
 TOPICS = {  # the file, a word that a text on the topic has, and the most texts
@@ -61,7 +61,7 @@ def report(out: Path) -> None:
 
 
 def compare(model: str, python: str) -> None:
-    from mindsieve.neural.bert import Encoder
+    from mindsieve.models.bert import Encoder
 
     texts = [pair["original"][: 20 + 7 * at] for at, pair in enumerate(PAIRS)][::4]
     texts += [" ".join(texts), "Café №5 — ＡＢＣ 😀 x\ty"]

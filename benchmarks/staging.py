@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from mindsieve.tasks.server import ServerProcess
-from tests.texts import prose
+from tests.support.texts import prose
 
 
 @contextmanager

@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.documents import Documents
-from mindsieve.exact.layer import Exact
 from mindsieve.layer import Columns
-from mindsieve.near.layer import Near
-from mindsieve.templates.counts import smallest
+from mindsieve.layers.dedup.exact.layer import Exact
+from mindsieve.layers.dedup.near.layer import Near
+from mindsieve.layers.templates.counts import smallest
 from mindsieve.workspace.columns import live_rows, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Receipt
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Measurement, Shard
 from mindsieve.workspace.sorted_keys import scramble, write_sorted
-from tests.texts import prose
+from tests.support.texts import prose
 
 EXACT_COPIES, NEAR_COPIES = 0.1, 0.05  # of the documents, each of one in any earlier shard
 TOKENS, LINES, PAGES_A_SITE = 700, 10, 100  # one of a page's lines is on its whole site

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 
-from mindsieve.reading.stats import finished_dataset
+from mindsieve.query.stats import finished_dataset
 from mindsieve.workspace.columns import read_table, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import ROW_BITS, Shard

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from mindsieve.locations import Listed, list_files, list_folders
+from mindsieve.io.locations import Listed, list_files, list_folders
 from mindsieve.workspace.deliveries import COMPLETE, PUBLISHED, Delivery, deliveries, enqueue, has_marker
 from mindsieve.workspace.folder import Workspace
 

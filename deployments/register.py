@@ -22,7 +22,7 @@ from mindsieve.flows.score_ppl import score_ppl
 from mindsieve.flows.sentinel import sentinel
 from mindsieve.flows.train_quality import train_quality
 from mindsieve.flows.training import train_ngram, train_tokenizer
-from mindsieve.proof import code_version
+from mindsieve.tasks.preflight import code_version
 from mindsieve.tasks.work_pools import pool_deployment
 
 CPU, ASCEND = "cpu", "ascend"

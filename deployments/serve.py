@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.locations import identity, is_url, list_folders
+from mindsieve.io.locations import identity, is_url, list_folders
 from mindsieve.tasks.messages import describe, safe
 from mindsieve.tasks.password import make_private
 from mindsieve.tasks.server import ServerProcess, UsersServer, configured_server

@@ -26,8 +26,7 @@ from prefect.workers.process import ProcessWorker, ProcessWorkerResult
 from mindsieve.config.errors import WrongCall
 from mindsieve.deployments.register import ASCEND, register_pool
 from mindsieve.flows.on_pools import check_in
-from mindsieve.neural.device import CARDS_VARIABLE
-from mindsieve.proof import code_version
+from mindsieve.models.device import CARDS_VARIABLE
 from mindsieve.tasks.cards import check_cards
 from mindsieve.tasks.heartbeats import (
     HEARTBEAT_SECONDS,
@@ -38,6 +37,7 @@ from mindsieve.tasks.heartbeats import (
     worker_name,
     worker_of,
 )
+from mindsieve.tasks.preflight import code_version
 from mindsieve.tasks.server import UsersServer
 from mindsieve.tasks.work_pools import pool_deployment
 

@@ -6,19 +6,19 @@ from typing import Annotated, Any
 from prefect import flow
 from pydantic import Field
 
-from mindsieve.checks.ablation import Ablation, token_folder
-from mindsieve.checks.arms import open_arms
-from mindsieve.checks.comparison import compare
-from mindsieve.checks.exam import Speller
-from mindsieve.checks.exam_files import read_held_out, read_tasks
-from mindsieve.checks.preparing import prepare
-from mindsieve.checks.results import results_folder, write_json, write_page
-from mindsieve.checks.wording import ablation_curves, describe_ablation
 from mindsieve.config.checks import AblationSettings
-from mindsieve.export.tokenizer import read_tokenizer
+from mindsieve.experiments.ablation import Ablation, token_folder
+from mindsieve.experiments.arms import open_arms
+from mindsieve.experiments.comparison import compare
+from mindsieve.experiments.exam import Speller
+from mindsieve.experiments.exam_files import read_held_out, read_tasks
+from mindsieve.experiments.preparing import prepare
+from mindsieve.experiments.results import results_folder, write_json, write_page
+from mindsieve.experiments.wording import ablation_curves, describe_ablation
 from mindsieve.flows.alone import OnDevice, own_device, say, step
 from mindsieve.flows.parameters import Out, named_after_workspace
-from mindsieve.neural.device import start
+from mindsieve.formats.tokenizer import read_tokenizer
+from mindsieve.models.device import start
 from mindsieve.tasks.session import check_deployment
 
 Corpora = Annotated[list[str], Field(description="A workspace, for raw against cleaned text, or two versions.")]

@@ -12,10 +12,10 @@ from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.loading import parse_overrides
 from mindsieve.flows.curate import curate_and_publish
 from mindsieve.flows.parameters import Out, Ray, RecipeName, Settings, Source, Workers
-from mindsieve.ingest.admission import Admission
-from mindsieve.ingest.inputs import find_inputs
-from mindsieve.ingest.record import DAMAGED_FILE
-from mindsieve.locations import identity, list_files
+from mindsieve.io.locations import identity, list_files
+from mindsieve.io.readers.record import DAMAGED_FILE
+from mindsieve.layers.ingest.admission import Admission
+from mindsieve.layers.ingest.inputs import find_inputs
 from mindsieve.tasks.call import Call
 from mindsieve.tasks.cancelling import CRAWL_DROP_FLOW, settle_cancelled
 from mindsieve.tasks.messages import describe, last_name, safe

@@ -5,14 +5,9 @@ from typing import Any
 
 from prefect import flow
 
-from mindsieve.alarms.holding import held_back
 from mindsieve.config.errors import RunFailed
 from mindsieve.config.loading import parse_overrides
-from mindsieve.decontaminate.step import decontaminate
-from mindsieve.dedup.heirs import find_heirs, rejoin
-from mindsieve.dedup.history import History, remember
-from mindsieve.dedup.step import deduplicate
-from mindsieve.export.step import export
+from mindsieve.engine.history import History, remember
 from mindsieve.flows.intake import InputCheck, take_in
 from mindsieve.flows.mending import mending
 from mindsieve.flows.on_pools import check_pools, sieve_on_pool
@@ -27,15 +22,21 @@ from mindsieve.flows.parameters import (
     Workers,
     named_after_workspace,
 )
+from mindsieve.flows.publishing import publish_dataset
 from mindsieve.flows.replay import replay
 from mindsieve.flows.score_ppl import perplexity
-from mindsieve.passages.step import remove_passages
-from mindsieve.publishing import publish_dataset
-from mindsieve.quality.step import Grading
-from mindsieve.reading.stats import stats
-from mindsieve.semantic.step import drop_paraphrases
+from mindsieve.layers.decontaminate.step import decontaminate
+from mindsieve.layers.dedup.passages.step import remove_passages
+from mindsieve.layers.dedup.replacements import find_heirs, rejoin
+from mindsieve.layers.dedup.semantic.step import drop_paraphrases
+from mindsieve.layers.dedup.step import deduplicate
+from mindsieve.layers.export.step import export
+from mindsieve.layers.quality.step import Grading
+from mindsieve.layers.takedown.step import take_down
+from mindsieve.layers.templates.step import remove_templates
+from mindsieve.query.stats import stats
+from mindsieve.report.alarms.holding import held_back
 from mindsieve.takedown.erasing import sweep
-from mindsieve.takedown.step import take_down
 from mindsieve.tasks.alarms import emit_alarms
 from mindsieve.tasks.artifacts import publish_funnel
 from mindsieve.tasks.call import Call
@@ -43,7 +44,6 @@ from mindsieve.tasks.cancelling import is_cancelled
 from mindsieve.tasks.run import Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import running
-from mindsieve.templates.step import remove_templates
 from mindsieve.workspace.ledger import CrawlDrop
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.state import Dataset

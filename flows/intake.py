@@ -5,12 +5,12 @@ from collections.abc import Callable
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.idle import idle_message
 from mindsieve.config.ingest import SOURCE
-from mindsieve.entries import describe_sources
-from mindsieve.idle import refuse_idle_on_data
-from mindsieve.ingest.inputs import find_inputs
-from mindsieve.ingest.schema import printable
-from mindsieve.ingest.step import ingest, refuse_without_text
-from mindsieve.locations import identity
+from mindsieve.io.locations import identity
+from mindsieve.io.readers.schema import printable
+from mindsieve.layers.ingest.inputs import find_inputs
+from mindsieve.layers.ingest.step import ingest, refuse_without_text
+from mindsieve.recipes.entries import describe_sources
+from mindsieve.recipes.unused_settings import refuse_idle_on_data
 from mindsieve.tasks.run import Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.workspace.columns import read_table

@@ -18,7 +18,7 @@ def launch(flow_name: str, progress: Any = None, say: Any = None, **arguments: A
         from mindsieve.tasks.call import Call
         from mindsieve.tasks.messages import safe
         from mindsieve.tasks.run import open_run
-        from mindsieve.warming import warm_ups
+        from mindsieve.tasks.warm_up import warm_ups
 
         with open_run(call := Call(**arguments), progress, say) as run:
             server.proceed()

@@ -10,13 +10,13 @@ from loky import cpu_count
 from prefect import flow
 from pydantic import Field
 
+from mindsieve.engine.filtering import is_measured
 from mindsieve.flows.parameters import Out, Workers
 from mindsieve.layer import Layer
-from mindsieve.proof import Challenge
-from mindsieve.requests import Answer, Order, Request
-from mindsieve.sieve import is_measured
 from mindsieve.tasks.cards import check_cards
 from mindsieve.tasks.pool import Pool
+from mindsieve.tasks.preflight import Challenge
+from mindsieve.tasks.requests import Answer, Order, Request
 from mindsieve.tasks.run import Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import check_deployment

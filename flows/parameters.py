@@ -6,7 +6,7 @@ from typing import Annotated
 from prefect.runtime import flow_run
 from pydantic import Field
 
-from mindsieve.ingest.admission import Changed
+from mindsieve.layers.ingest.admission import Changed
 from mindsieve.tasks.messages import last_name
 
 Out = Annotated[str, Field(description="The folder that holds the results, as a whole path that workers see.")]

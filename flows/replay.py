@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 from mindsieve.config.errors import RunFailed
-from mindsieve.dedup.history import History
-from mindsieve.ppl.fitting import pinned_models
+from mindsieve.engine.history import History
+from mindsieve.io.hashing import key_of
+from mindsieve.layers.ppl.fitting import pinned_models
 from mindsieve.tasks.run import Run
 from mindsieve.tasks.runner import TaskRunner
-from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import CrawlDrop
 from mindsieve.workspace.shard import Curated, Shard
 

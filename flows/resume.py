@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from prefect import flow
 from pydantic import Field
 
-from mindsieve.alarms.holding import accept
 from mindsieve.flows.crawl_drop import take_deliveries
 from mindsieve.flows.curate import curate_and_publish
 from mindsieve.flows.parameters import Out, Ray, Workers, named_after_workspace
+from mindsieve.report.alarms.holding import accept
 from mindsieve.tasks.call import Call
 from mindsieve.tasks.session import running
 

@@ -11,12 +11,12 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.config.loading import build_recipe
 from mindsieve.flows.launch import launch
-from mindsieve.ingest import sampled
-from mindsieve.ingest.inputs import find_inputs
-from mindsieve.locations import is_url
+from mindsieve.io.locations import is_url
+from mindsieve.io.readers import sampled
+from mindsieve.layers.ingest.inputs import find_inputs
 from mindsieve.pipeline import Pipeline
-from mindsieve.reading.stats import finished_dataset
-from mindsieve.recipes import choose_recipe, remembered_recipe
+from mindsieve.query.stats import finished_dataset
+from mindsieve.recipes.choosing import choose_recipe, remembered_recipe
 from mindsieve.tuning.drawing import draw_sample
 from mindsieve.tuning.projection import project, split
 from mindsieve.workspace.folder import MARKER, SAMPLE, SAMPLE_FOLDER, Workspace

@@ -10,12 +10,12 @@ from pydantic import Field
 
 from mindsieve.flows.on_pools import answer, ask, run_model, sieve_on_pool
 from mindsieve.flows.parameters import Out, Ray, Workers, named_after_workspace
-from mindsieve.ppl.layer import Ppl
-from mindsieve.ppl.neural import NeuralPpl
-from mindsieve.ppl.step import Perplexity
-from mindsieve.reading.stats import finished_dataset
-from mindsieve.requests import Request
+from mindsieve.layers.ppl.layer import Ppl
+from mindsieve.layers.ppl.neural import NeuralPpl
+from mindsieve.layers.ppl.step import Perplexity
+from mindsieve.query.stats import finished_dataset
 from mindsieve.tasks.call import Call
+from mindsieve.tasks.requests import Request
 from mindsieve.tasks.run import Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import active_runner, running

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from prefect import flow
 from pydantic import Field
 
-from mindsieve.checks.results import results_folder, write_json, write_page
-from mindsieve.checks.sentinel import Version, watch
-from mindsieve.checks.wording import describe_sentinel, sentinel_curves
 from mindsieve.config.checks import SentinelSettings
+from mindsieve.experiments.results import results_folder, write_json, write_page
+from mindsieve.experiments.sentinel import Version, watch
+from mindsieve.experiments.wording import describe_sentinel, sentinel_curves
 from mindsieve.flows.alone import OnDevice, own_device, say, step
 from mindsieve.flows.parameters import Out, named_after_workspace
-from mindsieve.neural.device import start
+from mindsieve.models.device import start
 from mindsieve.tasks.session import check_deployment
 
 Published = Annotated[str, Field(description="A version, or a workspace for its newest one.")]

@@ -9,12 +9,12 @@ from mindsieve.config.quality import QualityTraining
 from mindsieve.flows.alone import OnDevice, own_device, say, step
 from mindsieve.flows.parameters import named_after_workspace
 from mindsieve.flows.training import ModelFolder
-from mindsieve.neural.device import start
-from mindsieve.quality import training
-from mindsieve.quality.trained import STUDENT
-from mindsieve.reading.corpus import Corpus
+from mindsieve.layers.quality.trained import STUDENT
+from mindsieve.models.device import start
+from mindsieve.models.trained_folder import finish, model_folder
+from mindsieve.query.corpus import Corpus
 from mindsieve.tasks.session import check_deployment
-from mindsieve.training.folder import finish, model_folder
+from mindsieve.training.quality import training
 
 Source = Annotated[str, Field(description="The workspace whose documents and rule rejects are used.")]
 Training = Annotated[QualityTraining, Field(description="What is good text, and the size of the model.")]

@@ -15,12 +15,12 @@ from mindsieve.config.recipe import Recipe
 from mindsieve.flows.alone import step
 from mindsieve.flows.curate import curate
 from mindsieve.flows.parameters import RecipeName, Settings, Workers, named_after_workspace
-from mindsieve.ppl.reference import REFERENCE_FILES
-from mindsieve.reading.stats import finished_dataset
-from mindsieve.recipes import choose_recipe, remembered_recipe
+from mindsieve.layers.ppl.reference import REFERENCE_FILES
+from mindsieve.models.trained_folder import SCRATCH, finish, model_folder
+from mindsieve.query.stats import finished_dataset
+from mindsieve.recipes.choosing import choose_recipe, remembered_recipe
 from mindsieve.tasks.session import check_deployment
 from mindsieve.training import ngram, tokenizer
-from mindsieve.training.folder import SCRATCH, finish, model_folder
 from mindsieve.training.settings import SKIPPED_LAYERS, refuse_unused, with_options, workspaces_among
 from mindsieve.workspace.folder import Workspace
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from mindsieve.config.errors import HeldBack, RunFailed, WrongCall
 
 if TYPE_CHECKING:
-    from mindsieve.reading.corpus import Corpus
+    from mindsieve.query.corpus import Corpus
 
 __all__ = ["HeldBack", "RunFailed", "WrongCall", "curate", "load_dataset", "open"]
 
@@ -41,8 +41,8 @@ def curate(
     }
     out, recipe = os.fspath(out), None if recipe is None else os.fspath(recipe)
     if rules:
-        from mindsieve.recipes import choose_recipe, remembered_recipe
-        from mindsieve.rules.custom import with_rules
+        from mindsieve.layers.rules.custom import with_rules
+        from mindsieve.recipes.choosing import choose_recipe, remembered_recipe
 
         plain = with_rules(plain, rules, choose_recipe(remembered_recipe(out), recipe, plain).recipe, out)
     if sample is not None:
@@ -55,7 +55,7 @@ def curate(
 
 def open(folder: _PathLike) -> "Corpus":
     """A workspace's documents and scores: `.to_pandas()`, `.to_arrow()`, or `.tables()` for a shard at a time."""
-    from mindsieve.reading.corpus import Corpus
+    from mindsieve.query.corpus import Corpus
 
     return Corpus(os.fspath(folder))
 
@@ -68,6 +68,6 @@ def load_dataset(
     `columns` chooses and orders columns, and `batch_size` and `drop_remainder` batch the rows. `max_ppl` and
     `min_quality` choose rows in advance, as many for each rank. Other `options` go to MindSpore's MindDataset.
     """
-    from mindsieve.reading import loader
+    from mindsieve.query import loader
 
     return loader.load_dataset(os.fspath(folder), num_shards, shard_id, split, **options)

@@ -4,36 +4,36 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mindsieve.clean.layer import Clean
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.idle import idle_message
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import OnCards
-from mindsieve.dedup.layer import Dedup
-from mindsieve.exact.layer import Exact
-from mindsieve.export.tokenizer import read_tokenizer, settle
-from mindsieve.export.training import trained_json
-from mindsieve.extract.layer import Extract
-from mindsieve.groups import check_overrides, grouped_sections
-from mindsieve.language.layer import Language
+from mindsieve.engine.groups import check_overrides, grouped_sections
+from mindsieve.formats.bpe import trained_json
+from mindsieve.formats.tokenizer import read_tokenizer, settle
+from mindsieve.io.hashing import key_of
 from mindsieve.layer import Layer
-from mindsieve.mix.plan import check_languages
-from mindsieve.near.layer import Near
-from mindsieve.passages import step as passages
-from mindsieve.ppl import trimming
-from mindsieve.ppl.checkpoints import neural_models
-from mindsieve.ppl.layer import ANY_LANGUAGE, LanguageModel, Ppl
-from mindsieve.ppl.limits import check_band
-from mindsieve.ppl.neural import NeuralPpl
-from mindsieve.ppl.reference import reference_models
-from mindsieve.rules.layer import Rules
-from mindsieve.templates import step as templates
-from mindsieve.workspace.keys import key_of
+from mindsieve.layers.clean.layer import Clean
+from mindsieve.layers.dedup.exact.layer import Exact
+from mindsieve.layers.dedup.layer import Dedup
+from mindsieve.layers.dedup.near.layer import Near
+from mindsieve.layers.dedup.passages import step as passages
+from mindsieve.layers.extract.layer import Extract
+from mindsieve.layers.language.layer import Language
+from mindsieve.layers.mix.plan import check_languages
+from mindsieve.layers.ppl import trimming
+from mindsieve.layers.ppl.checkpoints import neural_models
+from mindsieve.layers.ppl.layer import ANY_LANGUAGE, LanguageModel, Ppl
+from mindsieve.layers.ppl.limits import check_band
+from mindsieve.layers.ppl.neural import NeuralPpl
+from mindsieve.layers.ppl.reference import reference_models
+from mindsieve.layers.rules.layer import Rules
+from mindsieve.layers.templates import step as templates
 
 if TYPE_CHECKING:
-    from mindsieve.decontaminate.layer import Decontaminate
-    from mindsieve.quality.layer import Quality
-    from mindsieve.semantic.layer import Semantic
+    from mindsieve.layers.decontaminate.layer import Decontaminate
+    from mindsieve.layers.dedup.semantic.layer import Semantic
+    from mindsieve.layers.quality.layer import Quality
 
 # These two kinds need nothing but their own shard. `templates` runs between them.
 CLEANERS: list[type[Layer[Any]]] = [Extract, Clean]
@@ -130,16 +130,16 @@ def _requested(recipe: Recipe) -> tuple["Quality | None", "Decontaminate | None"
     """Most recipes leave these off, and every run and worker would wait for their imports."""
     quality = decontaminate = semantic = None
     if recipe.quality.enabled:
-        from mindsieve.quality.layer import Quality
+        from mindsieve.layers.quality.layer import Quality
 
         quality = Quality(recipe.quality)
         _check_kind_of_model(quality)
     if recipe.decontaminate.enabled:
-        from mindsieve.decontaminate.layer import Decontaminate
+        from mindsieve.layers.decontaminate.layer import Decontaminate
 
         decontaminate = Decontaminate(recipe.decontaminate)
     if recipe.semantic.enabled:
-        from mindsieve.semantic.layer import Semantic
+        from mindsieve.layers.dedup.semantic.layer import Semantic
 
         semantic = Semantic(recipe.semantic)
     return quality, decontaminate, semantic
@@ -147,7 +147,7 @@ def _requested(recipe: Recipe) -> tuple["Quality | None", "Decontaminate | None"
 
 def _check_kind_of_model(quality: "Quality") -> None:
     """Some settings are for one kind of model, and only its files say which kind it is."""
-    from mindsieve.quality.trained import Trained
+    from mindsieve.layers.quality.trained import Trained
 
     is_trained, settings = isinstance(quality.scorer, Trained), quality.settings
     kind = "from `mindsieve train quality`" if is_trained else "a fastText classifier of your own"

@@ -2,10 +2,10 @@
 
 from prefect.events import emit_event
 
-from mindsieve.alarms.alarm import foremost
+from mindsieve.io.hashing import key_of
 from mindsieve.tasks.messages import last_name, safe
+from mindsieve.workspace.alarm import foremost
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.state import Dataset
 
 _ANNOUNCED = "announced.json"

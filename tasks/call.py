@@ -7,16 +7,16 @@ from typing import Any, get_args
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.config.loading import load_recipe
-from mindsieve.ingest.admission import Changed, notice_rewrites
-from mindsieve.locations import is_url, list_files
-from mindsieve.recipes import Choice, choose_recipe
+from mindsieve.io.hashing import key_of
+from mindsieve.io.locations import is_url, list_files
+from mindsieve.layers.ingest.admission import Changed, notice_rewrites
+from mindsieve.recipes.choosing import Choice, choose_recipe
 from mindsieve.workspace.deliveries import deliveries
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Ledger
+from mindsieve.workspace.migration import ledgers
 from mindsieve.workspace.pending import Pending
 from mindsieve.workspace.state import LastRun
-from mindsieve.workspace.upgrade import ledgers
 
 
 @dataclass(frozen=True)

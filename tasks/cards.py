@@ -10,8 +10,8 @@ from typing import Any
 from loky import BrokenProcessPool
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.neural.device import visible_cards
-from mindsieve.neural.trial import trial_scores
+from mindsieve.models.device import visible_cards
+from mindsieve.models.trial import trial_scores
 from mindsieve.tasks.pool import Worker
 
 _MOST_SECONDS = 600  # a first graph takes minutes to compile on some CANN versions

@@ -10,8 +10,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.proof import Challenge
 from mindsieve.tasks.messages import describe, safe
+from mindsieve.tasks.preflight import Challenge
 
 _PROOF_SECONDS = 120
 _INIT_OPTIONS = {"log_to_driver": False, "logging_level": logging.ERROR}

@@ -12,11 +12,11 @@ import numpy as np
 from packaging.requirements import Requirement
 
 from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.neural.device import CARDS_VARIABLE, count_cards, visible_cards
-from mindsieve.neural.trial import trial_scores
-from mindsieve.proof import code_version
+from mindsieve.models.device import CARDS_VARIABLE, count_cards, visible_cards
+from mindsieve.models.trial import trial_scores
 from mindsieve.tasks.cards import on_each
 from mindsieve.tasks.messages import describe, safe
+from mindsieve.tasks.preflight import code_version
 from mindsieve.tasks.server import UsersServer, configured_server
 from mindsieve.workspace.folder import Workspace
 

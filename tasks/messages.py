@@ -1,8 +1,8 @@
 """Makes a message fit to leave the workspace, for a terminal, a log, an event or an artifact."""
 
-from mindsieve.clean.personal import mask_message
 from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.locations import without_credentials
+from mindsieve.io.locations import without_credentials
+from mindsieve.privacy.masking import mask_message
 
 _MOST_CHARACTERS = 2000
 

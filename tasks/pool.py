@@ -14,7 +14,7 @@ from pathlib import Path
 from loky import BrokenProcessPool, ProcessPoolExecutor
 from loky.process_executor import ShutdownExecutorError
 
-from mindsieve.neural.device import CARDS_VARIABLE, visible_cards
+from mindsieve.models.device import CARDS_VARIABLE, visible_cards
 
 WORKER_ENVIRONMENT = {
     # Workers are the parallelism; threads within them would only compete.

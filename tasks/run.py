@@ -12,12 +12,13 @@ from pathlib import Path
 from loky import cpu_count
 
 from mindsieve.config.errors import HeldBack, RunFailed, WrongCall
-from mindsieve.crashes import CRASHED
-from mindsieve.export.copying import check_destination
-from mindsieve.ingest.admission import Admission
-from mindsieve.ingest.inputs import Inputs, find_inputs
+from mindsieve.engine.isolation import CRASHED
+from mindsieve.layers.export.copying import check_destination
+from mindsieve.layers.ingest.admission import Admission
+from mindsieve.layers.ingest.inputs import Inputs, find_inputs
 from mindsieve.pipeline import Pipeline
-from mindsieve.recipes import describe_changes
+from mindsieve.recipes.changes import changes
+from mindsieve.recipes.choosing import describe_changes
 from mindsieve.tasks.call import Call, Start, starting_point
 from mindsieve.tasks.cards import check_cards
 from mindsieve.tasks.cluster import check_address
@@ -25,15 +26,14 @@ from mindsieve.tasks.messages import describe, safe
 from mindsieve.tasks.pool import Pool
 from mindsieve.text.listing import list_some
 from mindsieve.text.visible import visible
-from mindsieve.tuning.changes import changes
 from mindsieve.workspace import journal
 from mindsieve.workspace.damage import discard_damaged_summaries
 from mindsieve.workspace.folder import SAMPLE, Workspace
 from mindsieve.workspace.ledger import Ledger
+from mindsieve.workspace.migration import ledgers, upgrade
 from mindsieve.workspace.pending import PENDING, Pending
 from mindsieve.workspace.state import LAST_RUN, PINS, Dataset, LastRun
 from mindsieve.workspace.takedowns import Takedowns
-from mindsieve.workspace.upgrade import ledgers, upgrade
 
 Progress = Callable[[str, int, int], None]  # a layer, and how many more of its tasks are planned and done
 Say = Callable[[str], None]

@@ -9,8 +9,8 @@ from prefect import Task, flow
 from prefect.futures import PrefectFuture
 
 from mindsieve.config.errors import RunFailed
+from mindsieve.engine.filtering import after_sieve, sieve_job
 from mindsieve.layer import Layer
-from mindsieve.sieve import after_sieve, sieve_job
 from mindsieve.tasks.job_task import Assignment, TaskFailed, layer_task
 from mindsieve.tasks.messages import describe, safe
 from mindsieve.tasks.pool import Pool

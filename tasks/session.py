@@ -12,12 +12,12 @@ from prefect.context import FlowRunContext
 
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.loading import parse_overrides
-from mindsieve.locations import is_url
-from mindsieve.proof import Challenge, code_version
+from mindsieve.io.locations import is_url
 from mindsieve.tasks.call import Call
 from mindsieve.tasks.cancelling import is_cancelled
 from mindsieve.tasks.cluster import ray_cluster
 from mindsieve.tasks.messages import safe
+from mindsieve.tasks.preflight import Challenge, code_version
 from mindsieve.tasks.run import Run, open_run, recorded
 from mindsieve.tasks.runner import TaskRunner
 

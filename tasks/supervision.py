@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from mindsieve.blame import MachineFault
 from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.crashes import MOST_DROPPED, BatchFailed, Care, Fault, with_care
+from mindsieve.engine.blame import MachineFault
+from mindsieve.engine.isolation import MOST_DROPPED, BatchFailed, Care, Fault, with_care
 from mindsieve.tasks.messages import describe
 from mindsieve.tasks.pool import Stopped, Worker, WorkerLost
 from mindsieve.workspace.folder import Workspace

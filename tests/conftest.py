@@ -20,8 +20,8 @@ import pytest
 import mindsieve
 from mindsieve.cli.main import main
 from tests.startup import sitecustomize
-from tests.warm_workers import WarmPool, end_spare
-from tests.without_prefect import plain_functions
+from tests.support.warm_workers import WarmPool, end_spare
+from tests.support.without_prefect import plain_functions
 
 COMMAND = str(Path(sys.executable).with_name("mindsieve"))
 _LONGEST = ["serve", "ray", "resume", "object_store", "reruns", "quality_training", "checks", "workspace", "training"]

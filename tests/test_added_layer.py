@@ -9,13 +9,13 @@ from mindsieve.config import loading
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import Section, setting
 from mindsieve.layer import Hit, Layer
-from mindsieve.reading.corpus import Corpus
-from mindsieve.tuning import changes
+from mindsieve.query.corpus import Corpus
+from mindsieve.recipes import changes
 from mindsieve.tuning.fates import Fates
 from mindsieve.tuning.outlook import Outlook
-from tests.inputs import write_jsonl
-from tests.outputs import kept
-from tests.reruns import rerun
+from tests.support.inputs import write_jsonl
+from tests.support.outputs import kept
+from tests.support.reruns import rerun
 
 
 class ShoutingSettings(Section):

@@ -45,4 +45,4 @@ def test_a_run_imports_no_library_and_no_kernel_of_a_layer_that_is_off():
     imported = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     libraries = {"mindspore", "faiss", "fasttext", "huggingface_hub", "pandas", "scipy.sparse", "ray", "trafilatura"}
     assert "mindsieve.pipeline" in imported
-    assert not imported & {*libraries, "mindsieve.quality.layer", "mindsieve.decontaminate.layer"}
+    assert not imported & {*libraries, "mindsieve.layers.quality.layer", "mindsieve.layers.decontaminate.layer"}

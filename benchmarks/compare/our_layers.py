@@ -12,16 +12,16 @@ from benchmarks.peers.trial import Trial, main
 from benchmarks.readers import count_sound
 from mindsieve.config.loading import load_recipe
 from mindsieve.documents import Documents
-from mindsieve.export.step import export as export_step
 from mindsieve.layer import Layer
+from mindsieve.layers.export.step import export as export_step
+from mindsieve.layers.ppl import bigrams
+from mindsieve.layers.ppl.layer import ANY_LANGUAGE, LanguageModel, Ppl
 from mindsieve.pipeline import Pipeline
-from mindsieve.ppl import bigrams
-from mindsieve.ppl.layer import ANY_LANGUAGE, LanguageModel, Ppl
 from mindsieve.workspace.checkpoints import Checkpoints
 from mindsieve.workspace.jobs import Job, Receipt
 from mindsieve.workspace.shard import Curated
 from mindsieve.workspace.state import Dataset
-from tests.direct import DirectRunner, run_directly
+from tests.support.direct import DirectRunner, run_directly
 
 
 class _TimingRunner(DirectRunner):

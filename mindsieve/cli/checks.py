@@ -59,9 +59,9 @@ def _add(subcommands: Any, command: Any) -> ArgumentParser:
 
 def ablate(call: Namespace) -> None:
     """Train the same small model on raw and on cleaned text, or on two versions, and compare. It resumes."""
-    from mindsieve.checks.wording import describe_ablation
     from mindsieve.config.checks import AblationSettings
-    from mindsieve.locations import identity
+    from mindsieve.experiments.wording import describe_ablation
+    from mindsieve.io.locations import identity
 
     call.held_out, call.tasks = ([identity(name) for name in names or []] for names in (call.held_out, call.tasks))
     if call.tokenizer and Path(call.tokenizer).expanduser().exists():  # or else it is a hub's name
@@ -72,16 +72,16 @@ def ablate(call: Namespace) -> None:
 
 def sentinel(call: Namespace) -> None:
     """Train briefly on the exported MindRecord, and name the rows behind loss and gradient spikes."""
-    from mindsieve.checks.wording import describe_sentinel
     from mindsieve.config.checks import SentinelSettings
-    from mindsieve.locations import identity
+    from mindsieve.experiments.wording import describe_sentinel
+    from mindsieve.io.locations import identity
 
     _check("sentinel", call, SentinelSettings, {"version": identity(call.folder)}, "sentinel", describe_sentinel)
 
 
 def _check(flow_name: str, call: Namespace, kind: Any, parameters: dict[str, Any], stem: str, describe: Any) -> None:
     from mindsieve.flows.launch import launch_alone
-    from mindsieve.locations import identity
+    from mindsieve.io.locations import identity
 
     settings, out = kind.checked({name: getattr(call, name) for name in kind.model_fields}), identity(call.out)
     parameters |= {"out": out, "settings": settings.model_dump(), "device": call.device}

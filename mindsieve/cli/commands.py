@@ -24,8 +24,8 @@ _MOST_WAYS = 20
 
 def docs(call: Namespace) -> None:
     """Print documents as JSON lines, or briefly for reading."""
-    from mindsieve.reading.corpus import Corpus
-    from mindsieve.reading.lines import json_lines
+    from mindsieve.query.corpus import Corpus
+    from mindsieve.workspace.output_columns import json_lines
 
     options = ("kept", "reason", "source", "domain", "lang", "crawl_drop", "sample")
     table = None
@@ -41,13 +41,13 @@ def docs(call: Namespace) -> None:
 def why(call: Namespace) -> None:
     """Show one document's way through the layers, or a MindRecord row with its documents."""
     if call.row is not None:
-        from mindsieve.reading.rows import read_row
+        from mindsieve.query.rows import read_row
 
         print(describe_row(read_row(call.folder, call.row, call.split)))
         return
 
-    from mindsieve.reading.corpus import Corpus
-    from mindsieve.reading.why import ways
+    from mindsieve.query.corpus import Corpus
+    from mindsieve.query.why import ways
 
     with without_pandas():
         found = list(islice(ways(Corpus(call.folder), call.id), _MOST_WAYS + 1))
@@ -60,7 +60,7 @@ def why(call: Namespace) -> None:
 
 def stats(call: Namespace) -> None:
     """Show the funnel: what each layer dropped, and why."""
-    from mindsieve.reading.stats import stats
+    from mindsieve.query.stats import stats
     from mindsieve.workspace.folder import Workspace
 
     result = stats(Workspace.open(call.folder))
@@ -69,7 +69,7 @@ def stats(call: Namespace) -> None:
 
 def status(call: Namespace) -> None:
     """Show each layer's done, missing and failed shards in the last run, with the errors."""
-    from mindsieve.reading.status import status
+    from mindsieve.query.status import status
     from mindsieve.workspace.folder import Workspace
 
     result = status(Workspace.open(call.folder))
@@ -78,17 +78,17 @@ def status(call: Namespace) -> None:
 
 def templates(call: Namespace) -> None:
     """Print the lines that were removed from each site's pages, as JSON lines."""
-    from mindsieve.reading.corpus import Corpus
-    from mindsieve.reading.lines import json_lines
+    from mindsieve.query.corpus import Corpus
+    from mindsieve.workspace.output_columns import json_lines
 
     sys.stdout.buffer.writelines(json_lines(Corpus(call.folder).templates()))
 
 
 def duplicates(call: Namespace) -> None:
     """Print the documents dropped as copies, each with the one that stays and their similarity, as JSON lines."""
-    from mindsieve.reading.corpus import Corpus
-    from mindsieve.reading.duplicates import duplicate_tables
-    from mindsieve.reading.lines import json_lines
+    from mindsieve.query.corpus import Corpus
+    from mindsieve.query.duplicates import duplicate_tables
+    from mindsieve.workspace.output_columns import json_lines
 
     for table in duplicate_tables(Corpus(call.folder)):
         sys.stdout.buffer.writelines(json_lines(table))
@@ -96,8 +96,8 @@ def duplicates(call: Namespace) -> None:
 
 def verify(call: Namespace) -> int:
     """Check the store's and the newest version's checksums, and read it as trainers do. DIR can also be a version."""
-    from mindsieve.reading.published import find_version
-    from mindsieve.reading.verify import find_damage_in_store, find_problems, repair
+    from mindsieve.query.published import find_version
+    from mindsieve.query.verify import find_damage_in_store, find_problems, repair
 
     version = find_version(call.folder)
     problems, in_store = find_problems(version), find_damage_in_store(call.folder)
@@ -116,15 +116,15 @@ def verify(call: Namespace) -> int:
 def recipe(call: Namespace) -> None:
     """Print the recipe that the workspace remembers, as YAML. DIR can also be a version."""
     from mindsieve.config.loading import recipe_yaml
-    from mindsieve.recipes import editable, stored_recipe
+    from mindsieve.recipes.choosing import editable, stored_recipe
 
     sys.stdout.buffer.write(recipe_yaml(editable(stored_recipe(call.folder, call.version))).encode())
 
 
 def mindformers(call: Namespace) -> None:
     """Print the MindFormers settings that read the newest version where it now lies. DIR can also be a version."""
-    from mindsieve.export.mindformers import settings_files
-    from mindsieve.reading.published import find_version
+    from mindsieve.layers.export.mindformers import settings_files
+    from mindsieve.query.published import find_version
     from mindsieve.workspace.versions import read_manifest
 
     version = find_version(call.folder)
@@ -137,8 +137,8 @@ def mindformers(call: Namespace) -> None:
 def forget(call: Namespace) -> None:
     """Take a crawl drop or an input file out of the next version."""
     from mindsieve.workspace.folder import Workspace
+    from mindsieve.workspace.migration import changing
     from mindsieve.workspace.pending import forget
-    from mindsieve.workspace.upgrade import changing
 
     with changing(workspace := Workspace.open(call.folder)):
         paths = {file.path for file in forget(workspace, call.target)}

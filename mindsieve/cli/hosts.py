@@ -25,8 +25,8 @@ def add_commands(subcommands: Any) -> None:
 def fetch(call: Namespace) -> None:
     """Copy every model that a recipe names from a hub into one folder, for hosts that reach none."""
     from mindsieve.config.loading import load_recipe, parse_overrides
-    from mindsieve.hub import MODELS_VARIABLE, gathering
-    from mindsieve.locations import identity
+    from mindsieve.io.locations import identity
+    from mindsieve.models.hub import MODELS_VARIABLE, gathering
     from mindsieve.pipeline import Pipeline
 
     with gathering(identity(call.out)) as names:

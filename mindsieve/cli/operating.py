@@ -85,7 +85,7 @@ def _say(line: str) -> None:
 
 
 def _form_defaults(call: Namespace) -> dict[str, Any]:
-    from mindsieve.locations import identity
+    from mindsieve.io.locations import identity
 
     recipe = whole_recipe(call, call.out, call.ray) | {"source": call.source}
     return {"out": call.out and identity(call.out), **recipe, "workers": call.workers, "ray": call.ray}
@@ -94,9 +94,9 @@ def _form_defaults(call: Namespace) -> dict[str, Any]:
 def whole_recipe(call: Namespace, workspace: str | None, ray: str | None = None) -> dict[str, Any]:
     """A flow's `recipe` and `settings`: checked now, and with whole paths, since a worker starts elsewhere."""
     from mindsieve.config.loading import PATH_SETTINGS, locate, parse_overrides, written_keys
-    from mindsieve.locations import identity
+    from mindsieve.io.locations import identity
     from mindsieve.pipeline import Pipeline
-    from mindsieve.recipes import choose_recipe, remembered_recipe
+    from mindsieve.recipes.choosing import choose_recipe, remembered_recipe
     from mindsieve.tasks.run import check_settings
 
     choice = choose_recipe(remembered_recipe(workspace) if workspace else {}, call.recipe, parse_overrides(call.set))

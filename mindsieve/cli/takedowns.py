@@ -36,8 +36,8 @@ def remove(call: Namespace) -> None:
     """Take documents and their copies out of the dataset, also in later crawl drops, and publish a version."""
     from mindsieve.takedown.request import Request, lift_takedown, record_takedown
     from mindsieve.workspace.folder import Workspace
+    from mindsieve.workspace.migration import changing
     from mindsieve.workspace.takedowns import Takedowns
-    from mindsieve.workspace.upgrade import changing
 
     workspace, request = Workspace.open(call.folder), Request(call.id, call.host, call.url, call.file, call.erase)
     if bool(call.list or call.undo) == bool(call.id or call.host or call.url or call.file):

@@ -76,9 +76,9 @@ def quality(call: Namespace) -> None:
     """Train a Transformer classifier and its fastText student, for quality.model. The same command resumes."""
     from mindsieve.config.quality import QualityTraining
     from mindsieve.flows.launch import launch_alone
-    from mindsieve.locations import identity
-    from mindsieve.quality.report import describe
-    from mindsieve.training.folder import REPORT
+    from mindsieve.io.locations import identity
+    from mindsieve.models.trained_folder import REPORT
+    from mindsieve.training.quality.report import describe
 
     given = {name: getattr(call, name) for name in QualityTraining.model_fields}
     settings = QualityTraining.checked(given | {"labels": [identity(name) for name in call.labels]})
@@ -96,8 +96,8 @@ def _train(flow_name: str, layer: str, call: Namespace, **parameters: Any) -> No
     """`layer` is the one that the model is for."""
     from mindsieve.cli.operating import whole_recipe
     from mindsieve.flows.launch import launch_alone
-    from mindsieve.locations import identity
-    from mindsieve.training.folder import REPORT
+    from mindsieve.io.locations import identity
+    from mindsieve.models.trained_folder import REPORT
     from mindsieve.training.settings import refuse_unused
 
     refuse_unused(layer, call.inputs, call.recipe, call.set)

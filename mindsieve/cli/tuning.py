@@ -47,8 +47,8 @@ def add_commands(add: Callable[..., ArgumentParser]) -> None:
 def tune(call: Namespace) -> None:
     """Show what other thresholds would keep and lose, from stored columns, or propose some."""
     from mindsieve.config.loading import parse_overrides
-    from mindsieve.reading.corpus import Corpus
-    from mindsieve.recipes import beyond_version
+    from mindsieve.query.corpus import Corpus
+    from mindsieve.recipes.choosing import beyond_version
     from mindsieve.tuning.fates import Fates
     from mindsieve.tuning.outlook import Outlook
     from mindsieve.tuning.proposals import next_recipe, propose, recipe_text
@@ -82,7 +82,7 @@ def diff(call: Namespace) -> None:
 
 def review(call: Namespace) -> int:
     """Take a person's verdicts on a sample. The exit status is 0 once nine tenths of the kept text is good."""
-    from mindsieve.reading.corpus import Corpus
+    from mindsieve.query.corpus import Corpus
     from mindsieve.tuning.answers import Answers
     from mindsieve.tuning.fates import Fates
     from mindsieve.tuning.questions import draw_questions, result_key
@@ -132,7 +132,7 @@ def _print(call: Namespace, result: dict[str, Any], describe: Callable[[dict[str
 
 
 def _print_lines(tables: Iterable["pa.Table"]) -> None:
-    from mindsieve.reading.lines import json_lines
+    from mindsieve.workspace.output_columns import json_lines
 
     for table in tables:
         sys.stdout.buffer.writelines(json_lines(table))

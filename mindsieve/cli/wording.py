@@ -7,8 +7,8 @@ from mindsieve.cli.alarm_wording import describe_alarms
 from mindsieve.text.visible import visible
 
 if TYPE_CHECKING:
-    from mindsieve.reading.rows import Row
-    from mindsieve.reading.why import Way
+    from mindsieve.query.rows import Row
+    from mindsieve.query.why import Way
     from mindsieve.workspace.garbage import Garbage
 
 _EXCERPT_CHARACTERS = 300

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from mindsieve.config.rules import RulesSettings
+from mindsieve.layers.rules.block_lists import BlockLists
+from mindsieve.layers.rules.hosts import blocked_hosts
 from mindsieve.report.summary import Summary
-from mindsieve.rules.block_lists import BlockLists
-from mindsieve.rules.hosts import blocked_hosts
 
 _MASKED_HOST = re.compile(r"(?:[^/]*//)?[^/?#]*<")  # such as an IP address, which may be on the list
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.clean.outputs import Kinds, mask_column
+from mindsieve.privacy.outputs import Kinds, mask_column
 from mindsieve.report.summary import Health, Pair
 from mindsieve.report.survey import AFTER, BEFORE, Survey
 from mindsieve.text.ngrams import shingles

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from mindsieve.alarms.alarm import foremost
-from mindsieve.alarms.holding import accepting_command
-from mindsieve.clean.personal import mask_message
 from mindsieve.config.report import ReportSettings
+from mindsieve.privacy.masking import mask_message
+from mindsieve.report.alarms.holding import accepting_command
 from mindsieve.report.charts import bar_chart, histogram_chart, short
 from mindsieve.report.summary import WITHHELD, Group, Summary, combined
 from mindsieve.report.words import WORDS
+from mindsieve.workspace.alarm import foremost
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.state import Dataset, Stage
 

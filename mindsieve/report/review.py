@@ -5,19 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mindsieve.alarms.alarm import foremost
-from mindsieve.alarms.finding import Watch
-from mindsieve.alarms.holding import with_holds
 from mindsieve.config.recipe import Recipe
-from mindsieve.extract.pdf_pass import PAGES_WITHOUT_TEXT
+from mindsieve.engine.runner import Runner
+from mindsieve.io.hashing import key_of
+from mindsieve.layers.extract.pdf_pass import PAGES_WITHOUT_TEXT
+from mindsieve.report.alarms.finding import Watch
+from mindsieve.report.alarms.holding import with_holds
 from mindsieve.report.blocked import without_blocked_hosts
 from mindsieve.report.sources import note_absent_sources
 from mindsieve.report.step import survey_dataset
 from mindsieve.report.summary import Summary
-from mindsieve.runner import Runner
 from mindsieve.text.listing import counted
+from mindsieve.workspace.alarm import foremost
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import Curated
 from mindsieve.workspace.state import Dataset
 from mindsieve.workspace.versions import REPORT, read_manifest, version_folder

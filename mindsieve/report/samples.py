@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.clean.outputs import Kinds, mask_column
+from mindsieve.privacy.outputs import Kinds, mask_column
 from mindsieve.report.summary import WITHHELD, Line, Sample
 from mindsieve.report.survey import AFTER, BEFORE, KEPT, SHOWN_SAMPLES, Survey
 from mindsieve.report.surveying import SAMPLE_CHARACTERS, ShardSurvey

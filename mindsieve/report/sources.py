@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from mindsieve.config.recipe import Recipe
-from mindsieve.entries import absent_labels, entries_of
-from mindsieve.runner import Runner
+from mindsieve.engine.runner import Runner
+from mindsieve.io.hashing import key_of
+from mindsieve.recipes.entries import absent_labels, entries_of
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
-from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import Shard
 
 _SHARDS_A_JOB = 1000

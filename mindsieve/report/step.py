@@ -6,16 +6,16 @@ from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
+from mindsieve.engine.runner import Runner
+from mindsieve.io.hashing import key_of
 from mindsieve.report.samples import with_partners
 from mindsieve.report.summarising import summarise
 from mindsieve.report.summary import SUMMARY, Summary
 from mindsieve.report.survey import HEALTH_DOCUMENTS, Survey
 from mindsieve.report.surveying import ShardSurvey
-from mindsieve.runner import Runner
 from mindsieve.workspace.checksums import checked
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, Receipt
-from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.shard import Curated, Shard, all_shards, crawl_drop_of
 from mindsieve.workspace.state import Dataset
 

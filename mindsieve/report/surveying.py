@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.overrides import GROUPS as GROUP_NAMES
-from mindsieve.extract.pdf_pass import PAGES_WITHOUT_TEXT
-from mindsieve.reading.corpus import Corpus, reached_layers
-from mindsieve.reading.labels import printed
+from mindsieve.layers.extract.pdf_pass import PAGES_WITHOUT_TEXT
+from mindsieve.layers.templates.removed import removed_lines
+from mindsieve.query.corpus import Corpus, reached_layers
+from mindsieve.query.labels import printed
 from mindsieve.report.fingerprints import fingerprints
 from mindsieve.report.survey import (
     AFTER,
@@ -31,7 +32,6 @@ from mindsieve.report.survey import (
     prints_table,
     sums,
 )
-from mindsieve.templates.removed import removed_lines
 from mindsieve.workspace.columns import open_documents, pick_text, read_table
 from mindsieve.workspace.evidence import PASSED, Series, counts_table, histogram
 from mindsieve.workspace.folder import Workspace

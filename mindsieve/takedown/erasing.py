@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from mindsieve.documents import Documents
-from mindsieve.export.copying import recorded_copies
-from mindsieve.locations import identity
-from mindsieve.mix.lookalikes import Lookalikes
-from mindsieve.takedown.fingerprints import Fingerprints
-from mindsieve.takedown.signing import fingerprints_of, near_copies
+from mindsieve.engine.minhash_index import Lookalikes
+from mindsieve.io.hashing import key_of
+from mindsieve.io.locations import identity
+from mindsieve.layers.export.copying import recorded_copies
+from mindsieve.layers.takedown.fingerprints import Fingerprints
+from mindsieve.layers.takedown.signing import fingerprints_of, near_copies
 from mindsieve.tuning.answers import Answers
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.garbage import find_garbage, remove
-from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.pending import PENDING
 from mindsieve.workspace.state import Dataset

@@ -10,9 +10,9 @@ from tokenizers import Tokenizer
 
 from mindsieve.config.errors import RunFailed
 from mindsieve.config.export import ExportSettings
-from mindsieve.export.tokenizer import settle
-from mindsieve.export.training import trained_json
-from mindsieve.sampling import sample_text, size_of
+from mindsieve.engine.sampling import sample_text, size_of
+from mindsieve.formats.bpe import trained_json
+from mindsieve.formats.tokenizer import settle
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
 

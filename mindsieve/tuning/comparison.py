@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.reading.corpus import Corpus
-from mindsieve.reading.published import find_version
-from mindsieve.tuning.changes import changes
+from mindsieve.query.corpus import Corpus
+from mindsieve.query.published import find_version
+from mindsieve.recipes.changes import changes
 from mindsieve.tuning.fates import KEPT, SHOWN, Fates, by_place
 from mindsieve.workspace.folder import MARKER, Workspace
 from mindsieve.workspace.sorted_keys import scramble

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.ingest.inputs import NamedFile
-from mindsieve.ingest.record import Record
-from mindsieve.ingest.schema import printable
+from mindsieve.io.readers.record import Record
+from mindsieve.io.readers.schema import printable
+from mindsieve.layers.ingest.inputs import NamedFile
 from mindsieve.tuning.portions import Portion, is_one_piece, read_portion
 
 LEAST_PORTION = 1 << 17  # stored bytes

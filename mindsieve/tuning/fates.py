@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.documents import Documents
-from mindsieve.reading.corpus import Corpus
+from mindsieve.query.corpus import Corpus
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 from mindsieve.workspace.sorted_keys import scramble

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mindsieve.config.recipe import Recipe
-from mindsieve.cuts import Cut
 from mindsieve.documents import Documents
-from mindsieve.groups import is_set
+from mindsieve.engine.groups import is_set
+from mindsieve.engine.quantiles import Cut
 from mindsieve.layer import Hit
-from mindsieve.ppl.limits import BAND, Limits, has_limit, quantile_cuts
+from mindsieve.layers.ppl.limits import BAND, Limits, has_limit, quantile_cuts
 
 BAND_STAGE = "ppl.band"  # it follows `quality`
 REPLAYED = ("language", "rules", "ppl", "quality", BAND_STAGE)
@@ -27,12 +27,12 @@ class Judge:
 def judge_of(stage: str, recipe: Recipe) -> Judge:
     """Only the stage's own layer is imported and built, so no other's model has to load."""
     if stage == "language":
-        from mindsieve.language.layer import Language
+        from mindsieve.layers.language.layer import Language
 
         language = Language(recipe.language)
         return Judge(stage, lambda documents, _: language.decide(documents))
     if stage == "rules":
-        from mindsieve.rules.layer import Rules
+        from mindsieve.layers.rules.layer import Rules
 
         rules = Rules(recipe.rules)
         return Judge(stage, lambda documents, _: rules.decide(documents))
@@ -63,7 +63,7 @@ def has_cuts(layer: str, recipe: Recipe) -> bool:
 
 
 def _quality(recipe: Recipe) -> Judge:
-    from mindsieve.quality.layer import Quality
+    from mindsieve.layers.quality.layer import Quality
 
     quality = Quality(recipe.quality)
 

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.clean.outputs import mask_json
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.idle import dotted_keys, refuse_idle
 from mindsieve.config.recipe import Recipe
-from mindsieve.idle import refuse_idle_on_data
-from mindsieve.reading.corpus import Corpus
-from mindsieve.tuning.changes import changes, check_tunable, with_settings
+from mindsieve.privacy.outputs import mask_json
+from mindsieve.query.corpus import Corpus
+from mindsieve.recipes.changes import changes, check_tunable, with_settings
+from mindsieve.recipes.unused_settings import refuse_idle_on_data
 from mindsieve.tuning.fates import KEPT, SHOWN, Fates, by_place
 from mindsieve.tuning.prediction import DOUBTS, Prediction
 from mindsieve.workspace.ledger import Ledger

@@ -14,14 +14,14 @@ import pyarrow.parquet as pq
 from backports import zstd
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.ingest.compression import MAGIC_BYTES, decompress, is_compressed
-from mindsieve.ingest.content import Allowance, Content, Overexpanded
-from mindsieve.ingest.formats import read_content, reader_of
-from mindsieve.ingest.inputs import NamedFile
-from mindsieve.ingest.parquet import parts_of, read_batch
-from mindsieve.ingest.record import DAMAGED_FILE, Record
-from mindsieve.ingest.schema import printable
-from mindsieve.locations import connect, is_url
+from mindsieve.io.compression import MAGIC_BYTES, decompress, is_compressed
+from mindsieve.io.content import Allowance, Content, Overexpanded
+from mindsieve.io.locations import connect, is_url
+from mindsieve.io.readers.formats import read_content, reader_of
+from mindsieve.io.readers.parquet import parts_of, read_batch
+from mindsieve.io.readers.record import DAMAGED_FILE, Record
+from mindsieve.io.readers.schema import printable
+from mindsieve.layers.ingest.inputs import NamedFile
 
 _STREAMS = ("jsonl.read", "delimited.read", "warc.read", "archive.read_tar")
 _PARQUET, _ZIP = "parquet.read", "archive.read_zip"

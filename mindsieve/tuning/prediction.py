@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from mindsieve.config.recipe import Recipe
-from mindsieve.mix.memory import SPLITS
-from mindsieve.ppl.limits import PASSAGE, has_limit
+from mindsieve.layers.mix.memory import SPLITS
+from mindsieve.layers.ppl.limits import PASSAGE, has_limit
 from mindsieve.tuning.fates import KEPT, Fates
 from mindsieve.tuning.judges import BAND_STAGE, accidents, has_cuts, judge_of
 from mindsieve.tuning.refitting import may_be_refitted

@@ -13,7 +13,7 @@ import numpy as np
 
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import OnCards
-from mindsieve.ingest.record import Record
+from mindsieve.io.readers.record import Record
 from mindsieve.tuning.drawing import Sample, size_of
 from mindsieve.workspace import journal
 from mindsieve.workspace.folder import Workspace

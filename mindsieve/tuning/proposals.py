@@ -10,9 +10,9 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.loading import recipe_yaml
 from mindsieve.config.overrides import SELECTORS, Grouped
 from mindsieve.config.recipe import Recipe
-from mindsieve.groups import keeps_any, labels
+from mindsieve.engine.groups import keeps_any, labels
+from mindsieve.recipes.changes import changes, check_tunable, with_settings
 from mindsieve.tuning.batches import crawl_drops
-from mindsieve.tuning.changes import changes, check_tunable, with_settings
 from mindsieve.tuning.fates import Fates
 from mindsieve.tuning.judges import REPLAYED, accidents, judge_of
 

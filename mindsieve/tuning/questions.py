@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mindsieve.io.hashing import key_of
 from mindsieve.tuning.fates import KEPT, Fates
-from mindsieve.workspace.keys import key_of
 
 GOOD_TEXT = "Is this good text to train on?"
 QUESTIONS = {

@@ -6,17 +6,17 @@ import numpy as np
 import pyarrow.compute as pc
 
 from mindsieve.config.recipe import Recipe
-from mindsieve.groups import labels
-from mindsieve.language.codes import short_code
-from mindsieve.sampling import size_of
+from mindsieve.engine.groups import labels
+from mindsieve.engine.sampling import size_of
+from mindsieve.text.language_codes import short_code
 from mindsieve.tuning.fates import Fates
 from mindsieve.workspace.shard import crawl_drop_of
 
 
 def may_be_refitted(fates: Fates, recipe: Recipe, arriving: np.ndarray) -> bool:
     """A missing or provisional model gives way once enough text of its language arrives in one crawl drop."""
-    from mindsieve.ppl.fitting import bytes_to_refit
-    from mindsieve.ppl.layer import ANY_LANGUAGE
+    from mindsieve.layers.ppl.fitting import bytes_to_refit
+    from mindsieve.layers.ppl.layer import ANY_LANGUAGE
 
     languages = list(map(short_code, recipe.language.keep)) if recipe.language.enabled else [ANY_LANGUAGE]
     needed = bytes_to_refit(fates.corpus.workspace, recipe.ppl, languages)

@@ -7,8 +7,8 @@ from tempfile import mkdtemp
 import numpy as np
 import pyarrow as pa
 
-from mindsieve.cuts import Cut
 from mindsieve.documents import Documents
+from mindsieve.engine.quantiles import Cut
 from mindsieve.layer import Hit
 from mindsieve.tuning.batches import Batch, crawl_drops
 from mindsieve.tuning.fates import Fates

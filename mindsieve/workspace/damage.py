@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+from mindsieve.io.hashing import key_of
 from mindsieve.workspace.checksums import SUFFIX, SUMMARIES, DamagedResult, check, checksums_of, load_json
 from mindsieve.workspace.folder import RESULTS, Workspace
-from mindsieve.workspace.keys import key_of
 
 SHARED_DAMAGE = "versions_are_damaged"  # an empty file in the store, until a run has mended them
 _REPORTS = "tmp/damaged"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mindsieve.locations import Listed
+from mindsieve.io.locations import Listed
 from mindsieve.workspace.checksums import dump_json, load_json
 from mindsieve.workspace.folder import Workspace
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.locations import identity, is_url
+from mindsieve.io.hashing import digest_of
+from mindsieve.io.locations import identity, is_url
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.keys import digest_of
 
 LEDGER = "ledger.json"
 LEAST_SHARD_MB = 32.0

@@ -6,8 +6,8 @@ So a run that is refused, cancelled or killed changes nothing, and `resume` stil
 from dataclasses import dataclass
 from typing import Any
 
+from mindsieve.io.hashing import key_of
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.keys import key_of
 from mindsieve.workspace.ledger import Bundle, InputFile, Ledger
 
 PENDING = "pending.json"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from mindsieve.alarms.alarm import Alarm
+from mindsieve.workspace.alarm import Alarm
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard, add_counts
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from mindsieve.io.hashing import key_of
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.keys import key_of
 
 TAKEDOWNS = "takedowns"  # a folder in the store
 REMOVED = "removed"  # the rule, which counts as one of `ingest`, so that no later layer or sample has the text

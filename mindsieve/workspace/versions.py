@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mindsieve.io.hashing import key_of, sha256_of
 from mindsieve.workspace.checksums import DamagedResult, checksums_of
 from mindsieve.workspace.damage import SHARED_DAMAGE, find_damaged, report_damage
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.keys import key_of, sha256_of
 
 MANIFEST = "manifest.json"
 DISCARDED = (

@@ -1,0 +1,51 @@
+"""Tokenises a very long text a piece at a time, since a tokenizer takes some 40 bytes of memory for each of a word's.
+
+A piece is encoded after the end of the one before it, whose ids are then left out. So no tokenizer takes it for the
+start of a text, and a cut between words gives the ids of the whole.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+
+from mindsieve.engine.isolation import still_working
+from mindsieve.formats.codecs import Codec
+
+PIECE_CHARACTERS = 1 << 20
+_CONTEXT = 1024  # characters
+_REACH = 1 << 16  # characters in which the end of a word is looked for
+_WORD_END = re.compile(r"(?<=\w)\W")
+_WORD_ENDS_TRIED = 16
+
+
+def encode(codec: Codec, texts: list[str]) -> Sequence[np.ndarray]:
+    short = iter(codec.encode([text for text in texts if len(text) <= PIECE_CHARACTERS]))
+    return [np.concatenate([*_pieces(codec, text)]) if len(text) > PIECE_CHARACTERS else next(short) for text in texts]
+
+
+def _pieces(codec: Codec, text: str) -> Iterator[np.ndarray]:
+    context = start = 0
+    while start < len(text):
+        near = start + PIECE_CHARACTERS
+        stop = _cut(codec, text, near) if near + _REACH < len(text) else len(text)
+        ids = _continuation(codec, text[context:start], text[start:stop])
+        yield codec.encode([text[start:stop]])[0] if ids is None else ids
+        context, start = near - _CONTEXT, stop
+        still_working()
+
+
+def _cut(codec: Codec, text: str, near: int) -> int:
+    """A place from `near` on that no token reaches across."""
+    word_ends = (end.start() for end in islice(_WORD_END.finditer(text, near, near + _REACH), _WORD_ENDS_TRIED))
+    for place in chain(word_ends, range(near, near + _CONTEXT)):
+        if _continuation(codec, text[near - _CONTEXT : place], text[place : place + _CONTEXT]) is not None:
+            return place
+    return near
+
+
+def _continuation(codec: Codec, context: str, text: str) -> np.ndarray | None:
+    """The ids that the text adds to those of the context, unless it changes them."""
+    before, both = codec.encode([context, context + text])
+    return both[len(before) :] if np.array_equal(both[: len(before)], before) else None

@@ -1,0 +1,106 @@
+"""Copies a published version to an object store or another folder. Its manifest goes last, and marks it as whole."""
+
+import json
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mindsieve.config.errors import RunFailed, WrongCall
+from mindsieve.engine.runner import Runner
+from mindsieve.io.hashing import digest_of, key_of
+from mindsieve.io.locations import connect, identity, is_url
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.versions import MANIFEST, REPORT, crawl_drop_keys, read_manifest, version_folder
+
+_FILES_A_TASK = 20
+_COPIES = "copies.json"
+
+
+def copy_version(runner: Runner, number: int, destination: str) -> str:
+    """Returns where the copy is."""
+    version = version_folder(runner.workspace, number)
+    files, target = read_manifest(version)["files"], f"{identity(destination)}/{version.name}"
+    _record(runner.workspace, target, version)
+    # An empty file whose name says whose files these are, so that no run writes over another's.
+    claim = f".mindsieve-{digest_of(version / MANIFEST)}"
+    with _connect(target) as (system, path):
+        sizes = _sizes(system, path)
+        if not sizes:
+            system.pipe_file(f"{path}/{claim}", b"")
+        elif claim not in sizes:
+            raise RunFailed(f"{target} holds files that are not this version's; move them, or change export.copy_to")
+    missing = [name for name, listed in files.items() if sizes.get(name) != listed["bytes"]]
+    # The store has the last word on what is done, so these jobs' keys are good for this run only.
+    attempt = key_of(target, missing, (runner.workspace.store / "lock").stat().st_mtime_ns)
+    jobs = [
+        Job("export", "copy", f"files-{first}", key_of(attempt, first), partial(_copy, number, names, destination))
+        for first in range(0, len(missing), _FILES_A_TASK)
+        if (names := missing[first : first + _FILES_A_TASK])
+    ]
+    runner.run(jobs)
+    with _connect(target) as (system, path):
+        report = (version / REPORT).read_bytes() if (version / REPORT).exists() else None
+        if report and (REPORT not in sizes or system.cat_file(f"{path}/{REPORT}") != report):  # settings can change it
+            system.pipe_file(f"{path}/{REPORT}", report)
+        if sizes.get(MANIFEST) != (version / MANIFEST).stat().st_size:
+            system.put_file(str(version / MANIFEST), f"{path}/{MANIFEST}")
+    return target
+
+
+def recorded_copies(workspace: Workspace) -> dict[str, Any]:
+    """By place, the version's number and the keys of its crawl drops. The record outlasts the version itself."""
+    return workspace.read_json(_COPIES) or {}
+
+
+def _record(workspace: Workspace, target: str, version: Path) -> None:
+    if target not in (copies := recorded_copies(workspace)):
+        workspace.write_json(_COPIES, copies | {target: [int(version.name), crawl_drop_keys(read_manifest(version))]})
+
+
+def check_destination(destination: str) -> None:
+    try:
+        with _connect(identity(destination)) as (system, path):
+            system.find(f"{path}/{MANIFEST}")  # a listing says why it is refused, and notices a missing bucket
+            if system.isfile(path):
+                raise WrongCall(f"export.copy_to: {destination} is a file")
+    except OSError as error:
+        raise WrongCall(f"export.copy_to: cannot list {error}") from None
+
+
+def _copy(number: int, names: list[str], destination: str, workspace: Workspace, folder: Path) -> Receipt:
+    """A part that the last version's copy has too is copied within the store, and not sent again."""
+    version = version_folder(workspace, number)
+    files = read_manifest(version)["files"]
+    with _connect(identity(destination)) as (system, root):
+        there = _whole_files(system, f"{root}/{version_folder(workspace, number - 1).name}")
+        for name in names:
+            if same := there.get(files[name]["sha256"]):
+                system.cp_file(same, f"{root}/{version.name}/{name}")
+            else:
+                system.put_file(str(version / name), f"{root}/{version.name}/{name}")
+    return Receipt(0, 0)
+
+
+def _whole_files(system: Any, copy: str) -> dict[str, str]:
+    """SHA-256 → path, for an earlier copy."""
+    sizes = _sizes(system, copy)
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # none, an unfinished one, or not a copy at all
+        files = json.loads(system.cat_file(f"{copy}/{MANIFEST}"))["files"]
+        return {files[name]["sha256"]: f"{copy}/{name}" for name in files if sizes.get(name) == files[name]["bytes"]}
+    return {}
+
+
+def _sizes(system: Any, path: str) -> dict[str, int]:
+    found = system.find(path, detail=True)
+    return {name.removeprefix(f"{path}/"): info["size"] for name, info in found.items() if not name.endswith("/")}
+
+
+def _connect(location: str) -> AbstractContextManager[tuple[Any, str]]:
+    import fsspec
+
+    location = location.removeprefix("file://")
+    return (
+        connect(location) if is_url(location) else nullcontext((fsspec.filesystem("file", auto_mkdir=True), location))
+    )

@@ -1,0 +1,147 @@
+"""The work of one export task: a numbered part in each wanted format, with checksums."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from mindsieve.config.export import ExportSettings
+from mindsieve.formats.codecs import load_codec
+from mindsieve.formats.megatron import write_megatron
+from mindsieve.formats.mindrecord_file import write_mindrecord
+from mindsieve.formats.tokenizer import Vocabulary
+from mindsieve.io.hashing import sha256_of
+from mindsieve.layers.export.fields import field_types
+from mindsieve.layers.export.fitting import add_rows, break_strengths, fit_rows, token_endings
+from mindsieve.layers.export.layer import id_dtype
+from mindsieve.layers.export.layout import Layout
+from mindsieve.layers.export.packing import Pieces, pack_rows, page_bytes, row_index, row_schema, row_summaries
+from mindsieve.layers.export.stream import READ_TOKENS, Stretch
+from mindsieve.privacy.outputs import Kinds
+from mindsieve.workspace.checksums import checked, write_checksums
+from mindsieve.workspace.columns import write_table
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.output_columns import json_lines, kept_table
+from mindsieve.workspace.shard import Shard
+from mindsieve.workspace.sorted_keys import scramble
+
+_PLAN = "rows.json"
+
+
+@dataclass(frozen=True)
+class TokenPart:
+    name: str
+    file: int  # among its crawl drop's
+    shards: Sequence[Shard]
+    stream: str
+    layout: Layout
+    settings: ExportSettings
+    vocabulary: Vocabulary
+    mask: Kinds
+    tokenizer: str  # its path in the store
+    plan: str | None = None  # the folder of `plan_rows`, unless the rows are cut from the stream
+    more_rows: int = 0  # than were planned
+
+
+def plan_rows(part: TokenPart, workspace: Workspace, folder: Path) -> Receipt:
+    """Fits the part's own documents into rows. Only then is it known how many more the ranks need."""
+    own, length = _stretches(part, workspace)[1], part.settings.seq_length
+    endings = token_endings(load_codec(workspace.store / part.tokenizer, part.vocabulary.spelling))
+    long = own.choose(np.flatnonzero(np.diff(own.offsets) > length))
+
+    def strengths() -> Iterator[np.ndarray]:
+        firsts = np.unique(long.offsets[:-1] // READ_TOKENS, return_index=True)[1]
+        for first, end in pairwise([*firsts, len(long.references)]):
+            bounds = long.offsets[first : end + 1]
+            for ids in np.split(long.tokens(bounds[0], bounds[-1]), bounds[1:-1] - bounds[0]):
+                yield break_strengths(ids, endings)
+
+    rows = fit_rows(own.offsets, strengths(), length, together=part.settings.packing == "paragraphs")
+    (folder / _PLAN).write_bytes(orjson.dumps(rows))
+    facts = {"rows": len(rows), "tokens": int(own.offsets[-1] - own.offsets[0])}
+    return Receipt(len(own.references), len(own.references), facts=facts)
+
+
+def write_token_part(part: TokenPart, workspace: Workspace, folder: Path) -> Receipt:
+    stretch, own = _stretches(part, workspace)
+    if "mindrecord" in part.settings.formats and (part.plan is None or len(own.references)):
+        if part.plan is None:
+            pieces = Pieces.cut(part.layout.row_offsets(part.file), stretch.offsets)
+        else:
+            rows = add_rows(orjson.loads(checked(workspace.store / part.plan / _PLAN).read_bytes()), part.more_rows)
+            # They were filled in order of size, and a trainer must not meet them so.
+            order = scramble(np.array([row[0][0] + 1 for row in rows], np.uint64)).argsort()
+            pieces = Pieces.of([rows[at] for at in order], stretch.offsets)
+        _write_rows(part, stretch, pieces, _place(folder, f"mindrecord/{part.name}.mindrecord"))
+        write_table(row_index(stretch, pieces, part.mask), _place(folder, f"index/{part.name}.parquet"))
+    if "megatron" in part.settings.formats and len(own.references):
+        first, end = own.offsets[0], own.offsets[-1]
+        chunks = (own.tokens(at, min(at + READ_TOKENS, end)) for at in range(first, end, READ_TOKENS))
+        write_megatron(
+            _place(folder, f"megatron/{part.name}"), np.diff(own.offsets), chunks, part.vocabulary.token_bits
+        )
+    return _seal(folder, len(own.references))
+
+
+def write_text_part(
+    name: str, shard: Shard, formats: list[str], mask: Kinds, workspace: Workspace, folder: Path
+) -> Receipt:
+    table = kept_table(workspace, shard, mask)
+    if "parquet" in formats:
+        write_table(table, _place(folder, f"parquet/{name}.parquet"), in_blocks=False)
+    if "jsonl" not in formats:
+        return _seal(folder, len(table))
+    with _place(folder, f"jsonl/{name}.jsonl").open("wb") as file:
+        file.writelines(json_lines(table))
+    return _seal(folder, len(table), types=field_types(table))
+
+
+def make_read_only(path: Path) -> None:
+    """Versions share their files, so a write to one would change them all. Folders decide who may read."""
+    path.chmod(0o444)
+
+
+def _stretches(part: TokenPart, workspace: Workspace) -> tuple[Stretch, Stretch]:
+    """The documents that reach into the part's share of the stream, and those that start in it, which are its own.
+
+    A long one can leave a part with none of its own.
+    """
+    first, end = part.layout.row_offsets(part.file)[[0, -1]]
+    last = min(end, part.layout.tokens - 1)
+    stretch = Stretch.around(workspace, part.shards, part.stream, first, last, id_dtype(part.vocabulary))
+    return stretch, stretch.take(slice(*stretch.offsets[:-1].searchsorted([first, end])))
+
+
+def _write_rows(part: TokenPart, stretch: Stretch, pieces: Pieces, path: Path) -> None:
+    described = row_schema(part.settings)
+    schema = {name: {key: each[key] for key in each if key != "none"} for name, each in described.items()}
+    batches = pack_rows(stretch, pieces, part.settings, part.vocabulary)
+    write_mindrecord(path, schema, page_bytes(part.settings), batches, row_summaries(stretch, pieces))
+
+
+def _place(folder: Path, name: str) -> Path:
+    (folder / name).parent.mkdir(exist_ok=True)
+    return folder / name
+
+
+def _seal(folder: Path, documents: int, **facts: Any) -> Receipt:
+    checksums = {}
+    for path in sorted(folder.glob("*/*")):
+        make_read_only(path)
+        checksums[str(path.relative_to(folder))] = sha256_of(path)
+        write_checksums(path)
+        _leave_memory(path)
+    return Receipt(documents, documents, facts={"sha256": checksums, **facts})
+
+
+def _leave_memory(path: Path) -> None:
+    """The run never reads it again, and in the page cache it would push out the shards."""
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -1,0 +1,101 @@
+"""Turns web pages into their main text. Documents that are text already pass through."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.config.extract import ExtractSettings
+from mindsieve.documents import Documents
+from mindsieve.engine.blame import account_of, raise_unless_a_document_may_be_at_fault
+from mindsieve.engine.isolation import Fault, Harmless, blame
+from mindsieve.io.hashing import digest_of
+from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.layers.extract import WEIGHTS
+from mindsieve.layers.extract.deadline import OutOfTime
+from mindsieve.layers.extract.pdf_pass import PAGES_WITHOUT_TEXT, PdfPass, has_status
+from mindsieve.layers.extract.self_test import check_engines
+
+
+class Extract(Layer[ExtractSettings]):
+    name = "extract"
+    version = 5
+    schema = pa.schema(
+        {
+            "text": pa.large_string(),
+            "extract_status": pa.string(),  # "ok", or the rule that drops the page
+            "page_bytes": pa.int64(),
+            "page_tags": pa.int64(),
+            "page_depth": pa.int64(),
+            PAGES_WITHOUT_TEXT: pa.int64(),  # of a PDF
+        }
+    )
+    reads = ("is_page",)
+    _has_checked_engines = False  # in this job, which has a copy of the layer to itself
+
+    def passes(self) -> list[Layer[ExtractSettings]]:
+        return [self, PdfPass(self.settings, self.schema)]
+
+    def models(self) -> dict[str, str]:
+        return {"extractor": digest_of(WEIGHTS)}
+
+    def wanted(self, documents: Documents) -> np.ndarray:
+        return documents.column("is_page").fill_null(False).to_numpy(zero_copy_only=False)
+
+    def measure(self, documents: Documents) -> Columns:
+        from mindsieve.layers.extract.shape import MOST_REWORK, size_up  # commands that only read never load numba
+
+        if isinstance(documents, Harmless):
+            check_engines(self.settings)
+        pages = documents.text
+        sizes, shapes = pc.binary_length(pages).to_numpy(), [size_up(page) for page in pages]
+        tags, depths, rework = np.array([shape[:3] for shape in shapes], np.int64).reshape(-1, 3).T
+        too_large = (sizes > self.settings.max_page_mb * 1e6) | (tags > self.settings.max_tags)
+        limits = [too_large, depths > self.settings.max_depth, rework > MOST_REWORK]
+        refusals = np.select(limits, ["too_large", "too_deep", "too_tangled"], "").tolist()
+        results = [
+            ("", refusal) if refusal else self._extract(row, page, shape.markup)
+            for row, page, shape, refusal in zip(documents.rows, pages, shapes, refusals, strict=True)
+        ]
+        return {
+            "text": pa.array([text for text, _ in results], pa.large_string()),
+            "extract_status": [status for _, status in results],
+            "page_bytes": sizes,
+            "page_tags": tags,
+            "page_depth": depths,
+            PAGES_WITHOUT_TEXT: pa.nulls(len(pages)),
+        }
+
+    def _extract(self, row: int, page: pa.LargeStringScalar, markup: str) -> tuple[str, str]:
+        from mindsieve.layers.extract.main_text import main_text  # a corpus without pages loads no parser
+
+        try:
+            text = main_text(page, markup, self.settings)
+        except OutOfTime:
+            fault = Fault("timeout", f"it took over extract.timeout_seconds ({self.settings.timeout_seconds:g})")
+        except Exception as error:
+            raise_unless_a_document_may_be_at_fault(error)
+            fault = Fault("failed", account_of(error, page.as_buffer().to_pybytes()))
+        else:
+            if text.strip():
+                return text, "ok"
+            if not self._has_checked_engines:  # trafilatura turns some of its errors into an empty result
+                check_engines(self.settings)
+                self._has_checked_engines = True
+            return "", "empty"
+        check_engines(self.settings)
+        blame(row, fault)
+        return "", fault.rule
+
+    def decide(self, documents: Documents) -> Iterator[Hit]:
+        sizes = documents.values("page_bytes").astype(float)
+        max_bytes = self.settings.max_page_mb * 1e6
+        heavy = sizes > max_bytes  # otherwise it is the tags that are too many
+        value = np.where(heavy, sizes, documents.values("page_tags"))
+        limit, depth = np.where(heavy, max_bytes, self.settings.max_tags), documents.values("page_depth")
+        yield Hit("too_large", has_status(documents, "too_large"), value, limit)
+        yield Hit("too_deep", has_status(documents, "too_deep"), depth, self.settings.max_depth)
+        for rule in ("too_tangled", "timeout", "failed", "empty"):
+            yield Hit(rule, has_status(documents, rule))
+        yield from PdfPass(self.settings, self.schema).decide(documents)

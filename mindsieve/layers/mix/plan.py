@@ -1,0 +1,139 @@
+"""Decides how often each document is written: one job plans for a crawl drop, and one a shard stores the outcome."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.config.errors import WrongCall
+from mindsieve.config.mix import OTHERS, ROUNDING, MixSettings
+from mindsieve.documents import Documents
+from mindsieve.engine.groups import labels, places
+from mindsieve.engine.minhash_index import Lookalikes
+from mindsieve.layer import Hit
+from mindsieve.layers.export.layer import Export
+from mindsieve.layers.mix.layer import lots_of, references_of, sizes_of
+from mindsieve.layers.mix.sampling import draw, quotas
+from mindsieve.text.language_codes import CHINESE_VARIETIES, UNKNOWN, short_code
+from mindsieve.workspace.columns import open_documents, write_table
+from mindsieve.workspace.decisions import write_decision
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.mapped import map_array
+from mindsieve.workspace.shard import ROW_BITS, Shard
+from mindsieve.workspace.sorted_keys import scramble, write_sorted
+from mindsieve.workspace.versions import TRAIN, VALIDATION
+
+FATES, FATE_COLUMNS = "fates.parquet", ["split", "copies"]
+_HELD_OUT, _NO_SHARE = -1, -2  # in place of a number of copies
+_LOTS = 2
+_MOST_NAMES = 50
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Tokens by group, in the order of `targets`, of a crawl drop and those before it."""
+
+    supply: list[int]
+    taken: list[int]
+    others: list[str]  # the commonest groups that the shares do not name
+
+
+def targets(settings: MixSettings) -> dict[str, float]:
+    """Shares that add up to 1, of which the last is that of all other groups."""
+    named: dict[str, float] = {}
+    for name, share in settings.shares.items():
+        name = short_code(name) if settings.by == "lang" else name
+        named[name] = named.get(name, 0) + share
+    named.pop(OTHERS, None)
+    total = sum(named.values())
+    if total < 1 - ROUNDING:
+        return named | {OTHERS: round(1 - total, 12)}
+    return {name: round(share / total, 12) for name, share in named.items()} | {OTHERS: 0.0}
+
+
+def check_languages(settings: MixSettings, kept: list[str] | None) -> None:
+    """Refuses shares of languages that cannot reach the layer. `kept` is None with the `language` layer off."""
+    if not (settings.enabled and settings.shares and settings.by == "lang"):
+        return
+    advice = "for shares of sources or domains, set mix.by"
+    if kept is None:
+        raise WrongCall(f"mix.shares: the language layer is off, so no document has a language; {advice}")
+    for name, share in settings.shares.items():
+        if name in CHINESE_VARIETIES or (share and short_code(name) not in (*kept, UNKNOWN, OTHERS)):
+            raise WrongCall(f"mix.shares: {name} is not in language.keep ({', '.join(kept)}); {advice}")
+    wanted = targets(settings)
+    # The rest would be a few strays, such as style sheets, and the whole mix would shrink to match them.
+    if wanted[OTHERS] and OTHERS not in settings.shares and wanted.keys() >= set(kept):
+        raise WrongCall(
+            f"mix.shares: they name all of language.keep and add up to {1 - wanted[OTHERS]:g}; make them add up to 1"
+        )
+
+
+def write_plan(
+    settings: MixSettings, shards: Sequence[Shard], held_out: list[str], had: Tally, workspace: Workspace, folder: Path
+) -> Receipt:
+    wanted, others = targets(settings), Counter(had.others)
+    names, shares = list(wanted)[:-1], np.array(list(wanted.values()))
+    columns = [(np.empty(0, np.int64), np.empty(0, np.uint64), np.empty(0, np.int64), np.empty(0, np.int32))]
+    for documents in (open_documents(workspace, shard) for shard in shards if shard.live_count):
+        lots = lots_of(documents, settings.seed, _LOTS)
+        columns.append(
+            (references_of(documents), lots, sizes_of(documents), _groups(documents, settings, names, others))
+        )
+    references, lots, sizes, groups = map(np.concatenate, zip(*columns, strict=True))
+
+    copies = np.where(shares[groups] > 0, np.int8(0), np.int8(_NO_SHARE))
+    for name in held_out:
+        copies[np.isin(references, Lookalikes.load(workspace.store / name).references)] = _HELD_OUT
+    pool = np.flatnonzero(copies != _HELD_OUT)
+    pool = pool[np.lexsort((lots[pool], groups[pool]))]
+    members = np.split(pool, groups[pool].searchsorted(np.arange(1, len(shares))))
+    supply, taken = np.array([sizes[some].sum() for some in members]), np.array(had.taken)
+    for group, quota in enumerate(quotas(shares, taken, supply, settings.budget, settings.max_copies).tolist()):
+        if shares[group]:
+            some = members[group]
+            copies[some] = draw(sizes[some], quota)
+            taken[group] += sizes[some] @ copies[some]
+    np.save(folder / "references.npy", references)
+    np.save(folder / "copies.npy", copies)
+    tally = Tally((supply + had.supply).tolist(), taken.tolist(), [name for name, _ in others.most_common(_MOST_NAMES)])
+    return Receipt(len(copies), int(((copies > 0) | (copies == _HELD_OUT)).sum()), facts=asdict(tally))
+
+
+def _groups(documents: Documents, settings: MixSettings, names: list[str], others: Counter[str]) -> np.ndarray:
+    """Each document's place in `names`, or one past the last. Counts the other labels into `others`."""
+    found, own = labels(documents, settings.by), places(documents, settings.by, names)
+    counts = pc.value_counts(found.filter(own.is_null()))
+    commonest = counts.take(pc.array_sort_indices(counts.field("counts"), "descending")[:_MOST_NAMES])
+    others.update({each["values"]: each["counts"] for each in commonest.to_pylist() if each["values"]})
+    return own.fill_null(len(names)).to_numpy()
+
+
+def write_fates(shard: Shard, plan: str, export: Export | None, workspace: Workspace, folder: Path) -> Receipt:
+    """Also a subfolder for the validation split and one for each round of copies, with its rows and shuffle keys."""
+    documents, first = open_documents(workspace, shard), shard.number << ROW_BITS
+    references, planned = (map_array(workspace.store / plan / f"{name}.npy") for name in ("references", "copies"))
+    copies = np.array(planned[slice(*references.searchsorted([first, first + (1 << ROW_BITS)]))])
+    hits = [Hit("no_share", copies == _NO_SHARE), Hit("sampled_out", copies == 0)]
+    decision, is_held = write_decision(folder, "mix", documents.rows, hits), copies == _HELD_OUT
+
+    kept = is_held | (copies > 0)
+    splits = pa.array([TRAIN, VALIDATION]).take(is_held[kept].astype(np.int8))
+    fates = [documents.rows[kept].astype(np.int32), splits, np.abs(copies[kept]).astype(np.int32)]
+    write_table(pa.table(fates, ["row", *FATE_COLUMNS]), folder / FATES)
+
+    rounds = {}
+    for number in range(copies.max(initial=0) + 1):  # 0 is the validation split
+        some = documents.where(copies >= number if number else is_held)
+        (place := folder / str(number)).mkdir()
+        rounds[number] = asdict(write_decision(place, "mix", some.rows, []))
+        if export:  # each copy has a key of its own, so the shuffle parts them
+            keys = export.sort_keys(some).ravel()
+            write_sorted(place, scramble(keys + np.uint64(number)) if number > 1 else keys, some.rows.astype(np.int32))
+    facts = {"decision": asdict(decision), "rounds": list(rounds.values())}
+    return Receipt(len(documents), decision.live_count, decision.hits, facts=facts)

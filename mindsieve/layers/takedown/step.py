@@ -1,0 +1,205 @@
+"""Drops from a crawl drop what the takedowns name, and every exact or near copy of it.
+
+A near copy is looked for in what `templates` leaves of a text: a site's menus would hide a copy, and make its other
+pages look like copies.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve.config.section import Section
+from mindsieve.engine.minhash_index import Lookalikes
+from mindsieve.engine.runner import Runner
+from mindsieve.io.hashing import key_of
+from mindsieve.io.readers.schema import printable
+from mindsieve.layer import Hit
+from mindsieve.layers.takedown.fingerprints import NONE, Fingerprints, record_hashes
+from mindsieve.layers.takedown.matching import at_addresses
+from mindsieve.layers.takedown.signing import (
+    HASH,
+    LEAST_SIMILARITY,
+    NAME,
+    Signing,
+    fingerprints_of,
+    near_copies,
+    stored_signatures,
+)
+from mindsieve.workspace.checksums import checked
+from mindsieve.workspace.columns import live_rows, open_documents, read_table
+from mindsieve.workspace.decisions import Decision, read_verdicts, write_decision
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.ledger import CrawlDrop
+from mindsieve.workspace.mapped import map_array
+from mindsieve.workspace.shard import Shard, add_counts
+from mindsieve.workspace.takedowns import REASON, REMOVED, Takedown, Takedowns
+
+_HASHES = "hashes.npy"  # two rows: sorted hashes, and the takedown of each
+_SHINGLES = "shingles.npy"
+
+Views = list[Shard]  # one shard with each text that it is signed by. The first is as `clean` left it.
+
+
+class RecordsErased(Exception):
+    """The ledger now has records to erase, so their bundles must be stored again before the run goes on."""
+
+
+def take_down(
+    runner: Runner,
+    takedowns: Takedowns,
+    crawl_drop: CrawlDrop,
+    shards: list[Shard],
+    without_templates: Callable[[list[Shard]], list[Shard]],
+) -> list[Shard]:
+    if not takedowns.entries:
+        return shards
+    views = _signed(runner, shards, without_templates(shards))
+    _learn(runner, takedowns, crawl_drop.number, views)
+    # A record that several takedowns cover counts for the last of these.
+    ranked = sorted(takedowns.entries, key=lambda each: (each.erase, -each.number))
+    key, names = takedowns.key(crawl_drop.number), [each.fingerprints_for(crawl_drop.number, True) for each in ranked]
+    (index,) = runner.run([Job(NAME, "index", crawl_drop.name, key_of("index", key, names), partial(_index, names))])
+    jobs = [
+        Job(NAME, "", own[0].name, key_of(index.folder, _key(own)), partial(_decide, ranked, index.folder, own))
+        for own in views
+    ]
+    receipts = runner.run(jobs)
+    _keep_new(runner.workspace, takedowns, crawl_drop.number, receipts, of_copies=True)
+    _mark_for_erasing(runner.workspace, takedowns, crawl_drop, receipts)
+    return [_applied(shard, receipt) for shard, receipt in zip(shards, receipts, strict=True)]
+
+
+def _signed(runner: Runner, cleaned: list[Shard], trimmed: list[Shard]) -> list[Views]:
+    changed = [after for before, after in zip(cleaned, trimmed, strict=True) if after.text_key != before.text_key]
+    signed = runner.sieve([Signing(Section())], cleaned, "sign")
+    again = {shard.number: [shard] for shard in runner.sieve([Signing(Section())], changed, "sign again")}
+    return [[shard, *again.get(shard.number, [])] for shard in signed]
+
+
+def _key(views: Views) -> str:
+    return key_of([(each.text_key, each.live_key, each.verdicts) for each in views])
+
+
+def _learn(runner: Runner, takedowns: Takedowns, crawl_drop: int, views: list[Views]) -> None:
+    """Fingerprints the named documents as this recipe cleans them. Some can have come only now, from a named host."""
+    key = key_of("find", [(each.number, each.fingerprints_for(0)) for each in takedowns.entries])
+    work = partial(_fingerprint_named, takedowns.entries)
+    jobs = [Job(NAME, "find", own[0].name, key_of(key, _key(own)), partial(work, own)) for own in views]
+    _keep_new(runner.workspace, takedowns, crawl_drop, runner.run(jobs), of_copies=False)
+
+
+def _keep_new(
+    workspace: Workspace, takedowns: Takedowns, crawl_drop: int, receipts: Sequence[Receipt], of_copies: bool
+) -> None:
+    for takedown in takedowns.entries:
+        paths = [workspace.store / name for each in receipts for name in each.files if name.endswith(_file(takedown))]
+        if paths:
+            found = Fingerprints.joined(Fingerprints(**np.load(checked(path))) for path in paths)
+            if new := found.without(Fingerprints.load(workspace, takedown.fingerprints_for(crawl_drop, of_copies))):
+                (takedown.copies if of_copies else takedown.fingerprints)[new.save(workspace)] = crawl_drop
+                takedowns.save(workspace)
+
+
+def _file(takedown: Takedown) -> str:
+    return f"takedown-{takedown.number}.npz"
+
+
+def _fingerprint_named(takedowns: Sequence[Takedown], views: Views, workspace: Workspace, folder: Path) -> Receipt:
+    records = read_table(workspace.store / views[0].records, ["url", "text", "pdf"])
+    urls, hashes = records["url"].combine_chunks(), record_hashes(records)
+    for takedown in takedowns:
+        named = np.isin(hashes, Fingerprints.load(workspace, takedown.fingerprints_for(0)).hashes)
+        if (named := named | at_addresses(urls, takedown.hosts, takedown.urls)).any():
+            pieces = [Fingerprints(hashes[named])]
+            for live in (open_documents(workspace, view) for view in views):
+                pieces += map(fingerprints_of, live.where(named[live.rows]).batches())
+            np.savez(folder / _file(takedown), **vars(Fingerprints.joined(pieces)))
+    return Receipt(len(urls), len(urls))
+
+
+def _index(names: list[list[str]], workspace: Workspace, folder: Path) -> Receipt:
+    """`names` has the fingerprints' files of each takedown, which the index knows by its place there."""
+    known, places = [Fingerprints.load(workspace, some) for some in names], np.arange(len(names))
+    sketches = np.concatenate([each.sketches for each in known])
+    Lookalikes.of(places.repeat([len(each.sketches) for each in known]), sketches["signature"]).save(folder)
+    np.save(folder / _SHINGLES, sketches["shingles"])
+    hashes = np.concatenate([each.hashes for each in known])
+    owners = places.repeat([len(each.hashes) for each in known]).astype(np.uint64)
+    np.save(folder / _HASHES, np.stack([hashes, owners])[:, hashes.argsort(kind="stable")])
+    return Receipt(0, 0)
+
+
+def _decide(ranked: Sequence[Takedown], index: str, views: Views, workspace: Workspace, folder: Path) -> Receipt:
+    shard, live = views[0], live_rows(workspace, views[0])
+    records = read_table(workspace.store / shard.records, ["file", "position", "url", "text", "pdf"])
+    owners, similarity = _owners(ranked, workspace.store / index, records, views, workspace)
+    reasons = read_verdicts(workspace, shard, live)["reason"]
+    owners[pc.equal(reasons, REASON).fill_null(False).to_numpy()] = -1  # erased already
+    if not len(gone := np.flatnonzero(owners >= 0)):
+        return Receipt(len(live), len(live))
+    for place in np.unique(owners[gone]):  # so that no other way of cleaning can hide them
+        np.savez(folder / _file(ranked[place]), hashes=record_hashes(records.filter(owners == place)))
+    rows = np.union1d(live, gone)
+    details = np.array([f"takedown {each.number}" for each in ranked], object)[owners[rows]]
+    hit = Hit(REMOVED, owners[rows] >= 0, similarity[rows], LEAST_SIMILARITY, detail=details)
+    decision = write_decision(folder, "ingest", rows, [hit])
+    revoked = {each["values"]: -each["counts"] for each in pc.value_counts(reasons.take(gone).drop_null()).to_pylist()}
+    places = zip(*records.select(["file", "position"]).take(gone).to_pydict().values(), owners[gone], strict=True)
+    erased = [(file, position) for file, position, owner in places if ranked[owner].erase]
+    facts = {"decision": asdict(decision), "revoked": revoked, "erased": erased}
+    return Receipt(len(live), decision.live_count, decision.hits, facts=facts)
+
+
+def _owners(
+    ranked: Sequence[Takedown], index: Path, records: pa.Table, views: Views, workspace: Workspace
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the place of the takedown that covers it or -1, and its similarity to a removed text."""
+    hashes, lookalikes = map_array(index / _HASHES), Lookalikes.load(index)
+    owners, similarity = np.full(len(records), -1), np.zeros(len(records))
+
+    def cover(rows: np.ndarray, places: np.ndarray | int, alike: np.ndarray | float = 1.0) -> None:
+        np.maximum.at(owners, rows, places)
+        np.maximum.at(similarity, rows, alike)
+
+    def look_up(rows: np.ndarray, own: np.ndarray) -> None:
+        ends = hashes[0].searchsorted(own, "right")
+        found = (ends > hashes[0].searchsorted(own)) & (own != NONE)
+        cover(rows[found], hashes[1, ends[found] - 1].astype(np.int64))
+
+    for place, takedown in enumerate(ranked):
+        cover(np.flatnonzero(at_addresses(records["url"].combine_chunks(), takedown.hosts, takedown.urls)), place)
+    look_up(np.arange(len(records)), record_hashes(records))
+    for live in (open_documents(workspace, view) for view in views):
+        look_up(live.rows, live.values(HASH))
+    live = live.where(owners[live.rows] < len(ranked) - 1)  # a host's pages can all resemble one another
+    found = near_copies(live, stored_signatures(live), lookalikes, map_array(index / _SHINGLES).__getitem__)
+    for place, other, alike in found:
+        cover(live.rows[place], lookalikes.references[other], alike)
+    return owners, similarity
+
+
+def _applied(shard: Shard, receipt: Receipt) -> Shard:
+    if not receipt.facts:
+        return shard
+    shard = replace(shard, dropped=add_counts(shard.dropped, receipt.facts["revoked"]))
+    return Decision(**receipt.facts["decision"]).apply(shard, receipt.folder)
+
+
+def _mark_for_erasing(
+    workspace: Workspace, takedowns: Takedowns, crawl_drop: CrawlDrop, receipts: Sequence[Receipt]
+) -> None:
+    if not (found := [each for receipt in receipts for each in receipt.facts.get("erased", [])]):
+        return
+    files = {printable(file.path): file for file in crawl_drop.files()}
+    for path, position in found:
+        files[path].erased.append(position)
+    takedowns.erased_in = sorted({*takedowns.erased_in, crawl_drop.number})
+    takedowns.must_sweep = True
+    takedowns.save(workspace)
+    raise RecordsErased

@@ -1,0 +1,32 @@
+"""The folder that a trained model goes to. Its report is written last, so a folder that has one is whole."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mindsieve.config.errors import WrongCall
+from mindsieve.io.atomic import draft_of
+
+REPORT = "training.json"
+SCRATCH = ".training"  # a folder that is there until the training has finished
+
+
+def model_folder(name: str, model_files: str) -> Path:
+    """Makes it, unless it holds a model: recipes may name that one, and a new one would change their results."""
+    folder = Path(name).expanduser().absolute()
+    unfinished = (folder / SCRATCH).exists()
+    if (folder / REPORT).exists() or (not unfinished and any(folder.glob(model_files))):
+        raise WrongCall(f"{name} already holds a model; choose another --out, or remove it")
+    try:
+        (folder / SCRATCH).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise WrongCall(f"cannot write to {name}: {error.strerror}") from None
+    return folder
+
+
+def finish(folder: Path, report: Mapping[str, Any]) -> None:
+    with draft_of(folder / REPORT) as draft:
+        draft.write_text(json.dumps(report, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    shutil.rmtree(folder / SCRATCH)

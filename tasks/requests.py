@@ -1,0 +1,106 @@
+"""What `curate` asks of a scoring flow and gets back: files in the store, as the two may be on different hosts."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mindsieve.config.errors import RunFailed
+from mindsieve.config.ppl import PplSettings
+from mindsieve.config.quality import QualitySettings
+from mindsieve.config.semantic import SemanticSettings
+from mindsieve.io.hashing import key_of
+from mindsieve.layer import Layer
+from mindsieve.layers.ppl.checkpoints import neural_models
+from mindsieve.layers.ppl.layer import LanguageModel, Ppl
+from mindsieve.layers.ppl.neural import NeuralPpl
+from mindsieve.tasks.preflight import Challenge
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.shard import Shard
+
+REQUEST = "request.json"  # a run asks one thing at a time; it stays here until it is answered
+
+
+@dataclass(frozen=True)
+class Answer:
+    shards: list[Shard]
+    files: dict[str, int]  # that the scores rest on
+
+
+@dataclass(frozen=True)
+class Order:
+    """A layer as plain data, since a pickle in a shared folder could run code. Each host finds the models itself."""
+
+    slot: str
+    settings: dict[str, Any]
+    models: dict[str, str]  # the hashes that they must have
+    files: dict[str, str]  # in the workspace or beside it: n-gram models by language, or the quantiles of `doubtful`
+
+    @classmethod
+    def of(cls, layer: Layer[Any]) -> "Order":
+        files = {language: model.path for language, model in layer.by_language.items()} if type(layer) is Ppl else {}
+        if isinstance(layer, NeuralPpl) and layer.doubts:
+            files = {"doubts": str(layer.doubts)}
+        return cls(layer.slot, layer.settings.model_dump(mode="json"), layer.models(), files)
+
+    def layer(self) -> Layer[Any]:
+        layer = self._built()
+        if layer.models() != self.models:
+            raise RunFailed(f"{os.uname().nodename} has another copy of {layer.name}.model than the run that asked")
+        return layer
+
+    def _built(self) -> Layer[Any]:
+        if self.slot == "quality":  # imported only where it is on, as in `pipeline`
+            from mindsieve.layers.quality.layer import Quality
+
+            return Quality(QualitySettings(**self.settings))
+        if self.slot == "semantic":
+            from mindsieve.layers.dedup.semantic.layer import Semantic
+
+            return Semantic(SemanticSettings(**self.settings))
+        settings = PplSettings(**self.settings)
+        if self.slot == Ppl.name:
+            return Ppl(settings, {code: LanguageModel(path, self.models[code]) for code, path in self.files.items()})
+        doubts = Path(self.files["doubts"]) if self.files else None
+        return NeuralPpl(settings, neural_models(settings, list(self.models)), doubts)
+
+
+@dataclass(frozen=True)
+class Request:
+    order: Order
+    shards: list[Shard]
+    stall_seconds: float
+    challenge: Challenge
+
+    @property
+    def name(self) -> str:
+        return key_of(self.challenge.token)
+
+    def save(self, workspace: Workspace) -> str:
+        workspace.write_json(REQUEST, self)
+        return self.name
+
+    @classmethod
+    def waiting(cls, workspace: Workspace) -> "Request | None":
+        stored = workspace.read_json(REQUEST)
+        return stored and cls(
+            Order(**stored["order"]),
+            [Shard.from_json(shard) for shard in stored["shards"]],
+            stored["stall_seconds"],
+            Challenge(**stored["challenge"]),
+        )
+
+    @classmethod
+    def load(cls, workspace: Workspace, name: str) -> "Request":
+        request = cls.waiting(workspace)
+        if request is None or request.name != name:
+            raise RunFailed(f"no run in {workspace.root} waits for this request any more; use `mindsieve resume`")
+        return request
+
+    def answer(self, workspace: Workspace, answer: Answer) -> None:
+        workspace.write_json(f"tmp/answer-{self.name}.json", answer)
+
+    def take_answer(self, workspace: Workspace) -> Answer:
+        stored = workspace.read_json(f"tmp/answer-{self.name}.json")
+        (workspace.store / REQUEST).unlink()
+        return Answer([Shard.from_json(shard) for shard in stored["shards"]], stored["files"])

@@ -1,0 +1,71 @@
+"""Loads, or on a first run compiles, what workers will need, while they would only be waiting for Prefect."""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mindsieve.config.section import OnCards
+from mindsieve.documents import Documents
+from mindsieve.formats.mindrecord_rows import Column, encode_rows
+from mindsieve.io.readers.plain_lines import parse
+from mindsieve.layer import Layer
+from mindsieve.layers.dedup.survivors import Evidence, Likeness, choose_survivors
+from mindsieve.layers.ppl import bigrams
+from mindsieve.layers.ppl.scores import score
+from mindsieve.pipeline import Pipeline
+from mindsieve.report.fingerprints import fingerprints
+from mindsieve.text.ngrams import shingles
+from mindsieve.workspace.ledger import Bundle
+
+_SAMPLE = "A line\u200b of  text &amp; a <b>link</b>: https://example.org/a, 13912345678。一句中文。"
+
+
+def warm_ups(pipeline: Pipeline, unread: list[Bundle]) -> list[Callable[[], object]]:
+    """In the order in which a run needs them."""
+    has_pages = any(bundle.page_files() for bundle in unread)
+    layers = [layer for layer in pipeline.layers if layer.name != "extract" or has_pages]
+    layers = [layer for layer in layers if not isinstance(layer.settings, OnCards)]  # others may run the model
+    steps: list[Callable[[], object]] = [partial(_measure, layer) for layer in layers]
+    if any(".json" in file.name for bundle in unread for file in bundle.files):
+        steps.insert(0, partial(parse, b"{}\n", ("text",), 2))
+    if pipeline.dedup:
+        steps.append(_choose_survivors)
+    if pipeline.recipe.ppl.enabled:
+        steps.append(_score)
+    if pipeline.recipe.export.enabled:
+        steps.append(_encode_rows)
+    if pipeline.recipe.report.enabled or pipeline.recipe.alarms.enabled:
+        steps.append(_survey)
+    return steps
+
+
+def _measure(layer: Layer[Any]) -> None:
+    layer.measure(Documents.of([_SAMPLE]))
+
+
+def _choose_survivors() -> None:
+    evidence = Evidence(np.zeros((1, 1), np.uint16), np.zeros(1, np.uint32), np.arange(2))
+    choose_survivors(np.arange(1), np.arange(1), np.arange(1), 0, evidence, Likeness(1))
+
+
+def _score() -> None:
+    documents = Documents.of([_SAMPLE])
+    with tempfile.TemporaryDirectory() as folder:
+        bigrams.fit(documents.text, Path(folder, "model"))
+        score(bigrams.load(Path(folder, "model")), documents.units)
+
+
+def _survey() -> None:
+    import_module("mindsieve.report.step")
+    documents = Documents.of([_SAMPLE])
+    fingerprints(documents.text, documents.rows)
+    shingles(documents.units, 2)
+
+
+def _encode_rows() -> None:
+    encode_rows({"ids": Column(np.zeros(1, np.int32), np.arange(2))})

@@ -1,0 +1,130 @@
+"""The real layers with faults built in. What goes wrong is listed in a folder, so it can change while keys do not."""
+
+import ctypes
+import json
+import os
+import sys
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mindsieve import pipeline
+from mindsieve.cli.main import main
+from mindsieve.layer import Layer
+from mindsieve.layers.clean.layer import Clean
+from mindsieve.layers.dedup import step as dedup_step
+from mindsieve.layers.dedup.exact.layer import Exact
+from mindsieve.layers.dedup.near.layer import Near
+from mindsieve.layers.export import parts, vocabulary
+from mindsieve.layers.export import step as export_step
+from mindsieve.layers.export.layer import Export
+
+FOLDER = "MINDSIEVE_TEST_FAULTS"
+COMMAND = [sys.executable, "-c", "from tests.support.faults import command; command()"]
+
+
+class Faults:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+
+    def plan(self, *faults):
+        """Each is (place, trigger, kind): a text that holds the trigger, or a task of that name, sets it off."""
+        self.folder.mkdir(exist_ok=True)
+        (self.folder / "plan").write_text(json.dumps(faults))
+        (self.folder / "met").write_text("")
+
+    def met(self):
+        """(place, trigger, documents in the batch, process) for each time that one was set off."""
+        return [tuple(json.loads(line)) for line in (self.folder / "met").read_text().splitlines()]
+
+    def meet(self, place, texts):
+        for planned, trigger, kind in json.loads((self.folder / "plan").read_text()):
+            if planned == place and any(trigger in text for text in texts):
+                earlier = Counter(each[:2] for each in self.met())[place, trigger]
+                with (self.folder / "met").open("a") as file:
+                    file.write(json.dumps([place, trigger, len(texts), os.getpid()]) + "\n")
+                action, _, times = kind.partition(" x")
+                if not times or earlier < int(times):
+                    _act(*action.split(" ", 2))
+
+
+def _act(kind, room="0", ballast=""):
+    if kind == "segfault":
+        ctypes.string_at(0)
+    elif kind == "raise":
+        raise ValueError("a planted fault")
+    elif kind == "exit":
+        sys.exit(3)
+    elif kind == "hang":
+        time.sleep(600)
+    elif kind == "fill" and not Path(ballast).exists():
+        with Path(ballast).open("wb", buffering=0) as file:
+            with suppress(OSError):
+                while file.write(bytes(1 << 20)):
+                    pass
+            file.truncate(max(0, file.tell() - int(room)))
+
+
+class _Faulty:
+    def measure(self, documents):
+        Faults(os.environ[FOLDER]).meet(self.name, documents.text.to_pylist())
+        return super().measure(documents)
+
+
+class FaultyClean(_Faulty, Clean):
+    pass
+
+
+class FaultyExact(_Faulty, Exact):
+    pass
+
+
+class FaultyNear(_Faulty, Near):
+    pass
+
+
+class FaultyExport(_Faulty, Export):
+    pass
+
+
+class Light(Layer):
+    """Takes the place of `rules`, and loads no kernel, so a fresh process is quick with it."""
+
+    name = "rules"
+    schema = pa.schema({"bytes": pa.int64()})
+
+    def measure(self, documents):
+        Faults(os.environ[FOLDER]).meet(self.name, documents.text.to_pylist())
+        return {"bytes": pc.binary_length(documents.text)}
+
+
+_resolve = dedup_step._resolve
+
+
+def faulty_resolve(layer, *arguments):
+    Faults(os.environ[FOLDER]).meet("resolve", [layer.name])
+    return _resolve(layer, *arguments)
+
+
+def faulty_write(part, workspace, folder):
+    Faults(os.environ[FOLDER]).meet("write", [part.name])
+    receipt = parts.write_token_part(part, workspace, folder)
+    Faults(os.environ[FOLDER]).meet("written", [part.name])
+    return receipt
+
+
+def install(assign=setattr):
+    assign(pipeline, "CLEANERS", [FaultyClean if layer is Clean else layer for layer in pipeline.CLEANERS])
+    assign(pipeline, "DEDUP", [FaultyExact, FaultyNear])
+    assign(vocabulary, "Export", FaultyExport)
+    assign(dedup_step, "_resolve", faulty_resolve)
+    assign(export_step, "write_token_part", faulty_write)
+
+
+def command():
+    install()
+    sys.exit(main())
