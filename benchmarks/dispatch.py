@@ -15,14 +15,14 @@ import psutil
 
 from benchmarks.staging import stage
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from tests.support.inputs import write_jsonl
 
 _RECORDING_SECONDS = 5  # the server stores task runs in the background
 
 
-def _nothing(workspace: Workspace, folder: Path) -> Receipt:
-    return Receipt(1, 1)
+def _nothing(workspace: Workspace, folder: Path) -> JobResult:
+    return JobResult(1, 1)
 
 
 def measure(tasks: int, ray: str | None) -> None:

@@ -22,10 +22,10 @@ class WeighedRunner(DirectRunner):
     def run(self, jobs: Any) -> Any:
         if jobs[0].step in _GLOBAL_STEPS:
             tracemalloc.start()
-        receipts = super().run(jobs)
+        results = super().run(jobs)
         self.peak = max(self.peak, tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-        return receipts
+        return results
 
 
 def main() -> None:
@@ -38,7 +38,7 @@ def main() -> None:
             settings = {"exact.enabled": True, "exact.method": method, "ingest.shard_mb": 0.25}
             run_directly([small], folder / "warm", settings)  # loads the kernels
             runner = run_directly(paths, folder / "out", settings, WeighedRunner)
-            index = sum(sum(receipt.files.values()) for job, receipt in runner.done if job.step == "index")
+            index = sum(sum(result.files.values()) for job, result in runner.done if job.step == "index")
             dropped = sum(mindsieve.open(folder / "out").dataset.counts()["dropped"].values())
             print(
                 f"{method}: largest task {runner.peak / 1e6:.1f} MB, "

@@ -37,8 +37,8 @@ from mindsieve.layers.ingest.bundle import bundle_job
 from mindsieve.layers.ingest.step import ingest
 from mindsieve.workspace.checkpoints import CHECKPOINTS, Checkpoints
 from mindsieve.workspace.checksums import SUFFIX, checksums_of, dump_json
-from mindsieve.workspace.folder import RECEIPT, Workspace
-from mindsieve.workspace.jobs import Job, Receipt, stored_receipt
+from mindsieve.workspace.folder import RESULT_FILE, Workspace
+from mindsieve.workspace.jobs import Job, JobResult, stored_result
 from mindsieve.workspace.ledger import Bundle, CrawlDrop, InputFile
 from mindsieve.workspace.shard import ROW_BITS, Shard
 from mindsieve.workspace.sorted_keys import SPARE, KeyRange, read_sorted, write_sorted
@@ -64,8 +64,8 @@ class Forger:
             name: size for each in behind if "shards" in each["value"] for name, size in each["files"].items()
         }
         self.files |= {f"{name}{SUFFIX}": 0 for name in self.files if checksums_of(workspace.store / name).exists()}
-        self.records = stored_receipt(workspace, self.real.records.rsplit("/", 2)[0])
-        self.surveys: dict[str, Receipt] = {}  # by step
+        self.records = stored_result(workspace, self.real.records.rsplit("/", 2)[0], JobResult)
+        self.surveys: dict[str, JobResult] = {}  # by step
         (workspace.store / "no-keys").mkdir()
         write_sorted(workspace.store / "no-keys", np.empty(0, np.uint64), np.empty(0, np.int32))
         # Only the indexes that no later merge replaces are ever searched, so only they get keys.
@@ -84,7 +84,9 @@ class Forger:
         shutil.copytree(self.workspace.store / self.records.folder / "0", folder / "0", copy_function=os.link)
         files = {name.replace(self.records.folder, job.folder): size for name, size in self.records.files.items()}
         facts = self.records.facts | {"files": {file.path: read | {"edition": file.edition}}}
-        (folder / RECEIPT).write_bytes(dump_json(replace(self.records, facts=facts, files=files, folder=job.folder)))
+        (folder / RESULT_FILE).write_bytes(
+            dump_json(replace(self.records, facts=facts, files=files, folder=job.folder))
+        )
 
     def start(self, run: Any, runner: Any, shards: list[Shard]) -> list[Shard]:
         return [self._clone(shard) for shard in shards]
@@ -106,11 +108,11 @@ class Forger:
         clone = Shard.from_json(json.loads(rekey(json.dumps(asdict(self.real)))))
         return replace(clone, name=read.name, number=read.number)
 
-    def run(self, jobs: Sequence[Job]) -> list[Receipt]:
-        receipts, by_layer = [], Counter(job.layer for job in jobs)
+    def run(self, jobs: Sequence[Job]) -> list[JobResult]:
+        results, by_layer = [], Counter(job.layer for job in jobs)
         for job in jobs:
             if job.layer == "report" and job.step in self.surveys:  # clones are alike
-                receipts.append(self.surveys[job.step])
+                results.append(self.surveys[job.step])
                 continue
             crawl_drop, _, name = job.part.partition("/")
             if job.step == "write":
@@ -122,15 +124,15 @@ class Forger:
                     job, work=partial(_filled_index, job.work, job.work.args[-1], keys, SPARE * (job.layer == "near"))
                 )
             job.execute(self.workspace)
-            receipts.append(job.receipt(self.workspace))
-            self.checkpoints.files |= receipts[-1].files
+            results.append(job.result(self.workspace))
+            self.checkpoints.files |= results[-1].files
             if job.layer == "report":
-                self.surveys[job.step] = receipts[-1]
-        return receipts
+                self.surveys[job.step] = results[-1]
+        return results
 
     attempt = run
 
-    def sieve(self, layers: object, shards: Sequence[Shard], step: str = "") -> list[Shard]:
+    def apply(self, layers: object, shards: Sequence[Shard], step: str = "") -> list[Shard]:
         return list(shards)  # clones are tokenised already
 
     def mark(self, *_: object) -> None:
@@ -139,28 +141,28 @@ class Forger:
     note = mark
 
 
-def _empty_part(name: str, workspace: Workspace, folder: Path) -> Receipt:
+def _empty_part(name: str, workspace: Workspace, folder: Path) -> JobResult:
     names = [pattern.format(name) for pattern in PART_FILES]
     for each in names:
         (folder / each).parent.mkdir(exist_ok=True)
         (folder / each).touch()
-    return Receipt(0, 0, facts={"sha256": dict.fromkeys(names, "0" * 64)})
+    return JobResult(0, 0, facts={"sha256": dict.fromkeys(names, "0" * 64)})
 
 
 def _filled_index(
-    work: Callable[[Workspace, Path], Receipt],
+    work: Callable[[Workspace, Path], JobResult],
     part: KeyRange,
     count: int,
     spare: int,
     workspace: Workspace,
     folder: Path,
-) -> Receipt:
-    receipt = work(workspace, folder)
+) -> JobResult:
+    result = work(workspace, folder)
     keys, references = map(np.array, read_sorted(folder))
     chance = np.random.default_rng(int(folder.name, 16))
     random = np.sort(chance.integers(part.first, part.last, max(0, count - len(keys)), np.uint64)) & ~np.uint64(spare)
     write_index(folder, np.append(keys, random), np.append(references, np.full(len(random), 1 << ROW_BITS)))
-    return receipt
+    return result
 
 
 def forge_history(out: Path, documents: int, shards_each: int, rows: int) -> Dataset:

@@ -21,15 +21,15 @@ from typing import Any
 from unittest.mock import patch
 
 from mindsieve.config.loading import parse_overrides
-from mindsieve.engine.filtering import after_sieve, sieve_job
+from mindsieve.engine.filtering import after_filter, filter_job
 from mindsieve.flows import curate, score_ppl
-from mindsieve.layer import Layer
+from mindsieve.layer import Filter
 from mindsieve.tasks.call import Call
 from mindsieve.tasks.pool import Worker
 from mindsieve.tasks.run import open_run
 from mindsieve.workspace.checkpoints import Checkpoints
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Shard
 
 Text = Callable[[int], str]  # of at most that many bytes
@@ -176,7 +176,7 @@ def _execute(job: Job, workspace: Workspace) -> Usage:
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = _megabytes("VmRSS")
     job.execute(workspace)
-    return Usage(f"{job.layer} {job.step}".strip(), before, _megabytes("VmHWM"), job.receipt(workspace).cpu_seconds)
+    return Usage(f"{job.layer} {job.step}".strip(), before, _megabytes("VmHWM"), job.result(workspace).cpu_seconds)
 
 
 class MeasuringRunner:
@@ -184,17 +184,17 @@ class MeasuringRunner:
         self.workspace, self.worker, self.checkpoints = workspace, worker, Checkpoints(workspace)
         self.usages: list[Usage] = []
 
-    def run(self, jobs: Sequence[Job]) -> list[Receipt]:
+    def run(self, jobs: Sequence[Job]) -> list[JobResult]:
         for job in jobs:
             self.usages.append(self.worker.submit(partial(_execute, job, self.workspace)).result())
-        return [job.receipt(self.workspace) for job in jobs]
+        return [job.result(self.workspace) for job in jobs]
 
     attempt = run
 
-    def sieve(self, layers: Sequence[Layer[Any]], shards: Sequence[Shard], step: str = "") -> list[Shard]:
+    def apply(self, layers: Sequence[Filter[Any]], shards: Sequence[Shard], step: str = "") -> list[Shard]:
         for layer in layers:
-            receipts = self.run([sieve_job(layer, shard, step) for shard in shards])
-            shards = [_spared(layer, *pair) for pair in zip(shards, receipts, strict=True)]
+            results = self.run([filter_job(layer, shard, step) for shard in shards])
+            shards = [_spared(layer, *pair) for pair in zip(shards, results, strict=True)]
         return list(shards)
 
     def mark(self, *_: object) -> None:
@@ -203,9 +203,9 @@ class MeasuringRunner:
     note = mark
 
 
-def _spared(layer: Layer[Any], shard: Shard, receipt: Receipt) -> Shard:
+def _spared(layer: Filter[Any], shard: Shard, result: JobResult) -> Shard:
     """The shard with the layer's measurements, and without its decision."""
-    after = after_sieve(layer, shard, receipt)
+    after = after_filter(layer, shard, result)
     if layer.name == "export":  # its shuffle holds only the documents that it kept
         return after
     return replace(shard, text_key=after.text_key, measurements=after.measurements, sorted_keys=after.sorted_keys)
@@ -216,7 +216,7 @@ def measure(shape: str, size: int, recipe: str, settings: Mapping[str, Any]) -> 
     with tempfile.TemporaryDirectory() as folder:
         (record := Path(folder, name)).write_text(text(size), "utf-8")
         worker = Worker(Path(folder, "worker.log"))
-        here = patch.object(score_ppl, "_score", lambda runner, layer, shards: runner.sieve([layer], shards))
+        here = patch.object(score_ppl, "_score", lambda runner, layer, shards: runner.apply([layer], shards))
         try:
             with here, open_run(Call(f"{folder}/out", [str(record)], recipe, settings, workers=1)) as run:
                 runner = MeasuringRunner(run.workspace, worker)

@@ -39,9 +39,9 @@ class TimedRunner(DirectRunner):
         self.seconds = Counter[str]()
 
     def run(self, jobs: Any) -> Any:
-        start, receipts = time.process_time(), super().run(jobs)
+        start, results = time.process_time(), super().run(jobs)
         self.seconds[jobs[0].step if jobs[0].layer == "near" else "others"] += time.process_time() - start
-        return receipts
+        return results
 
 
 def deduplicated(texts: Iterable[str], settings: dict[str, Any]) -> tuple[dict[int, int], Counter[str]]:

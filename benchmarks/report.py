@@ -12,7 +12,7 @@ from mindsieve.report.step import survey_dataset
 from mindsieve.tasks.warm_up import _survey
 from mindsieve.workspace.checkpoints import Checkpoints
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Curated
 
 
@@ -26,13 +26,13 @@ class Timer(Checkpoints):
     def keep(self, key: str, value: object) -> None:
         pass
 
-    def run(self, jobs: Sequence[Job]) -> list[Receipt]:
+    def run(self, jobs: Sequence[Job]) -> list[JobResult]:
         start = time.process_time()
         for job in jobs:
             (self.scratch / job.key).mkdir()
             job.work(self.workspace, self.scratch / job.key)
         print(f"{jobs[0].step}, {len(jobs)} tasks: {time.process_time() - start:.2f} s")
-        return [Receipt(0, 0, folder=str(self.scratch / job.key)) for job in jobs]
+        return [JobResult(0, 0, folder=str(self.scratch / job.key)) for job in jobs]
 
 
 def main() -> None:

@@ -31,7 +31,7 @@ from mindsieve.layers.export.layout import Layout
 from mindsieve.layers.export.stream import READ_TOKENS, Stretch, map_stream
 from mindsieve.layers.templates import step as templates
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.sorted_keys import read_sorted
 from tests.support.direct import DirectRunner
@@ -61,10 +61,10 @@ class WeighingRunner(DirectRunner):
         self.costs: dict[str, Cost] = defaultdict(Cost)
         self.counted: set[str] = set()
 
-    def run(self, jobs: Sequence[Job]) -> list[Receipt]:
+    def run(self, jobs: Sequence[Job]) -> list[JobResult]:
         return [self._weigh(job, self.costs[f"{job.layer} {job.step or 'decide'}"]) for job in jobs]
 
-    def _weigh(self, job: Job, cost: Cost) -> Receipt:
+    def _weigh(self, job: Job, cost: Cost) -> JobResult:
         future = self.worker.submit(job.execute, self.workspace)
         while True:
             memory = self.process.memory_info()
@@ -72,13 +72,13 @@ class WeighingRunner(DirectRunner):
             if wait([future], 0.01).done:
                 break
         future.result()
-        receipt = job.receipt(self.workspace)
-        assert receipt
-        cost.tasks, cost.cpu_seconds = cost.tasks + 1, cost.cpu_seconds + receipt.cpu_seconds
-        cost.longest, cost.pickled = max(cost.longest, receipt.cpu_seconds), max(cost.pickled, len(pickle.dumps(job)))
-        cost.disk += sum(size for name, size in receipt.files.items() if name not in self.counted)
-        self.counted.update(receipt.files)
-        return receipt
+        result = job.result(self.workspace)
+        assert result
+        cost.tasks, cost.cpu_seconds = cost.tasks + 1, cost.cpu_seconds + result.cpu_seconds
+        cost.longest, cost.pickled = max(cost.longest, result.cpu_seconds), max(cost.pickled, len(pickle.dumps(job)))
+        cost.disk += sum(size for name, size in result.files.items() if name not in self.counted)
+        self.counted.update(result.files)
+        return result
 
 
 def _own_id() -> int:
@@ -95,9 +95,9 @@ def lines(runner: WeighingRunner, shards: list[Shard], history: History) -> Hist
     return repeats.remove(runner, shards, [key_of(shard.name) for shard in shards], None, history)[1]
 
 
-def _look_lines_up(shard: Shard, keyed: str, counted: list[str], workspace: Workspace, folder: Path) -> Receipt:
+def _look_lines_up(shard: Shard, keyed: str, counted: list[str], workspace: Workspace, folder: Path) -> JobResult:
     counts = values_of(workspace, counted, read_sorted(workspace.store / keyed)[0], 1)
-    return Receipt(len(counts), int((counts == 1).sum()))
+    return JobResult(len(counts), int((counts == 1).sum()))
 
 
 def shuffle(runner: WeighingRunner, shards: list[Shard], history: History) -> History:
@@ -111,14 +111,14 @@ def shuffle(runner: WeighingRunner, shards: list[Shard], history: History) -> Hi
     return history
 
 
-def _read_part(shards: list[Shard], stream: str, layout: Layout, workspace: Workspace, folder: Path) -> Receipt:
+def _read_part(shards: list[Shard], stream: str, layout: Layout, workspace: Workspace, folder: Path) -> JobResult:
     """What the shuffle adds to writing a part: its tokens and ids come from all of the shards."""
     first, end = layout.row_offsets(0)[[0, -1]]
     stretch = Stretch.around(workspace, shards, stream, first, end - 1, np.uint16)
     for start in range(first, end, READ_TOKENS):
         stretch.tokens(start, min(start + READ_TOKENS, end))
     documents = len(stretch.column("id"))
-    return Receipt(documents, documents)
+    return JobResult(documents, documents)
 
 
 def measure(step: Step, scratch: Path, documents: int, crawl_drops: int, rows: int) -> dict[str, Cost]:

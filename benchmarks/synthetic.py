@@ -16,7 +16,7 @@ from mindsieve.layers.dedup.near.layer import Near
 from mindsieve.layers.templates.counts import smallest
 from mindsieve.workspace.columns import live_rows, write_table
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.jobs import JobResult
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Measurement, Shard
 from mindsieve.workspace.sorted_keys import scramble, write_sorted
 from tests.support.texts import prose
@@ -76,15 +76,15 @@ class SyntheticNear(Near):
         return {"signature": self.as_column(words), "ngram_units": sizes, "signed_chars": np.ones(len(sizes), int)}
 
 
-def write_line_keys(shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
+def write_line_keys(shard: Shard, workspace: Workspace, folder: Path) -> JobResult:
     references = np.arange(shard.rows) | shard.number << ROW_BITS
     keys, articles = _random(references, LINES, salt=5), _random(references, 1, salt=6) >> 1
     keys[:, :1] = _random(references // PAGES_A_SITE, 1, salt=7)
     write_sorted(folder, *smallest(keys.ravel(), articles.view(np.int64).repeat(LINES)))
-    return Receipt(shard.rows, shard.rows, facts={"keys": keys.size})
+    return JobResult(shard.rows, shard.rows, facts={"keys": keys.size})
 
 
-def write_shuffle_keys(shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
+def write_shuffle_keys(shard: Shard, workspace: Workspace, folder: Path) -> JobResult:
     rows = live_rows(workspace, shard)
     write_sorted(folder, _random(rows.astype(np.int64) | shard.number << ROW_BITS, 1, salt=8).ravel(), rows)
-    return Receipt(len(rows), len(rows))
+    return JobResult(len(rows), len(rows))

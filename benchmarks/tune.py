@@ -30,13 +30,13 @@ def repeated(small: Workspace, large: Workspace, shard: Shard, copy: int, first:
         return [f"copy-{copy}/{name}" for name in names]
 
     number = first + shard.number
-    verdicts = [f"{number}-{at}.parquet" for at in range(len(shard.verdicts))]
-    for old, new in zip(shard.verdicts, verdicts, strict=True):
+    verdicts = [f"{number}-{at}.parquet" for at in range(len(shard.decisions))]
+    for old, new in zip(shard.decisions, verdicts, strict=True):
         table = read_table(small.store / old)
         moved = pc.add(table["duplicate_of"], first << ROW_BITS)
         write_table(table.drop_columns("duplicate_of").append_column("duplicate_of", moved), large.store / new)
     columns = {name: replace(each, segments=linked(each.segments)) for name, each in shard.measurements.items()}
-    shard = replace(shard, name=f"drop-1/shard-{number:04d}", number=number, measurements=columns, verdicts=verdicts)
+    shard = replace(shard, name=f"drop-1/shard-{number:04d}", number=number, measurements=columns, decisions=verdicts)
     return replace(shard, records=linked([shard.records])[0], live=linked(shard.live))
 
 

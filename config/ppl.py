@@ -3,10 +3,10 @@ from typing import Any, Literal, Self
 from pydantic import field_validator, model_validator
 
 from mindsieve.config.overrides import Grouped
-from mindsieve.config.section import OnCards, Sources, measuring, setting
+from mindsieve.config.section import ModelSection, Sources, measuring, setting
 
 
-class PplSettings(Grouped, OnCards):
+class PplSettings(Grouped, ModelSection):
     """Scores fluency with a bigram model per language and, if one is named, with a neural language model."""
 
     min_gain: float | None = setting(

@@ -7,10 +7,10 @@ from pydantic import model_validator
 from mindsieve.config.on_request import OnRequest
 from mindsieve.config.options import Options
 from mindsieve.config.overrides import Grouped
-from mindsieve.config.section import OnCards, measuring, setting
+from mindsieve.config.section import ModelSection, measuring, setting
 
 
-class QualitySettings(OnRequest, Grouped, OnCards):
+class QualitySettings(OnRequest, Grouped, ModelSection):
     """Scores documents from 0 to 1 with a classifier. It runs once `model` is set, and drops nothing without a cut."""
 
     requests, idles = ("model",), False

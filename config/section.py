@@ -71,7 +71,7 @@ class Section(Strict):
         return {name for name, field in type(self).model_fields.items() if field.json_schema_extra == {"role": role}}
 
 
-class OnCards(Section):
+class ModelSection(Section):
     """A layer whose model can run on other workers, and on their cards."""
 
     pool: str | None = placement(

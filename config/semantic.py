@@ -3,10 +3,10 @@ from typing import Self
 from pydantic import model_validator
 
 from mindsieve.config.on_request import OnRequest
-from mindsieve.config.section import OnCards, Sources, measuring, setting
+from mindsieve.config.section import ModelSection, Sources, measuring, setting
 
 
-class SemanticSettings(OnRequest, OnCards):
+class SemanticSettings(OnRequest, ModelSection):
     """Drops a paraphrase of an earlier, kept document, and flags a partial one. Off until `sources` lists some."""
 
     requests, idles = ("sources",), False

@@ -8,14 +8,14 @@ from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
 from pydantic import Field
 
-from mindsieve.config.section import Device, OnCards
+from mindsieve.config.section import Device, ModelSection
 
 OnDevice = Annotated[Device | None, Field(description="Left empty, `ascend` on the pool of that name, and else `cpu`.")]
 
 
 def own_device(device: Device | None) -> Device:
     pool = FlowRunContext.get().flow_run.work_pool_name  # type: ignore[union-attr]
-    return OnCards.model_construct(pool=pool, device=device).target
+    return ModelSection.model_construct(pool=pool, device=device).target
 
 
 def say(message: str) -> None:

@@ -10,7 +10,7 @@ from mindsieve.config.loading import parse_overrides
 from mindsieve.engine.history import History, remember
 from mindsieve.flows.intake import InputCheck, take_in
 from mindsieve.flows.mending import mending
-from mindsieve.flows.on_pools import check_pools, sieve_on_pool
+from mindsieve.flows.on_pools import apply_on_pool, check_pools
 from mindsieve.flows.parameters import (
     IfChanged,
     Inputs,
@@ -94,14 +94,14 @@ def _curate(run: Run, runner: TaskRunner, check: InputCheck | None) -> Dataset:
 def _clean(run: Run, runner: TaskRunner, shards: list[Shard]) -> list[Shard]:
     runner.mark("planned", run.pipeline.layer_names[1:], shards)
     # Shards are alike in bytes, but one of many pages takes longest, and must not start last.
-    cleaned = runner.sieve(run.pipeline.cleaners, sorted(shards, key=lambda shard: -shard.rows))
+    cleaned = runner.apply(run.pipeline.cleaners, sorted(shards, key=lambda shard: -shard.rows))
     return sorted(cleaned, key=lambda shard: shard.number)
 
 
 def _filter(
     run: Run, runner: TaskRunner, crawl_drop: CrawlDrop, shards: list[Shard], history: History
 ) -> tuple[list[Shard], History]:
-    pipeline, on_pool = run.pipeline, partial(sieve_on_pool, runner)
+    pipeline, on_pool = run.pipeline, partial(apply_on_pool, runner)
     ppl, quality = perplexity(run, runner), Grading(runner, pipeline.quality, on_pool)
 
     def judge(shards: list[Shard]) -> list[Shard]:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from mindsieve.engine.filtering import is_measured
 from mindsieve.flows.parameters import Out, Workers
-from mindsieve.layer import Layer
+from mindsieve.layer import Filter
 from mindsieve.tasks.cards import check_cards
 from mindsieve.tasks.pool import Pool
 from mindsieve.tasks.preflight import Challenge
@@ -57,17 +57,17 @@ def check_pools(run: Run) -> None:
             run_on_pool(check_in.name, pool, f"check-in {pool}", parameters)
 
 
-def sieve_on_pool(
-    runner: TaskRunner, layer: Layer[Any], shards: list[Shard], flow_name: str = run_model.name
+def apply_on_pool(
+    runner: TaskRunner, layer: Filter[Any], shards: list[Shard], flow_name: str = run_model.name
 ) -> list[Shard]:
-    """Like `runner.sieve`, but on the layer's pool if it names one and there is something to measure."""
+    """Like `runner.apply`, but on the layer's pool if it names one and there is something to measure."""
     if not layer.settings.pool or all(is_measured(runner.workspace, layer, shard) for shard in shards):
-        return runner.sieve([layer], shards)
+        return runner.apply([layer], shards)
     return ask(runner, layer, shards, partial(run_on_pool, flow_name, layer.settings.pool))
 
 
 def ask(
-    runner: TaskRunner, layer: Layer[Any], shards: list[Shard], start: Callable[[str, dict[str, Any]], None]
+    runner: TaskRunner, layer: Filter[Any], shards: list[Shard], start: Callable[[str, dict[str, Any]], None]
 ) -> list[Shard]:
     """`start` runs the flow, given a name for the run and its parameters."""
     workspace, order = runner.workspace, Order.of(layer)
@@ -82,5 +82,5 @@ def ask(
 
 def answer(runner: TaskRunner, request: Request) -> None:
     request.challenge.meet()
-    shards = runner.sieve([request.order.layer()], request.shards)
+    shards = runner.apply([request.order.layer()], request.shards)
     request.answer(runner.workspace, Answer(shards, runner.checkpoints.files))

@@ -47,7 +47,7 @@ def publish_dataset(
         )
     if not dataset.counts()["kept"]:
         runner.note("No document was kept, so this version has no data.")
-    models: dict[str, Any] = {layer.name: layer.models() for layer in pipeline.layers}
+    models: dict[str, Any] = {layer.name: layer.models for layer in pipeline.layers}
     models |= {"ppl": {language: model.digest for language, model in ngram_models.items()}}
     models |= {"ppl.model": {language: model.digest for language, model in pipeline.neural.items()}}
     models |= {"tokenizer": exported.tokenizer}

@@ -8,7 +8,7 @@ from prefect import flow
 from prefect.runtime import flow_run
 from pydantic import Field
 
-from mindsieve.flows.on_pools import answer, ask, run_model, sieve_on_pool
+from mindsieve.flows.on_pools import answer, apply_on_pool, ask, run_model
 from mindsieve.flows.parameters import Out, Ray, Workers, named_after_workspace
 from mindsieve.layers.ppl.layer import Ppl
 from mindsieve.layers.ppl.neural import NeuralPpl
@@ -51,7 +51,7 @@ def perplexity(run: Run, runner: TaskRunner) -> Perplexity:
 
 def _score(runner: TaskRunner, layer: Ppl | NeuralPpl, shards: list[Shard]) -> list[Shard]:
     if layer.settings.pool:
-        return sieve_on_pool(runner, layer, shards, score_ppl.name)
+        return apply_on_pool(runner, layer, shards, score_ppl.name)
 
     def subflow(name: str, parameters: dict[str, Any]) -> None:
         score_ppl.with_options(flow_run_name=name)(**parameters)
@@ -62,11 +62,11 @@ def _score(runner: TaskRunner, layer: Ppl | NeuralPpl, shards: list[Shard]) -> l
 def _score_alone(call: Call) -> None:
     with running(call) as (run, runner):
         if waiting := Request.waiting(run.workspace):
-            runner.sieve([waiting.order.layer()], waiting.shards)
+            runner.apply([waiting.order.layer()], waiting.shards)
             return
         dataset = finished_dataset(run.workspace)
         if "ppl" not in dataset.layers:  # readers see the new column, and the verdicts stay as they were published
-            here = replace(perplexity(run, runner), score=lambda layer, shards: runner.sieve([layer], shards))
+            here = replace(perplexity(run, runner), score=lambda layer, shards: runner.apply([layer], shards))
             scored = here.measure(dataset.shards)
             shards = [
                 replace(old, measurements=new.measurements) for old, new in zip(dataset.shards, scored, strict=True)

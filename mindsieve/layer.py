@@ -1,18 +1,22 @@
-"""The shape of a layer: it measures documents, then decides from the stored values.
+"""What a layer is. There are three kinds: a `Filter`, a `Rewriter`, and `engine.stream.GlobalStep`.
 
-Batching, storage, caching, retries, counting and artifacts are done for it, in `sieve.py` and `tasks/`.
+A layer holds only its own logic. Batching, storage, caching, retries, counting and artifacts are done for it.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from mindsieve.config.section import Section
+from mindsieve.config.recipe import Recipe
+from mindsieve.config.section import Section, measuring, setting
 from mindsieve.documents import Documents
+
+__all__ = ["Columns", "Documents", "Filter", "Hit", "Layer", "Rewriter", "Section", "measuring", "setting"]
 
 Settings = TypeVar("Settings", bound=Section)
 Columns = Mapping[str, Any]  # a NumPy array, Arrow array or list for each name in the layer's schema
@@ -20,7 +24,7 @@ Columns = Mapping[str, Any]  # a NumPy array, Arrow array or list for each name 
 
 @dataclass(frozen=True)
 class Hit:
-    """The documents that one rule drops. Each array has an entry for every document that was judged."""
+    """The documents that one rule drops. Each array has an entry for every document that `decide` was given."""
 
     rule: str
     dropped: np.ndarray
@@ -31,76 +35,93 @@ class Hit:
 
 
 class Layer(Generic[Settings]):
-    """Subclasses are pickled to workers, so they hold settings and paths, and load models lazily.
+    """One stage of the pipeline. It is pickled to workers, so it holds settings and paths, and loads models lazily.
 
-    `__init__` runs before any work: it raises WrongCall for a model or value that cannot be used.
+    `__init__` runs before any work, and raises WrongCall for a model or a value that cannot be used.
     """
 
-    name: ClassVar[str]
-    part: ClassVar[str | None] = None  # names a second measurement of the same layer
-    version: ClassVar[int] = 1  # raise it when `measure` or `decide` would give other results
-    schema: pa.Schema  # a `text` column rewrites the text, and is null where nothing changed
-    reads: tuple[str, ...] = ()  # columns of other layers that `measure` uses
-    ignores: ClassVar[str | None] = None  # a rewriting layer whose changes `measure` does not see
-    mapped: ClassVar[bool] = False  # stored uncompressed, because a global step picks single rows
+    name: str  # of its section in the recipe, and the first word of its drop reasons
+    part: ClassVar[str | None] = None  # tells apart several stages or measurements that share a section
+    version: int = 1  # raise it when the layer would give other results
+    models: Mapping[str, str] = {}  # the content hash of each model that it uses, for cache keys and the manifest
+    model_files: Sequence[Path] = ()  # the files outside the workspace that every worker must be able to read
+    decision_inputs: object = None  # what its decisions depend on, besides its settings and stored columns
+    on_npu: bool = False  # whether its model needs a worker that has an Ascend device to itself
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 
+    @classmethod
+    def from_recipe(cls, recipe: Recipe) -> Self:
+        return cls(getattr(recipe, cls.name))
+
     @property
-    def slot(self) -> str:
-        """The measurement's name in a shard."""
+    def full_name(self) -> str:
         return f"{self.name}.{self.part}" if self.part else self.name
 
-    @property
-    def step(self) -> str:
-        """Names a pass over a shard that is not the layer's last."""
-        return ""
 
-    @property
-    def on_card(self) -> bool:
-        """Whether `measure` needs a worker that has an Ascend card to itself."""
-        return False
+class Filter(Layer[Settings]):
+    """Looks at each document by itself: `measure` stores values, and `decide` drops documents by them.
 
-    def measuring_settings(self) -> dict[str, Any]:
-        return self.settings.measuring_settings()
+    A new threshold therefore reads no text, and `tune` can predict its effect.
+    """
 
-    def models(self) -> dict[str, str]:
-        """The content hash of each model that `measure` uses, for keys and the manifest."""
-        return {}
+    schema: pa.Schema  # of the columns that `measure` returns
+    reads: tuple[str, ...] = ()  # the columns of other layers that `measure` uses
+    ignores: ClassVar[str | None] = None  # a rewriting layer whose changes `measure` does not see
+    mapped: ClassVar[bool] = False  # its columns are stored uncompressed, because a global step picks single rows
 
-    def model_files(self) -> list[Path]:
-        """The files outside the workspace that every worker must be able to read."""
-        return []
-
-    def wanted(self, documents: Documents) -> np.ndarray:
-        """Which of the live documents need measuring."""
-        return np.ones(len(documents), bool)
-
-    def passes(self) -> Sequence["Layer[Any]"]:
-        """The measurements that make up the layer, each stored under a key of its own: one a model, say."""
-        return [self]
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.measurement_inputs = settings.measuring_settings()  # when these change, documents are measured again
 
     def measure(self, documents: Documents) -> Columns:
         """Values for a batch. A document's values depend neither on thresholds nor on its neighbours."""
         raise NotImplementedError
 
-    def ruling(self) -> object:
-        """Whatever `decide` and `sort_keys` depend on besides settings and columns: a global step's result."""
-        return None
-
     def decide(self, documents: Documents) -> Iterable[Hit]:
-        """Applies the thresholds to stored columns, without reading text. The first hit is the reason."""
+        """Applies the thresholds to stored columns, without reading text. A document's first hit is its reason."""
         return ()
+
+    def wanted(self, documents: Documents) -> np.ndarray:
+        """Which of the documents need measuring. The others get null values."""
+        return np.ones(len(documents), bool)
 
     def derive(self, documents: Documents) -> pa.Table | None:
         """Columns that follow from stored ones and the thresholds. Later layers and users read them like any other."""
         return None
 
-    def keyed(self, documents: Documents) -> Documents:
-        """Those of the survivors that take part in the global step."""
-        return documents
+    def passes(self) -> Sequence["Filter[Any]"]:
+        """The measurements that make up the layer, each cached by itself: one for each language's model, say."""
+        return [self]
 
-    def sort_keys(self, documents: Documents) -> np.ndarray | None:
-        """For a layer with a global step: the survivors' 64-bit keys, as a matrix with a row a document."""
-        return None
+
+class Rewriter(Filter[Settings]):
+    """A filter whose measurement is the new text. Only changed texts are stored, and an emptied one is dropped.
+
+    One that stores other columns too overrides `measure` instead, and returns a null `text` where nothing changed.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        if not hasattr(self, "schema"):
+            self.schema = pa.schema({"text": pa.large_string(), self._change_column: pa.string()})
+            self.measurement_inputs = settings.deciding_settings()  # it has no thresholds: any setting can change text
+
+    def rewrite(self, documents: Documents) -> pa.Array | Sequence[str]:
+        """The new text of each document of a batch."""
+        raise NotImplementedError
+
+    def measure(self, documents: Documents) -> Columns:
+        text = pa.array(self.rewrite(documents), pa.large_string()).fill_null("")
+        is_empty = pc.equal(pc.utf8_trim_whitespace(text), "")
+        change = pc.if_else(is_empty, "emptied", pc.if_else(pc.equal(text, documents.text), "none", "rewritten"))
+        # An emptied document keeps its text, for `mindsieve docs` to show.
+        return {"text": pc.if_else(pc.equal(change, "rewritten"), text, None), self._change_column: change}
+
+    def decide(self, documents: Documents) -> Iterable[Hit]:
+        yield Hit("empty", documents.values(self._change_column) == "emptied")
+
+    @property
+    def _change_column(self) -> str:
+        return f"{self.name}_change"

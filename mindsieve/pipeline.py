@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.idle import idle_message
 from mindsieve.config.recipe import Recipe
-from mindsieve.config.section import OnCards
+from mindsieve.config.section import ModelSection
 from mindsieve.engine.groups import check_overrides, grouped_sections
 from mindsieve.formats.bpe import trained_json
 from mindsieve.formats.tokenizer import read_tokenizer, settle
 from mindsieve.io.hashing import key_of
-from mindsieve.layer import Layer
+from mindsieve.layer import Filter
 from mindsieve.layers.clean.layer import Clean
 from mindsieve.layers.dedup.exact.layer import Exact
 from mindsieve.layers.dedup.layer import Dedup
@@ -36,16 +36,16 @@ if TYPE_CHECKING:
     from mindsieve.layers.quality.layer import Quality
 
 # These two kinds need nothing but their own shard. `templates` runs between them.
-CLEANERS: list[type[Layer[Any]]] = [Extract, Clean]
-FILTERS: list[type[Layer[Any]]] = [Language, Rules]
+CLEANERS: list[type[Filter[Any]]] = [Extract, Clean]
+FILTERS: list[type[Filter[Any]]] = [Language, Rules]
 DEDUP: list[type[Dedup[Any]]] = [Exact, Near]
 
 
 @dataclass(frozen=True)
 class Pipeline:
     recipe: Recipe
-    cleaners: list[Layer[Any]]
-    filters: list[Layer[Any]]
+    cleaners: list[Filter[Any]]
+    filters: list[Filter[Any]]
     dedup: list[Dedup[Any]]
     tokenizer: bytes | None  # the file of the recipe's own
     languages: list[str]  # that survivors can have
@@ -80,14 +80,14 @@ class Pipeline:
         neural = neural_models(recipe.ppl, languages)
         pipeline = cls(recipe, cleaners, filters, dedup, tokenizer, languages, neural, *_requested(recipe))
         for layer in pipeline._with_models():
-            if layer.settings.device == "ascend" and not layer.on_card:
+            if layer.settings.device == "ascend" and not layer.on_npu:
                 raise WrongCall(
                     f"{layer.name}.device is ascend, but its model runs on a CPU only; see {layer.name}.model"
                 )
         return pipeline
 
     @property
-    def layers(self) -> list[Layer[Any]]:
+    def layers(self) -> list[Filter[Any]]:
         return [
             *self.cleaners,
             *self.filters,
@@ -102,7 +102,7 @@ class Pipeline:
     def key(self) -> str:
         """Of everything here that decides which documents reach `mix` and `export`."""
         settings = {name: each.deciding_settings() for name, each in self.recipe.layers().items() if each.enabled}
-        layers = [(layer.name, layer.version, layer.models(), layer.ruling()) for layer in self.layers]
+        layers = [(layer.name, layer.version, layer.models, layer.decision_inputs) for layer in self.layers]
         settings = {name: each for name, each in settings.items() if name not in ("ingest", "mix", "export")}
         neural = [(NeuralPpl.version, language, model.digest) for language, model in self.neural.items()]
         versions = templates.VERSION, passages.VERSION, Ppl.version, trimming.VERSION
@@ -111,19 +111,19 @@ class Pipeline:
 
     def pools(self) -> dict[str | None, bool]:
         """The work pools that run its models, and whether each needs cards. None is the run's own workers."""
-        layers = sorted(self._with_models(), key=lambda layer: layer.on_card)  # a pool needs cards if any layer does
-        return {layer.settings.pool: layer.on_card for layer in layers}
+        layers = sorted(self._with_models(), key=lambda layer: layer.on_npu)  # a pool needs cards if any layer does
+        return {layer.settings.pool: layer.on_npu for layer in layers}
 
     def model_files(self) -> list[Path]:
-        return [path for layer in [*self.layers, self._ppl()] for path in layer.model_files()]
+        return [path for layer in [*self.layers, self._ppl()] for path in layer.model_files]
 
-    def _ppl(self) -> Layer[Any]:
+    def _ppl(self) -> Filter[Any]:
         return NeuralPpl(self.recipe.ppl, self.neural) if self.neural else Ppl(self.recipe.ppl)
 
-    def _with_models(self) -> list[Layer[Any]]:
+    def _with_models(self) -> list[Filter[Any]]:
         """The layers that can be sent to a work pool or a card."""
         layers = [self._ppl(), *self.layers]
-        return [layer for layer in layers if isinstance(layer.settings, OnCards) and layer.settings.enabled]
+        return [layer for layer in layers if isinstance(layer.settings, ModelSection) and layer.settings.enabled]
 
 
 def _requested(recipe: Recipe) -> tuple["Quality | None", "Decontaminate | None", "Semantic | None"]:

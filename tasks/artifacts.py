@@ -2,21 +2,21 @@
 
 from prefect.artifacts import create_table_artifact
 
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.state import Dataset
 
 
-def publish_retention(job: Job, receipt: Receipt) -> None:
+def publish_retention(job: Job, result: JobResult) -> None:
     total = {
         "step": job.name,
-        "in": receipt.entered,
-        "out": receipt.left,
-        "rate": _rate(receipt.entered, receipt.left),
-        "hits": receipt.entered - receipt.left,
-        "measured": receipt.measured,
-        "seconds": round(receipt.seconds, 3),
+        "in": result.entered,
+        "out": result.left,
+        "rate": _rate(result.entered, result.left),
+        "hits": result.entered - result.left,
+        "measured": result.measured,
+        "seconds": round(result.seconds, 3),
     }
-    rules = [dict.fromkeys(total) | {"step": rule, "hits": hits} for rule, hits in receipt.hits.items()]
+    rules = [dict.fromkeys(total) | {"step": rule, "hits": hits} for rule, hits in result.hits.items()]
     create_table_artifact([total, *rules], key=f"retention-{job.layer}", description=f"Retention of `{job.name}`")
 
 

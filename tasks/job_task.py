@@ -33,7 +33,7 @@ class Assignment:
     def __init__(self, workspace: Workspace, job: Job, stall_seconds: float, pool: Pool | None) -> None:
         self.workspace, self.job, self.stall_seconds = workspace, job, stall_seconds
         self.pool = pool  # None on a Ray node
-        self.was_done = job.receipt(workspace) is not None
+        self.was_done = job.result(workspace) is not None
 
 
 class WorkspaceKey(CachePolicy):
@@ -67,18 +67,18 @@ def _do(assignment: Assignment) -> str:
     """Returns the result's folder in the store."""
     workspace, job = assignment.workspace, assignment.job
     try:
-        if job.receipt(workspace) is None:
+        if job.result(workspace) is None:
             pool = assignment.pool or _node_pool(workspace.log)
-            with (pool.on_cards if job.on_card else pool).worker(job.part) as worker:
+            with (pool.on_cards if job.on_npu else pool).worker(job.part) as worker:
                 supervise(worker, workspace, job, assignment.stall_seconds)
     except Stopped:
         raise
     except Exception as error:
         raise (MetDamage if isinstance(error, DamagedResult) else TaskFailed)(describe(error)) from None
-    receipt = job.receipt(workspace)
-    if receipt is None:
+    result = job.result(workspace)
+    if result is None:
         raise TaskFailed("its result vanished from the store")
-    publish_retention(job, receipt)
+    publish_retention(job, result)
     return job.folder
 
 

@@ -10,7 +10,7 @@ from mindsieve.config.ppl import PplSettings
 from mindsieve.config.quality import QualitySettings
 from mindsieve.config.semantic import SemanticSettings
 from mindsieve.io.hashing import key_of
-from mindsieve.layer import Layer
+from mindsieve.layer import Filter
 from mindsieve.layers.ppl.checkpoints import neural_models
 from mindsieve.layers.ppl.layer import LanguageModel, Ppl
 from mindsieve.layers.ppl.neural import NeuralPpl
@@ -37,19 +37,19 @@ class Order:
     files: dict[str, str]  # in the workspace or beside it: n-gram models by language, or the quantiles of `doubtful`
 
     @classmethod
-    def of(cls, layer: Layer[Any]) -> "Order":
+    def of(cls, layer: Filter[Any]) -> "Order":
         files = {language: model.path for language, model in layer.by_language.items()} if type(layer) is Ppl else {}
         if isinstance(layer, NeuralPpl) and layer.doubts:
             files = {"doubts": str(layer.doubts)}
-        return cls(layer.slot, layer.settings.model_dump(mode="json"), layer.models(), files)
+        return cls(layer.full_name, layer.settings.model_dump(mode="json"), dict(layer.models), files)
 
-    def layer(self) -> Layer[Any]:
+    def layer(self) -> Filter[Any]:
         layer = self._built()
-        if layer.models() != self.models:
+        if layer.models != self.models:
             raise RunFailed(f"{os.uname().nodename} has another copy of {layer.name}.model than the run that asked")
         return layer
 
-    def _built(self) -> Layer[Any]:
+    def _built(self) -> Filter[Any]:
         if self.slot == "quality":  # imported only where it is on, as in `pipeline`
             from mindsieve.layers.quality.layer import Quality
 

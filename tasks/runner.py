@@ -9,8 +9,8 @@ from prefect import Task, flow
 from prefect.futures import PrefectFuture
 
 from mindsieve.config.errors import RunFailed
-from mindsieve.engine.filtering import after_sieve, sieve_job
-from mindsieve.layer import Layer
+from mindsieve.engine.filtering import after_filter, filter_job
+from mindsieve.layer import Filter
 from mindsieve.tasks.job_task import Assignment, TaskFailed, layer_task
 from mindsieve.tasks.messages import describe, safe
 from mindsieve.tasks.pool import Pool
@@ -18,7 +18,7 @@ from mindsieve.tasks.run import Progress
 from mindsieve.workspace import journal
 from mindsieve.workspace.checkpoints import Checkpoints
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import TRAIN_STEP, Job, Receipt
+from mindsieve.workspace.jobs import TRAIN_STEP, Job, JobResult
 from mindsieve.workspace.journal import Entry
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.state import LastRun
@@ -27,7 +27,7 @@ SHARDS_A_SUBFLOW = 1000  # the UI cannot draw a larger flow run
 _MOST_FAILURES_SHOWN = 20
 
 Result = TypeVar("Result")
-Chain = Generator[Job, Receipt, Result]  # jobs that follow one another, each sent the receipt of the last
+Chain = Generator[Job, JobResult, Result]  # jobs that follow one another, each sent the result of the last
 
 
 @dataclass
@@ -46,18 +46,18 @@ class TaskRunner:
     def __post_init__(self) -> None:
         self.checkpoints = Checkpoints(self.workspace)
 
-    def attempt(self, jobs: Sequence[Job]) -> list[Receipt | None]:
+    def attempt(self, jobs: Sequence[Job]) -> list[JobResult | None]:
         self._plan([Entry("planned", job.layer, [job.part], job.step) for job in jobs])
         if self.is_sample and len(jobs) == 1:  # no second job of its kind will show what it costs without start-up
             jobs = [replace(job, rehearsed=job.step != TRAIN_STEP) for job in jobs]
         return self._drive([_alone(job) for job in jobs], [job.part for job in jobs])
 
-    def run(self, jobs: Sequence[Job]) -> list[Receipt]:
+    def run(self, jobs: Sequence[Job]) -> list[JobResult]:
         return self._all_or_fail(self.attempt(jobs))
 
-    def sieve(self, layers: Sequence[Layer[Any]], shards: Sequence[Shard], step: str = "") -> list[Shard]:
+    def apply(self, layers: Sequence[Filter[Any]], shards: Sequence[Shard], step: str = "") -> list[Shard]:
         names = [shard.name for shard in shards]
-        self._plan([Entry("planned", layer.name, names, step or layer.step) for layer in layers])
+        self._plan([Entry("planned", layer.name, names, step or getattr(layer, "step", "")) for layer in layers])
         return self._all_or_fail(self._drive([_through(layers, shard, step) for shard in shards], names))
 
     def mark(self, state: Literal["planned", "done"], layers: Sequence[str], shards: Sequence[Shard]) -> None:
@@ -102,10 +102,10 @@ class TaskRunner:
         results: list[Result | None] = [None] * len(chains)
         finished: SimpleQueue[tuple[int, Assignment, PrefectFuture[str]]] = SimpleQueue()
 
-        def advance(index: int, receipt: Any, after: list[PrefectFuture[str]]) -> bool:
+        def advance(index: int, result: Any, after: list[PrefectFuture[str]]) -> bool:
             """Whether the chain had another job to submit."""
             try:
-                job = chains[index].send(receipt)
+                job = chains[index].send(result)
             except StopIteration as end:
                 results[index] = end.value
                 return False
@@ -121,8 +121,8 @@ class TaskRunner:
                     running += advance(waiting.pop(self.pool.nearest(parts[at] for at in waiting)), None, [])
                     continue
                 index, assignment, future = finished.get()
-                receipt = self._account(assignment, future)
-                running -= receipt is None or not advance(index, receipt, [future])
+                result = self._account(assignment, future)
+                running -= result is None or not advance(index, result, [future])
         except BaseException:
             self.pool.close()  # or Prefect would wait for the tasks under way before it lets Ctrl-C through
             raise
@@ -136,30 +136,30 @@ class TaskRunner:
             return self.ray.submit(self._tasks[layer], {"assignment": assignment})
         return self._tasks[layer].submit(assignment, wait_for=after)
 
-    def _account(self, assignment: Assignment, future: PrefectFuture[str]) -> Receipt | None:
-        """The workspace decides: a job is done if its receipt is there, whatever became of its task."""
+    def _account(self, assignment: Assignment, future: PrefectFuture[str]) -> JobResult | None:
+        """The workspace decides: a job is done if its result is there, whatever became of its task."""
         job = assignment.job
         future.wait()
-        if (receipt := job.receipt(self.workspace)) is None:
+        if (result := job.result(self.workspace)) is None:
             outcome = future.result(raise_on_failure=False)
             is_foreign = isinstance(outcome, BaseException) and not isinstance(outcome, TaskFailed)
             error = describe(outcome) if is_foreign else str(outcome)  # type: ignore[arg-type]
             self.record.failures.append(f"{job.name}: {error}")
             journal.append(self.workspace, Entry("failed", job.layer, [job.part], job.step, error=error))
             return None
-        spent = receipt.measured, receipt.seconds, receipt.cpu_seconds
-        work = () if assignment.was_done else (receipt.facts.get("shards_measured", 1), *spent)
+        spent = result.measured, result.seconds, result.cpu_seconds
+        work = () if assignment.was_done else (result.facts.get("shards_measured", 1), *spent)
         journal.append(self.workspace, Entry("done", job.layer, [job.part], job.step, *work))
-        self.checkpoints.files |= receipt.files
+        self.checkpoints.files |= result.files
         self._show(job.layer, 0, 1)
-        return receipt
+        return result
 
 
-def _alone(job: Job) -> Chain[Receipt]:
+def _alone(job: Job) -> Chain[JobResult]:
     return (yield job)
 
 
-def _through(layers: Sequence[Layer[Any]], shard: Shard, step: str) -> Chain[Shard]:
+def _through(layers: Sequence[Filter[Any]], shard: Shard, step: str) -> Chain[Shard]:
     for layer in layers:
-        shard = after_sieve(layer, shard, (yield sieve_job(layer, shard, step)))
+        shard = after_filter(layer, shard, (yield filter_job(layer, shard, step)))
     return shard

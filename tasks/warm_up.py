@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from mindsieve.config.section import OnCards
+from mindsieve.config.section import ModelSection
 from mindsieve.documents import Documents
 from mindsieve.formats.mindrecord_rows import Column, encode_rows
 from mindsieve.io.readers.plain_lines import parse
-from mindsieve.layer import Layer
+from mindsieve.layer import Filter
 from mindsieve.layers.dedup.survivors import Evidence, Likeness, choose_survivors
 from mindsieve.layers.ppl import bigrams
 from mindsieve.layers.ppl.scores import score
@@ -29,7 +29,7 @@ def warm_ups(pipeline: Pipeline, unread: list[Bundle]) -> list[Callable[[], obje
     """In the order in which a run needs them."""
     has_pages = any(bundle.page_files() for bundle in unread)
     layers = [layer for layer in pipeline.layers if layer.name != "extract" or has_pages]
-    layers = [layer for layer in layers if not isinstance(layer.settings, OnCards)]  # others may run the model
+    layers = [layer for layer in layers if not isinstance(layer.settings, ModelSection)]  # others may run the model
     steps: list[Callable[[], object]] = [partial(_measure, layer) for layer in layers]
     if any(".json" in file.name for bundle in unread for file in bundle.files):
         steps.insert(0, partial(parse, b"{}\n", ("text",), 2))
@@ -44,7 +44,7 @@ def warm_ups(pipeline: Pipeline, unread: list[Bundle]) -> list[Callable[[], obje
     return steps
 
 
-def _measure(layer: Layer[Any]) -> None:
+def _measure(layer: Filter[Any]) -> None:
     layer.measure(Documents.of([_SAMPLE]))
 
 

@@ -8,7 +8,7 @@ from mindsieve import pipeline
 from mindsieve.config import loading
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import Section, setting
-from mindsieve.layer import Hit, Layer
+from mindsieve.layer import Filter, Hit
 from mindsieve.query.corpus import Corpus
 from mindsieve.recipes import changes
 from mindsieve.tuning.fates import Fates
@@ -22,7 +22,7 @@ class ShoutingSettings(Section):
     max_exclamations: int = setting(20, "The most exclamation marks in a document.", ge=0)
 
 
-class Shouting(Layer[ShoutingSettings]):
+class Shouting(Filter[ShoutingSettings]):
     name = "shouting"
     schema = pa.schema({"exclamations": pa.int64()})
 

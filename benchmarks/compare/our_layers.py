@@ -12,13 +12,13 @@ from benchmarks.peers.trial import Trial, main
 from benchmarks.readers import count_sound
 from mindsieve.config.loading import load_recipe
 from mindsieve.documents import Documents
-from mindsieve.layer import Layer
+from mindsieve.layer import Filter
 from mindsieve.layers.export.step import export as export_step
 from mindsieve.layers.ppl import bigrams
 from mindsieve.layers.ppl.layer import ANY_LANGUAGE, LanguageModel, Ppl
 from mindsieve.pipeline import Pipeline
 from mindsieve.workspace.checkpoints import Checkpoints
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Curated
 from mindsieve.workspace.state import Dataset
 from tests.support.direct import DirectRunner, run_directly
@@ -31,7 +31,7 @@ class _TimingRunner(DirectRunner):
         super().__init__(out)
         self.trial, self.layer, self.checkpoints = trial, layer, Checkpoints(self.workspace)
 
-    def run(self, jobs: Sequence[Job]) -> list[Receipt]:
+    def run(self, jobs: Sequence[Job]) -> list[JobResult]:
         if not jobs or jobs[0].layer != self.layer:
             return super().run(jobs)
         with self.trial.timed():
@@ -53,12 +53,12 @@ def _left(trial: Trial, layer: str) -> int:
     return sum(shard.live_count for shard in dataset.shards)
 
 
-def _layer(name: str, recipe: str = "default", settings: dict[str, Any] | None = None) -> Layer[Any]:
+def _layer(name: str, recipe: str = "default", settings: dict[str, Any] | None = None) -> Filter[Any]:
     pipeline = Pipeline.build(load_recipe(recipe, {"export.enabled": False} | (settings or {})))
     return next(layer for layer in pipeline.layers if layer.name == name)
 
 
-def _in_memory(trial: Trial, layer: Layer[Any], **columns: Any) -> int:
+def _in_memory(trial: Trial, layer: Filter[Any], **columns: Any) -> int:
     """Measures in the batches that a run has, and decides."""
     documents = Documents.of(trial.texts, **columns)
     given = {name: documents.column(name) for name in columns}

@@ -14,7 +14,7 @@ from mindsieve.io.hashing import key_of
 from mindsieve.layers.dedup.layer import Dedup
 from mindsieve.layers.dedup.sifting import write_filter
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.mapped import SparseArray, load_array
 from mindsieve.workspace.shard import Index, Shard, crawl_drop_of
 from mindsieve.workspace.sorted_keys import (
@@ -52,9 +52,9 @@ def remember(runner: Runner, layers: Sequence[Dedup[Any]], shards: Sequence[Shar
     """Adds the shards' live documents. Only those block later ones, so a dropped text never takes its copies along."""
     if kept := sum(shard.live_count for shard in shards):
         planned = [_index_jobs(layer, shards, kept, history) for layer in layers]
-        receipts = iter(runner.run([job for jobs in planned for job in jobs]))
+        results = iter(runner.run([job for jobs in planned for job in jobs]))
         for layer, jobs in zip(layers, planned, strict=True):
-            index = Index(layer.bands * kept, [receipt.folder for receipt in islice(receipts, len(jobs))])
+            index = Index(layer.bands * kept, [result.folder for result in islice(results, len(jobs))])
             history = add_index(runner, layer.name, shards, index, history, can_merge=not layer.error_rate)
     return history.with_shards(shards, history.indexes)
 
@@ -67,7 +67,7 @@ def add_index(
     if can_merge and len(newest := indexes[how_many_stay([each.keys for each in indexes]) :]) > 1:
         keys, inputs = sum(each.keys for each in newest), key_of(_folders(newest, EVERY_KEY))
         jobs = _jobs(layer, shards, keys, inputs, lambda part: partial(_merge, _folders(newest, part), part))
-        indexes[-len(newest) :] = [Index(keys, [receipt.folder for receipt in runner.run(jobs)])]
+        indexes[-len(newest) :] = [Index(keys, [result.folder for result in runner.run(jobs)])]
     return History(history.shards, history.indexes | {layer: indexes})
 
 
@@ -90,7 +90,7 @@ def _jobs(
     shards: Sequence[Shard],
     keys: int,
     inputs: str,
-    work_on: Callable[[KeyRange], Callable[[Workspace, Path], Receipt]],
+    work_on: Callable[[KeyRange], Callable[[Workspace, Path], JobResult]],
 ) -> list[Job]:
     name = f"{crawl_drop_of(shards)}/partition"
     return [
@@ -105,16 +105,16 @@ def how_many_stay(sizes: list[int]) -> int:
     return next(outgrown, len(sizes) - 1)
 
 
-def _index(layer: str, shards: Sequence[Shard], part: KeyRange, workspace: Workspace, folder: Path) -> Receipt:
+def _index(layer: str, shards: Sequence[Shard], part: KeyRange, workspace: Workspace, folder: Path) -> JobResult:
     pieces = [gather_live(workspace, layer, shard, part) for shard in shards]
     write_index(folder, *(np.concatenate(arrays) for arrays in zip(*pieces, strict=True)))
     documents = sum(shard.live_count for shard in shards)
-    return Receipt(documents, documents)
+    return JobResult(documents, documents)
 
 
-def _merge(indexes: list[str], part: KeyRange, workspace: Workspace, folder: Path) -> Receipt:
+def _merge(indexes: list[str], part: KeyRange, workspace: Workspace, folder: Path) -> JobResult:
     write_index(folder, *read_range(workspace, indexes, part))
-    return Receipt(0, 0)
+    return JobResult(0, 0)
 
 
 def write_index(folder: Path, keys: np.ndarray, references: np.ndarray) -> None:

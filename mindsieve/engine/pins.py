@@ -17,7 +17,7 @@ from mindsieve.engine.runner import Runner
 from mindsieve.engine.sampling import sample_text, size_of
 from mindsieve.io.hashing import digest_of, key_of, remembered_digest
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import TRAIN_STEP, Job, Receipt
+from mindsieve.workspace.jobs import TRAIN_STEP, Job, JobResult
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.state import PINS
 
@@ -71,8 +71,8 @@ def pin_models(runner: Runner, trainees: Sequence[Trainee], shards: Sequence[Sha
         if pin is None or (pin.provisional and pin.trained_on != text)
     ]
     jobs = [_training_job(workspace, trainee, shards, text, trainee.needs(pin)) for trainee, pin in due]
-    for (trainee, usable), receipt in zip(due, runner.run(jobs), strict=True):
-        new = Pin(f"{receipt.folder}/model", **receipt.facts, trained_on=text) if receipt.facts else None
+    for (trainee, usable), result in zip(due, runner.run(jobs), strict=True):
+        new = Pin(f"{result.folder}/model", **result.facts, trained_on=text) if result.facts else None
         old = _listed(workspace).get(trainee.pin_name)
         if old and not _restore(workspace, old):
             new = _in_place_of_lost(workspace, trainee, old, new)
@@ -153,7 +153,7 @@ def _training_job(workspace: Workspace, trainee: Trainee, shards: Sequence[Shard
     key = key_of(_TRAINING, trainee.pin_name, text, least)
     job = Job(trainee.layer, TRAIN_STEP, trainee.name, key, partial(_train, trainee, shards, least))
     model = workspace.store / job.folder / "model"
-    if (done := job.receipt(workspace)) and done.facts and not _holds(model, done.facts["digest"]):
+    if (done := job.result(workspace)) and done.facts and not _holds(model, done.facts["digest"]):
         model.unlink()
     return job
 
@@ -163,12 +163,12 @@ def _labels(shard: Shard) -> str | None:
     return measurement.key if measurement else None
 
 
-def _train(trainee: Trainee, shards: Sequence[Shard], least: int, workspace: Workspace, folder: Path) -> Receipt:
+def _train(trainee: Trainee, shards: Sequence[Shard], least: int, workspace: Workspace, folder: Path) -> JobResult:
     sample = sample_text(workspace, shards, trainee.language, trainee.sample_bytes)["text"].combine_chunks()
     size = size_of(sample)
     if size < least:
-        return Receipt(len(sample), len(sample))
+        return JobResult(len(sample), len(sample))
     trainee.train(sample, folder / "model")
     trainee.load(folder / "model")
     facts = {"digest": digest_of(folder / "model"), "provisional": size < trainee.sample_bytes // 4}
-    return Receipt(len(sample), len(sample), facts=facts)
+    return JobResult(len(sample), len(sample), facts=facts)

@@ -15,7 +15,7 @@ from mindsieve.engine.groups import group_keys, labels, thresholds
 from mindsieve.io.hashing import key_of
 from mindsieve.workspace.columns import open_documents, read_table, write_table
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Shard, crawl_drop_of
 
 if TYPE_CHECKING:
@@ -60,10 +60,10 @@ class Cut:
         given = documents.values("domain_given") if documents.has("domain_given") else True
         return _groups(documents).assign(limit=documents.values(self.column).astype(float), given=given)
 
-    def _write(self, shards: Sequence[Shard], workspace: Workspace, folder: Path) -> Receipt:
+    def _write(self, shards: Sequence[Shard], workspace: Workspace, folder: Path) -> JobResult:
         return self.write_limits((open_documents(workspace, shard) for shard in shards), folder)
 
-    def write_limits(self, opened: Iterable[Documents], folder: Path) -> Receipt:
+    def write_limits(self, opened: Iterable[Documents], folder: Path) -> JobResult:
         import pandas as pd
 
         scores = pd.concat(self._scores(each) for each in opened)
@@ -78,7 +78,7 @@ class Cut:
                 for share in self._shares()
             ]
             write_table(pa.Table.from_pandas(pd.concat(limits), preserve_index=False), folder / f"{name}.parquet")
-        return Receipt(len(scores), len(scores))
+        return JobResult(len(scores), len(scores))
 
 
 def _groups(documents: Documents) -> "pd.DataFrame":

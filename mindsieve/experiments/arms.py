@@ -61,7 +61,7 @@ def _raw_and_cleaned(corpus: Corpus) -> list[Arm]:
     reading = [stage for stage in corpus.dataset.funnel() if stage.layer in _READING]
 
     def raw(shard: Shard, choose: Choice) -> pa.Array:
-        rows = np.flatnonzero(reached_layers(corpus.verdicts(shard.number)["reason"], layers) >= len(reading))
+        rows = np.flatnonzero(reached_layers(corpus.decisions(shard.number)["reason"], layers) >= len(reading))
         early = {name: found for name, found in shard.measurements.items() if name.partition(".")[0] in _READING}
         return open_documents(corpus.workspace, replace(shard, measurements=early), rows[choose(len(rows))]).text
 

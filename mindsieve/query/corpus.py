@@ -17,7 +17,7 @@ from mindsieve.query import duplicates
 from mindsieve.query.labels import printed
 from mindsieve.query.stats import finished_dataset, stats
 from mindsieve.workspace.columns import live_rows, open_documents
-from mindsieve.workspace.decisions import read_verdicts
+from mindsieve.workspace.decisions import read_decisions
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.output_columns import shown_column
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard, crawl_drop_of
@@ -47,7 +47,7 @@ class Corpus:
     def __init__(self, folder: str | Path, dataset: Dataset | None = None) -> None:
         self.workspace = Workspace.open(folder)
         self.dataset = dataset or finished_dataset(self.workspace)
-        self.verdicts = lru_cache(maxsize=64)(self._read_verdicts)
+        self.decisions = lru_cache(maxsize=64)(self._read_decisions)
 
     def __repr__(self) -> str:
         counts = self.dataset.counts()
@@ -117,7 +117,7 @@ class Corpus:
         return self.shown(shard, open_documents(self.workspace, shard, rows), columns)
 
     def shown(self, shard: Shard, documents: Documents, columns: Sequence[str]) -> pa.Table:
-        verdicts = self.verdicts(shard.number).take(documents.rows).combine_chunks()
+        verdicts = self.decisions(shard.number).take(documents.rows).combine_chunks()
         layers = self.dataset.layers
         reached = reached_layers(verdicts["reason"], layers)
         owners = {name: layer for layer in layers for name in shard.columns_of(layer) if name != "domain"}
@@ -164,9 +164,9 @@ class Corpus:
         raw = pa.array(reached < self.dataset.layers.index("clean"))
         return pc.replace_with_mask(text, raw, mask_column(text.filter(raw), self.dataset.mask))
 
-    def _read_verdicts(self, shard_number: int) -> pa.Table:
+    def _read_decisions(self, shard_number: int) -> pa.Table:
         shard = self.dataset.shards[shard_number]
-        return read_verdicts(self.workspace, shard, live_rows(self.workspace, shard))
+        return read_decisions(self.workspace, shard, live_rows(self.workspace, shard))
 
     def _reasons(self, asked: str) -> list[str]:
         present = list(self.dataset.counts()["dropped"])
@@ -177,7 +177,7 @@ class Corpus:
         return [reason for reason in present if asked in (reason, reason.partition(".")[0])]
 
     def _rows(self, shard: Shard, kept: bool | None, reasons: list[str] | None) -> np.ndarray:
-        column = self.verdicts(shard.number)["reason"]
+        column = self.decisions(shard.number)["reason"]
         chosen = np.ones(shard.rows, bool) if kept is None else column.is_null().to_numpy() == kept
         if reasons is not None:
             chosen &= pc.is_in(column, pa.array(reasons, pa.string())).to_numpy()
@@ -218,7 +218,7 @@ class Corpus:
         """Follows each reference to a kept document: the first of some exact copies can itself be a near copy."""
         onward = np.full(len(references), -1)
         for shard, at in self.by_shard(references):
-            named = self.verdicts(shard.number)["duplicate_of"].take(references[at] & ROW_MASK)
+            named = self.decisions(shard.number)["duplicate_of"].take(references[at] & ROW_MASK)
             onward[at] = named.fill_null(-1).to_numpy()
         return np.where(onward >= 0, self._survivors(onward), references) if (onward >= 0).any() else references
 

@@ -30,7 +30,7 @@ _AS_IN_DOCS = [name for name in SCHEMA.names if name not in ("similarity", "comp
 def duplicate_tables(corpus: "Corpus") -> Iterator[pa.Table]:
     """A table a shard, in input order."""
     for shard in corpus.dataset.shards:
-        verdicts = corpus.verdicts(shard.number)
+        verdicts = corpus.decisions(shard.number)
         # A Bloom filter names no document.
         is_copy = pc.or_kleene(verdicts["duplicate_of"].is_valid(), pc.ends_with(verdicts["reason"], "duplicate"))
         rows = np.flatnonzero(is_copy.fill_null(False).to_numpy())
@@ -46,7 +46,7 @@ def _comparisons(corpus: "Corpus", verdicts: pa.Table) -> tuple[np.ndarray, np.n
     others, similarities = verdicts["duplicate_of"].fill_null(-1).to_numpy().copy(), verdicts["value"].to_numpy().copy()
     is_exact = pc.equal(verdicts["reason"], "exact.duplicate").to_numpy()
     for shard, at in corpus.by_shard(np.where(is_exact, others, -1)):
-        onward = corpus.verdicts(shard.number).take(others[at] & ROW_MASK)
+        onward = corpus.decisions(shard.number).take(others[at] & ROW_MASK)
         at, onward = at[onward["duplicate_of"].is_valid().to_numpy()], onward.filter(onward["duplicate_of"].is_valid())
         others[at], similarities[at] = onward["duplicate_of"].to_numpy(), onward["value"].to_numpy()
     return others, similarities

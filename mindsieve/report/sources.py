@@ -10,7 +10,7 @@ from mindsieve.engine.runner import Runner
 from mindsieve.io.hashing import key_of
 from mindsieve.recipes.entries import absent_labels, entries_of
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Shard
 
 _SHARDS_A_JOB = 1000
@@ -27,7 +27,7 @@ def note_absent_sources(runner: Runner, recipe: Recipe, shards: Sequence[Shard])
         some = shards[start : start + _SHARDS_A_JOB]
         key = key_of("absent", named, [shard.records for shard in some])
         jobs.append(Job("report", "sources", some[0].name, key, partial(_find, named, some)))
-    facts = [receipt.facts for receipt in runner.run(jobs)]
+    facts = [result.facts for result in runner.run(jobs)]
     absent = sorted(set(named).intersection(*(each["absent"] for each in facts)))
     present = {source for each in facts for source in each["present"]}
     for source in absent[:_MOST_NOTES]:
@@ -37,6 +37,6 @@ def note_absent_sources(runner: Runner, recipe: Recipe, shards: Sequence[Shard])
         runner.note(f"The recipe names {len(more):,} more sources that no document has.")
 
 
-def _find(named: list[str], shards: Sequence[Shard], workspace: Workspace, folder: Path) -> Receipt:
+def _find(named: list[str], shards: Sequence[Shard], workspace: Workspace, folder: Path) -> JobResult:
     absent, present = absent_labels(workspace, shards, "source", named)
-    return Receipt(0, 0, facts={"absent": sorted(absent), "present": present})
+    return JobResult(0, 0, facts={"absent": sorted(absent), "present": present})

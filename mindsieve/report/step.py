@@ -15,7 +15,7 @@ from mindsieve.report.survey import HEALTH_DOCUMENTS, Survey
 from mindsieve.report.surveying import ShardSurvey
 from mindsieve.workspace.checksums import checked
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Curated, Shard, all_shards, crawl_drop_of
 from mindsieve.workspace.state import Dataset
 
@@ -37,13 +37,13 @@ def survey_dataset(runner: Runner, dataset: Dataset, crawl_drops: Sequence[Curat
         if len(shards) > 1:  # one alone is left to the task that merges
             light = replace(dataset, shards=[], crawl_drops=[], checkpoints=[])
             jobs = [_shard_job(own, light, *each) for each in zip(shards, health_shares(shards), strict=True)]
-            folders += [receipt.folder for receipt in runner.run(jobs)]
+            folders += [result.folder for result in runner.run(jobs)]
         while len(folders) > _SURVEYS_AT_ONCE:
-            folders = [receipt.folder for receipt in runner.run(_merging_jobs(own, folders))]
+            folders = [result.folder for result in runner.run(_merging_jobs(own, folders))]
         recent = replace(dataset, shards=dataset.shards[-_SHARDS_FOR_PAIRS:])
         work = partial(_summarise, recent, dataset.counts()["kept"], folders, shards if len(shards) == 1 else [])
-        (receipt,) = runner.run([Job(NAME, "summarise", crawl_drop_of(shards[-1:]), key_of(keys[-1], folders), work)])
-        runner.checkpoints.keep(keys[-1], stored := {"folder": receipt.folder})
+        (result,) = runner.run([Job(NAME, "summarise", crawl_drop_of(shards[-1:]), key_of(keys[-1], folders), work)])
+        runner.checkpoints.keep(keys[-1], stored := {"folder": result.folder})
     return Summary.model_validate_json(checked(runner.workspace.store / stored["folder"] / SUMMARY).read_bytes())
 
 
@@ -58,9 +58,9 @@ def _shard_job(key: str, dataset: Dataset, shard: Shard, share: int) -> Job:
     return Job(NAME, "survey", shard.name, key_of(key, asdict(shard), share), partial(_survey, dataset, shard, share))
 
 
-def _survey(dataset: Dataset, shard: Shard, share: int, workspace: Workspace, folder: Path) -> Receipt:
+def _survey(dataset: Dataset, shard: Shard, share: int, workspace: Workspace, folder: Path) -> JobResult:
     ShardSurvey(workspace, dataset, shard).survey(share).save(folder)
-    return Receipt(shard.live_count, shard.live_count)
+    return JobResult(shard.live_count, shard.live_count)
 
 
 def _merging_jobs(key: str, folders: list[str]) -> list[Job]:
@@ -72,17 +72,17 @@ def _merging_jobs(key: str, folders: list[str]) -> list[Job]:
     ]
 
 
-def _merge(folders: list[str], workspace: Workspace, folder: Path) -> Receipt:
+def _merge(folders: list[str], workspace: Workspace, folder: Path) -> JobResult:
     Survey.merge([Survey.load(workspace.store / name) for name in folders]).save(folder)
-    return Receipt(0, 0)
+    return JobResult(0, 0)
 
 
 def _summarise(
     dataset: Dataset, kept: int, folders: list[str], shards: list[Shard], workspace: Workspace, folder: Path
-) -> Receipt:
+) -> JobResult:
     surveys = [Survey.empty(), *(ShardSurvey(workspace, dataset, shard).survey(HEALTH_DOCUMENTS) for shard in shards)]
     surveys += [Survey.load(workspace.store / name) for name in folders]
     survey = with_partners(Survey.merge(surveys), workspace, dataset)
     survey.save(folder)
     (folder / SUMMARY).write_bytes(summarise(survey, dataset).model_dump_json().encode())
-    return Receipt(kept, kept)
+    return JobResult(kept, kept)

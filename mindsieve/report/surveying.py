@@ -51,8 +51,8 @@ class ShardSurvey:
         self.shard, self.rows = replace(shard, number=0), np.arange(shard.rows)
         self.corpus = Corpus(workspace.root, replace(dataset, shards=[self.shard]))
         self.documents = open_documents(workspace, shard, self.rows)
-        self.verdicts = self.corpus.verdicts(0)
-        self.reached = reached_layers(self.verdicts["reason"], self.layers)
+        self.decisions = self.corpus.decisions(0)
+        self.reached = reached_layers(self.decisions["reason"], self.layers)
         self.kept = self.reached == len(self.layers)
 
     def survey(self, health_documents: int) -> Survey:
@@ -151,7 +151,9 @@ class ShardSurvey:
 
         none = np.zeros(len(self.rows))
         tokens = np.where(self.kept, self.documents.values("tokens"), 0) if self.documents.has("tokens") else none
-        parts = [part(self.verdicts["reason"].fill_null(""), none + 1, self.sizes[self._last_stage, self.rows], tokens)]
+        parts = [
+            part(self.decisions["reason"].fill_null(""), none + 1, self.sizes[self._last_stage, self.rows], tokens)
+        ]
         for stage, (layer, _) in enumerate(self.stages[1:], 1):
             cut = (self.sizes[stage - 1] - self.sizes[stage]) * (self._last_stage >= stage)
             parts.append(part(pa.repeat(f"{layer}.", len(cut)), none, cut, none))
@@ -196,7 +198,7 @@ class ShardSurvey:
         )
 
     def _samples(self) -> pa.Table:
-        reasons = self.verdicts["reason"].fill_null(KEPT).combine_chunks().dictionary_encode()
+        reasons = self.decisions["reason"].fill_null(KEPT).combine_chunks().dictionary_encode()
         codes = reasons.indices.to_numpy()
         kinds = {kind: codes == code for code, kind in enumerate(reasons.dictionary.to_pylist())}
         # Personal data that `clean` could only find in cleaned text would show in the text before it.
@@ -209,7 +211,7 @@ class ShardSurvey:
         rows = np.concatenate([self.rows[:0], *chosen.values()])
         names = [kind for kind, some in chosen.items() for _ in some]
 
-        references = self.verdicts["duplicate_of"].take(rows)
+        references = self.decisions["duplicate_of"].take(rows)
         partners = references.fill_null(-1).to_numpy()
         here = (partners >= 0) & (partners >> ROW_BITS == self.number)
         other, other_id = np.full(len(rows), None), np.full(len(rows), None)

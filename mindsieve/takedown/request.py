@@ -140,7 +140,7 @@ def _with_duplicates(corpus: Corpus, references: np.ndarray) -> np.ndarray:
     """Whatever the recipe's dedup took for copies of them, since one of those would take a removed document's place."""
     copies, originals = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     for shard in (shard for shard in corpus.dataset.shards if len(references) and shard.dropped.keys() & set(_COPIES)):
-        verdicts = corpus.verdicts(shard.number)
+        verdicts = corpus.decisions(shard.number)
         rows = np.flatnonzero(pc.is_in(verdicts["reason"], pa.array(_COPIES)).to_numpy())
         copies.append(rows | shard.number << ROW_BITS)
         originals.append(verdicts["duplicate_of"].take(rows).to_numpy())

@@ -27,7 +27,7 @@ class Fates:
         self.reasons = ["kept", *corpus.dataset.counts()["dropped"]]
         self.codes, known = np.zeros(self.starts[-1], np.int16), pa.array(self.reasons)
         for shard in self.shards:
-            found = pc.index_in(corpus.verdicts(shard.number)["reason"], known)
+            found = pc.index_in(corpus.decisions(shard.number)["reason"], known)
             self.codes[self.span(shard)] = found.fill_null(KEPT).to_numpy()
 
     def span(self, shard: Shard) -> slice:

@@ -181,7 +181,7 @@ class Prediction:
         """And the heirs, whose first verdicts are not read."""
         below = self._is_heir.copy()
         for shard in self.fates.shards:
-            similarity = self.fates.corpus.verdicts(shard.number)["value"].to_numpy()
+            similarity = self.fates.corpus.decisions(shard.number)["value"].to_numpy()
             below[self.fates.span(shard)] |= similarity < self.new.near.threshold
         below &= self._is_heir | self.fates.dropped_by("near")
         self._freed |= below
@@ -209,7 +209,7 @@ class Prediction:
         copies, originals, heirs = [np.empty(0, int)], [np.empty(0, int)], np.zeros(len(self._reached), bool)
         for shard in self.fates.shards:
             first, named = self.fates.starts[shard.number], np.zeros(shard.rows, int)
-            for name in shard.verdicts:
+            for name in shard.decisions:
                 verdicts = read_table(self.fates.corpus.workspace.store / name, ["row", "duplicate_of"])
                 named[verdicts["row"].to_numpy()] += 1
                 verdicts = verdicts.drop_null()

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mindsieve.config.recipe import Recipe
-from mindsieve.config.section import OnCards
+from mindsieve.config.section import ModelSection
 from mindsieve.io.readers.record import Record
 from mindsieve.tuning.drawing import Sample, size_of
 from mindsieve.workspace import journal
@@ -35,7 +35,9 @@ def project(workspace: Workspace, dataset: Dataset, sample: Sample) -> dict[str,
     sizes = np.array([sum(map(size_of, part)) for part in split(sample.records)])
     by_bytes, by_count = sample.all_bytes / sizes.sum(), sample.all_records / len(sample.records)
     cpu, cards = (_seconds(workspace, dataset, sizes, sample.all_bytes, clock) for clock in ("cpu_seconds", "seconds"))
-    on_cards = [name for name, each in recipe.layers().items() if isinstance(each, OnCards) and each.target == "ascend"]
+    on_cards = [
+        name for name, each in recipe.layers().items() if isinstance(each, ModelSection) and each.target == "ascend"
+    ]
     layers = {
         stage.layer: {
             "kept": round(stage.left * by_count),

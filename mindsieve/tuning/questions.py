@@ -83,7 +83,7 @@ def _partners(fates: Fates, kind: str, places: np.ndarray) -> dict[int, int]:
     chosen, partners = np.zeros(len(fates.codes), bool), dict[int, int]()
     chosen[places] = True
     for some, documents in fates.documents(chosen):
-        verdicts = fates.corpus.verdicts(documents.shard_number).take(documents.rows)
+        verdicts = fates.corpus.decisions(documents.shard_number).take(documents.rows)
         references = documents.values("semantic_partner") if kind == "flags" else verdicts["duplicate_of"].to_numpy()
         partners |= zip(some.tolist(), fates.places(references).tolist(), strict=True)
     return partners

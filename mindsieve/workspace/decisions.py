@@ -21,7 +21,7 @@ SCHEMA = pa.schema(
     {"row": pa.int32(), "reason": pa.string(), "value": pa.float64(), "limit": pa.float64(), "duplicate_of": pa.int64()}
     | {"detail": pa.large_string()}
 )
-LIVE, VERDICTS = "live.npy", "verdicts.parquet"
+LIVE, DECISIONS = "live.npy", "verdicts.parquet"
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Decision:
             live=[f"{folder}/{LIVE}"],
             live_key=self.live_key,
             live_count=self.live_count,
-            verdicts=shard.verdicts + [f"{folder}/{VERDICTS}"] * bool(self.dropped),
+            decisions=shard.decisions + [f"{folder}/{DECISIONS}"] * bool(self.dropped),
             dropped=add_counts(shard.dropped, self.dropped),
             evidence=shard.evidence + [f"{folder}/{EVIDENCE}"] * self.has_evidence,
         )
@@ -61,7 +61,7 @@ def write_decision(folder: Path, layer: str, rows: np.ndarray, hits: Iterable["H
         ]
         tables.append(pa.table([rows[first], [reason] * len(first), *evidence], SCHEMA.names).cast(SCHEMA))
     if tables:
-        write_table(pa.concat_tables(tables), folder / VERDICTS)
+        write_table(pa.concat_tables(tables), folder / DECISIONS)
     if hits:
         write_table(counts_table(evidence_of(layer, hits)), folder / EVIDENCE)
     live = rows[alive].astype(np.int32)
@@ -69,9 +69,9 @@ def write_decision(folder: Path, layer: str, rows: np.ndarray, hits: Iterable["H
     return Decision(xxhash.xxh3_128_hexdigest(live.tobytes()), len(live), counts, dropped, bool(hits))
 
 
-def read_verdicts(workspace: Workspace, shard: Shard, live: np.ndarray) -> pa.Table:
+def read_decisions(workspace: Workspace, shard: Shard, live: np.ndarray) -> pa.Table:
     """A line for every row of the shard, all null for the `live` ones."""
-    tables = [read_table(workspace.store / name) for name in shard.verdicts]
+    tables = [read_table(workspace.store / name) for name in shard.decisions]
     verdicts = pa.concat_tables([SCHEMA.empty_table(), *tables], promote_options="default")  # older ones lack `detail`
     last = np.full(shard.rows, -1)
     np.maximum.at(last, verdicts["row"].to_numpy(), np.arange(len(verdicts)))

@@ -19,7 +19,7 @@ FORMAT = 2  # `upgrade` takes a workspace of format 1 there, and readers take bo
 MARKER = "mindsieve.json"
 OWN_NAMES = (MARKER, "store", "versions", "latest")
 RESULTS = ("results", "measurements")  # the folders of each layer in the store
-RECEIPT = "receipt.json"
+RESULT_FILE = "receipt.json"  # in a job's folder: its `JobResult`
 SAMPLE_FOLDER = "sample"
 SAMPLE = "is_sample"  # a file in the store of a workspace that `run --sample` made
 _FULL_BELOW = 1 << 24  # MindSpore refuses to write with less than 10 MB free
@@ -170,7 +170,7 @@ class Workspace:
 def lacking_checksums(folder: Path) -> Iterator[Path]:
     files = {path for path in folder.rglob("*") if path.is_file()}
     return (
-        path for path in files if path.suffix != SUFFIX and path.name != RECEIPT and checksums_of(path) not in files
+        path for path in files if path.suffix != SUFFIX and path.name != RESULT_FILE and checksums_of(path) not in files
     )
 
 

@@ -1,23 +1,28 @@
-"""A job is one keyed piece of work. Its result is a folder with a receipt, and it is done while that is whole."""
+"""A job is one keyed piece of work. It writes a folder, and it is done while that folder is whole."""
 
 import os
 import shutil
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 from mindsieve.workspace.checksums import SUFFIX, DamagedResult, dump_json
 from mindsieve.workspace.damage import reporting_damage
-from mindsieve.workspace.folder import RECEIPT, Workspace
+from mindsieve.workspace.folder import RESULT_FILE, Workspace
 
 TRAIN_STEP = "train"  # its cost does not grow with the corpus
 
 
 @dataclass(frozen=True)
-class Receipt:
-    """The work fills in the counts and facts; `Job.execute` adds the rest."""
+class JobResult:
+    """What a job did. The work fills in the counts, and `Job.execute` adds the rest.
+
+    A job that has more to tell the next step returns a subclass, with `kw_only=True`. Results are stored, so a field's
+    name is part of the workspace's format: to change one, change the job's key too.
+    """
 
     entered: int  # documents
     left: int
@@ -29,15 +34,24 @@ class Receipt:
     seconds: float = 0.0
     cpu_seconds: float = 0.0
 
+    def to_json(self) -> bytes:
+        own = {name: value for name, value in vars(self).items() if name not in _COMMON_FIELDS}
+        return dump_json({name: getattr(self, name) for name in _COMMON_FIELDS} | {_OWN_FIELDS: own or self.facts})
+
+
+Result = TypeVar("Result", bound=JobResult, covariant=True)
+_COMMON_FIELDS = [each.name for each in fields(JobResult)]
+_OWN_FIELDS = "facts"  # the JSON key under which a subclass's fields are stored
+
 
 @dataclass(frozen=True)
-class Job:
+class Job(Generic[Result]):
     layer: str
     step: str  # "" for the layer's own pass over a shard
     part: str  # the shard, partition or file that it works on
     key: str
-    work: Callable[[Workspace, Path], Receipt]  # writes into the folder that it is given
-    on_card: bool = False
+    work: Callable[[Workspace, Path], Result]  # writes into the folder that it is given
+    on_npu: bool = False
     rehearsed: bool = False  # done once beforehand, so that its times hold no start-up
 
     @property
@@ -48,11 +62,16 @@ class Job:
     def folder(self) -> str:
         return f"{self.layer}/results/{self.key}"
 
-    def receipt(self, workspace: Workspace) -> Receipt | None:
-        return read_receipt(workspace, self.folder)
+    def result(self, workspace: Workspace) -> Result | None:
+        """None unless it is done. The result has the type that the work's function is annotated to return."""
+        function = self.work.func if isinstance(self.work, partial) else self.work
+        return read_result(workspace, self.folder, _return_type(function))
+
+    def is_done(self, workspace: Workspace) -> bool:
+        return read_result(workspace, self.folder, JobResult) is not None
 
     def execute(self, workspace: Workspace) -> None:
-        if self.receipt(workspace):  # an attempt that was given up for lost has finished after all
+        if self.is_done(workspace):  # an attempt that was given up for lost has finished after all
             return
         with reporting_damage(workspace), workspace.writing(workspace.store / self.folder) as folder:
             if self.rehearsed:
@@ -60,32 +79,46 @@ class Job:
                 self.work(workspace, rehearsal)
             folder.mkdir()
             start, cpu_start = time.perf_counter(), time.process_time()
-            receipt = self.work(workspace, folder)
+            result = self.work(workspace, folder)
             written = {f"{self.folder}/{path.relative_to(folder)}": path for path in folder.rglob("*")}
             files = {
                 name: path.stat().st_size for name, path in written.items() if path.is_file() and path.suffix != SUFFIX
             }
-            receipt = replace(receipt, files=receipt.files | files, folder=self.folder)
-            receipt = replace(receipt, seconds=time.perf_counter() - start, cpu_seconds=time.process_time() - cpu_start)
-            (folder / RECEIPT).write_bytes(dump_json(receipt))
+            result = replace(result, files=result.files | files, folder=self.folder)
+            result = replace(result, seconds=time.perf_counter() - start, cpu_seconds=time.process_time() - cpu_start)
+            (folder / RESULT_FILE).write_bytes(result.to_json())
             # Only now may a result that has lost a file go: the rest of it can be all that is left of a raw file.
-            if not self.receipt(workspace):
+            if not self.is_done(workspace):
                 shutil.rmtree(workspace.store / self.folder, ignore_errors=True)
 
 
-def read_receipt(workspace: Workspace, folder: str) -> Receipt | None:
+def read_result(workspace: Workspace, folder: str, kind: type[Result]) -> Result | None:
     """None unless every file of the result is there, at its full size."""
-    receipt = stored_receipt(workspace, folder)
-    return receipt if receipt and are_whole(workspace, receipt.files) else None
+    result = stored_result(workspace, folder, kind)
+    return result if result and are_whole(workspace, result.files) else None
 
 
-def stored_receipt(workspace: Workspace, folder: str) -> Receipt | None:
+def stored_result(workspace: Workspace, folder: str, kind: type[Result]) -> Result | None:
     """Whatever has become of the result's other files."""
     try:
-        stored = workspace.read_json(f"{folder}/{RECEIPT}")
+        stored = workspace.read_json(f"{folder}/{RESULT_FILE}")
     except DamagedResult:
         return None
-    return stored and Receipt(**stored)
+    if not stored:
+        return None
+    own, parsed = stored[_OWN_FIELDS], cast(Any, kind)
+    return kind(**stored) if kind is JobResult else _parser(parsed)(stored | own)
+
+
+@cache
+def _parser(kind: Any) -> Callable[[object], Any]:
+    from pydantic import TypeAdapter  # commands that only read a workspace have no time for it
+
+    return TypeAdapter(kind).validate_python
+
+
+def _return_type(function: Callable[..., object]) -> Any:
+    return function.__annotations__.get("return", JobResult)
 
 
 def are_whole(workspace: Workspace, files: dict[str, int]) -> bool:

@@ -33,7 +33,7 @@ class Shard:
     live: list[str]  # files of row numbers; their union is alive
     live_key: str
     live_count: int
-    verdicts: list[str]  # files of dropped rows; the last one that names a row holds
+    decisions: list[str]  # files of dropped rows; the last one that names a row holds
     dropped: dict[str, int]  # reason → documents
     measurements: dict[str, Measurement] = field(default_factory=dict)  # by LAYER or LAYER.PART, in their order
     sorted_keys: dict[str, str] = field(default_factory=dict)  # layer → folder, for its global step
@@ -45,7 +45,8 @@ class Shard:
             layer: Measurement(found["key"], _shared(*found["columns"]), found["segments"])
             for layer, found in stored["measurements"].items()
         }
-        return cls(**{**stored, "measurements": measurements})
+        fields = {"decisions" if name == "verdicts" else name: value for name, value in stored.items()}
+        return cls(**{**fields, "measurements": measurements})
 
     def measurement_of(self, column: str) -> Measurement | None:
         return next((found for found in self.measurements.values() if column in found.columns), None)
@@ -69,12 +70,12 @@ class Shard:
         needed = [name for name in earlier if "text" in self.measurements[name].columns] + [layer]
         measurements = {name: self.measurements[name] for name in needed if name in names}
         keys = {layer: self.sorted_keys[layer]}
-        return replace(self, verdicts=[], dropped={}, measurements=measurements, sorted_keys=keys, evidence=[])
+        return replace(self, decisions=[], dropped={}, measurements=measurements, sorted_keys=keys, evidence=[])
 
     def files(self) -> list[str]:
         """Those that readers need."""
         segments = [name for found in self.measurements.values() for name in found.segments]
-        return [self.records, *self.live, *self.verdicts, *self.evidence, *segments]
+        return [self.records, *self.live, *self.decisions, *self.evidence, *segments]
 
 
 @dataclass(frozen=True)

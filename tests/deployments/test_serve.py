@@ -223,7 +223,7 @@ def test_a_host_that_checks_in_names_all_that_it_lacks(tmp_path):
 
 def test_a_host_with_another_copy_of_a_model_refuses_the_work(tmp_path):
     order = Order.of(Quality(QualitySettings(model=str(train_classifier(tmp_path / "a.bin")))))
-    assert order.layer().models() == order.models
+    assert order.layer().models == order.models
     train_classifier(tmp_path / "a.bin", bad="spam")
     with pytest.raises(mindsieve.RunFailed, match=r"another copy of quality\.model"):
         order.layer()

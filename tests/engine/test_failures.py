@@ -13,7 +13,7 @@ from mindsieve.config.errors import RunFailed
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.config.rules import RulesSettings
 from mindsieve.documents import Documents
-from mindsieve.engine.filtering import after_sieve, sieve_job
+from mindsieve.engine.filtering import after_filter, filter_job
 from mindsieve.engine.isolation import CRASHED
 from mindsieve.layers.extract import main_text, pdf_file, pdf_process
 from mindsieve.layers.extract.layer import Extract
@@ -169,7 +169,7 @@ def test_a_pages_own_fault_is_logged_and_can_be_retried(pages, tmp_path, monkeyp
     monkeypatch.undo()
     assert not rerun(out, settings, recipe="bare")
     (job,) = retry_dropped(out, settings)
-    assert job.receipt(Workspace.open(out)).measured == 1
+    assert job.result(Workspace.open(out)).measured == 1
     assert [each["text"] for each in documents(out, kept=True)][:3] == [EN1, EN2, ZH1]
 
 
@@ -235,8 +235,8 @@ def supervised(layer, records, tmp_path):
     rerun(out, {"extract.enabled": False}, [path], "bare")
     workspace = Workspace.open(out)
     (shard,) = Dataset.load(workspace).shards
-    supervise(InProcess(workspace.log), workspace, job := sieve_job(layer, shard), 60)
-    return after_sieve(layer, shard, job.receipt(workspace)).dropped
+    supervise(InProcess(workspace.log), workspace, job := filter_job(layer, shard), 60)
+    return after_filter(layer, shard, job.result(workspace)).dropped
 
 
 def light(error):
@@ -277,7 +277,7 @@ def test_a_page_that_alone_crashes_the_worker_is_still_convicted(tmp_path, monke
 def test_a_fault_of_the_machine_keeps_its_words_across_processes(tmp_path):
     rerun(out := tmp_path / "out", {"extract.enabled": False}, [write_jsonl(tmp_path / "a.jsonl", [EN2])], "bare")
     workspace = Workspace.open(out)
-    job = sieve_job(light(ImportError("jieba")), Dataset.load(workspace).shards[0])
+    job = filter_job(light(ImportError("jieba")), Dataset.load(workspace).shards[0])
     worker = Worker(workspace.log)
     try:
         with pytest.raises(RunFailed) as failure:

@@ -72,7 +72,8 @@ def test_other_names_are_not(name):
 
 
 def test_judging_names_loads_no_reader():
-    code = "import sys, mindsieve.io.readers.formats; print({'fastwarc', 'resiliparse', 'pyarrow.parquet'} & {*sys.modules})"
+    code = "import sys, mindsieve.io.readers.formats\n"
+    code += "print({'fastwarc', 'resiliparse', 'pyarrow.parquet'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -95,5 +95,5 @@ def test_a_model_that_cannot_run_is_refused_before_any_work(tmp_path, name, cont
 
 def test_the_hash_follows_the_content_and_not_the_place(tmp_path):
     folders = [write_bert(tmp_path / "a"), write_bert(tmp_path / "b"), write_bert(tmp_path / "c", pooling="cls_token")]
-    a, b, c = (layer_of(folder).models() for folder in folders)
+    a, b, c = (layer_of(folder).models for folder in folders)
     assert a == b != c

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mindsieve.config.loading import load_recipe
-from mindsieve.engine.filtering import after_sieve, sieve_job
+from mindsieve.engine.filtering import after_filter, filter_job
 from mindsieve.engine.history import History, remember
 from mindsieve.layers.dedup.passages.step import remove_passages
 from mindsieve.layers.dedup.step import deduplicate
@@ -19,21 +19,21 @@ from mindsieve.workspace.state import Dataset
 class DirectRunner:
     def __init__(self, out: Path) -> None:
         self.workspace = Workspace.create(out)
-        self.done = []  # (job, receipt), less those that were there already
+        self.done = []  # (job, result), less those that were there already
 
     def run(self, jobs):
         for job in jobs:
-            if not job.receipt(self.workspace):
+            if not job.result(self.workspace):
                 job.execute(self.workspace)
-                self.done.append((job, job.receipt(self.workspace)))
-        return [job.receipt(self.workspace) for job in jobs]
+                self.done.append((job, job.result(self.workspace)))
+        return [job.result(self.workspace) for job in jobs]
 
     attempt = run
 
-    def sieve(self, layers, shards, step=""):
+    def apply(self, layers, shards, step=""):
         for layer in layers:
-            receipts = self.run([sieve_job(layer, shard, step) for shard in shards])
-            shards = [after_sieve(layer, *pair) for pair in zip(shards, receipts, strict=True)]
+            results = self.run([filter_job(layer, shard, step) for shard in shards])
+            shards = [after_filter(layer, *pair) for pair in zip(shards, results, strict=True)]
         return shards
 
     def note(self, message):

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from mindsieve import pipeline
 from mindsieve.cli.main import main
-from mindsieve.layer import Layer
+from mindsieve.layer import Filter
 from mindsieve.layers.clean.layer import Clean
 from mindsieve.layers.dedup import step as dedup_step
 from mindsieve.layers.dedup.exact.layer import Exact
@@ -91,7 +91,7 @@ class FaultyExport(_Faulty, Export):
     pass
 
 
-class Light(Layer):
+class Light(Filter):
     """Takes the place of `rules`, and loads no kernel, so a fresh process is quick with it."""
 
     name = "rules"
@@ -112,9 +112,9 @@ def faulty_resolve(layer, *arguments):
 
 def faulty_write(part, workspace, folder):
     Faults(os.environ[FOLDER]).meet("write", [part.name])
-    receipt = parts.write_token_part(part, workspace, folder)
+    result = parts.write_token_part(part, workspace, folder)
     Faults(os.environ[FOLDER]).meet("written", [part.name])
-    return receipt
+    return result
 
 
 def install(assign=setattr):

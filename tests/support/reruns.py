@@ -19,10 +19,10 @@ class Runner(DirectRunner):
         self.checkpoints = Checkpoints(self.workspace)
 
     def run(self, jobs):
-        receipts = super().run(jobs)
-        for receipt in receipts:
-            self.checkpoints.files |= receipt.files
-        return receipts
+        results = super().run(jobs)
+        for result in results:
+            self.checkpoints.files |= result.files
+        return results
 
     attempt = run
 
@@ -33,7 +33,7 @@ class Runner(DirectRunner):
 def rerun(out, settings=None, inputs=(), recipe="default"):
     """Returns the jobs that it had to do."""
     call = Call(str(out), [str(each) for each in inputs], str(recipe), QUICK | (settings or {}), workers=1)
-    scoring = patch.object(score_ppl, "_score", lambda runner, layer, shards: runner.sieve([layer], shards))
+    scoring = patch.object(score_ppl, "_score", lambda runner, layer, shards: runner.apply([layer], shards))
     with scoring, open_run(call) as run, recorded(run):
         runner = Runner(out)
         runner.record = run.record

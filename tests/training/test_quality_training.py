@@ -132,7 +132,7 @@ def test_the_layer_runs_mindir_in_a_worker(curate, workspace, model, tmp_path):
     curate(source, tmp_path / "out", "bare", {"quality.model": str(model)})
     found = [each["quality_score"] for each in documents(tmp_path / "out")]
     assert found == pytest.approx(scores(layer_of(model), EN1, ZH1), abs=1e-6)
-    assert manifest(tmp_path / "out")["models"]["quality"] != layer_of(model / "student.bin").models()
+    assert manifest(tmp_path / "out")["models"]["quality"] != layer_of(model / "student.bin").models
 
 
 def test_padding_is_masked_and_the_cards_graph_agrees(model, course):
@@ -153,8 +153,8 @@ def test_padding_is_masked_and_the_cards_graph_agrees(model, course):
 def test_a_trained_folder_and_its_student_by_their_hub_names(model, monkeypatch, tmp_path):
     shutil.copytree(model, tmp_path / "owner/scorer")
     monkeypatch.setenv("MINDSIEVE_MODELS", str(tmp_path))
-    assert layer_of("owner/scorer").models() == layer_of(model).models()
-    assert layer_of("owner/scorer/student.bin").models() == layer_of(model, student=True).models()
+    assert layer_of("owner/scorer").models == layer_of(model).models
+    assert layer_of("owner/scorer/student.bin").models == layer_of(model, student=True).models
     (tmp_path / "owner/scorer/training.json").unlink()
     with pytest.raises(WrongCall, match="if its training did not finish"):
         layer_of(tmp_path / "owner/scorer")

@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from mindsieve.config.clean import CleanSettings
 from mindsieve.documents import Documents
-from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.layer import Columns, Hit, Rewriter
 from mindsieve.workspace.patches import PATCH
 
 
-class Clean(Layer[CleanSettings]):
+class Clean(Rewriter[CleanSettings]):
     name = "clean"
     version = 4
     schema = pa.schema(

@@ -17,7 +17,7 @@ from mindsieve.engine.isolation import excuse_documents
 from mindsieve.io.evaluation_files import MOST_BYTES, find_files, read_records
 from mindsieve.io.hashing import remembered_digest
 from mindsieve.io.readers.schema import printable
-from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.decontaminate.index import Index
 from mindsieve.layers.decontaminate.items import Item, items_of
 from mindsieve.layers.decontaminate.ngrams import Ngrams, choose_ngrams
@@ -37,7 +37,7 @@ class Sets:
     unusable: list[str]  # the items that have no n-gram
 
 
-class Decontaminate(Layer[DecontaminateSettings]):
+class Decontaminate(Filter[DecontaminateSettings]):
     name = "decontaminate"
     version = 3
     schema = pa.schema({"overlaps": pa.large_string(), "shared_ngrams": pa.int64()})
@@ -49,13 +49,9 @@ class Decontaminate(Layer[DecontaminateSettings]):
             self.files = tuple(SetFile(printable(name), path, remembered_digest(path)) for name, path in found.items())
         except OSError as error:
             raise WrongCall(f"decontaminate.sets: {error}") from None
+        self.models = {file.name: file.digest for file in self.files}
+        self.model_files = [file.path for file in self.files]
         self._sets()
-
-    def models(self) -> dict[str, str]:
-        return {file.name: file.digest for file in self.files}
-
-    def model_files(self) -> list[Path]:
-        return [file.path for file in self.files]
 
     def measure(self, documents: Documents) -> Columns:
         excuse_documents(timed=False)  # a worker's first batch reads the sets
@@ -70,7 +66,7 @@ class Decontaminate(Layer[DecontaminateSettings]):
 
     def summary(self) -> str:
         sets = self._sets()
-        count, files = len(sets.names) - len(sets.unusable), list_some(list(self.models()), 3)
+        count, files = len(sets.names) - len(sets.unusable), list_some(list(self.models), 3)
         summary = f"decontaminate looked for {count:,} items of {files}."
         if sets.unusable:
             summary += f" It cannot tell {len(sets.unusable):,} more from ordinary text, such as {sets.unusable[0]}."

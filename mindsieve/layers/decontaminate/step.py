@@ -13,4 +13,4 @@ def decontaminate(runner: Runner, layer: "Decontaminate | None", shards: list[Sh
     if layer is None:
         return shards
     runner.note(layer.summary())
-    return runner.sieve([layer], shards)
+    return runner.apply([layer], shards)

@@ -12,8 +12,9 @@ import xxhash
 
 from mindsieve.config.dedup import DedupSettings
 from mindsieve.documents import Documents
+from mindsieve.engine.filtering import KeyedFilter
 from mindsieve.engine.groups import labels, places
-from mindsieve.layer import Hit, Layer
+from mindsieve.layer import Hit
 from mindsieve.layers.dedup.survivors import Likeness
 from mindsieve.workspace.mapped import map_array
 from mindsieve.workspace.shard import ROW_BITS
@@ -30,10 +31,11 @@ class Contents(NamedTuple):
     completeness: np.ndarray  # of copies from equally good sources, the first with the highest value stays
 
 
-class Dedup(Layer[Settings]):
+class Dedup(KeyedFilter[Settings]):
     """Passes a shard twice: first it writes keys, and after the global step it drops what that found."""
 
     mapped = True
+    step = "keys"
     word: type[np.unsignedinteger] = np.uint32
     words: int
     bands: int
@@ -44,10 +46,6 @@ class Dedup(Layer[Settings]):
     @property
     def column(self) -> str:
         return self.schema.names[0]
-
-    @property
-    def step(self) -> str:
-        return "keys" if self.rulings is None else ""
 
     @property
     def fingerprint_bytes(self) -> int:
@@ -85,11 +83,8 @@ class Dedup(Layer[Settings]):
 
     def ruled_by(self, folders: list[Path]) -> Self:
         ruled = copy(self)
-        ruled.rulings = tuple(folders)
+        ruled.rulings, ruled.decision_inputs, ruled.step = tuple(folders), [folder.name for folder in folders], ""
         return ruled
-
-    def ruling(self) -> object:
-        return None if self.rulings is None else [folder.name for folder in self.rulings]
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
         if self.rulings is None:

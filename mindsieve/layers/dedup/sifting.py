@@ -13,7 +13,7 @@ from mindsieve.layers.dedup import bloom
 from mindsieve.layers.dedup.layer import DUPLICATES, source_ranks
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.jobs import JobResult
 from mindsieve.workspace.mapped import load_array, map_array
 from mindsieve.workspace.shard import ROW_MASK, Shard
 from mindsieve.workspace.sorted_keys import KeyRange, gather, gather_live
@@ -30,7 +30,7 @@ def sift(
     part: KeyRange,
     workspace: Workspace,
     folder: Path,
-) -> Receipt:
+) -> JobResult:
     """Finds the documents whose key an earlier crawl drop, a better source or an earlier document seems to have."""
     count = _count(workspace, layer, shards, part)
     own, copies = bloom.new_filter(count, error_rate / 2), []
@@ -51,7 +51,7 @@ def sift(
             copies.append(references[seen])
     found = np.sort(np.concatenate([np.empty(0, np.int64), *copies]))
     np.save(folder / DUPLICATES, found[None])
-    return Receipt(count, count - len(found), {"probable_duplicate": len(found)})
+    return JobResult(count, count - len(found), {"probable_duplicate": len(found)})
 
 
 def write_filter(
@@ -62,7 +62,7 @@ def write_filter(
     part: KeyRange,
     workspace: Workspace,
     folder: Path,
-) -> Receipt:
+) -> JobResult:
     """Of the live documents, as the history's filter of that `number`, from 1."""
     count = sum(len(gather_live(workspace, layer, shard, part)[0]) for shard in shards)
     kept = bloom.new_filter(count, error_rate / (2 * number * (number + 1)))
@@ -70,7 +70,7 @@ def write_filter(
         bloom.add(kept, gather_live(workspace, layer, shard, part)[0])
     np.save(folder / _FILTER, kept)
     np.save(folder / _RANGE, np.array([part.first, part.last], np.uint64))
-    return Receipt(count, count)
+    return JobResult(count, count)
 
 
 def _count(workspace: Workspace, layer: str, shards: Sequence[Shard], part: KeyRange) -> int:

@@ -10,13 +10,13 @@ from mindsieve.config.sources import pattern_mark
 from mindsieve.engine.history import History
 from mindsieve.engine.runner import Runner
 from mindsieve.io.hashing import key_of
-from mindsieve.layer import Layer
+from mindsieve.layer import Filter
 from mindsieve.layers.dedup.collisions import Buckets, Candidates, by_shard, collide, link, load, save
 from mindsieve.layers.dedup.layer import Dedup
 from mindsieve.layers.dedup.sifting import sift
 from mindsieve.layers.dedup.verifying import join_evidence, rule, write_evidence
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Shard, crawl_drop_of
 from mindsieve.workspace.sorted_keys import KeyRange, partitions
 
@@ -30,16 +30,16 @@ def deduplicate(
     layers: Sequence[Dedup[Any]],
     shards: list[Shard],
     history: History,
-    after: Sequence[Layer[Any]] = (),
+    after: Sequence[Filter[Any]] = (),
 ) -> list[Shard]:
     """Each shard first goes through the layers in `after`, without waiting for the others in between."""
     # Or one layer would drop the copy that the other was told to keep.
     shared: list[str] = next(filter(None, (layer.settings.source_priority for layer in layers)), [])
     for layer in layers:
-        shards = runner.sieve([*after, layer], shards)
+        shards = runner.apply([*after, layer], shards)
         step = _GlobalStep(layer, layer.settings.source_priority or shared, shards, history)
-        after = [layer.ruled_by([runner.workspace.store / receipt.folder for receipt in step.run(runner)])]
-    return runner.sieve(after, shards)
+        after = [layer.ruled_by([runner.workspace.store / result.folder for result in step.run(runner)])]
+    return runner.apply(after, shards)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class _GlobalStep:
     shards: Sequence[Shard]
     history: History
 
-    def run(self, runner: Runner) -> list[Receipt]:
+    def run(self, runner: Runner) -> list[JobResult]:
         layer, shards = self.layer, [shard.only(self.layer.name) for shard in self.shards]
         parts = partitions(layer.bands * sum(shard.live_count for shard in shards))
         if layer.error_rate:
@@ -62,9 +62,9 @@ class _GlobalStep:
             work = partial(_resolve, layer, self.priority, known, shards)
             return runner.run(self._partition_jobs("resolve", work, parts))
         collided = runner.run(self._partition_jobs("collide", partial(_collide, layer.name, shards), parts))
-        return self._resolve_across(runner, [receipt.folder for receipt in collided], known)
+        return self._resolve_across(runner, [result.folder for result in collided], known)
 
-    def _partition_jobs(self, step: str, work: Callable[..., Receipt], parts: list[KeyRange]) -> list[Job]:
+    def _partition_jobs(self, step: str, work: Callable[..., JobResult], parts: list[KeyRange]) -> list[Job]:
         name, folders = self.layer.name, self.history.folders
         inputs = key_of(step, [(each.number, each.sorted_keys[name], each.live_key) for each in self.shards])
         inputs = key_of(inputs, folders(name), self.priority, *pattern_mark(self.priority))
@@ -75,18 +75,18 @@ class _GlobalStep:
             for at, part in enumerate(parts)
         ]
 
-    def _resolve_across(self, runner: Runner, collided: list[str], known: dict[int, Shard]) -> list[Receipt]:
+    def _resolve_across(self, runner: Runner, collided: list[str], known: dict[int, Shard]) -> list[JobResult]:
         (linked,) = runner.run([self._job("link", "all", collided, partial(_link, collided))])
         jobs = []
         for numbers, span in _portions(linked.facts["shards"]):
             shards = {number: known[number] for number in numbers}
             work = partial(_gather_evidence, self.layer, self.priority, shards, linked.folder, span)
             jobs.append(self._job("evidence", f"from-{span.start}", (linked.folder, span.start, span.stop), work))
-        pieces = [receipt.folder for receipt in runner.run(jobs)]
+        pieces = [result.folder for result in runner.run(jobs)]
         work = partial(_rule, self.layer, linked.folder, pieces)
         return runner.run([self._job("resolve", "all", (linked.folder, pieces), work)])
 
-    def _job(self, step: str, part: str, inputs: object, work: Callable[[Workspace, Path], Receipt]) -> Job:
+    def _job(self, step: str, part: str, inputs: object, work: Callable[[Workspace, Path], JobResult]) -> Job:
         return Job(self.layer.name, step, f"{crawl_drop_of(self.shards)}/{part}", key_of(step, inputs), work)
 
 
@@ -112,7 +112,7 @@ def _resolve(
     part: KeyRange,
     workspace: Workspace,
     folder: Path,
-) -> Receipt:
+) -> JobResult:
     """The four tasks below in one."""
     candidates = link([collide(workspace, layer.name, shards, indexes, part)])
     write_evidence(layer, priority, known, candidates.flagged, workspace, folder)
@@ -121,16 +121,16 @@ def _resolve(
 
 def _collide(
     layer: str, shards: Sequence[Shard], indexes: list[str], part: KeyRange, workspace: Workspace, folder: Path
-) -> Receipt:
+) -> JobResult:
     save(folder, collide(workspace, layer, shards, indexes, part))
     documents = sum(shard.live_count for shard in shards)
-    return Receipt(documents, documents)
+    return JobResult(documents, documents)
 
 
-def _link(collided: list[str], workspace: Workspace, folder: Path) -> Receipt:
+def _link(collided: list[str], workspace: Workspace, folder: Path) -> JobResult:
     save(folder, candidates := link(Buckets(*load(workspace.store / name, Buckets)) for name in collided))
     count = len(candidates.flagged)
-    return Receipt(count, count, facts={"shards": by_shard(candidates.flagged)})
+    return JobResult(count, count, facts={"shards": by_shard(candidates.flagged)})
 
 
 def _gather_evidence(
@@ -141,12 +141,12 @@ def _gather_evidence(
     span: slice,
     workspace: Workspace,
     folder: Path,
-) -> Receipt:
+) -> JobResult:
     flagged = Candidates(*load(workspace.store / linked, Candidates)).flagged[span]
     write_evidence(layer, priority, shards, flagged, workspace, folder)
-    return Receipt(len(flagged), len(flagged))
+    return JobResult(len(flagged), len(flagged))
 
 
-def _rule(layer: Dedup[Any], linked: str, pieces: list[str], workspace: Workspace, folder: Path) -> Receipt:
+def _rule(layer: Dedup[Any], linked: str, pieces: list[str], workspace: Workspace, folder: Path) -> JobResult:
     join_evidence([workspace.store / name for name in pieces], folder)
     return rule(layer, Candidates(*load(workspace.store / linked, Candidates)), folder)

@@ -17,7 +17,7 @@ from mindsieve.layers.dedup.survivors import Evidence, choose_survivors
 from mindsieve.workspace.checksums import checked
 from mindsieve.workspace.columns import open_documents, pick, pick_text
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.jobs import JobResult
 from mindsieve.workspace.shard import ROW_MASK, Shard
 
 # Bare values, a document after the other, so that the files of several tasks can be joined end to end.
@@ -60,7 +60,7 @@ def join_evidence(pieces: Sequence[Path], folder: Path) -> None:
                     shutil.copyfileobj(file, whole, 1 << 20)
 
 
-def rule(layer: Dedup[Any], candidates: Candidates, folder: Path) -> Receipt:
+def rule(layer: Dedup[Any], candidates: Candidates, folder: Path) -> JobResult:
     """Replaces the evidence in the folder with the duplicates."""
     fingerprints, shingles, counts, completeness, ranks = (
         _mapped(folder / name, kind) for name, kind in _FILES.items()
@@ -74,7 +74,7 @@ def rule(layer: Dedup[Any], candidates: Candidates, folder: Path) -> Receipt:
     found = flagged[copies] & ~NEW, flagged[survivors[copies]] & ~NEW, similarities[copies].view(np.int64)
     np.save(folder / DUPLICATES, np.stack(found))
     judged = len(flagged) - settled
-    return Receipt(judged, judged - len(copies), {"duplicate": len(copies)})
+    return JobResult(judged, judged - len(copies), {"duplicate": len(copies)})
 
 
 def _column(workspace: Workspace, shard: Shard, rows: np.ndarray, name: str) -> pa.Array:

@@ -11,7 +11,7 @@ from mindsieve.engine.runner import Runner
 from mindsieve.io.hashing import digest_of, key_of
 from mindsieve.io.locations import connect, identity, is_url
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.versions import MANIFEST, REPORT, crawl_drop_keys, read_manifest, version_folder
 
 _FILES_A_TASK = 20
@@ -69,7 +69,7 @@ def check_destination(destination: str) -> None:
         raise WrongCall(f"export.copy_to: cannot list {error}") from None
 
 
-def _copy(number: int, names: list[str], destination: str, workspace: Workspace, folder: Path) -> Receipt:
+def _copy(number: int, names: list[str], destination: str, workspace: Workspace, folder: Path) -> JobResult:
     """A part that the last version's copy has too is copied within the store, and not sent again."""
     version = version_folder(workspace, number)
     files = read_manifest(version)["files"]
@@ -80,7 +80,7 @@ def _copy(number: int, names: list[str], destination: str, workspace: Workspace,
                 system.cp_file(same, f"{root}/{version.name}/{name}")
             else:
                 system.put_file(str(version / name), f"{root}/{version.name}/{name}")
-    return Receipt(0, 0)
+    return JobResult(0, 0)
 
 
 def _whole_files(system: Any, copy: str) -> dict[str, str]:

@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from mindsieve.config.export import ExportSettings
 from mindsieve.documents import Documents
+from mindsieve.engine.filtering import KeyedFilter
 from mindsieve.formats.codecs import load_codec
 from mindsieve.formats.long_texts import encode
 from mindsieve.formats.tokenizer import Vocabulary
-from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.layer import Columns, Hit
 from mindsieve.workspace.sorted_keys import scramble
 
 
@@ -20,7 +21,7 @@ def id_dtype(vocabulary: Vocabulary) -> type:
     return np.uint16 if vocabulary.size <= 1 << 16 else np.int32
 
 
-class Export(Layer[ExportSettings]):
+class Export(KeyedFilter[ExportSettings]):
     name = "export"
     version = 2
     # Ids are bytes, which Arrow shuffles several times faster than lists.
@@ -32,11 +33,12 @@ class Export(Layer[ExportSettings]):
         self.tokenizer, self.vocabulary = tokenizer, vocabulary
         self.dtype = id_dtype(vocabulary)
         self.leading = int(vocabulary.bos_id is not None)  # tokens before the text
-
-    def models(self) -> dict[str, str]:
-        known = self.vocabulary
-        rarer = {"start token": known.bos_token, "tiktoken": known.tiktoken_pattern and repr(known.spelling)}
-        return {"tokenizer": known.digest, "end token": known.eod_token} | {k: v for k, v in rarer.items() if v}
+        rarer = {
+            "start token": vocabulary.bos_token,
+            "tiktoken": vocabulary.tiktoken_pattern and repr(vocabulary.spelling),
+        }
+        self.models = {"tokenizer": vocabulary.digest, "end token": vocabulary.eod_token}
+        self.models |= {name: value for name, value in rarer.items() if value}
 
     def measure(self, documents: Documents) -> Columns:
         encoded = encode(load_codec(self.tokenizer, self.vocabulary.spelling), documents.text.to_pylist())

@@ -26,7 +26,7 @@ from mindsieve.privacy.outputs import Kinds
 from mindsieve.workspace.checksums import checked, write_checksums
 from mindsieve.workspace.columns import write_table
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.jobs import JobResult
 from mindsieve.workspace.output_columns import json_lines, kept_table
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.sorted_keys import scramble
@@ -49,7 +49,7 @@ class TokenPart:
     more_rows: int = 0  # than were planned
 
 
-def plan_rows(part: TokenPart, workspace: Workspace, folder: Path) -> Receipt:
+def plan_rows(part: TokenPart, workspace: Workspace, folder: Path) -> JobResult:
     """Fits the part's own documents into rows. Only then is it known how many more the ranks need."""
     own, length = _stretches(part, workspace)[1], part.settings.seq_length
     endings = token_endings(load_codec(workspace.store / part.tokenizer, part.vocabulary.spelling))
@@ -65,10 +65,10 @@ def plan_rows(part: TokenPart, workspace: Workspace, folder: Path) -> Receipt:
     rows = fit_rows(own.offsets, strengths(), length, together=part.settings.packing == "paragraphs")
     (folder / _PLAN).write_bytes(orjson.dumps(rows))
     facts = {"rows": len(rows), "tokens": int(own.offsets[-1] - own.offsets[0])}
-    return Receipt(len(own.references), len(own.references), facts=facts)
+    return JobResult(len(own.references), len(own.references), facts=facts)
 
 
-def write_token_part(part: TokenPart, workspace: Workspace, folder: Path) -> Receipt:
+def write_token_part(part: TokenPart, workspace: Workspace, folder: Path) -> JobResult:
     stretch, own = _stretches(part, workspace)
     if "mindrecord" in part.settings.formats and (part.plan is None or len(own.references)):
         if part.plan is None:
@@ -91,7 +91,7 @@ def write_token_part(part: TokenPart, workspace: Workspace, folder: Path) -> Rec
 
 def write_text_part(
     name: str, shard: Shard, formats: list[str], mask: Kinds, workspace: Workspace, folder: Path
-) -> Receipt:
+) -> JobResult:
     table = kept_table(workspace, shard, mask)
     if "parquet" in formats:
         write_table(table, _place(folder, f"parquet/{name}.parquet"), in_blocks=False)
@@ -130,14 +130,14 @@ def _place(folder: Path, name: str) -> Path:
     return folder / name
 
 
-def _seal(folder: Path, documents: int, **facts: Any) -> Receipt:
+def _seal(folder: Path, documents: int, **facts: Any) -> JobResult:
     checksums = {}
     for path in sorted(folder.glob("*/*")):
         make_read_only(path)
         checksums[str(path.relative_to(folder))] = sha256_of(path)
         write_checksums(path)
         _leave_memory(path)
-    return Receipt(documents, documents, facts={"sha256": checksums, **facts})
+    return JobResult(documents, documents, facts={"sha256": checksums, **facts})
 
 
 def _leave_memory(path: Path) -> None:

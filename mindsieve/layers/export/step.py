@@ -18,7 +18,7 @@ from mindsieve.layers.export.vocabulary import tokenizing_layer
 from mindsieve.layers.mix.memory import Memory
 from mindsieve.layers.mix.step import keep_out_validation, mix
 from mindsieve.privacy.outputs import Kinds
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Curated, Shard, all_shards
 from mindsieve.workspace.versions import VALIDATION, PublishedFile
 
@@ -109,10 +109,10 @@ def _shuffle(runner: Runner, mixed: Curated) -> Curated:
 
 
 def _tokenize(runner: Runner, layer: Export, crawl_drop: Curated) -> Curated:
-    key = key_of(crawl_drop.key, layer.version, layer.models(), layer.settings.deciding_settings())
+    key = key_of(crawl_drop.key, layer.version, layer.models, layer.settings.deciding_settings())
     if stored := runner.checkpoints.recall(key):
         return Curated.from_json(stored)
-    shards = runner.sieve([layer], crawl_drop.shards, "tokenise")
+    shards = runner.apply([layer], crawl_drop.shards, "tokenise")
     tokens = runner.run([_shuffle_job(crawl_drop.name, shards)])[0].facts["tokens"]
     # With the live rows, since `resume --retry-dropped` changes them and nothing else in the key.
     tokenized = Curated(crawl_drop.name, key_of(key, [shard.live_key for shard in shards]), shards, tokens=tokens)
@@ -139,7 +139,7 @@ def _write_tokens(
         shared = (shards, stream, group.layout, layer.settings, layer.vocabulary, mask, tokenizer)
         parts = [TokenPart(f"part-{group.first_part + file:05d}", file, *shared) for file in range(group.layout.files)]
 
-        def jobs(step: str, work: Callable[..., Receipt]) -> list[Job]:
+        def jobs(step: str, work: Callable[..., JobResult]) -> list[Job]:
             common = key_of(step, stream, asdict(group.layout), mask, [shard.name for shard in shards])
             keys = [key_of(common, part.file, part.name, part.more_rows) for part in parts]
             return [
@@ -179,15 +179,15 @@ def _write_text(
             )
             work = partial(write_text_part, name, shard, formats, mask)
             jobs.append(Job("export", "write text", f"{crawl_drop.name}/{name}", part_key, work))
-        receipts = runner.run(jobs)
-        stored = {"files": _written(receipts), "types": merge_types(each.facts.get("types", {}) for each in receipts)}
+        results = runner.run(jobs)
+        stored = {"files": _written(results), "types": merge_types(each.facts.get("types", {}) for each in results)}
         runner.checkpoints.keep(key, stored)
     return {name: PublishedFile(*file) for name, file in stored["files"].items()}, stored["types"]
 
 
-def _written(receipts: Sequence[Receipt]) -> dict[str, tuple[str, int, str]]:
+def _written(results: Sequence[JobResult]) -> dict[str, tuple[str, int, str]]:
     return {
-        name: (f"{receipt.folder}/{name}", receipt.files[f"{receipt.folder}/{name}"], checksum)
-        for receipt in receipts
-        for name, checksum in receipt.facts["sha256"].items()
+        name: (f"{result.folder}/{name}", result.files[f"{result.folder}/{name}"], checksum)
+        for result in results
+        for name, checksum in result.facts["sha256"].items()
     }

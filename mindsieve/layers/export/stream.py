@@ -10,7 +10,7 @@ import pyarrow as pa
 from mindsieve.text.kernel import kernel
 from mindsieve.workspace.columns import find_rows, open_documents, pick
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.jobs import JobResult
 from mindsieve.workspace.mapped import load_array
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 from mindsieve.workspace.sorted_keys import KeyRange, gather, read_sorted
@@ -21,7 +21,7 @@ _BUCKETS = 1 << 64 - _BUCKET_SHIFT
 _STARTS = "starts.npy"
 
 
-def map_stream(shards: Sequence[Shard], workspace: Workspace, folder: Path) -> Receipt:
+def map_stream(shards: Sequence[Shard], workspace: Workspace, folder: Path) -> JobResult:
     """Stores where each bucket of shuffle keys starts in the stream, so that no task has to sort all of it."""
     tokens = np.zeros(_BUCKETS, np.int64)
     for shard in shards:
@@ -29,7 +29,7 @@ def map_stream(shards: Sequence[Shard], workspace: Workspace, folder: Path) -> R
         np.add.at(tokens, keys >> _BUCKET_SHIFT, pick(workspace, shard, "tokens", rows).to_numpy())
     np.save(folder / _STARTS, np.append(0, tokens.cumsum()))
     documents = sum(shard.live_count for shard in shards)
-    return Receipt(documents, documents, facts={"tokens": int(tokens.sum())})
+    return JobResult(documents, documents, facts={"tokens": int(tokens.sum())})
 
 
 @dataclass(frozen=True)

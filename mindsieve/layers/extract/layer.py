@@ -11,14 +11,14 @@ from mindsieve.documents import Documents
 from mindsieve.engine.blame import account_of, raise_unless_a_document_may_be_at_fault
 from mindsieve.engine.isolation import Fault, Harmless, blame
 from mindsieve.io.hashing import digest_of
-from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.layer import Columns, Filter, Hit, Rewriter
 from mindsieve.layers.extract import WEIGHTS
 from mindsieve.layers.extract.deadline import OutOfTime
 from mindsieve.layers.extract.pdf_pass import PAGES_WITHOUT_TEXT, PdfPass, has_status
 from mindsieve.layers.extract.self_test import check_engines
 
 
-class Extract(Layer[ExtractSettings]):
+class Extract(Rewriter[ExtractSettings]):
     name = "extract"
     version = 5
     schema = pa.schema(
@@ -34,11 +34,12 @@ class Extract(Layer[ExtractSettings]):
     reads = ("is_page",)
     _has_checked_engines = False  # in this job, which has a copy of the layer to itself
 
-    def passes(self) -> list[Layer[ExtractSettings]]:
-        return [self, PdfPass(self.settings, self.schema)]
+    def __init__(self, settings: ExtractSettings) -> None:
+        super().__init__(settings)
+        self.models = {"extractor": digest_of(WEIGHTS)}
 
-    def models(self) -> dict[str, str]:
-        return {"extractor": digest_of(WEIGHTS)}
+    def passes(self) -> list[Filter[ExtractSettings]]:
+        return [self, PdfPass(self.settings, self.schema)]
 
     def wanted(self, documents: Documents) -> np.ndarray:
         return documents.column("is_page").fill_null(False).to_numpy(zero_copy_only=False)

@@ -9,14 +9,14 @@ from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import among
 from mindsieve.engine.isolation import Fault, Harmless, blame
-from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.extract.self_test import PDF, PRINTED_TEXT, check, patient
 
 PAGES_WITHOUT_TEXT = "pages_without_text"
 _RULES = ("no_text_layer", "encrypted", "damaged", "too_many_pages", "too_much_text")
 
 
-class PdfPass(Layer[ExtractSettings]):
+class PdfPass(Filter[ExtractSettings]):
     """Takes no web page, so that its rows and those of the layer's own pass are apart, and they share their columns."""
 
     name = "extract.pdf"

@@ -23,7 +23,7 @@ from mindsieve.text.listing import list_some
 from mindsieve.workspace.columns import write_table
 from mindsieve.workspace.decisions import write_decision
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.ledger import Bundle, InputFile
 from mindsieve.workspace.shard import add_counts
 from mindsieve.workspace.takedowns import ERASED, REMOVED
@@ -47,7 +47,7 @@ def bundle_job(bundle: Bundle, shard_mb: float | None, part: str) -> Job:
     return Job("ingest", "", part, key, partial(_read_bundle, bundle, shard_mb))
 
 
-def _read_bundle(bundle: Bundle, shard_mb: float, workspace: Workspace, folder: Path) -> Receipt:
+def _read_bundle(bundle: Bundle, shard_mb: float, workspace: Workspace, folder: Path) -> JobResult:
     files: dict[str, Any] = {}
     with_text: set[str] = set()
     written: list[Future[tuple[dict[str, Any], dict[str, str]]]] = []
@@ -68,7 +68,7 @@ def _read_bundle(bundle: Bundle, shard_mb: float, workspace: Workspace, folder: 
     hits_by_rule = add_counts(*(shard["decision"]["hits"] for shard in shards))
     facts = {"shards": shards, "files": files, "notes": sorted(problems.values()), "shards_measured": len(shards)}
     facts["without_text"] = [file.path for file in bundle.files if printable(file.path) not in with_text]
-    return Receipt(entered, entered - sum(hits_by_rule.values()), hits_by_rule, entered, facts)
+    return JobResult(entered, entered - sum(hits_by_rule.values()), hits_by_rule, entered, facts)
 
 
 def _write_shard(table: pa.Table, place: Path) -> tuple[dict[str, Any], dict[str, str]]:

@@ -10,7 +10,7 @@ from mindsieve.text.listing import list_some
 from mindsieve.workspace.columns import read_table
 from mindsieve.workspace.decisions import Decision
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.jobs import JobResult
 from mindsieve.workspace.ledger import CrawlDrop, Ledger
 from mindsieve.workspace.shard import Shard
 
@@ -27,24 +27,24 @@ def ingest(runner: Runner, crawl_drops: Sequence[CrawlDrop], shard_mb: float | N
         for crawl_drop in crawl_drops
         for index, bundle in enumerate(crawl_drop.bundles)
     }
-    receipts = {place: job.receipt(runner.workspace) for place, job in jobs.items()}
-    due = [place for place, receipt in receipts.items() if receipt is None]
-    receipts |= zip(due, runner.attempt([jobs[place] for place in due]), strict=True)
+    results = {place: job.result(runner.workspace) for place, job in jobs.items()}
+    due = [place for place, result in results.items() if result is None]
+    results |= zip(due, runner.attempt([jobs[place] for place in due]), strict=True)
 
     found: list[list[Shard]] = []
     number, notes = 0, []
     for crawl_drop in crawl_drops:
         found.append(shards := list[Shard]())
         for bundle in crawl_drop.bundles:
-            if (receipt := receipts[id(bundle)]) is None:
+            if (result := results[id(bundle)]) is None:
                 continue
-            if bundle.stored != receipt.folder or crawl_drop is crawl_drops[-1]:  # a rerun still says what was wrong
-                notes += receipt.facts["notes"]
-            bundle.stored = receipt.folder
+            if bundle.stored != result.folder or crawl_drop is crawl_drops[-1]:  # a rerun still says what was wrong
+                notes += result.facts["notes"]
+            bundle.stored = result.folder
             for file in bundle.files:
-                file.digest, file.read_again = receipt.facts["files"][file.path]["digest"], False
-            for index in range(len(receipt.facts["shards"])):
-                shards.append(_shard(receipt, index, f"{crawl_drop.name}/shard-{len(shards):04d}", number))
+                file.digest, file.read_again = result.facts["files"][file.path]["digest"], False
+            for index in range(len(result.facts["shards"])):
+                shards.append(_shard(result, index, f"{crawl_drop.name}/shard-{len(shards):04d}", number))
                 number += 1
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more files have faults: see `docs --reason ingest`."]
@@ -79,7 +79,7 @@ def _first_fault(workspace: Workspace, shards: list[Shard]) -> str:
     return f" ({details[0].as_py()})" if len(details) else ""
 
 
-def _shard(receipt: Receipt, index: int, name: str, number: int) -> Shard:
-    folder, facts = f"{receipt.folder}/{index}", receipt.facts["shards"][index]
+def _shard(result: JobResult, index: int, name: str, number: int) -> Shard:
+    folder, facts = f"{result.folder}/{index}", result.facts["shards"][index]
     unjudged = Shard(name, number, facts["rows"], f"{folder}/{RECORDS}", folder, [], "", 0, [], {})
     return Decision(**facts["decision"]).apply(unjudged, folder)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from mindsieve.io.readers.schema import printable
 from mindsieve.workspace.columns import read_table
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import are_whole, stored_receipt
+from mindsieve.workspace.jobs import JobResult, are_whole, stored_result
 from mindsieve.workspace.ledger import InputFile
 
 RECORDS = "records.parquet"
@@ -24,8 +24,8 @@ class StoredBundle:
 
     def __init__(self, workspace: Workspace, folder: str | None) -> None:
         self.workspace, self.folder = workspace, folder
-        receipt = stored_receipt(workspace, folder) if folder else None
-        facts, self._sizes = (receipt.facts, receipt.files) if receipt else ({}, {})
+        result = stored_result(workspace, folder, JobResult) if folder else None
+        facts, self._sizes = (result.facts, result.files) if result else ({}, {})
         self.files: dict[str, Any] = facts.get("files", {})  # in the order of their records
         self.without_text: set[str] = set(facts.get("without_text", []))
         self._rows = [shard["rows"] for shard in facts.get("shards", [])]

@@ -1,7 +1,6 @@
 """The `language` layer: labels each document, and drops those in languages that are not wanted."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +10,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.language import LanguageSettings
 from mindsieve.config.sources import pattern_mark
 from mindsieve.documents import Documents
-from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.language.mapping import mapped_domains, read_mapping
 from mindsieve.layers.language.model import Model
 from mindsieve.text.language_codes import CHINESE_VARIETIES, KNOWN, RELIABLE, UNKNOWN, short_code
@@ -20,7 +19,7 @@ _GET_MODEL = "download lid.176.ftz from https://fasttext.cc/docs/en/language-ide
 _TRAIN_MODEL = "train one with fastText's `supervised`, on lines such as `__label__law TEXT`"
 
 
-class Language(Layer[LanguageSettings]):
+class Language(Filter[LanguageSettings]):
     name = "language"
     version = 3
     schema = pa.schema(
@@ -49,6 +48,11 @@ class Language(Layer[LanguageSettings]):
         self.domain_model = None if named is None else Model(named, "language.domain_model", _TRAIN_MODEL)
         self.mapping = read_mapping(settings)
         self.keep = [self._checked(code) for code in settings.keep]
+        used = {name: model for name, model in (("fasttext", self.model), ("domain", self.domain_model)) if model}
+        self.models = {name: model.digest for name, model in used.items()}
+        self.model_files = [model.path for model in used.values()]
+        mark = pattern_mark(self.mapping["source"])
+        self.decision_inputs = [self.mapping, mark] if mark else self.mapping
 
     def _checked(self, written: str) -> str:
         if written in CHINESE_VARIETIES:
@@ -67,13 +71,6 @@ class Language(Layer[LanguageSettings]):
         advice = f"did you mean {stem}?" if stem in KNOWN else "use codes such as zh and en, or language.model's labels"
         raise WrongCall(f"language.keep: {written!r} is not a known language code; {advice}")
 
-    def models(self) -> dict[str, str]:
-        named = {"fasttext": self.model, "domain": self.domain_model}
-        return {name: model.digest for name, model in named.items() if model}
-
-    def model_files(self) -> list[Path]:
-        return [model.path for model in (self.model, self.domain_model) if model]
-
     def measure(self, documents: Documents) -> Columns:
         from mindsieve.layers.language.domains import (
             label_domains,  # commands that only read a workspace never load numba
@@ -84,10 +81,6 @@ class Language(Layer[LanguageSettings]):
         model = self.domain_model
         domains = model.classify(documents.text, "other").labels if model else label_domains(documents, is_code)
         return {**language_values(documents, self.model, is_code, has_blocks), "domain_label": domains}
-
-    def ruling(self) -> object:
-        mark = pattern_mark(self.mapping["source"])
-        return [self.mapping, mark] if mark else self.mapping
 
     def derive(self, documents: Documents) -> pa.Table:
         given = mapped_domains(self.mapping, documents)

@@ -9,13 +9,13 @@ import pyarrow as pa
 from mindsieve.config.mix import MixSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.minhash_index import WORDS, Lookalikes, as_signatures, signatures_of
-from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.mix.memory import identities_of
 from mindsieve.workspace.shard import ROW_BITS
 from mindsieve.workspace.sorted_keys import scramble
 
 
-class Mix(Layer[MixSettings]):
+class Mix(Filter[MixSettings]):
     name = "mix"
     schema = pa.schema({"mix_signature": pa.binary(4 * WORDS), "mix_units": pa.int64()})
     mapped = True
@@ -24,6 +24,7 @@ class Mix(Layer[MixSettings]):
         """Each folder is a `Lookalikes`. That of what `published` versions held out has identities for references."""
         super().__init__(settings)
         self.held_out, self.published = held_out, published
+        self.decision_inputs = [folder.name for folder in [*held_out, published] if folder]
 
     def measure(self, documents: Documents) -> Columns:
         signatures = pa.py_buffer(signatures_of(documents.units))
@@ -31,9 +32,6 @@ class Mix(Layer[MixSettings]):
             "mix_signature": pa.Array.from_buffers(pa.binary(4 * WORDS), len(documents), [None, signatures]),
             "mix_units": documents.units.counts,
         }
-
-    def ruling(self) -> object:
-        return [folder.name for folder in [*self.held_out, self.published] if folder]
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
         twins, similarity = np.full(len(documents), -1), np.zeros(len(documents))

@@ -26,7 +26,7 @@ from mindsieve.io.hashing import key_of
 from mindsieve.workspace.checksums import DamagedResult, checked, write_checksums
 from mindsieve.workspace.columns import live_rows, open_documents, pick
 from mindsieve.workspace.folder import SAMPLE, Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.state import Dataset, dataset_file
 from mindsieve.workspace.versions import TRAIN, VALIDATION
@@ -184,14 +184,14 @@ def _enter(workspace: Workspace, number: int, dataset: Dataset) -> None:
             _write(workspace, train, identities=identities_of(documents))
 
 
-def _sign(work: list[tuple[Shard, np.ndarray, str]], workspace: Workspace, folder: Path) -> Receipt:
+def _sign(work: list[tuple[Shard, np.ndarray, str]], workspace: Workspace, folder: Path) -> JobResult:
     files = {}
     for shard, rows, name in work:
         with suppress(FileNotFoundError):
             _write(workspace, workspace.store / name, rows=rows, signatures=_signatures(workspace, shard, rows))
             files[name] = (workspace.store / name).stat().st_size
     count = sum(len(rows) for _, rows, _ in work)
-    return Receipt(count, count, files=files)
+    return JobResult(count, count, files=files)
 
 
 def _signatures(workspace: Workspace, shard: Shard, rows: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from mindsieve.text.language_codes import CHINESE_VARIETIES, UNKNOWN, short_code
 from mindsieve.workspace.columns import open_documents, write_table
 from mindsieve.workspace.decisions import write_decision
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.jobs import JobResult
 from mindsieve.workspace.mapped import map_array
 from mindsieve.workspace.shard import ROW_BITS, Shard
 from mindsieve.workspace.sorted_keys import scramble, write_sorted
@@ -76,7 +76,7 @@ def check_languages(settings: MixSettings, kept: list[str] | None) -> None:
 
 def write_plan(
     settings: MixSettings, shards: Sequence[Shard], held_out: list[str], had: Tally, workspace: Workspace, folder: Path
-) -> Receipt:
+) -> JobResult:
     wanted, others = targets(settings), Counter(had.others)
     names, shares = list(wanted)[:-1], np.array(list(wanted.values()))
     columns = [(np.empty(0, np.int64), np.empty(0, np.uint64), np.empty(0, np.int64), np.empty(0, np.int32))]
@@ -102,7 +102,7 @@ def write_plan(
     np.save(folder / "references.npy", references)
     np.save(folder / "copies.npy", copies)
     tally = Tally((supply + had.supply).tolist(), taken.tolist(), [name for name, _ in others.most_common(_MOST_NAMES)])
-    return Receipt(len(copies), int(((copies > 0) | (copies == _HELD_OUT)).sum()), facts=asdict(tally))
+    return JobResult(len(copies), int(((copies > 0) | (copies == _HELD_OUT)).sum()), facts=asdict(tally))
 
 
 def _groups(documents: Documents, settings: MixSettings, names: list[str], others: Counter[str]) -> np.ndarray:
@@ -114,7 +114,7 @@ def _groups(documents: Documents, settings: MixSettings, names: list[str], other
     return own.fill_null(len(names)).to_numpy()
 
 
-def write_fates(shard: Shard, plan: str, export: Export | None, workspace: Workspace, folder: Path) -> Receipt:
+def write_fates(shard: Shard, plan: str, export: Export | None, workspace: Workspace, folder: Path) -> JobResult:
     """Also a subfolder for the validation split and one for each round of copies, with its rows and shuffle keys."""
     documents, first = open_documents(workspace, shard), shard.number << ROW_BITS
     references, planned = (map_array(workspace.store / plan / f"{name}.npy") for name in ("references", "copies"))
@@ -136,4 +136,4 @@ def write_fates(shard: Shard, plan: str, export: Export | None, workspace: Works
             keys = export.sort_keys(some).ravel()
             write_sorted(place, scramble(keys + np.uint64(number)) if number > 1 else keys, some.rows.astype(np.int32))
     facts = {"decision": asdict(decision), "rounds": list(rounds.values())}
-    return Receipt(len(documents), decision.live_count, decision.hits, facts=facts)
+    return JobResult(len(documents), decision.live_count, decision.hits, facts=facts)

@@ -88,7 +88,7 @@ def _with_shuffle_keys(runner: Runner, export: Export, cleared: Curated) -> Cura
     key = key_of(cleared.key, "shuffle keys")
     if stored := runner.checkpoints.recall(key):
         return Curated.from_json(stored)
-    keyed = replace(cleared, shards=runner.sieve([export], cleared.shards, "tokenise"))
+    keyed = replace(cleared, shards=runner.apply([export], cleared.shards, "tokenise"))
     runner.checkpoints.keep(key, keyed)
     return keyed
 
@@ -109,16 +109,16 @@ def _sample(
         Job("mix", "", shard.name, key_of(key, shard.name), partial(write_fates, shard, plan.folder, export))
         for shard in shards
     ]
-    receipts, found = iter(runner.run(jobs)), []
+    results, found = iter(runner.run(jobs)), []
     for member in members:
         kept: list[Shard] = []
         rounds: dict[int, list[Shard]] = {0: []}
-        for shard, receipt in zip(member.shards, islice(receipts, len(member.shards)), strict=True):
-            fates = Measurement(key_of(receipt.folder), FATE_COLUMNS, [f"{receipt.folder}/{FATES}"])
-            decided = Decision(**receipt.facts["decision"]).apply(shard, receipt.folder)
+        for shard, result in zip(member.shards, islice(results, len(member.shards)), strict=True):
+            fates = Measurement(key_of(result.folder), FATE_COLUMNS, [f"{result.folder}/{FATES}"])
+            decided = Decision(**result.facts["decision"]).apply(shard, result.folder)
             kept.append(replace(decided, measurements=decided.measurements | {"mix": fates}))
-            for number, decision in enumerate(receipt.facts["rounds"]):
-                folder = f"{receipt.folder}/{number}"
+            for number, decision in enumerate(result.facts["rounds"]):
+                folder = f"{result.folder}/{number}"
                 view = Decision(**decision).apply(replace(shard, sorted_keys={"export": folder}), folder)
                 rounds.setdefault(number, []).append(view)
         validation, train = rounds.pop(0), [shard for some in rounds.values() for shard in some]

@@ -21,7 +21,7 @@ from mindsieve.layers.mix.memory import SIGNED, Memory, identities_of, read_entr
 from mindsieve.layers.mix.sampling import draw
 from mindsieve.workspace.columns import open_documents, pick
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.mapped import load_array
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Curated, Shard, all_shards
 from mindsieve.workspace.state import Dataset
@@ -68,14 +68,14 @@ def hold_out(
         if stored and (stored[2] == past.key or (newest and key in newest.checkpoints)):
             cleared, held = Curated.from_json(stored[0]), HeldOut(**stored[1])
         else:
-            shards = runner.sieve([Mix(settings)], crawl_drop.shards, "sign")
+            shards = runner.apply([Mix(settings)], crawl_drop.shards, "sign")
             if any(shard.live_count for shard in shards):
                 if settings.holds_out:
                     held = _choose(runner, settings, crawl_drop.name, key, shards, all_shards(done), held, past)
                 if settings.holds_out or past.validation:
                     folders = [runner.workspace.store / folder for folder in held.folders]
                     published = runner.workspace.store / past.validation if past.validation else None
-                    shards = runner.sieve([Mix(settings, folders, published)], shards, "compare")
+                    shards = runner.apply([Mix(settings, folders, published)], shards, "compare")
             outcome = key_of(key, [shard.live_key for shard in shards], held.folders)
             cleared = Curated(crawl_drop.name, outcome, shards)
             runner.checkpoints.keep(key, [cleared, held, past.key])
@@ -136,7 +136,7 @@ def _check_first_split(runner: Runner, held: HeldOut, memory: Memory) -> None:
     )
 
 
-def _recall(entries: list[str], workspace: Workspace, folder: Path) -> Receipt:
+def _recall(entries: list[str], workspace: Workspace, folder: Path) -> JobResult:
     """A document has a signature for each text that it was published with."""
     identities, signatures = (
         np.concatenate([read_entry(workspace, name, column) for name in entries])
@@ -144,7 +144,7 @@ def _recall(entries: list[str], workspace: Workspace, folder: Path) -> Receipt:
     )
     distinct = np.unique(np.column_stack([identities, signatures.view(np.int64)]), axis=0, return_index=True)[1]
     Lookalikes.of(identities[distinct], signatures[distinct]).save(folder)
-    return Receipt(len(identities), len(distinct))
+    return JobResult(len(identities), len(distinct))
 
 
 def _choose(
@@ -172,7 +172,7 @@ def _choose(
         )
         for at in range(0, len(searched), _SHARDS_A_TASK)
     ]
-    work = partial(_settle, named, [receipt.folder for receipt in runner.run(searches)])
+    work = partial(_settle, named, [result.folder for result in runner.run(searches)])
     (chosen,) = runner.run([Job("mix", "hold out", name, key_of(key, "settle"), work)])
     if chosen.facts["ran_short"] and named.facts["has_more"]:
         return _choose(runner, settings, name, key, shards, earlier, had, past, spare * _SPARE**2)
@@ -189,7 +189,7 @@ def _nominate(
     spare: int,
     workspace: Workspace,
     folder: Path,
-) -> Receipt:
+) -> JobResult:
     """First those that a version has held out, then their near copies, then the others; none that was trained on."""
     once_held, columns = Lookalikes.load(workspace.store / published) if published else None, []
     for each in (open_documents(workspace, shard) for shard in shards if shard.live_count):
@@ -219,7 +219,7 @@ def _nominate(
     np.save(folder / _SIZES, sizes[fit])
     np.save(folder / _RANKS, ranks[fit])
     facts = {"seen": seen, "wanted": wanted, "trained": int(is_trained.sum()), "has_more": len(order) < len(eligible)}
-    return Receipt(len(lots), int(fit.sum()), facts=facts)
+    return JobResult(len(lots), int(fit.sum()), facts=facts)
 
 
 def _among(identities: np.ndarray, others: Iterable[np.ndarray]) -> np.ndarray:
@@ -234,12 +234,12 @@ def _among(identities: np.ndarray, others: Iterable[np.ndarray]) -> np.ndarray:
 
 def _search(
     settings: MixSettings,
-    named: Receipt,
+    named: JobResult,
     first_new: int,
     searched: list[Shard | str],
     workspace: Workspace,
     folder: Path,
-) -> Receipt:
+) -> JobResult:
     """Marks the candidates that another document resembles. Shards from `first_new` on are of their crawl drop.
 
     A string names the signatures of published training documents.
@@ -259,10 +259,10 @@ def _search(
             is_other = candidates.references[others] != references[found]
             np.bitwise_or.at(marks, others[is_other], kinds[found[is_other]].astype(np.uint8))
     np.save(folder / _MARKS, marks)
-    return Receipt(named.left, int((marks == 0).sum()))
+    return JobResult(named.left, int((marks == 0).sum()))
 
 
-def _settle(named: Receipt, searches: list[str], workspace: Workspace, folder: Path) -> Receipt:
+def _settle(named: JobResult, searches: list[str], workspace: Workspace, folder: Path) -> JobResult:
     """New candidates with near copies come last, since those have to be dropped."""
     nominated, wanted = workspace.store / named.folder, named.facts["wanted"]
     candidates, sizes = Lookalikes.load(nominated), load_array(nominated / _SIZES)
@@ -276,4 +276,4 @@ def _settle(named: Receipt, searches: list[str], workspace: Workspace, folder: P
     Lookalikes.of(candidates.references[chosen], candidates.signatures[chosen]).save(folder)
     like_trained = int(np.count_nonzero(marks & _LIKE_TRAINED))
     facts = {"tokens": int(sizes[chosen].sum()), "ran_short": supply < wanted, "like_trained": like_trained}
-    return Receipt(len(sizes), len(chosen), facts=facts)
+    return JobResult(len(sizes), len(chosen), facts=facts)

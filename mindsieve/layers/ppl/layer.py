@@ -11,7 +11,7 @@ import pyarrow as pa
 from mindsieve.config.ppl import PplSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import among
-from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.ppl import bigrams
 from mindsieve.layers.ppl.limits import Limits, quantile_cuts
 from mindsieve.layers.ppl.scores import score
@@ -32,7 +32,7 @@ def in_languages(documents: Documents, languages: Collection[str]) -> np.ndarray
     return among(documents, "lang", list(languages))
 
 
-class Ppl(Layer[PplSettings]):
+class Ppl(Filter[PplSettings]):
     name = "ppl"
     reads = ("lang",)
 
@@ -47,13 +47,9 @@ class Ppl(Layer[PplSettings]):
         self.column = NGRAM_COLUMN if settings.model else "ppl"
         scores = dict.fromkeys([self.column, "ppl_gain", "ppl_order"], pa.float32())
         self.schema = pa.schema(scores | {"ppl_units": pa.int64()})
-
-    def measuring_settings(self) -> dict[str, Any]:
-        """The section's own are all the neural model's."""
-        return {"column": self.column} if self.settings.model else {}
-
-    def models(self) -> dict[str, str]:
-        return {language: model.digest for language, model in self.by_language.items()}
+        self.measurement_inputs = {"column": self.column} if settings.model else {}  # the section's are the network's
+        self.models = {language: model.digest for language, model in self.by_language.items()}
+        self.decision_inputs = quantiles and {share: folder.name for share, folder in quantiles.items()}
 
     def passes(self) -> list["Ppl"]:
         """A pass a language, so that a new model for one leaves the others' scores alone."""
@@ -69,9 +65,6 @@ class Ppl(Layer[PplSettings]):
         known = {name: pa.array(values.astype(np.float32), mask=np.isnan(values)) for name, values in columns.items()}
         return {**known, "ppl_units": documents.units.counts}
 
-    def ruling(self) -> object:
-        return self.quantiles and {share: folder.name for share, folder in self.quantiles.items()}
-
     @property
     def waits(self) -> bool:
         """Whether it decides in a second pass, once every document of the crawl drop has its scores."""
@@ -85,8 +78,9 @@ class Ppl(Layer[PplSettings]):
 class Band(Ppl):
     """The pass that follows `quality`."""
 
-    def ruling(self) -> object:
-        return ["band", super().ruling()]
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.decision_inputs = ["band", self.decision_inputs]
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
         yield Limits(self.settings, self.quantiles or {}).band(documents)

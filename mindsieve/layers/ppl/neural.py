@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,7 @@ from mindsieve.documents import Documents
 from mindsieve.engine.groups import among, is_set, thresholds
 from mindsieve.engine.isolation import excuse_documents
 from mindsieve.engine.quantiles import Cut
-from mindsieve.layer import Columns, Layer
+from mindsieve.layer import Columns, Filter
 from mindsieve.layers.ppl.checkpoints import files_of, load_scorer, load_tokenizer
 from mindsieve.layers.ppl.layer import NGRAM_COLUMN, LanguageModel, in_languages
 from mindsieve.layers.ppl.passages import PASSAGE_TYPE
@@ -27,7 +26,7 @@ _BATCHES = {"cpu": (32, 512), "ascend": (64, 8192)}
 _SCORING = {"model", "window", "stride", "max_windows", "precision", "sources", "doubtful", "pool", "device"}
 
 
-class NeuralPpl(Layer[PplSettings]):
+class NeuralPpl(Filter[PplSettings]):
     name, part = "ppl", "neural"
     version = 2
     schema = pa.schema({"scored_windows": pa.list_(PASSAGE_TYPE)})
@@ -44,26 +43,13 @@ class NeuralPpl(Layer[PplSettings]):
         ]
         super().__init__(PplSettings(**settings.model_dump(include=_SCORING), overrides=overrides))
         self.by_language, self.doubts = dict(by_language), doubts
-
-    @property
-    def on_card(self) -> bool:
-        return self.settings.target == "ascend"
-
-    def models(self) -> dict[str, str]:
-        return {language: model.digest for language, model in self.by_language.items()}
-
-    def model_files(self) -> list[Path]:
-        return [path for model in self.by_language.values() for path in files_of(model)]
-
-    def measuring_settings(self) -> dict[str, Any]:
-        """A model counts by its content, so it can move."""
-        return self.settings.measuring_settings() | {"model": None}
+        self.models = {language: model.digest for language, model in by_language.items()}
+        self.model_files = [path for model in by_language.values() for path in files_of(model)]
+        self.measurement_inputs |= {"model": None}  # a model counts by its content, so it can move
+        self.decision_inputs, self.on_npu = doubts and doubts.name, settings.target == "ascend"
 
     def passes(self) -> list["NeuralPpl"]:
         return [NeuralPpl(self.settings, {code: model}, self.doubts) for code, model in self.by_language.items()]
-
-    def ruling(self) -> object:
-        return self.doubts and self.doubts.name
 
     @property
     def doubt(self) -> Cut | None:

@@ -19,7 +19,7 @@ from mindsieve.layers.ppl.neural import NeuralPpl
 from mindsieve.models.tokenizing import ModelTokenizer
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Shard, crawl_drop_of
 
 MOST_FRAGMENTS = 0.7  # on Chinese, English tokenizers have over 0.8, and small multilingual ones about 0.5
@@ -38,13 +38,13 @@ def fragment_share(tokenizer: ModelTokenizer, texts: list[str]) -> float:
 def refuse_shattering(runner: Runner, layer: NeuralPpl, shards: Sequence[Shard]) -> None:
     """It looks at the documents that would be scored, so a language that is kept but absent stops nothing."""
     inputs = [([found.key for found in shard.measurements.values()], shard.live_key) for shard in shards]
-    key = key_of("shattering", layer.models(), layer.settings.deciding_settings(), layer.ruling(), inputs)
-    (receipt,) = runner.run([Job("ppl", "tokenizer", crawl_drop_of(shards), key, partial(_sample, layer, shards))])
-    if not receipt.entered and any(shard.live_count for shard in shards):
+    key = key_of("shattering", layer.models, layer.settings.deciding_settings(), layer.decision_inputs, inputs)
+    (result,) = runner.run([Job("ppl", "tokenizer", crawl_drop_of(shards), key, partial(_sample, layer, shards))])
+    if not result.entered and any(shard.live_count for shard in shards):
         runner.note(
             f"ppl.model scored nothing in {crawl_drop_of(shards)}: its languages and selection fit no document."
         )
-    for language, share in receipt.facts.items():
+    for language, share in result.facts.items():
         if share > MOST_FRAGMENTS:
             text = "this text" if language == ANY_LANGUAGE else f"the {language} text"
             raise WrongCall(
@@ -54,7 +54,7 @@ def refuse_shattering(runner: Runner, layer: NeuralPpl, shards: Sequence[Shard])
             )
 
 
-def _sample(layer: NeuralPpl, shards: Sequence[Shard], workspace: Workspace, folder: Path) -> Receipt:
+def _sample(layer: NeuralPpl, shards: Sequence[Shard], workspace: Workspace, folder: Path) -> JobResult:
     shares, seen = {}, 0
     for one_pass in layer.passes():
         ((language, model),) = one_pass.by_language.items()
@@ -68,4 +68,4 @@ def _sample(layer: NeuralPpl, shards: Sequence[Shard], workspace: Workspace, fol
                 break
         sample = [text for some in samples for text in some]
         shares[language], seen = fragment_share(load_tokenizer(model), sample), seen + len(sample)
-    return Receipt(seen, seen, facts=shares)
+    return JobResult(seen, seen, facts=shares)

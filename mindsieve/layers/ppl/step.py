@@ -33,9 +33,9 @@ class Perplexity:
         bigrams = Ppl(self.settings, self._bigrams)
         if not self.neural:
             return self.score(bigrams, shards)
-        shards, layer = self.runner.sieve([bigrams], shards), NeuralPpl(self.settings, self.neural)
+        shards, layer = self.runner.apply([bigrams], shards), NeuralPpl(self.settings, self.neural)
         if layer.doubt:
-            layer.doubts = self._take(layer.doubt, shards)
+            layer = NeuralPpl(self.settings, self.neural, self._take(layer.doubt, shards))
         if is_first:
             refuse_shattering(self.runner, layer, shards)
         return self.score(layer, shards)
@@ -45,13 +45,13 @@ class Perplexity:
             return shards
         shards = self.measure(shards)
         layer = Ppl(self.settings, self._bigrams, self._limits(shards).quantiles)
-        return self.runner.sieve([layer], shards, "cut") if layer.waits else shards
+        return self.runner.apply([layer], shards, "cut") if layer.waits else shards
 
     def decide_band(self, shards: list[Shard]) -> list[Shard]:
         """Once `quality` has scored them."""
         if self._bigrams is None or not has_limit(self.settings, BAND):
             return shards
-        return self.runner.sieve([Band(self.settings, self._bigrams, self._limits(shards).quantiles)], shards, "band")
+        return self.runner.apply([Band(self.settings, self._bigrams, self._limits(shards).quantiles)], shards, "band")
 
     def trim(self, shards: list[Shard]) -> list[Shard]:
         """Removes bad passages, once the heirs have joined the others."""
@@ -65,6 +65,6 @@ class Perplexity:
 
     def _take(self, cut: Cut, shards: list[Shard]) -> Path:
         if cut.share not in self._quantiles:
-            (receipt,) = self.runner.run([cut.job(shards)])
-            self._quantiles[cut.share] = self.runner.workspace.store / receipt.folder
+            (result,) = self.runner.run([cut.job(shards)])
+            self._quantiles[cut.share] = self.runner.workspace.store / result.folder
         return self._quantiles[cut.share]

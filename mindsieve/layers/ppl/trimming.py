@@ -18,7 +18,7 @@ from mindsieve.layers.ppl.limits import Limits
 from mindsieve.layers.ppl.passages import without
 from mindsieve.workspace.columns import open_documents, write_table
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Measurement, Shard
 
 VERSION = 1
@@ -33,13 +33,13 @@ def trim(runner: Runner, limits: Limits, shards: Sequence[Shard]) -> list[Shard]
         scores = [found.key for found in shard.measurements.values() if "ppl_windows" in found.columns]
         key = key_of("trim", ruling, scores, group_keys(shard.measurements), shard.text_key, shard.live_key)
         jobs.append(Job("ppl", "passages", shard.name, key, partial(_trim, limits, shard)))
-    receipts = runner.run(jobs)
-    if count := sum(receipt.hits["passages"] for receipt in receipts):
+    results = runner.run(jobs)
+    if count := sum(result.hits["passages"] for result in results):
         runner.note(f"ppl removed bad passages from {count:,} of the documents of {shards[0].name.partition('/')[0]}.")
-    return [_after(shard, receipt) for shard, receipt in zip(shards, receipts, strict=True)]
+    return [_after(shard, result) for shard, result in zip(shards, results, strict=True)]
 
 
-def _trim(limits: Limits, shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
+def _trim(limits: Limits, shard: Shard, workspace: Workspace, folder: Path) -> JobResult:
     documents = open_documents(workspace, shard)
     found = limits.passages(documents)
     owners, starts, ends = found.owners[found.bad], found.starts[found.bad], found.ends[found.bad]
@@ -51,13 +51,13 @@ def _trim(limits: Limits, shard: Shard, workspace: Workspace, folder: Path) -> R
         rows = documents.rows.astype(np.int32)
         write_table(pa.table({"row": rows, "text": pa.array(texts, pa.large_string())}), folder / _TEXT)
         facts["removed"] = key_of(VERSION, rows.tolist(), firsts.tolist(), starts.tolist(), ends.tolist())
-    return Receipt(shard.live_count, shard.live_count, {"passages": len(changed)}, facts=facts)
+    return JobResult(shard.live_count, shard.live_count, {"passages": len(changed)}, facts=facts)
 
 
-def _after(shard: Shard, receipt: Receipt) -> Shard:
+def _after(shard: Shard, result: JobResult) -> Shard:
     """The text's key follows what was removed, so later layers measure again only where the text differs."""
-    if not receipt.facts:
+    if not result.facts:
         return shard
-    key = key_of(shard.text_key, receipt.facts["removed"])
-    rewrite = Measurement(key, ["text"], [f"{receipt.folder}/{_TEXT}"])
+    key = key_of(shard.text_key, result.facts["removed"])
+    rewrite = Measurement(key, ["text"], [f"{result.folder}/{_TEXT}"])
     return replace(shard, text_key=key, measurements=shard.measurements | {"ppl.text": rewrite})

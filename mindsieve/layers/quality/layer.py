@@ -11,14 +11,14 @@ from mindsieve.config.quality import QualitySettings
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import is_set, thresholds
 from mindsieve.engine.quantiles import Cut
-from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.quality.scorers import open_scorer
 from mindsieve.models.weights import model_digest
 
 SCORE = "quality_score"
 
 
-class Quality(Layer[QualitySettings]):
+class Quality(Filter[QualitySettings]):
     name = "quality"
     schema = pa.schema({SCORE: pa.float32()})
 
@@ -28,16 +28,8 @@ class Quality(Layer[QualitySettings]):
         self.digest = model_digest(self.scorer.files)
         self.reads = ("lang",) if self.scorer.languages else ()  # or a score would outlive its language's label
         self.cuts = cuts  # the folder of the top shares' limits, once they have been taken
-
-    @property
-    def on_card(self) -> bool:
-        return self.settings.target == "ascend" and any(path.suffix == ".mindir" for path in self.scorer.files)
-
-    def models(self) -> dict[str, str]:
-        return {"classifier": self.digest}
-
-    def model_files(self) -> list[Path]:
-        return self.scorer.files
+        self.models, self.model_files = {"classifier": self.digest}, self.scorer.files
+        self.on_npu = settings.target == "ascend" and any(path.suffix == ".mindir" for path in self.scorer.files)
 
     def wanted(self, documents: Documents) -> np.ndarray:
         """A language that the model never saw would look like gibberish. It gets no score, and so passes every cut."""
@@ -50,9 +42,6 @@ class Quality(Layer[QualitySettings]):
         if not np.isfinite(scores).all():
             raise RunFailed(f"{self.settings.model} gave a quality score that is not finite")
         return {SCORE: scores.clip(0, 1).astype(np.float32)}
-
-    def ruling(self) -> object:
-        return self.cuts and self.cuts.name
 
     @property
     def cut(self) -> Cut | None:

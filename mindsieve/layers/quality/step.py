@@ -29,4 +29,5 @@ class Grading:
             (limits,) = self.runner.run([self.layer.cut.job(scored)])
             self._cutting = copy(self.layer)
             self._cutting.cuts = self.runner.workspace.store / limits.folder
-        return self.runner.sieve([self._cutting], scored, "cut")
+            self._cutting.decision_inputs = self._cutting.cuts.name
+        return self.runner.apply([self._cutting], scored, "cut")

@@ -5,8 +5,6 @@ A value that is new is computed in `values.py`.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +12,7 @@ import pyarrow as pa
 from mindsieve.config.rules import RulesSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import among, is_set, thresholds
-from mindsieve.layer import Columns, Hit, Layer
+from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.rules.block_lists import BlockLists, exempt
 from mindsieve.layers.rules.custom import Custom
 from mindsieve.layers.rules.published.judge import Published
@@ -79,16 +77,17 @@ _COLUMNS = (
 )
 
 
-class Rules(Layer[RulesSettings]):
+class Rules(Filter[RulesSettings]):
     name = "rules"
     version = 4
 
     def __init__(self, settings: RulesSettings) -> None:
         super().__init__(settings)
-        self._measuring = settings.measuring_settings()  # slow to list, and in several keys of every shard
         self.block_lists = BlockLists(settings)
         self.custom = [Custom(rule) for rule in settings.custom if rule.enabled]
         self.published = Published(settings)
+        self.models = self.block_lists.digests() | {each.column: each.digest for each in self.custom}
+        self.model_files = [*self.block_lists.paths(), *(path for each in self.custom for path in each.files)]
         self.reads = (
             "url_chars",
             "kind",
@@ -101,15 +100,6 @@ class Rules(Layer[RulesSettings]):
             | self.published.columns
             | {each.column: pa.float64() for each in self.custom}
         )
-
-    def measuring_settings(self) -> dict[str, Any]:
-        return self._measuring
-
-    def models(self) -> dict[str, str]:
-        return self.block_lists.digests() | {each.column: each.digest for each in self.custom}
-
-    def model_files(self) -> list[Path]:
-        return [*self.block_lists.paths(), *(path for each in self.custom for path in each.files)]
 
     def measure(self, documents: Documents) -> Columns:
         from mindsieve.layers.rules.values import measure_values  # commands that only read a workspace never load numba

@@ -10,7 +10,7 @@ import xxhash
 from mindsieve.config.section import Section
 from mindsieve.documents import Documents
 from mindsieve.engine.minhash_index import Lookalikes, signatures_of
-from mindsieve.layer import Columns, Layer
+from mindsieve.layer import Columns, Filter
 from mindsieve.layers.takedown.fingerprints import NO_SHINGLE, NONE, SAMPLED, SKETCH, WORDS, Fingerprints, jaccard
 from mindsieve.text.folding import fold_text
 from mindsieve.text.minhash import shorten
@@ -25,7 +25,7 @@ _SHINGLE_UNITS = 5
 _SIGNATURE_TYPE = pa.binary(2 * WORDS)
 
 
-class Signing(Layer[Section]):
+class Signing(Filter[Section]):
     """It runs only in a workspace that has a takedown."""
 
     name = NAME

@@ -32,9 +32,9 @@ from mindsieve.layers.takedown.signing import (
 )
 from mindsieve.workspace.checksums import checked
 from mindsieve.workspace.columns import live_rows, open_documents, read_table
-from mindsieve.workspace.decisions import Decision, read_verdicts, write_decision
+from mindsieve.workspace.decisions import Decision, read_decisions, write_decision
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.ledger import CrawlDrop
 from mindsieve.workspace.mapped import map_array
 from mindsieve.workspace.shard import Shard, add_counts
@@ -69,21 +69,21 @@ def take_down(
         Job(NAME, "", own[0].name, key_of(index.folder, _key(own)), partial(_decide, ranked, index.folder, own))
         for own in views
     ]
-    receipts = runner.run(jobs)
-    _keep_new(runner.workspace, takedowns, crawl_drop.number, receipts, of_copies=True)
-    _mark_for_erasing(runner.workspace, takedowns, crawl_drop, receipts)
-    return [_applied(shard, receipt) for shard, receipt in zip(shards, receipts, strict=True)]
+    results = runner.run(jobs)
+    _keep_new(runner.workspace, takedowns, crawl_drop.number, results, of_copies=True)
+    _mark_for_erasing(runner.workspace, takedowns, crawl_drop, results)
+    return [_applied(shard, result) for shard, result in zip(shards, results, strict=True)]
 
 
 def _signed(runner: Runner, cleaned: list[Shard], trimmed: list[Shard]) -> list[Views]:
     changed = [after for before, after in zip(cleaned, trimmed, strict=True) if after.text_key != before.text_key]
-    signed = runner.sieve([Signing(Section())], cleaned, "sign")
-    again = {shard.number: [shard] for shard in runner.sieve([Signing(Section())], changed, "sign again")}
+    signed = runner.apply([Signing(Section())], cleaned, "sign")
+    again = {shard.number: [shard] for shard in runner.apply([Signing(Section())], changed, "sign again")}
     return [[shard, *again.get(shard.number, [])] for shard in signed]
 
 
 def _key(views: Views) -> str:
-    return key_of([(each.text_key, each.live_key, each.verdicts) for each in views])
+    return key_of([(each.text_key, each.live_key, each.decisions) for each in views])
 
 
 def _learn(runner: Runner, takedowns: Takedowns, crawl_drop: int, views: list[Views]) -> None:
@@ -95,10 +95,10 @@ def _learn(runner: Runner, takedowns: Takedowns, crawl_drop: int, views: list[Vi
 
 
 def _keep_new(
-    workspace: Workspace, takedowns: Takedowns, crawl_drop: int, receipts: Sequence[Receipt], of_copies: bool
+    workspace: Workspace, takedowns: Takedowns, crawl_drop: int, results: Sequence[JobResult], of_copies: bool
 ) -> None:
     for takedown in takedowns.entries:
-        paths = [workspace.store / name for each in receipts for name in each.files if name.endswith(_file(takedown))]
+        paths = [workspace.store / name for each in results for name in each.files if name.endswith(_file(takedown))]
         if paths:
             found = Fingerprints.joined(Fingerprints(**np.load(checked(path))) for path in paths)
             if new := found.without(Fingerprints.load(workspace, takedown.fingerprints_for(crawl_drop, of_copies))):
@@ -110,7 +110,7 @@ def _file(takedown: Takedown) -> str:
     return f"takedown-{takedown.number}.npz"
 
 
-def _fingerprint_named(takedowns: Sequence[Takedown], views: Views, workspace: Workspace, folder: Path) -> Receipt:
+def _fingerprint_named(takedowns: Sequence[Takedown], views: Views, workspace: Workspace, folder: Path) -> JobResult:
     records = read_table(workspace.store / views[0].records, ["url", "text", "pdf"])
     urls, hashes = records["url"].combine_chunks(), record_hashes(records)
     for takedown in takedowns:
@@ -120,10 +120,10 @@ def _fingerprint_named(takedowns: Sequence[Takedown], views: Views, workspace: W
             for live in (open_documents(workspace, view) for view in views):
                 pieces += map(fingerprints_of, live.where(named[live.rows]).batches())
             np.savez(folder / _file(takedown), **vars(Fingerprints.joined(pieces)))
-    return Receipt(len(urls), len(urls))
+    return JobResult(len(urls), len(urls))
 
 
-def _index(names: list[list[str]], workspace: Workspace, folder: Path) -> Receipt:
+def _index(names: list[list[str]], workspace: Workspace, folder: Path) -> JobResult:
     """`names` has the fingerprints' files of each takedown, which the index knows by its place there."""
     known, places = [Fingerprints.load(workspace, some) for some in names], np.arange(len(names))
     sketches = np.concatenate([each.sketches for each in known])
@@ -132,17 +132,17 @@ def _index(names: list[list[str]], workspace: Workspace, folder: Path) -> Receip
     hashes = np.concatenate([each.hashes for each in known])
     owners = places.repeat([len(each.hashes) for each in known]).astype(np.uint64)
     np.save(folder / _HASHES, np.stack([hashes, owners])[:, hashes.argsort(kind="stable")])
-    return Receipt(0, 0)
+    return JobResult(0, 0)
 
 
-def _decide(ranked: Sequence[Takedown], index: str, views: Views, workspace: Workspace, folder: Path) -> Receipt:
+def _decide(ranked: Sequence[Takedown], index: str, views: Views, workspace: Workspace, folder: Path) -> JobResult:
     shard, live = views[0], live_rows(workspace, views[0])
     records = read_table(workspace.store / shard.records, ["file", "position", "url", "text", "pdf"])
     owners, similarity = _owners(ranked, workspace.store / index, records, views, workspace)
-    reasons = read_verdicts(workspace, shard, live)["reason"]
+    reasons = read_decisions(workspace, shard, live)["reason"]
     owners[pc.equal(reasons, REASON).fill_null(False).to_numpy()] = -1  # erased already
     if not len(gone := np.flatnonzero(owners >= 0)):
-        return Receipt(len(live), len(live))
+        return JobResult(len(live), len(live))
     for place in np.unique(owners[gone]):  # so that no other way of cleaning can hide them
         np.savez(folder / _file(ranked[place]), hashes=record_hashes(records.filter(owners == place)))
     rows = np.union1d(live, gone)
@@ -153,7 +153,7 @@ def _decide(ranked: Sequence[Takedown], index: str, views: Views, workspace: Wor
     places = zip(*records.select(["file", "position"]).take(gone).to_pydict().values(), owners[gone], strict=True)
     erased = [(file, position) for file, position, owner in places if ranked[owner].erase]
     facts = {"decision": asdict(decision), "revoked": revoked, "erased": erased}
-    return Receipt(len(live), decision.live_count, decision.hits, facts=facts)
+    return JobResult(len(live), decision.live_count, decision.hits, facts=facts)
 
 
 def _owners(
@@ -184,17 +184,17 @@ def _owners(
     return owners, similarity
 
 
-def _applied(shard: Shard, receipt: Receipt) -> Shard:
-    if not receipt.facts:
+def _applied(shard: Shard, result: JobResult) -> Shard:
+    if not result.facts:
         return shard
-    shard = replace(shard, dropped=add_counts(shard.dropped, receipt.facts["revoked"]))
-    return Decision(**receipt.facts["decision"]).apply(shard, receipt.folder)
+    shard = replace(shard, dropped=add_counts(shard.dropped, result.facts["revoked"]))
+    return Decision(**result.facts["decision"]).apply(shard, result.folder)
 
 
 def _mark_for_erasing(
-    workspace: Workspace, takedowns: Takedowns, crawl_drop: CrawlDrop, receipts: Sequence[Receipt]
+    workspace: Workspace, takedowns: Takedowns, crawl_drop: CrawlDrop, results: Sequence[JobResult]
 ) -> None:
-    if not (found := [each for receipt in receipts for each in receipt.facts.get("erased", [])]):
+    if not (found := [each for result in results for each in result.facts.get("erased", [])]):
         return
     files = {printable(file.path): file for file in crawl_drop.files()}
     for path, position in found:

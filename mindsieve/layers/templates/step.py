@@ -23,7 +23,7 @@ from mindsieve.text.hosts import sites_of
 from mindsieve.workspace.checksums import checked
 from mindsieve.workspace.columns import open_documents, write_table
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Shard, crawl_drop_of
 from mindsieve.workspace.sorted_keys import KeyRange, read_range, read_sorted, write_sorted
 
@@ -56,13 +56,13 @@ def _with_sites(runner: Runner, shards: Sequence[Shard]) -> list[Shard]:
         Job(LAYER, "sites", f"{crawl_drop_of(group)}/from-{group[0].number}", key, partial(_survey, group))
         for group, key in zip(groups, keys, strict=True)
     ]
-    pages = [found for receipt in runner.run(jobs) for found in receipt.facts["pages"]]
+    pages = [found for result in runner.run(jobs) for found in result.facts["pages"]]
     return [shard for shard, found in zip(shards, pages, strict=True) if found]
 
 
-def _survey(shards: Sequence[Shard], workspace: Workspace, folder: Path) -> Receipt:
+def _survey(shards: Sequence[Shard], workspace: Workspace, folder: Path) -> JobResult:
     documents = sum(shard.live_count for shard in shards)
-    return Receipt(documents, documents, facts={"pages": [len(_pages(open_documents(workspace, s))) for s in shards]})
+    return JobResult(documents, documents, facts={"pages": [len(_pages(open_documents(workspace, s))) for s in shards]})
 
 
 def _pages(documents: Documents) -> Documents:
@@ -70,7 +70,7 @@ def _pages(documents: Documents) -> Documents:
     return documents.where(pc.and_not(has_site, documents.column("is_code")).to_numpy(zero_copy_only=False))
 
 
-def _keys(shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
+def _keys(shard: Shard, workspace: Workspace, folder: Path) -> JobResult:
     """Pairs the key of each line, and of the site itself, with the page's article."""
     pages, of_lines, of_pages = _pages(open_documents(workspace, shard)), [], []
     pages = pages.where(pages.sizes <= LONGEST_PAGE)
@@ -86,10 +86,10 @@ def _keys(shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
     starts = first_places(keys)
     crowded = line_articles[np.isin(line_keys, keys[starts[np.diff(starts, append=len(keys)) == MOST_COUNTED]])]
     np.savez(folder / _PAGES, rows=pages.rows, sites=site_keys, articles=articles, crowded=np.isin(articles, crowded))
-    return Receipt(shard.live_count, shard.live_count, measured=len(pages), facts={"keys": len(keys)})
+    return JobResult(shard.live_count, shard.live_count, measured=len(pages), facts={"keys": len(keys)})
 
 
-def _count(keyed: list[str], earlier: Sequence[str], part: KeyRange, workspace: Workspace, folder: Path) -> Receipt:
+def _count(keyed: list[str], earlier: Sequence[str], part: KeyRange, workspace: Workspace, folder: Path) -> JobResult:
     """Stores this crawl drop's pairs for later ones, and the counts so far of those of its keys that repeat."""
     keys, articles = smallest(*read_range(workspace, keyed, part))
     (folder / SEEN).mkdir()
@@ -97,12 +97,12 @@ def _count(keyed: list[str], earlier: Sequence[str], part: KeyRange, workspace: 
     old_keys, old_articles = look_up(workspace, earlier, keys[first_places(keys)])
     keys, counts = count(np.append(keys, old_keys), np.append(articles, old_articles))
     write_index(folder, keys[counts > 1], counts[counts > 1])
-    return Receipt(0, 0)
+    return JobResult(0, 0)
 
 
 def _rewrite(
     settings: TemplatesSettings, shard: Shard, keyed: str, counted: list[str], workspace: Workspace, folder: Path
-) -> Receipt:
+) -> JobResult:
     live = open_documents(workspace, shard)
     texts, removed, emptied = [TEXT_SCHEMA.empty_table()], [SCHEMA.empty_table()], np.zeros(shard.rows, bool)
     keys, articles = read_sorted(workspace.store / keyed)
@@ -129,7 +129,7 @@ def _rewrite(
         by_line = found.group_by(["site", "line"], use_threads=False).aggregate([("page", "count_distinct")])
         removed.append(by_line.rename_columns(SCHEMA.names))
     if len(removed) == 1:
-        return Receipt(len(live), len(live))
+        return JobResult(len(live), len(live))
     write_table(totals(removed), folder / REMOVED)
     text = pa.concat_tables(texts).combine_chunks()
     return write_rewrite(folder, LAYER, live, text, Hit("empty", emptied[live.rows]))

@@ -88,7 +88,7 @@ def _grouped(
 ) -> tuple[Documents, list[tuple[tuple[str, str, str], np.ndarray]]]:
     """All of the shard's documents, and the rows of each role, language and source."""
     documents = open_documents(corpus.workspace, shard, np.arange(shard.rows))
-    reasons = corpus.verdicts(shard.number)["reason"]
+    reasons = corpus.decisions(shard.number)["reason"]
     table = pa.table({group: groups.labels(documents, group) for group in ("lang", "source")}).to_pandas()
     # What the last quality model dropped counts as kept, or each model would inherit the bias of the one before.
     kept, rejected = (pc.starts_with(reasons, f"{layer}.") for layer in ("quality", "rules"))

@@ -49,7 +49,7 @@ def test_pairs_at_the_threshold_are_found_and_none_below_it_without_signing_agai
     for threshold, measured in ((0.8, len(records)), (0.6, 0)):
         out = run(on("near") | {"near.method": method, "near.threshold": threshold}, records)
         pairs = mindsieve.open(out).duplicates().to_pylist()
-        assert sum(receipt.measured for job, receipt in run.done if job.layer == "near") == measured
+        assert sum(result.measured for job, result in run.done if job.layer == "near") == measured
         assert all(pair["id"][:-1] == pair["duplicate_of"][:-1] for pair in pairs)
         assert all(pair["similarity"] == int(pair["id"][:2]) / 100 >= threshold for pair in pairs)
         assert sum(pair["similarity"] == threshold for pair in pairs) >= 0.94 * 300
@@ -133,7 +133,7 @@ def test_a_bloom_filter_drops_what_hashes_do_and_leaves_a_smaller_index(run, mon
         settings = {"exact.method": method, "exact.source_priority": "y", "ingest.shard_mb": 0.05}
         out = run(on("exact") | settings, *crawl_drops)
         fates.append(kept(out))
-        sizes.append(sum(sum(receipt.files.values()) for job, receipt in run.done if job.step == "index"))
+        sizes.append(sum(sum(result.files.values()) for job, result in run.done if job.step == "index"))
     assert fates[0] == fates[1]
     assert sizes[1] < sizes[0] / 3
     dropped = documents(out, kept=False)

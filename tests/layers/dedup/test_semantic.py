@@ -13,7 +13,7 @@ import mindsieve
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.loading import load_recipe
 from mindsieve.config.semantic import SemanticSettings
-from mindsieve.engine.filtering import after_sieve, sieve_job
+from mindsieve.engine.filtering import after_filter, filter_job
 from mindsieve.engine.history import History
 from mindsieve.layers.dedup.semantic import index
 from mindsieve.layers.dedup.semantic.layer import Semantic
@@ -22,7 +22,7 @@ from mindsieve.layers.dedup.semantic.step import drop_paraphrases
 from mindsieve.layers.dedup.semantic.vectors import Embedded
 from mindsieve.query.why import ways
 from mindsieve.workspace.columns import live_rows, open_documents, write_table
-from mindsieve.workspace.decisions import read_verdicts
+from mindsieve.workspace.decisions import read_decisions
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 from tests.support.inputs import named, write_jsonl
@@ -52,7 +52,7 @@ class Bench:
     def run(self, jobs):
         for job in jobs:
             job.execute(self.workspace)
-        return [job.receipt(self.workspace) for job in jobs]
+        return [job.result(self.workspace) for job in jobs]
 
     def note(self, message):
         self.notes.append(message)
@@ -61,7 +61,7 @@ class Bench:
         """Each document's fate: None, or "drop" or "flag" with the partner's shard and row."""
         layer = Semantic(SemanticSettings(model=self.model, chunk_bytes=256, **{"similarity": 0.8} | settings))
         shards = [self._shard(number, some, columns) for number, some in enumerate(texts, len(self.history.shards))]
-        shards = [after_sieve(layer, shard, *self.run([sieve_job(layer, shard)])) for shard in shards]
+        shards = [after_filter(layer, shard, *self.run([filter_job(layer, shard)])) for shard in shards]
         shards, self.history = drop_paraphrases(self, layer, shards, self.history)
         return [fate for shard in shards for fate in self._fates(shard)]
 
@@ -73,7 +73,7 @@ class Bench:
         return Shard(name, number, rows, f"{name}.parquet", name, [f"{name}.npy"], name, rows, [], {})
 
     def _fates(self, shard):
-        dropped = read_verdicts(self.workspace, shard, live_rows(self.workspace, shard))["duplicate_of"].to_pylist()
+        dropped = read_decisions(self.workspace, shard, live_rows(self.workspace, shard))["duplicate_of"].to_pylist()
         flagged = open_documents(self.workspace, shard, np.arange(shard.rows)).column("semantic_partner").to_pylist()
         for fates in zip(dropped, flagged, strict=True):
             found = [(word, at) for word, at in zip(("drop", "flag"), fates, strict=True) if at is not None]
@@ -191,7 +191,7 @@ def test_empty_shard_then_a_second_crawl_drop_then_another_threshold(curate, mod
     settings = on("exact", "near", "semantic") | {"semantic.model": model, "semantic.chunk_bytes": 256}
     assert curate(first, out, "bare", settings)["dropped"] == {}
     assert kept(out) == ["en1", "en2", "zh1"]
-    assert manifest(out)["models"]["semantic"] == Semantic(SemanticSettings(model=model)).models()
+    assert manifest(out)["models"]["semantic"] == Semantic(SemanticSettings(model=model)).models
 
     again = named(first=article(TEN), reworded=article(TEN, 1), copy=article(TEN, 1), half=article(range(5, 15), 2))
     again += named(excerpt=b"".join(split_sentences(ZH1)[1:6]).decode())

@@ -110,7 +110,7 @@ def test_the_most_specific_entry_of_a_mapping_wins(tmp_path):
     ]
     urls, sources, expected = map(list, zip(*cases, strict=True))
     assert domains(layer, [LAW] * len(cases), url=urls, source=sources) == expected
-    assert (layer.models(), layer.settings.measuring_settings()) == ({}, {})
+    assert (layer.models, layer.settings.measuring_settings()) == ({}, {})
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-8-sig"])
@@ -142,7 +142,7 @@ def test_own_classifier(tmp_path):
     path = train(tmp_path / "kinds.bin", {"Sea_Stories": EN1, "town": FR1})
     layer = language(domain_model=str(path))
     assert domains(layer, [EN1, FR1]) == ["Sea_Stories", "town"]
-    assert (list(layer.models()), layer.model_files()) == (["domain"], [path])
+    assert (list(layer.models), layer.model_files) == (["domain"], [path])
     with pytest.raises(WrongCall, match=r"language\.domain_model: there is no file"):
         language(domain_model=str(tmp_path / "missing.bin"))
 

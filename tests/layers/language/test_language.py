@@ -211,8 +211,8 @@ def test_refused_languages(keep, message):
 
 def test_keep_is_a_threshold():
     first, second = language(), language(keep=["ja"], min_share=0.9, review_margin=0.5, variant="simplified")
-    assert (first.models(), first.settings.measuring_settings()) == ({}, {})
-    assert (second.models(), second.settings.measuring_settings()) == ({}, {})
+    assert (first.models, first.settings.measuring_settings()) == ({}, {})
+    assert (second.models, second.settings.measuring_settings()) == ({}, {})
     assert reasons(second, [JA1, ZH1]) == [None, "keep"]
 
 
@@ -247,10 +247,10 @@ def test_labels_with_scripts(tmp_path):
 
 def test_model_is_known_by_its_content(model, tmp_path):
     shutil.copy(model, tmp_path / "copy.bin")
-    assert language(model=str(tmp_path)).models() == language(model=str(model), keep=["fr"]).models() != {}
+    assert language(model=str(tmp_path)).models == language(model=str(model), keep=["fr"]).models != {}
     train(tmp_path / "copy.bin", {"en": EN2, "de": FR1})
     replaced = language(model=str(tmp_path))
-    assert replaced.models() != language(model=str(model)).models()
+    assert replaced.models != language(model=str(model)).models
     assert labels(replaced, [FR1]) == ["de"]
 
 

@@ -10,7 +10,7 @@ from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.loading import load_recipe
 from mindsieve.config.ppl import PplSettings
 from mindsieve.documents import Documents
-from mindsieve.engine.filtering import sieve_job
+from mindsieve.engine.filtering import filter_job
 from mindsieve.engine.isolation import Care, with_care
 from mindsieve.layers.ppl.checkpoints import load_tokenizer, neural_models
 from mindsieve.layers.ppl.limits import Limits
@@ -113,7 +113,7 @@ def test_only_listed_sources_show_a_score_and_other_languages_keep_the_bigram_mo
 
 def test_no_cut_is_in_the_key_of_a_scoring_job_and_the_model_s_content_is(model, tmp_path):
     def key(folder, **settings):
-        return sieve_job(layer_of(folder, **settings), Shard("s", 0, 1, "r", "text", [], "live", 1, [], {})).key
+        return filter_job(layer_of(folder, **settings), Shard("s", 0, 1, "r", "text", [], "live", 1, [], {})).key
 
     cuts = {"quantile": 0.5, "min_gain": -1.0, "passage_ppl": 9.0, "overrides": [{"lang": "en", "enabled": False}]}
     assert key(model[0]) == key(model[0], **cuts) != key(model[0], max_windows=1)

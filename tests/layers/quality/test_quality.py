@@ -128,7 +128,7 @@ def test_cuts_measure_nothing_again_and_heirs_pass_them(curate, model, tmp_path)
     source = write_jsonl(tmp_path / "in.jsonl", [*named(**spoilt, zh=ZH1), *good_records("good", 20)[::2]])
     settings = on("exact") | {"quality.model": str(model)}
     assert curate(source, tmp_path / "out", "bare", settings)["dropped"] == {"exact.duplicate": 2}
-    assert manifest(tmp_path / "out")["models"]["quality"] == layer_of(model).models()
+    assert manifest(tmp_path / "out")["models"]["quality"] == layer_of(model).models
 
     stats = curate([], tmp_path / "out", "bare", settings | {"quality.min_score": 0.05, "quality.top_share": 0.85})
     found = {each["id"]: each for each in documents(tmp_path / "out")}

@@ -141,7 +141,7 @@ def test_long_lists(saved):
 
 
 def test_a_list_is_known_by_its_content(saved):
-    keys = [layer(block_words_files=saved(name, text)).models() for name, text in ("ax", "bx", "ay", ("a", ""))]
+    keys = [layer(block_words_files=saved(name, text)).models for name, text in ("ax", "bx", "ay", ("a", ""))]
     assert keys[0] == keys[1] != keys[2] != keys[3]
 
 
@@ -198,7 +198,7 @@ def test_changed_code_measures_again_and_a_changed_limit_does_not(saved):
         saved("marks_of_mine.py", f"MARKS = {marks!r}")
         saved("mine.py", f"from marks_of_mine import MARKS\ndef count(text): return text.count(MARKS){code}")
         built = layer(custom={"function": "mine:count", "max": 1} | entry)
-        return str([built.models(), built.settings.measuring_settings()])
+        return str([built.models, built.settings.measuring_settings()])
 
     assert key() == key(max=2)
     assert len({key(), key(marks="?"), key(code=" + 1"), key(version=2)}) == 4
@@ -221,7 +221,7 @@ def test_functions_are_given_an_address(tmp_path):
 
     assert custom(occurrences).settings.custom[0].function.endswith("test_own_rules.py:occurrences")
     first, second = (custom(partial(occurrences, word=word), name="count") for word in "ab")
-    assert first.models() != second.models()
+    assert first.models != second.models
     assert pickle.loads(pickle.dumps(second)).measure(Documents.of(["abb"]))["custom_count"] == [2]
     with pytest.raises(WrongCall, match="needs a name"):
         custom(lambda text: 1)

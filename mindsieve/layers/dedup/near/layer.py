@@ -43,13 +43,11 @@ class Near(Dedup[NearSettings]):
             self.word, self.words = np.uint16, settings.permutations
             self.bands = settings.bands or minhash.bands_for(settings.threshold, self.words)
             self.permutations = minhash.datasketch_permutations(self.words)
+            self.models = {"permutations": xxhash.xxh3_128_hexdigest(self.permutations.tobytes())}
             places, chance = self.words, settings.threshold
         fewest = math.floor(places * chance - _DOUBT * math.sqrt(places * chance * (1 - chance)))
         self.likeness = Likeness(fewest, settings.threshold, self.is_simhash)
         self.schema = pa.schema({"signature": pa.binary(self.fingerprint_bytes), **_COLUMNS})
-
-    def models(self) -> dict[str, str]:
-        return {} if self.is_simhash else {"permutations": xxhash.xxh3_128_hexdigest(self.permutations.tobytes())}
 
     def measure(self, documents: Documents) -> Columns:
         units, sizes = _units(documents), np.full(len(documents), self.settings.ngram, np.int8)

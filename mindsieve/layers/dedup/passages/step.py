@@ -22,7 +22,7 @@ from mindsieve.layers.dedup.passages.windows import NOBODY, WORD, Windows
 from mindsieve.layers.language.layer import holds_code
 from mindsieve.workspace.columns import open_documents, write_table
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.jobs import JobResult
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 from mindsieve.workspace.sorted_keys import KeyRange, read_range, read_sorted, write_sorted
 
@@ -42,7 +42,7 @@ def remove_passages(
     return repeats.remove(runner, shards, keys, [settings.model_dump(), groups, *settings.pattern_mark()], history)
 
 
-def _keys(min_words: int, shard: Shard, workspace: Workspace, folder: Path) -> Receipt:
+def _keys(min_words: int, shard: Shard, workspace: Workspace, folder: Path) -> JobResult:
     live = open_documents(workspace, shard)
     prose = live.where(~holds_code(live))
     keys, rows = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
@@ -51,12 +51,12 @@ def _keys(min_words: int, shard: Shard, workspace: Workspace, folder: Path) -> R
         keys.append(windows.keys)
         rows.append(batch.rows[windows.page[windows.starts]])
     write_sorted(folder, np.concatenate(keys), np.concatenate(rows) | shard.number << ROW_BITS)
-    return Receipt(len(live), len(live), measured=len(prose), facts={"keys": sum(map(len, keys))})
+    return JobResult(len(live), len(live), measured=len(prose), facts={"keys": sum(map(len, keys))})
 
 
 def _find_holders(
     keyed: list[str], earlier: Sequence[str], part: KeyRange, workspace: Workspace, folder: Path
-) -> Receipt:
+) -> JobResult:
     """Stores the new keys for later crawl drops, and the first holder of each key that a later document has too."""
     keys, references = read_range(workspace, keyed, part)
     order = keys.argsort(kind="stable")  # merges the sorted runs
@@ -69,12 +69,12 @@ def _find_holders(
     write_index(folder / SEEN, np.delete(keys, old), np.delete(first, old))
     first[old] = old_holders
     write_index(folder, keys[first != last], first[first != last])
-    return Receipt(0, 0)
+    return JobResult(0, 0)
 
 
 def _rewrite(
     settings: PassagesSettings, shard: Shard, keyed: str, held: list[str], workspace: Workspace, folder: Path
-) -> Receipt:
+) -> JobResult:
     keys, references = read_sorted(workspace.store / keyed)
     rows = np.unique(references[values_of(workspace, held, keys, NOBODY) < references] & ROW_MASK)
     live, suspects = open_documents(workspace, shard), open_documents(workspace, shard, rows)
@@ -95,7 +95,7 @@ def _rewrite(
             if left[row] >= least[row]:  # a dropped document keeps its text, for `mindsieve docs` to show
                 texts.append((row, without(text, list(spans))))
     if not removed:
-        return Receipt(len(live), len(live))
+        return JobResult(len(live), len(live))
     write_table(_table(removed, SCHEMA), folder / REMOVED)
     left, least = left[live.rows], least[live.rows]
     return write_rewrite(folder, LAYER, live, _table(texts, TEXT_SCHEMA), Hit("empty", left < least, left, least))

@@ -15,7 +15,7 @@ from mindsieve.config.semantic import SemanticSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import among
 from mindsieve.engine.isolation import excuse_documents
-from mindsieve.layer import Columns, Layer
+from mindsieve.layer import Columns, Filter
 from mindsieve.layers.dedup.semantic.sentences import split_sentences
 from mindsieve.layers.dedup.semantic.vectors import Vectors
 from mindsieve.models.bert_files import NEEDED, OPTIONAL, check_model
@@ -42,7 +42,7 @@ _SCRIPTS = {
 }
 
 
-class Semantic(Layer[SemanticSettings]):
+class Semantic(Filter[SemanticSettings]):
     """It drops nothing: `semantic.step` compares what it stored."""
 
     name = "semantic"
@@ -64,20 +64,12 @@ class Semantic(Layer[SemanticSettings]):
             self.width = check_model(self.folder).width
         except WrongCall as error:
             raise WrongCall(f"semantic.model: {error}") from None
-        self.digest = model_digest(self.model_files())
+        self.model_files = model_files(self.folder, [*NEEDED, *OPTIONAL])
+        self.digest = model_digest(self.model_files)
+        self.models, self.on_npu = {"embedding": self.digest}, settings.target == "ascend"
         stated = settings.similarity and (settings.similarity, settings.similarity)
         self.known_similarities = stated or _SIMILARITIES.get(model_digest(model_files(self.folder, [WEIGHTS])))
         self.estimated: Mapping[str, float] = {}  # by script, for a model without those
-
-    @property
-    def on_card(self) -> bool:
-        return self.settings.target == "ascend"
-
-    def models(self) -> dict[str, str]:
-        return {"embedding": self.digest}
-
-    def model_files(self) -> list[Path]:
-        return model_files(self.folder, [*NEEDED, *OPTIONAL])
 
     def wanted(self, documents: Documents) -> np.ndarray:
         return self._chooses(documents, pc.binary_length(documents.text).to_numpy())

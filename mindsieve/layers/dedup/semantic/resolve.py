@@ -15,7 +15,7 @@ from mindsieve.layers.dedup.semantic.search import MATCHES
 from mindsieve.workspace.columns import open_documents, write_table
 from mindsieve.workspace.decisions import write_decision
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.jobs import JobResult
 from mindsieve.workspace.mapped import load_array
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 
@@ -25,7 +25,7 @@ REVIEW_COLUMNS = ["semantic_share", "semantic_flagged", "semantic_partner"]
 
 def resolve(
     layer: Semantic, searched: Sequence[tuple[Shard, str]], shards: dict[int, Shard], workspace: Workspace, folder: Path
-) -> Receipt:
+) -> JobResult:
     """`searched` has each shard with the folder of its matches. It writes a folder for each."""
     settings, vectors = layer.settings, layer.vectors(workspace, shards)
     limit = settings.drop_share or np.inf
@@ -63,4 +63,4 @@ def resolve(
 
     entered, left = sum(shard.live_count for shard, _ in searched), sum(each.live_count for each in decisions.values())
     facts = {"flagged": flagged, "decisions": {number: asdict(each) for number, each in decisions.items()}}
-    return Receipt(entered, left, {"duplicate": entered - left}, facts=facts)
+    return JobResult(entered, left, {"duplicate": entered - left}, facts=facts)

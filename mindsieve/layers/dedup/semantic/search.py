@@ -13,7 +13,7 @@ from mindsieve.layers.dedup.semantic.index import ChunkIndex
 from mindsieve.layers.dedup.semantic.layer import Semantic
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Receipt
+from mindsieve.workspace.jobs import JobResult
 from mindsieve.workspace.shard import ROW_BITS, Shard
 
 MATCHES = "matches.npy"  # in the documents' order
@@ -35,7 +35,7 @@ def members_of(layer: Semantic, documents: Documents) -> np.ndarray:
 
 def search(
     layer: Semantic, shard: Shard, indexes: Sequence[str], shards: dict[int, Shard], workspace: Workspace, folder: Path
-) -> Receipt:
+) -> JobResult:
     vectors, documents = layer.vectors(workspace, shards), layer.compared(open_documents(workspace, shard))
     opened, matches = [ChunkIndex(workspace.store / name) for name in indexes], []
     members = members_of(layer, documents).T.tolist()
@@ -47,7 +47,7 @@ def search(
             if share := vectors.of(partner).share_of(chunks, similarity):
                 matches.append((document, partner, share))
     np.save(folder / MATCHES, np.array(matches, MATCH))
-    return Receipt(shard.live_count, shard.live_count)
+    return JobResult(shard.live_count, shard.live_count)
 
 
 def _likeliest(margins: np.ndarray, references: np.ndarray) -> list[int]:

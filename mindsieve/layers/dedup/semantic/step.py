@@ -21,7 +21,7 @@ from mindsieve.layers.dedup.semantic.vectors import Vectors
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.decisions import Decision
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, Receipt
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.mapped import load_array
 from mindsieve.workspace.shard import Index, Measurement, Shard, crawl_drop_of
 
@@ -54,7 +54,7 @@ def drop_paraphrases(
         )
         for shard in shards
     ]
-    searched = [(shard, receipt.folder) for shard, receipt in zip(shards, runner.run(jobs), strict=True)]
+    searched = [(shard, result.folder) for shard, result in zip(shards, runner.run(jobs), strict=True)]
     key = key_of("resolve", inputs, settings.flag_share, settings.drop_share)
     (ruling,) = runner.run([Job(layer.name, "resolve", name, key, partial(resolve, layer, searched, by_number))])
     if flagged := ruling.facts["flagged"]:
@@ -82,7 +82,7 @@ def _with_estimates(runner: Runner, layer: Semantic, shards: Sequence[Shard]) ->
     return layer
 
 
-def _ruled(shard: Shard, ruling: Receipt) -> Shard:
+def _ruled(shard: Shard, ruling: JobResult) -> Shard:
     folder = f"{ruling.folder}/{shard.number}"
     review = Measurement(key_of(folder), REVIEW_COLUMNS, [f"{folder}/{REVIEW}"])
     shard = replace(shard, measurements=shard.measurements | {"semantic.review": review})
@@ -99,27 +99,27 @@ def _key(layer: Semantic, shards: Sequence[Shard]) -> str:
 def _index(runner: Runner, layer: Semantic, shards: Sequence[Shard], step: str) -> tuple[list[Index], int]:
     """One index, or none if no document is compared; and how many the model could not read."""
     key, work = key_of("index", _key(layer, shards)), partial(_build, layer, shards)
-    (receipt,) = runner.run([Job(layer.name, step, crawl_drop_of(shards), key, work)])
-    return [Index(receipt.facts["chunks"], [receipt.folder])] if receipt.entered else [], receipt.facts["unreadable"]
+    (result,) = runner.run([Job(layer.name, step, crawl_drop_of(shards), key, work)])
+    return [Index(result.facts["chunks"], [result.folder])] if result.entered else [], result.facts["unreadable"]
 
 
-def _build(layer: Semantic, shards: Sequence[Shard], workspace: Workspace, folder: Path) -> Receipt:
+def _build(layer: Semantic, shards: Sequence[Shard], workspace: Workspace, folder: Path) -> JobResult:
     members, unreadable = [], 0
     for shard in shards:
         members.append(members_of(layer, layer.compared(documents := open_documents(workspace, shard))))
         unreadable += layer.unreadable(documents)
-    receipt = _write(folder, layer.vectors(workspace, {shard.number: shard for shard in shards}), members)
-    return replace(receipt, facts=receipt.facts | {"unreadable": unreadable})
+    result = _write(folder, layer.vectors(workspace, {shard.number: shard for shard in shards}), members)
+    return replace(result, facts=result.facts | {"unreadable": unreadable})
 
 
 def _merge(
     layer: Semantic, indexes: list[str], shards: dict[int, Shard], workspace: Workspace, folder: Path
-) -> Receipt:
+) -> JobResult:
     members = [load_array(workspace.store / name / MEMBERS) for name in indexes]
     return _write(folder, layer.vectors(workspace, shards), members)
 
 
-def _write(folder: Path, vectors: Vectors, pieces: list[np.ndarray]) -> Receipt:
+def _write(folder: Path, vectors: Vectors, pieces: list[np.ndarray]) -> JobResult:
     members = np.hstack(pieces)
     documents = members.shape[1]
-    return Receipt(documents, documents, facts={"chunks": write_index(folder, vectors, members) if documents else 0})
+    return JobResult(documents, documents, facts={"chunks": write_index(folder, vectors, members) if documents else 0})
