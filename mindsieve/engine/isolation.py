@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from mindsieve.documents import Documents
 from mindsieve.engine.blame import account_of, raise_unless_a_document_may_be_at_fault
+from mindsieve.heartbeat import heartbeat_file, still_working
 
 CRASHED = "crashed"  # the store's folder of verdicts on such documents, by measurement key
 MOST_DROPPED = 20  # in one shard; more are a fault of the layer or the machine
@@ -56,7 +57,7 @@ _blamed: ContextVar[dict[int, Fault]] = ContextVar("blamed")
 
 
 def with_care(care: Care, work: Callable[[], object]) -> None:
-    token = _care.set(care)
+    token, beating = _care.set(care), heartbeat_file.set(care.beat)
     try:
         work()
     except Acquitted:
@@ -67,6 +68,7 @@ def with_care(care: Care, work: Callable[[], object]) -> None:
         raise RuntimeError(repr(error)) from error
     finally:
         _care.reset(token)
+        heartbeat_file.reset(beating)
 
 
 def convictions() -> dict[int, Fault]:
@@ -90,31 +92,6 @@ def collecting_blame() -> Iterator[dict[int, Fault]]:
         yield blamed
     finally:
         _blamed.reset(token)
-
-
-def still_working() -> None:
-    """Restarts the stall limit. A model that is slow on a batch calls it after each of its own, smaller ones."""
-    if care := _care.get():
-        with care.beat.open("a") as beat:
-            beat.write(" ")
-
-
-def excuse_documents(timed: bool) -> None:
-    """For the rest of the batch, an accident fails the shard and convicts nobody. Untimed, no stall limit holds."""
-    if care := _care.get():
-        care.beat.write_text("[]" * timed)
-
-
-@contextmanager
-def model_batch(compiled: set[object], shape: object) -> Iterator[None]:
-    """One of a network's own batches. The first of each shape has no stall limit: compiling for a card is slow."""
-    if is_new := shape not in compiled:
-        excuse_documents(timed=False)
-    yield
-    if is_new:
-        excuse_documents(timed=True)
-        compiled.add(shape)
-    still_working()
 
 
 def measure_watched(measure: Callable[[Documents], Result], documents: Documents) -> Iterator[Result]:

@@ -10,8 +10,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from mindsieve.engine.isolation import still_working
 from mindsieve.formats.codecs import Codec
+from mindsieve.heartbeat import still_working
 
 PIECE_CHARACTERS = 1 << 20
 _CONTEXT = 1024  # characters

@@ -15,7 +15,7 @@ from tokenizers import Truncation
 
 from mindsieve.config.errors import RunFailed
 from mindsieve.config.section import Device
-from mindsieve.engine.isolation import model_batch
+from mindsieve.heartbeat import model_batch
 from mindsieve.models.bert_files import plain_name, read_layout
 from mindsieve.models.buckets import Batch, bucketed
 from mindsieve.models.device import start

@@ -8,7 +8,7 @@ import mindspore
 import numpy as np
 from mindspore import Tensor
 
-from mindsieve.engine.isolation import model_batch
+from mindsieve.heartbeat import model_batch
 from mindsieve.models.buckets import bucketed
 from mindsieve.models.decoder import Block, Head, on_device, position_tables
 from mindsieve.models.decoder_config import DecoderConfig

@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 
 from mindsieve.config.personal_data import PersonalData
-from mindsieve.engine.isolation import still_working
+from mindsieve.heartbeat import still_working
 from mindsieve.privacy.cues import Columns
 from mindsieve.privacy.disguises import disguised_words
 from mindsieve.privacy.emails import EMAIL, find_emails

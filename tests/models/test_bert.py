@@ -10,7 +10,8 @@ from safetensors.numpy import load_file, save_file
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.semantic import SemanticSettings
 from mindsieve.documents import Documents
-from mindsieve.engine.isolation import Care, measure_watched, model_batch, with_care
+from mindsieve.engine.isolation import Care, measure_watched, with_care
+from mindsieve.heartbeat import model_batch
 from mindsieve.layers.dedup.semantic.layer import Semantic
 from tests.support.tiny_bert import HAN, MAX_TOKENS, TOKENS, WORDS, article, plain_embedding, write_bert
 

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.engine.isolation import still_working
+from mindsieve.heartbeat import still_working
 from mindsieve.layers.clean.markup import UNSEEN
 
 SECTION_BYTES = 2 << 20

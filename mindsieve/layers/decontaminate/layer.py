@@ -13,7 +13,7 @@ import pyarrow as pa
 from mindsieve.config.decontaminate import DecontaminateSettings
 from mindsieve.config.errors import WrongCall
 from mindsieve.documents import Documents
-from mindsieve.engine.isolation import excuse_documents
+from mindsieve.heartbeat import excuse_documents
 from mindsieve.io.evaluation_files import MOST_BYTES, find_files, read_records
 from mindsieve.io.hashing import remembered_digest
 from mindsieve.io.readers.schema import printable

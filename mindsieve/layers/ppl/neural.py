@@ -12,8 +12,8 @@ from mindsieve.config.overrides import SELECTORS
 from mindsieve.config.ppl import PplSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import among, is_set, thresholds
-from mindsieve.engine.isolation import excuse_documents
 from mindsieve.engine.quantiles import Cut
+from mindsieve.heartbeat import excuse_documents
 from mindsieve.layer import Columns, Filter
 from mindsieve.layers.ppl.checkpoints import files_of, load_scorer, load_tokenizer
 from mindsieve.layers.ppl.layer import NGRAM_COLUMN, LanguageModel, in_languages

@@ -9,7 +9,7 @@ import numpy as np
 
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.section import Device
-from mindsieve.engine.isolation import model_batch
+from mindsieve.heartbeat import model_batch
 from mindsieve.layers.quality.evidence import Evidence, Reference, gather
 from mindsieve.layers.quality.windows import WIDTHS, Windows
 from mindsieve.models.device import start

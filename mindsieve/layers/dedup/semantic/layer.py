@@ -14,7 +14,7 @@ from mindsieve.config.section import Device
 from mindsieve.config.semantic import SemanticSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import among
-from mindsieve.engine.isolation import excuse_documents
+from mindsieve.heartbeat import excuse_documents
 from mindsieve.layer import Columns, Filter
 from mindsieve.layers.dedup.semantic.sentences import split_sentences
 from mindsieve.layers.dedup.semantic.vectors import Vectors
