@@ -11,7 +11,7 @@ from mindsieve.config.section import Section, setting
 from mindsieve.layer import Filter, Hit
 from mindsieve.query.corpus import Corpus
 from mindsieve.recipes import changes
-from mindsieve.tuning.fates import Fates
+from mindsieve.tuning.outcomes import Outcomes
 from mindsieve.tuning.outlook import Outlook
 from tests.support.inputs import write_jsonl
 from tests.support.outputs import kept
@@ -56,7 +56,7 @@ def run(folder, settings=None):
 
 
 def tune(out, settings):
-    return Outlook(Fates(Corpus(out)), settings).summary(examples=0)
+    return Outlook(Outcomes(Corpus(out)), settings).summary(examples=0)
 
 
 @pytest.mark.parametrize(("most", "lost", "gained"), [(5, 1, 0), (40, 0, 1)])

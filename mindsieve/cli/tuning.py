@@ -49,18 +49,18 @@ def tune(call: Namespace) -> None:
     from mindsieve.config.loading import parse_overrides
     from mindsieve.query.corpus import Corpus
     from mindsieve.recipes.choosing import beyond_version
-    from mindsieve.tuning.fates import Fates
+    from mindsieve.tuning.outcomes import Outcomes
     from mindsieve.tuning.outlook import Outlook
     from mindsieve.tuning.proposals import next_recipe, propose, recipe_text
 
     settings, proposes = parse_overrides(call.set), call.propose is not None or call.tail is not None
     if not settings and not proposes and not call.write:
         raise WrongCall("name a threshold to try, as in --set rules.min_chars=200, or ask for some with --propose")
-    fates = Fates(Corpus(call.folder))
-    settings = beyond_version(fates.corpus.workspace, fates.corpus.dataset) | settings
+    outcomes = Outcomes(Corpus(call.folder))
+    settings = beyond_version(outcomes.corpus.workspace, outcomes.corpus.dataset) | settings
     if proposes:
-        settings = propose(fates, settings, call.propose or [], call.tail or 0.01)
-    outlook = Outlook(fates, settings)
+        settings = propose(outcomes, settings, call.propose or [], call.tail or 0.01)
+    outlook = Outlook(outcomes, settings)
     if call.write:
         _write_new(call.write, recipe_text(next_recipe(outlook.old, outlook.new, settings)))
     if call.list:
@@ -84,18 +84,18 @@ def review(call: Namespace) -> int:
     """Take a person's verdicts on a sample. The exit status is 0 once nine tenths of the kept text is good."""
     from mindsieve.query.corpus import Corpus
     from mindsieve.tuning.answers import Answers
-    from mindsieve.tuning.fates import Fates
+    from mindsieve.tuning.outcomes import Outcomes
     from mindsieve.tuning.questions import draw_questions, result_key
     from mindsieve.tuning.sheet import read_sheet, sheet_text
 
-    fates = Fates(Corpus(call.folder))
-    answers, newest = Answers(fates.corpus.workspace), result_key(fates)
+    outcomes = Outcomes(Corpus(call.folder))
+    answers, newest = Answers(outcomes.corpus.workspace), result_key(outcomes)
     result = newest
     if call.read:
         answers.record(given := read_sheet(Path(call.read).expanduser()))
         result = answers.questions[next(iter(given))].result
     elif not call.report:
-        questions = answers.add(draw_questions(fates, list(dict.fromkeys(call.kinds)), call.size, call.seed))
+        questions = answers.add(draw_questions(outcomes, list(dict.fromkeys(call.kinds)), call.size, call.seed))
         if not questions:
             raise WrongCall(f"{call.folder} has no documents of these kinds: {', '.join(call.kinds)}")
         if call.write:

@@ -13,7 +13,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.query.corpus import Corpus
 from mindsieve.query.published import find_version
 from mindsieve.recipes.changes import changes
-from mindsieve.tuning.fates import KEPT, SHOWN, Fates, by_place
+from mindsieve.tuning.outcomes import KEPT, SHOWN, Outcomes, by_place
 from mindsieve.workspace.folder import MARKER, Workspace
 from mindsieve.workspace.sorted_keys import scramble
 from mindsieve.workspace.state import Dataset
@@ -35,7 +35,7 @@ class Version:
             raise WrongCall(f"{self.folder / MANIFEST} is damaged, or was not written by mindsieve") from None
 
     @cached_property
-    def fates(self) -> Fates | str:
+    def outcomes(self) -> Outcomes | str:
         """Or why they cannot be had."""
         root, number = self.folder.parent.parent, self.manifest["version"]
         if not (root / MARKER).is_file():
@@ -45,7 +45,7 @@ class Version:
             return f"{self.folder} is from a release that kept no record of each version's documents"
         if not all((workspace.store / name).exists() for shard in dataset.shards for name in shard.files()):
             return f"`mindsieve gc` has removed columns of {self.folder}; a run with its recipe makes them again"
-        return Fates(Corpus(root, dataset))
+        return Outcomes(Corpus(root, dataset))
 
     def about(self) -> dict[str, Any]:
         recipe, counts = self.manifest["recipe"], self.manifest["counts"]
@@ -88,19 +88,19 @@ class Moves:
     """`lost` and `gained` are in both versions. `removed` and `added` are kept in one, and not read by the other."""
 
     def __init__(self, before: Version, after: Version) -> None:
-        old, new = before.fates, after.fates
+        old, new = before.outcomes, after.outcomes
         if isinstance(old, str) or isinstance(new, str):
             raise WrongCall(f"the documents cannot be compared: {_obstacles(before, after)[0]}")
         _, in_old, in_new = np.intersect1d(_identities(old), _identities(new), assume_unique=True, return_indices=True)
-        self.sides: dict[str, tuple[Fates, np.ndarray]] = {}
-        for moved, alone, fates, own, others in (
+        self.sides: dict[str, tuple[Outcomes, np.ndarray]] = {}
+        for moved, alone, outcomes, own, others in (
             ("lost", "added", new, in_new, old.codes[in_old]),
             ("gained", "removed", old, in_old, new.codes[in_new]),
         ):
-            is_shared, is_kept_there = np.zeros((2, len(fates.codes)), bool)
+            is_shared, is_kept_there = np.zeros((2, len(outcomes.codes)), bool)
             is_shared[own], is_kept_there[own] = True, others == KEPT
-            self.sides[moved] = fates, is_kept_there & (fates.codes != KEPT)
-            self.sides[alone] = fates, ~is_shared & (fates.codes == KEPT)
+            self.sides[moved] = outcomes, is_kept_there & (outcomes.codes != KEPT)
+            self.sides[alone] = outcomes, ~is_shared & (outcomes.codes == KEPT)
 
     def summary(self, examples: int) -> dict[str, Any]:
         (new, lost), (old, gained) = self.sides["lost"], self.sides["gained"]
@@ -109,26 +109,26 @@ class Moves:
             "lost_by": new.count(new.codes[lost]),
             "gained_from": old.count(old.codes[gained]),
             "examples": {
-                side: list(by_place(fates.tables(fates.examples([chosen], examples)[0], SHOWN)).values())
-                for side, (fates, chosen) in self.sides.items()
+                side: list(by_place(outcomes.tables(outcomes.examples([chosen], examples)[0], SHOWN)).values())
+                for side, (outcomes, chosen) in self.sides.items()
             },
         }
 
     def documents(self, side: str) -> Iterator[pa.Table]:
         """As the version that drops them shows them."""
-        fates, chosen = self.sides[side]
-        return (table for _, table in fates.tables(np.flatnonzero(chosen), SHOWN))
+        outcomes, chosen = self.sides[side]
+        return (table for _, table in outcomes.tables(np.flatnonzero(chosen), SHOWN))
 
 
 def _obstacles(*versions: Version) -> list[str]:
-    return list(dict.fromkeys(each.fates for each in versions if isinstance(each.fates, str)))
+    return list(dict.fromkeys(each.outcomes for each in versions if isinstance(each.outcomes, str)))
 
 
-def _identities(fates: Fates) -> np.ndarray:
+def _identities(outcomes: Outcomes) -> np.ndarray:
     """A hash of file name, position, size and id, which holds however files were moved or cut into shards."""
     import pandas as pd
 
-    everything = fates.documents(np.ones(len(fates.codes), bool))
+    everything = outcomes.documents(np.ones(len(outcomes.codes), bool))
     pieces = (each.values("lot") ^ pd.util.hash_array(each.values("id"), categorize=False) for _, each in everything)
     hashes = pd.Series(np.concatenate([np.empty(0, np.uint64), *pieces]))
     return scramble(hashes.to_numpy()) + hashes.groupby(hashes).cumcount().to_numpy(np.uint64)  # a file can come twice

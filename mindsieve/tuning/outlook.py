@@ -15,7 +15,7 @@ from mindsieve.privacy.outputs import mask_json
 from mindsieve.query.corpus import Corpus
 from mindsieve.recipes.changes import changes, check_tunable, with_settings
 from mindsieve.recipes.unused_settings import refuse_idle_on_data
-from mindsieve.tuning.fates import KEPT, SHOWN, Fates, by_place
+from mindsieve.tuning.outcomes import KEPT, SHOWN, Outcomes, by_place
 from mindsieve.tuning.prediction import DOUBTS, Prediction
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.state import Dataset, LastRun
@@ -28,44 +28,44 @@ _DISPLACING = (
 
 
 class Outlook:
-    def __init__(self, fates: Fates, settings: Mapping[str, Any]) -> None:
-        self.fates, stored = fates, fates.corpus.dataset.recipe
+    def __init__(self, outcomes: Outcomes, settings: Mapping[str, Any]) -> None:
+        self.outcomes, stored = outcomes, outcomes.corpus.dataset.recipe
         self.old, self.new = with_settings(stored, {}), with_settings(stored, settings)
         check_tunable(self.old, self.new)
         typed = dotted_keys(settings)
         refuse_idle(self.new, typed, typed, self.old)
-        refuse_idle_on_data(fates.corpus.workspace, self.new, typed, fates.shards, typed, self.old)
+        refuse_idle_on_data(outcomes.corpus.workspace, self.new, typed, outcomes.shards, typed, self.old)
         try:
-            self.prediction = found = Prediction(fates, self.old, self.new)
+            self.prediction = found = Prediction(outcomes, self.old, self.new)
         except KeyError as error:
             raise WrongCall(f"{error.args[0]}, which these settings need; `mindsieve run` measures it") from None
-        was_kept, sure = fates.codes == KEPT, found.alive & (found.doubts == 0)
+        was_kept, sure = outcomes.codes == KEPT, found.alive & (found.doubts == 0)
         self.staying = was_kept & sure
         self.sides = {"lost": was_kept & ~found.alive, "gained": sure & ~was_kept, "undecided": found.alive & ~sure}
 
     def summary(self, examples: int) -> dict[str, Any]:
-        fates, found, dataset = self.fates, self.prediction, self.fates.corpus.dataset
+        outcomes, found, dataset = self.outcomes, self.prediction, self.outcomes.corpus.dataset
         counts = {side: int(np.count_nonzero(chosen)) for side, chosen in self.sides.items()}
         least = int(np.count_nonzero(self.staying)) + counts["gained"]
-        caveats = [*[_DISPLACING] * found.may_displace, *_staleness(fates.corpus), *_unmeasured(dataset, self.new)]
+        caveats = [*[_DISPLACING] * found.may_displace, *_staleness(outcomes.corpus), *_unmeasured(dataset, self.new)]
         is_exact = not counts["undecided"] and not caveats
         doubts = np.bincount(found.doubts[self.sides["undecided"]], minlength=len(DOUBTS))
-        chosen = fates.examples(list(self.sides.values()), examples) if examples else [np.empty(0, int)] * 3
+        chosen = outcomes.examples(list(self.sides.values()), examples) if examples else [np.empty(0, int)] * 3
         lines = by_place(self._tables(np.unique(np.hstack(chosen))))
         changed = changes(self.old.model_dump(mode="json"), self.new.model_dump(mode="json"))
         return {
             "changes": mask_json([each._asdict() for each in changed], dataset.mask, numbers=False),
-            "read": len(fates.codes),
+            "read": len(outcomes.codes),
             "kept_before": dataset.counts()["kept"],
             "exact": is_exact,
             "kept": least if is_exact else None,
             "kept_range": [least, least + counts["undecided"]],
             **counts,
-            "lost_tokens": dataset.tokens and int(np.nansum(fates.column("tokens", self.sides["lost"]))),
-            "lost_by": fates.count(found.codes[self.sides["lost"]]),
-            "gained_from": fates.count(fates.codes[self.sides["gained"]]),
+            "lost_tokens": dataset.tokens and int(np.nansum(outcomes.column("tokens", self.sides["lost"]))),
+            "lost_by": outcomes.count(found.codes[self.sides["lost"]]),
+            "gained_from": outcomes.count(outcomes.codes[self.sides["gained"]]),
             "undecided_by": {name: int(count) for name, count in zip(DOUBTS, doubts, strict=True) if count},
-            "undecided_from": fates.count(fates.codes[self.sides["undecided"]]),
+            "undecided_from": outcomes.count(outcomes.codes[self.sides["undecided"]]),
             "caveats": caveats,
             "examples": {side: [lines[at] for at in some] for side, some in zip(self.sides, chosen, strict=True)},
         }
@@ -75,8 +75,8 @@ class Outlook:
 
     def _tables(self, places: np.ndarray) -> Iterator[tuple[np.ndarray, pa.Table]]:
         """`reason`, `value` and `limit` are the new ones of a lost document, and the old ones of any other."""
-        found, reasons, doubts = self.prediction, pa.array(self.fates.reasons), pa.array([None, *DOUBTS[1:]])
-        for some, table in self.fates.tables(places, SHOWN):
+        found, reasons, doubts = self.prediction, pa.array(self.outcomes.reasons), pa.array([None, *DOUBTS[1:]])
+        for some, table in self.outcomes.tables(places, SHOWN):
             is_lost, columns = self.sides["lost"][some], dict(zip(SHOWN, table.columns, strict=True))
             new = {"reason": reasons.take(found.codes[some])}
             for name, values in (("value", found.values), ("limit", found.limits)):

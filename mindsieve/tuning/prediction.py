@@ -12,8 +12,8 @@ import numpy as np
 from mindsieve.config.recipe import Recipe
 from mindsieve.layers.mix.memory import SPLITS
 from mindsieve.layers.ppl.limits import PASSAGE, has_limit
-from mindsieve.tuning.fates import KEPT, Fates
 from mindsieve.tuning.judges import BAND_STAGE, accidents, has_cuts, judge_of
+from mindsieve.tuning.outcomes import KEPT, Outcomes
 from mindsieve.tuning.refitting import may_be_refitted
 from mindsieve.tuning.rulings import Ruling
 from mindsieve.workspace.columns import read_table
@@ -28,22 +28,22 @@ _DEDUP, _AFTER_HEIRS = ("exact", "near"), ("semantic", "passages")
 class Prediction:
     """`codes` are the new reasons. A document that has none and no doubt is kept, unless `may_displace` says so."""
 
-    def __init__(self, fates: Fates, old: Recipe, new: Recipe) -> None:
-        self.fates, self.old, self.new = fates, old, new
-        ran = fates.corpus.dataset.layers
+    def __init__(self, outcomes: Outcomes, old: Recipe, new: Recipe) -> None:
+        self.outcomes, self.old, self.new = outcomes, old, new
+        ran = outcomes.corpus.dataset.layers
         self.stages = [name for name in new.layers() if name in ran or name == "mix"]
         if "quality" in ran and "ppl" in ran:
             self.stages.insert(self.stages.index("quality") + 1, BAND_STAGE)
-        self._reached = np.array([self._stage_of(reason) for reason in fates.reasons], np.int8)[fates.codes]
+        self._reached = np.array([self._stage_of(reason) for reason in outcomes.reasons], np.int8)[outcomes.codes]
         self._copies, self._originals, self._is_heir = self._links()
-        sizes = np.diff(fates.starts)
-        numbers = np.unique([crawl_drop_of([each]) for each in fates.shards], return_inverse=True)[1]
+        sizes = np.diff(outcomes.starts)
+        numbers = np.unique([crawl_drop_of([each]) for each in outcomes.shards], return_inverse=True)[1]
         self._crawl_drops = numbers.astype(np.int32).repeat(sizes)
         self._rulings: dict[str, Ruling] = {}
         self._counted: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # by layer: who surely, or maybe, makes quantiles
         # A freed copy meets dedup again, or else only as an heir, which takes no kept document's place.
         # A loss after dedup frees copies, which come before it: so go round until no more are freed.
-        self._freed, self._freed_as_heirs = np.zeros((2, len(fates.codes)), bool)
+        self._freed, self._freed_as_heirs = np.zeros((2, len(outcomes.codes)), bool)
         self._is_bloom_moved = self._is_refitted = self._is_ppl_moved = False
         with tempfile.TemporaryDirectory(prefix="mindsieve-") as scratch:
             self._scratch = Path(scratch)
@@ -56,7 +56,7 @@ class Prediction:
         return self.codes == KEPT
 
     def _go_through(self) -> None:
-        self.codes, self.doubts = np.zeros_like(self.fates.codes), np.zeros(len(self.fates.codes), np.int8)
+        self.codes, self.doubts = np.zeros_like(self.outcomes.codes), np.zeros(len(self.outcomes.codes), np.int8)
         self.values, self.limits = np.full((2, len(self.codes)), np.nan, np.float32)
         self.may_displace = False  # whether a document that returns can take the place of a kept copy
         self._unsettled_early, self._unsettled_late = np.zeros((2, len(self.codes)), bool)  # before dedup, and after
@@ -99,13 +99,13 @@ class Prediction:
             self._counted[layer] = counted & (self.doubts == 0), counted & (self.doubts > 0)
         if stage == "ppl":
             is_other_text = bool(self._unsettled(seen)[self._first_round].any())
-            self._is_refitted = is_other_text and may_be_refitted(self.fates, self.new, self.alive)
+            self._is_refitted = is_other_text and may_be_refitted(self.outcomes, self.new, self.alive)
             self._is_ppl_moved = is_moved
         is_moved |= stage == BAND_STAGE and self._is_ppl_moved
         if layer == "ppl" and self._is_refitted:
             self._doubt(self.alive, MODEL)
         elif is_changed or (is_moved and has_cuts(layer, self.new)):
-            unmeasured = self.fates.dropped_by(*accidents(layer))
+            unmeasured = self.outcomes.dropped_by(*accidents(layer))
             self._drop(dropped & unmeasured)
             ruling = self._ruling(stage, seen & ~unmeasured)
             lost = self.alive & (ruling.codes != KEPT)
@@ -120,7 +120,7 @@ class Prediction:
         layer, last = stage.partition(".")[0], self._rulings.get(stage)
         counted = self._counted[layer]
         if last is None or (has_cuts(layer, self.new) and not np.array_equal(counted, (last.sure, last.doubted))):
-            self._rulings[stage] = Ruling(self.fates, judge_of(stage, self.new), judged, *counted, self._scratch)
+            self._rulings[stage] = Ruling(self.outcomes, judge_of(stage, self.new), judged, *counted, self._scratch)
         return self._rulings[stage]
 
     def _deduplicate(self, stage: str, seen: np.ndarray, dropped: np.ndarray, is_changed: bool, is_moved: bool) -> None:
@@ -150,7 +150,7 @@ class Prediction:
         self._freed_as_heirs[copies] = True
         if any(self.new.layers()[name].enabled for name in _DEDUP):
             # Whatever returns after dedup is compared with the heirs, and with the later crawl drops.
-            returning = self.alive & (self.fates.codes != KEPT) & ~self.fates.dropped_by(*_AFTER_HEIRS, "mix")
+            returning = self.alive & (self.outcomes.codes != KEPT) & ~self.outcomes.dropped_by(*_AFTER_HEIRS, "mix")
             self._freed_as_heirs |= self._is_heir & returning.any()
             self.may_displace |= bool((returning & (self._crawl_drops != self._crawl_drops[-1:])).any())
             self.may_displace |= bool((self._freed & self.alive).any())
@@ -166,11 +166,11 @@ class Prediction:
     @property
     def _first_round(self) -> np.ndarray:
         """Heirs come second, so models and quantiles are made without them."""
-        return self._freed | ~(self._is_heir | (self._freed_as_heirs & self.fates.dropped_by(*_DEDUP)))
+        return self._freed | ~(self._is_heir | (self._freed_as_heirs & self.outcomes.dropped_by(*_DEDUP)))
 
     def _has_held_out(self) -> bool:
         """Whether a published version has a validation split. An earlier release left no record of its own."""
-        records = (self.fates.corpus.workspace.store / SPLITS).glob(f"*/{VALIDATION}/*")
+        records = (self.outcomes.corpus.workspace.store / SPLITS).glob(f"*/{VALIDATION}/*")
         return any(records) or (self.old.mix.enabled and self.old.mix.holds_out)
 
     def _only_raises_threshold(self) -> bool:
@@ -180,10 +180,10 @@ class Prediction:
     def _below_threshold(self) -> np.ndarray:
         """And the heirs, whose first verdicts are not read."""
         below = self._is_heir.copy()
-        for shard in self.fates.shards:
-            similarity = self.fates.corpus.decisions(shard.number)["value"].to_numpy()
-            below[self.fates.span(shard)] |= similarity < self.new.near.threshold
-        below &= self._is_heir | self.fates.dropped_by("near")
+        for shard in self.outcomes.shards:
+            similarity = self.outcomes.corpus.decisions(shard.number)["value"].to_numpy()
+            below[self.outcomes.span(shard)] |= similarity < self.new.near.threshold
+        below &= self._is_heir | self.outcomes.dropped_by("near")
         self._freed |= below
         return below
 
@@ -194,7 +194,7 @@ class Prediction:
 
     def _drop(self, chosen: np.ndarray) -> None:
         """As before."""
-        self.codes = np.where(chosen & self.alive, self.fates.codes, self.codes)
+        self.codes = np.where(chosen & self.alive, self.outcomes.codes, self.codes)
 
     def _doubt(self, chosen: np.ndarray, doubt: int) -> None:
         """The first one stands."""
@@ -207,13 +207,13 @@ class Prediction:
     def _links(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every copy with its original, even if it was revived later, and which documents were: the heirs."""
         copies, originals, heirs = [np.empty(0, int)], [np.empty(0, int)], np.zeros(len(self._reached), bool)
-        for shard in self.fates.shards:
-            first, named = self.fates.starts[shard.number], np.zeros(shard.rows, int)
+        for shard in self.outcomes.shards:
+            first, named = self.outcomes.starts[shard.number], np.zeros(shard.rows, int)
             for name in shard.decisions:
-                verdicts = read_table(self.fates.corpus.workspace.store / name, ["row", "duplicate_of"])
+                verdicts = read_table(self.outcomes.corpus.workspace.store / name, ["row", "duplicate_of"])
                 named[verdicts["row"].to_numpy()] += 1
                 verdicts = verdicts.drop_null()
                 copies.append(verdicts["row"].to_numpy() + first)
-                originals.append(self.fates.places(verdicts["duplicate_of"].to_numpy()))
-            heirs[self.fates.span(shard)] = named > (self.fates.codes[self.fates.span(shard)] != KEPT)
+                originals.append(self.outcomes.places(verdicts["duplicate_of"].to_numpy()))
+            heirs[self.outcomes.span(shard)] = named > (self.outcomes.codes[self.outcomes.span(shard)] != KEPT)
         return np.concatenate(copies), np.concatenate(originals), heirs

@@ -12,9 +12,8 @@ from mindsieve.config.overrides import SELECTORS, Grouped
 from mindsieve.config.recipe import Recipe
 from mindsieve.engine.groups import keeps_any, labels
 from mindsieve.recipes.changes import changes, check_tunable, with_settings
-from mindsieve.tuning.batches import crawl_drops
-from mindsieve.tuning.fates import Fates
 from mindsieve.tuning.judges import REPLAYED, accidents, judge_of
+from mindsieve.tuning.outcomes import Outcomes, batches_by_crawl_drop
 
 USUAL = (
     *("rules.min_chars", "rules.max_special_share", "rules.max_digit_share", "rules.max_repeated_ngram_share"),
@@ -25,12 +24,12 @@ _THRESHOLD = re.compile(r"(?:^|_)(min|max)_")
 _PLACEHOLDERS = {"ppl.max_ppl": 2.0, "ppl.min_gain": 0.0}
 
 
-def propose(fates: Fates, settings: Mapping[str, Any], names: Sequence[str], tail: float) -> dict[str, Any]:
+def propose(outcomes: Outcomes, settings: Mapping[str, Any], names: Sequence[str], tail: float) -> dict[str, Any]:
     """`settings`, with each threshold where it cuts off that share of the documents that its rule judged."""
-    dataset, settings = fates.corpus.dataset, dict(settings)
+    dataset, settings = outcomes.corpus.dataset, dict(settings)
     for name in dict.fromkeys(names or [each for each in USUAL if each.partition(".")[0] in dataset.layers]):
         (layer, _, rule), recipe = name.partition("."), with_settings(dataset.recipe, settings)
-        section, values = recipe.layers().get(layer), _judged_values(fates, recipe, name)
+        section, values = recipe.layers().get(layer), _judged_values(outcomes, recipe, name)
         if not isinstance(section, Grouped) or not recipe.language.enabled:
             values = {"": np.concatenate([np.empty(0), *values.values()])}
         else:
@@ -67,9 +66,9 @@ def recipe_text(recipe: Recipe) -> str:
     return recipe_yaml(written)
 
 
-def _judged_values(fates: Fates, recipe: Recipe, name: str) -> dict[str, np.ndarray]:
+def _judged_values(outcomes: Outcomes, recipe: Recipe, name: str) -> dict[str, np.ndarray]:
     """By language. The layer says what it would compare with the threshold, if that were set."""
-    (layer, _, rule), layers = name.partition("."), fates.corpus.dataset.layers
+    (layer, _, rule), layers = name.partition("."), outcomes.corpus.dataset.layers
     section = recipe.layers().get(layer)
     refusal = WrongCall(f"--propose {name}: name a min_ or max_ threshold of language, rules, ppl or quality")
     if layer not in REPLAYED or not _THRESHOLD.search(rule) or rule not in type(section).model_fields:  # type: ignore[union-attr]
@@ -81,8 +80,8 @@ def _judged_values(fates: Fates, recipe: Recipe, name: str) -> dict[str, np.ndar
     tried = with_settings(recipe.model_dump(mode="json"), trial)
     check_tunable(recipe, tried)
     judge, found = judge_of(layer, tried), dict[str, list[np.ndarray]]()
-    seen = ~fates.dropped_by(*layers[: layers.index(layer)], *accidents(layer))
-    batches = (whole.where(seen[span]) for some in crawl_drops(fates, layer) for span, whole in some)
+    seen = ~outcomes.dropped_by(*layers[: layers.index(layer)], *accidents(layer))
+    batches = (whole.where(seen[span]) for some in batches_by_crawl_drop(outcomes, layer) for span, whole in some)
     for documents in filter(len, batches):
         hit = next((hit for hit in judge.decide(documents, {}) if hit.rule == rule), None)
         if hit is None or hit.value is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mindsieve.io.hashing import key_of
-from mindsieve.tuning.fates import KEPT, Fates
+from mindsieve.tuning.outcomes import KEPT, Outcomes
 
 GOOD_TEXT = "Is this good text to train on?"
 QUESTIONS = {
@@ -35,16 +35,16 @@ class Question:
     answer: bool | None = None
 
 
-def result_key(fates: Fates) -> str:
-    return key_of([(shard.text_key, shard.live_key) for shard in fates.shards])
+def result_key(outcomes: Outcomes) -> str:
+    return key_of([(shard.text_key, shard.live_key) for shard in outcomes.shards])
 
 
-def draw_questions(fates: Fates, kinds: list[str], size: int, seed: int) -> list[Question]:
+def draw_questions(outcomes: Outcomes, kinds: list[str], size: int, seed: int) -> list[Question]:
     """Up to `size` of each kind, shuffled. A larger size with the same seed adds to a smaller one."""
-    drawn = {kind: fates.draw(_members(fates, kind), size, seed) for kind in kinds}
-    partners = {kind: _partners(fates, kind, places) for kind, places in drawn.items()}
+    drawn = {kind: outcomes.draw(_members(outcomes, kind), size, seed) for kind in kinds}
+    partners = {kind: _partners(outcomes, kind, places) for kind, places in drawn.items()}
     places = np.concatenate([*drawn.values(), *(np.array(list(each.values()), int) for each in partners.values())])
-    lines, result, questions = fates.lines(places, ["id", "lang", "reason", "text"]), result_key(fates), []
+    lines, result, questions = outcomes.lines(places, ["id", "lang", "reason", "text"]), result_key(outcomes), []
     for kind, some in drawn.items():
         for place in some.tolist():
             line, partner = lines[place], partners[kind].get(place)
@@ -52,7 +52,7 @@ def draw_questions(fates: Fates, kinds: list[str], size: int, seed: int) -> list
                 key=f"item-{key_of(result, kind, place)[:12]}",
                 kind=kind,
                 result=result,
-                version=fates.corpus.dataset.version,
+                version=outcomes.corpus.dataset.version,
                 wording=QUESTIONS[kind].format(**line),
                 id=line["id"],
                 reason=line["reason"],
@@ -63,27 +63,27 @@ def draw_questions(fates: Fates, kinds: list[str], size: int, seed: int) -> list
     return sorted(questions, key=lambda each: (each.other is not None, each.wording, each.key))
 
 
-def _members(fates: Fates, kind: str) -> np.ndarray:
+def _members(outcomes: Outcomes, kind: str) -> np.ndarray:
     if kind == "kept":
-        return fates.codes == KEPT
+        return outcomes.codes == KEPT
     if kind in ("language", "flags"):
         layer, column = ("language", "lang_review") if kind == "language" else ("semantic", "semantic_flagged")
-        layers = fates.corpus.dataset.layers
-        members = ~fates.dropped_by(*layers[: layers.index(layer)]) if layer in layers else fates.codes < 0
-        members[members] = fates.column(column, members) == 1
+        layers = outcomes.corpus.dataset.layers
+        members = ~outcomes.dropped_by(*layers[: layers.index(layer)]) if layer in layers else outcomes.codes < 0
+        members[members] = outcomes.column(column, members) == 1
         return members
     reasons = {"dropped": _JUDGING, "pairs": ["near.duplicate"], "paraphrases": ["semantic.duplicate"]}
-    return fates.dropped_by(*reasons[kind])
+    return outcomes.dropped_by(*reasons[kind])
 
 
-def _partners(fates: Fates, kind: str, places: np.ndarray) -> dict[int, int]:
+def _partners(outcomes: Outcomes, kind: str, places: np.ndarray) -> dict[int, int]:
     """The document that each was compared with."""
     if kind not in ("pairs", "paraphrases", "flags"):
         return {}
-    chosen, partners = np.zeros(len(fates.codes), bool), dict[int, int]()
+    chosen, partners = np.zeros(len(outcomes.codes), bool), dict[int, int]()
     chosen[places] = True
-    for some, documents in fates.documents(chosen):
-        verdicts = fates.corpus.decisions(documents.shard_number).take(documents.rows)
+    for some, documents in outcomes.documents(chosen):
+        verdicts = outcomes.corpus.decisions(documents.shard_number).take(documents.rows)
         references = documents.values("semantic_partner") if kind == "flags" else verdicts["duplicate_of"].to_numpy()
-        partners |= zip(some.tolist(), fates.places(references).tolist(), strict=True)
+        partners |= zip(some.tolist(), outcomes.places(references).tolist(), strict=True)
     return partners

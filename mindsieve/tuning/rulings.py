@@ -10,9 +10,8 @@ import pyarrow as pa
 from mindsieve.documents import Documents
 from mindsieve.engine.quantiles import Cut
 from mindsieve.layer import Hit
-from mindsieve.tuning.batches import Batch, crawl_drops
-from mindsieve.tuning.fates import Fates
 from mindsieve.tuning.judges import Judge, Quantiles
+from mindsieve.tuning.outcomes import Batch, Outcomes, batches_by_crawl_drop
 
 _EXTREMES = (-1e30, 1e30)
 
@@ -24,12 +23,12 @@ class Ruling:
     """
 
     def __init__(
-        self, fates: Fates, judge: Judge, judged: np.ndarray, sure: np.ndarray, doubted: np.ndarray, scratch: Path
+        self, outcomes: Outcomes, judge: Judge, judged: np.ndarray, sure: np.ndarray, doubted: np.ndarray, scratch: Path
     ) -> None:
-        self.fates, self.layer, self.sure, self.doubted = fates, judge.layer, sure, doubted
-        self.codes, self.is_open = np.zeros_like(fates.codes), np.zeros(len(judged), bool)
+        self.outcomes, self.layer, self.sure, self.doubted = outcomes, judge.layer, sure, doubted
+        self.codes, self.is_open = np.zeros_like(outcomes.codes), np.zeros(len(judged), bool)
         self.values, self.limits = np.full((2, len(judged)), np.nan, np.float32)
-        for lazy in crawl_drops(fates, judge.layer):
+        for lazy in batches_by_crawl_drop(outcomes, judge.layer):
             batches = list(lazy) if judge.cuts else []
             cases = self._possible_limits(judge.cuts, batches, scratch)
             for span, documents in batches or lazy:
@@ -60,7 +59,7 @@ class Ruling:
         self.is_open[places] = np.any(drops, axis=0) & ~certain
         for hit in cases[0]:
             if (first := hit.dropped & certain).any():
-                self.codes[places[first]] = self.fates.code(f"{self.layer}.{hit.rule}")
+                self.codes[places[first]] = self.outcomes.code(f"{self.layer}.{hit.rule}")
                 for store, found in ((self.values, hit.value), (self.limits, hit.limit)):
                     store[places[first]] = np.nan if found is None else np.broadcast_to(found, first.shape)[first]
                 certain &= ~first

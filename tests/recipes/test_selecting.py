@@ -10,7 +10,7 @@ from mindsieve.layers.ppl.layer import LanguageModel
 from mindsieve.layers.ppl.neural import NeuralPpl
 from mindsieve.query.corpus import Corpus
 from mindsieve.query.why import ways
-from mindsieve.tuning.fates import Fates
+from mindsieve.tuning.outcomes import Outcomes
 from mindsieve.tuning.outlook import Outlook
 from tests.support.inputs import write_jsonl
 from tests.support.outputs import documents, kept
@@ -41,7 +41,7 @@ def ids(out):
 def test_tune_run_and_why_agree_on_an_override(crawl, tmp_path, selectors, left):
     out, stricter = tmp_path / "out", {"rules.overrides": [{**selectors, "min_chars": 200}]}
     rerun(out, RULES, [crawl], "bare")
-    assert Outlook(Fates(Corpus(out)), stricter).summary(examples=0)["kept"] == len(left)
+    assert Outlook(Outcomes(Corpus(out)), stricter).summary(examples=0)["kept"] == len(left)
     rerun(out, RULES | stricter, [], "bare")
     assert ids(out) == left
     (way,) = ways(Corpus(out), min({"page", "wet"} - set(left)))
@@ -106,4 +106,4 @@ def test_tune_refuses_an_idle_setting_too(crawl, tmp_path):
     rerun(tmp_path / "out", RULES, [crawl], "bare")
     for settings in ({"export.ranks": 8}, {"rules.overrides": [{"input": "pdf", "min_chars": 9}]}):
         with pytest.raises(WrongCall, match="would do nothing"):
-            Outlook(Fates(Corpus(tmp_path / "out")), settings)
+            Outlook(Outcomes(Corpus(tmp_path / "out")), settings)
