@@ -36,7 +36,7 @@ PRESETS = {
 
 
 class CheckSettings(Options):
-    preset: Literal["tiny", "0.3b"] = setting("tiny", "`tiny` for a CPU, or `0.3b` for a card. It fills what is unset.")
+    preset: Literal["tiny", "0.3b"] = setting("tiny", "`tiny` for a CPU, or `0.3b` for an NPU. It fills what is unset.")
     layers: int | None = setting(None, "The model's depth.", ge=1, le=64)
     width: int | None = setting(None, "The model's width.", ge=HEAD_WIDTH, le=4096, multiple_of=HEAD_WIDTH)
     context: int | None = setting(None, "Tokens in a window, which the model sees at once.", ge=16, le=8192)

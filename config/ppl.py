@@ -49,7 +49,7 @@ class PplSettings(Grouped, ModelSection):
     stride: int = measuring(256, "The tokens by which each window moves on. It must be less than `window`.", ge=4)
     max_windows: int = measuring(32, "A longer document is scored on this many windows, spread evenly.", ge=1)
     precision: Literal["float16", "bfloat16", "float32"] | None = measuring(
-        None, "Of the neural model's matrix products. Unset, `float16` on a card and `float32` on the CPU."
+        None, "Of the neural model's matrix products. Unset, `float16` on an NPU and `float32` on the CPU."
     )
     sources: Sources = setting(
         None, "The neural model scores only these sources, and what `doubtful` adds.", min_length=1
@@ -82,7 +82,7 @@ class PplSettings(Grouped, ModelSection):
         if self.stride >= self.window:
             raise ValueError(f"stride must be less than window, which is {self.window}")
         if self.precision == "bfloat16" and self.target == "cpu":
-            raise ValueError("precision bfloat16 needs a card: MindSpore has no such matrix product on the CPU")
+            raise ValueError("precision bfloat16 needs an NPU: MindSpore has no such matrix product on the CPU")
         for name in ("sources", "doubtful", "passage_ppl", "passage_quantile"):
             if self.model is None and getattr(self, name) is not None:
                 raise ValueError(f"{name} needs a neural model; set ppl.model")

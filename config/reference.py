@@ -29,7 +29,7 @@ rules:
 | `default` | Chinese and English, lenient: the defaults below |
 | [`strict`](rules.md#built-in-rules) | The thresholds that are common in Chinese pre-training practice |
 | [`fineweb`](from-datatrove.md) | The Gopher, C4 and FineWeb rules |
-| `ascend` | `default`, with [neural perplexity](perplexity.md) on Ascend cards |
+| `ascend` | `default`, with [neural perplexity](perplexity.md) on Ascend NPUs |
 | `bare` | Only `ingest` and `extract` |
 
 Every layer has `enabled`. With `ingest` off, a run reads no files and works on the crawl drops already stored.

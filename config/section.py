@@ -72,7 +72,7 @@ class Section(Strict):
 
 
 class ModelSection(Section):
-    """A layer whose model can run on other workers, and on their cards."""
+    """A layer whose model can run on other workers, and on their NPUs."""
 
     pool: str | None = placement(
         None,

@@ -26,8 +26,7 @@ from prefect.workers.process import ProcessWorker, ProcessWorkerResult
 from mindsieve.config.errors import WrongCall
 from mindsieve.deployments.register import ASCEND, register_pool
 from mindsieve.flows.on_pools import check_in
-from mindsieve.models.device import CARDS_VARIABLE
-from mindsieve.tasks.cards import check_cards
+from mindsieve.models.device import NPUS_VARIABLE
 from mindsieve.tasks.heartbeats import (
     HEARTBEAT_SECONDS,
     Silences,
@@ -37,6 +36,7 @@ from mindsieve.tasks.heartbeats import (
     worker_name,
     worker_of,
 )
+from mindsieve.tasks.npus import check_npus
 from mindsieve.tasks.preflight import code_version
 from mindsieve.tasks.server import UsersServer
 from mindsieve.tasks.work_pools import pool_deployment
@@ -46,7 +46,7 @@ _POLL_SECONDS = 1
 
 
 class PoolWorker(ProcessWorker):
-    """Its runs' processes end with it, however it ends. They would keep the cards from the next worker."""
+    """Its runs' processes end with it, however it ends. They would keep the NPUs from the next worker."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -74,12 +74,12 @@ def _group_killer(leader: int) -> subprocess.Popen[bytes]:
     return subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True)
 
 
-def work(pool: str, cards: Sequence[int] | None = None) -> None:
-    """Until Ctrl-C or SIGTERM. With cards it takes one run at a time, which spreads its shards over all of them."""
+def work(pool: str, npus: Sequence[int] | None = None) -> None:
+    """Until Ctrl-C or SIGTERM. With NPUs it takes one run at a time, which spreads its shards over all of them."""
     with UsersServer().logged_in():
-        if cards:
-            os.environ[CARDS_VARIABLE] = ",".join(map(str, cards))
-            check_cards()
+        if npus:
+            os.environ[NPUS_VARIABLE] = ",".join(map(str, npus))
+            check_npus()
         with get_client(sync_client=True) as client:
             _check_deployments(client, pool)
             behind = max(0.0, (server_time(client) - datetime.now(UTC)).total_seconds())
@@ -88,7 +88,7 @@ def work(pool: str, cards: Sequence[int] | None = None) -> None:
             create_pool_if_not_found=False,
             heartbeat_interval_seconds=HEARTBEAT_SECONDS,
             prefetch_seconds=PREFECT_WORKER_PREFETCH_SECONDS.value() + behind,  # it judges what is due by its own clock
-            limit=1 if cards or pool == ASCEND else None,  # two runs would open the same cards
+            limit=1 if npus or pool == ASCEND else None,  # two runs would open the same NPUs
         )
         threading.Thread(target=copy_context().run, args=(_watch_pool, pool, worker), daemon=True).start()
         signal.signal(signal.SIGTERM, signal.default_int_handler)

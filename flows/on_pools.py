@@ -13,7 +13,7 @@ from pydantic import Field
 from mindsieve.engine.filtering import is_measured
 from mindsieve.flows.parameters import Out, Workers
 from mindsieve.layer import Filter
-from mindsieve.tasks.cards import check_cards
+from mindsieve.tasks.npus import check_npus
 from mindsieve.tasks.pool import Pool
 from mindsieve.tasks.preflight import Challenge
 from mindsieve.tasks.requests import Answer, Order, Request
@@ -40,20 +40,20 @@ def run_model(
 
 
 @flow(name="check-in", persist_result=False)
-def check_in(challenge: Challenge, cards: bool = False) -> None:
-    """Proves that a work pool sees a run's workspace, and has its version and any cards. `curate` starts it."""
+def check_in(challenge: Challenge, npus: bool = False) -> None:
+    """Proves that a work pool sees a run's workspace, and has its version and any NPUs. `curate` starts it."""
     challenge.meet()
-    if cards:
-        check_cards()
+    if npus:
+        check_npus()
 
 
 def check_pools(run: Run) -> None:
     """Fails now if new files would only wait for a pool that cannot score them."""
     if all(file.digest for file in run.ledger.files()):
         return
-    for pool, cards in run.pipeline.pools().items():
+    for pool, npus in run.pipeline.pools().items():
         if pool:
-            parameters = {"challenge": Challenge.issue(run.workspace, []).model_dump(), "cards": cards}
+            parameters = {"challenge": Challenge.issue(run.workspace, []).model_dump(), "npus": npus}
             run_on_pool(check_in.name, pool, f"check-in {pool}", parameters)
 
 

@@ -25,7 +25,7 @@ def train_quality(workspace: Source, out: ModelFolder, settings: Training, devic
     """Trains a classifier for `quality.model`, and reports its held-out AUC. Another run goes on from a checkpoint."""
     check_deployment(workspace, out, *settings.labels)
     corpus, device = Corpus(workspace), own_device(device)
-    start(device)  # so that a missing card is refused before any reading
+    start(device)  # so that a missing NPU is refused before any reading
     material = step(training.read_samples, corpus, settings)
     folder = model_folder(out, STUDENT)
     course = step(training.prepare, material, settings)

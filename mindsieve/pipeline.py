@@ -110,8 +110,8 @@ class Pipeline:
         return key_of(settings, layers, *versions, neural, *marks)
 
     def pools(self) -> dict[str | None, bool]:
-        """The work pools that run its models, and whether each needs cards. None is the run's own workers."""
-        layers = sorted(self._with_models(), key=lambda layer: layer.on_npu)  # a pool needs cards if any layer does
+        """The work pools that run its models, and whether each needs NPUs. None is the run's own workers."""
+        layers = sorted(self._with_models(), key=lambda layer: layer.on_npu)  # a pool needs NPUs if any layer does
         return {layer.settings.pool: layer.on_npu for layer in layers}
 
     def model_files(self) -> list[Path]:
@@ -121,7 +121,7 @@ class Pipeline:
         return NeuralPpl(self.recipe.ppl, self.neural) if self.neural else Ppl(self.recipe.ppl)
 
     def _with_models(self) -> list[Filter[Any]]:
-        """The layers that can be sent to a work pool or a card."""
+        """The layers that can be sent to a work pool or an NPU."""
         layers = [self._ppl(), *self.layers]
         return [layer for layer in layers if isinstance(layer.settings, ModelSection) and layer.settings.enabled]
 

@@ -1,4 +1,4 @@
-"""Whether this host is fit to work: its versions, its server, a workspace and its cards."""
+"""Whether this host is fit to work: its versions, its server, a workspace and its NPUs."""
 
 import os
 import platform
@@ -12,15 +12,15 @@ import numpy as np
 from packaging.requirements import Requirement
 
 from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.models.device import CARDS_VARIABLE, count_cards, visible_cards
+from mindsieve.models.device import NPUS_VARIABLE, count_npus, visible_npus
 from mindsieve.models.trial import trial_scores
-from mindsieve.tasks.cards import on_each
 from mindsieve.tasks.messages import describe, safe
+from mindsieve.tasks.npus import on_each
 from mindsieve.tasks.preflight import code_version
 from mindsieve.tasks.server import UsersServer, configured_server
 from mindsieve.workspace.folder import Workspace
 
-TOLERANCE = 0.02  # nats a token, between half precision on a card and single precision on the CPU
+TOLERANCE = 0.02  # nats a token, between half precision on an NPU and single precision on the CPU
 _LEAST_FREE_BYTES = 1 << 30
 
 
@@ -31,12 +31,12 @@ class Finding:
     message: str
 
 
-def examine(folder: str | None, cards: Sequence[int] | None) -> Iterator[Finding]:
+def examine(folder: str | None, npus: Sequence[int] | None) -> Iterator[Finding]:
     yield _finding("versions", _versions)
     yield _finding("server", _server)
     if folder:
         yield _finding("workspace", partial(_workspace, folder))
-    yield from _devices(cards)
+    yield from _devices(npus)
 
 
 def _finding(subject: str, check: Callable[[], str]) -> Finding:
@@ -88,18 +88,18 @@ def _devices(named: Sequence[int] | None) -> Iterator[Finding]:
         return
     found, expected = result
     yield Finding("cpu", bool(np.isfinite(expected).all()), f"a tiny language model scores {expected.mean():.3f} nats")
-    cards = list(map(str, named or [])) or (
-        visible_cards() if os.environ.get(CARDS_VARIABLE) else [*map(str, range(found))]
+    npus = list(map(str, named or [])) or (
+        visible_npus() if os.environ.get(NPUS_VARIABLE) else [*map(str, range(found))]
     )
-    if not cards:
-        yield Finding("cards", True, "MindSpore finds no Ascend card; if there is one, source CANN's set_env.sh")
-    for card, scores in zip(cards, on_each(partial(trial_scores, "ascend"), cards), strict=True):
-        yield compare(f"card {card}", scores, expected)
+    if not npus:
+        yield Finding("NPUs", True, "MindSpore finds no Ascend NPU; if there is one, source CANN's set_env.sh")
+    for npu, scores in zip(npus, on_each(partial(trial_scores, "ascend"), npus), strict=True):
+        yield compare(f"NPU {npu}", scores, expected)
 
 
 def _on_cpu() -> tuple[int, np.ndarray]:
     scores = trial_scores("cpu")
-    return count_cards(), scores
+    return count_npus(), scores
 
 
 def compare(subject: str, scores: np.ndarray | Exception, expected: np.ndarray) -> Finding:

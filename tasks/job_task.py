@@ -69,7 +69,7 @@ def _do(assignment: Assignment) -> str:
     try:
         if job.result(workspace) is None:
             pool = assignment.pool or _node_pool(workspace.log)
-            with (pool.on_cards if job.on_npu else pool).worker(job.part) as worker:
+            with (pool.on_npus if job.on_npu else pool).worker(job.part) as worker:
                 supervise(worker, workspace, job, assignment.stall_seconds)
     except Stopped:
         raise

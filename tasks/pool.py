@@ -14,7 +14,7 @@ from pathlib import Path
 from loky import BrokenProcessPool, ProcessPoolExecutor
 from loky.process_executor import ShutdownExecutorError
 
-from mindsieve.models.device import CARDS_VARIABLE, visible_cards
+from mindsieve.models.device import NPUS_VARIABLE, visible_npus
 
 WORKER_ENVIRONMENT = {
     # Workers are the parallelism; threads within them would only compete.
@@ -37,9 +37,9 @@ class Stopped(RuntimeError):
 
 
 class Worker:
-    def __init__(self, log: Path, card: str | None = None) -> None:
+    def __init__(self, log: Path, npu: str | None = None) -> None:
         self.log = log
-        self._environment = WORKER_ENVIRONMENT | ({CARDS_VARIABLE: card} if card else {})
+        self._environment = WORKER_ENVIRONMENT | ({NPUS_VARIABLE: npu} if npu else {})
         self._executor: ProcessPoolExecutor | None = None  # started when first needed
         self._lock = threading.Lock()
         self._closed = False
@@ -76,12 +76,12 @@ class Worker:
 
 
 class Pool:
-    def __init__(self, size: int, log: Path, cards: Sequence[str] = ()) -> None:
+    def __init__(self, size: int, log: Path, npus: Sequence[str] = ()) -> None:
         self.size = size
-        self._workers = [Worker(log, cards[number] if cards else None) for number in range(size)]
-        # Jobs for a card have workers of their own: one a card, however many cores there are.
-        self.on_cards: Pool = self if cards else Pool(len(visible_cards()), log, visible_cards())
-        self.window = max(size, self.on_cards.size)  # the tasks that keep either kind busy
+        self._workers = [Worker(log, npus[number] if npus else None) for number in range(size)]
+        # Jobs for an NPU have workers of their own: one for each NPU, however many cores there are.
+        self.on_npus: Pool = self if npus else Pool(len(visible_npus()), log, visible_npus())
+        self.window = max(size, self.on_npus.size)  # the tasks that keep either kind busy
         self._idle = list(self._workers)
         self._last_worker: dict[str, Worker] = {}
         self._change = threading.Condition()
@@ -114,7 +114,7 @@ class Pool:
                 self._change.notify()
 
     def close(self) -> None:
-        for worker in {*self._workers, *self.on_cards._workers}:
+        for worker in {*self._workers, *self.on_npus._workers}:
             worker.end(for_good=True)
 
 

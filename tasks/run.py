@@ -20,9 +20,9 @@ from mindsieve.pipeline import Pipeline
 from mindsieve.recipes.changes import changes
 from mindsieve.recipes.choosing import describe_changes
 from mindsieve.tasks.call import Call, Start, starting_point
-from mindsieve.tasks.cards import check_cards
 from mindsieve.tasks.cluster import check_address
 from mindsieve.tasks.messages import describe, safe
+from mindsieve.tasks.npus import check_npus
 from mindsieve.tasks.pool import Pool
 from mindsieve.text.listing import list_some
 from mindsieve.text.visible import visible
@@ -177,7 +177,7 @@ def recorded(run: Run, is_cancelled: Callable[[], bool] = bool) -> Iterator[None
 def check_settings(pipeline: Pipeline, ray: str | None) -> None:
     """Those that name other machines."""
     if pipeline.pools().get(None) and ray:
-        raise WrongCall("Ray's workers are given no Ascend cards; set `pool: ascend` beside `device: ascend`")
+        raise WrongCall("Ray's workers are given no Ascend NPUs; set `pool: ascend` beside `device: ascend`")
     if ray:
         check_address(ray)
     if destination := pipeline.recipe.export.copy_to:
@@ -191,7 +191,7 @@ def _plan(call: Call, workspace: Workspace | None) -> tuple[Start, Pipeline, Inp
     pipeline = Pipeline.build(recipe)
     check_settings(pipeline, call.ray)
     if pipeline.pools().get(None) and not start.reshuffle:
-        check_cards()
+        check_npus()
     if call.inputs and not recipe.ingest.enabled and "ingest.enabled" not in start.choice.given:
         raise WrongCall("the recipe has ingest off, so no input would be read; add --set ingest.enabled=true")
     found = find_inputs(call.inputs if recipe.ingest.enabled else [], root, recipe.export.copy_to)

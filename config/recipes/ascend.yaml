@@ -1,4 +1,4 @@
-# The default recipe, plus neural perplexity on the cards of the `ascend` work pool. See docs/perplexity.md.
+# The default recipe, plus neural perplexity on the NPUs of the `ascend` work pool. See docs/perplexity.md.
 ppl:
   model: Qwen/Qwen3-0.6B-Base
   pool: ascend

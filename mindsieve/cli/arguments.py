@@ -9,13 +9,13 @@ def positive(word: str) -> int:
     return int(word)
 
 
-def cards(word: str) -> list[int]:
+def npus(word: str) -> list[int]:
     """Reads 0-3, or 0,2,5-7."""
     spans = [span.strip().partition("-")[::2] for span in word.replace("，", ",").split(",")]
     spans = [(first, last or first) for first, last in spans]
     if not all(first.isdecimal() and last.isdecimal() and int(first) <= int(last) < 1024 for first, last in spans):
-        raise ArgumentTypeError(f"{word} is not a list of card numbers such as 0-3 or 0,2,5")
-    return sorted({card for first, last in spans for card in range(int(first), int(last) + 1)})
+        raise ArgumentTypeError(f"{word} is not a list of NPU numbers such as 0-3 or 0,2,5")
+    return sorted({npu for first, last in spans for npu in range(int(first), int(last) + 1)})
 
 
 def add_recipe(parser: ArgumentParser) -> None:

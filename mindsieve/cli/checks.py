@@ -47,7 +47,7 @@ def _add(subcommands: Any, command: Any) -> ArgumentParser:
     parser = subcommands.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
     parser.set_defaults(command=command)
     parser.add_argument("--out", required=True, metavar="FOLDER", help="for the results")
-    parser.add_argument("--preset", type=str.lower, choices=["tiny", "0.3b"], help="for a CPU (default), or a card")
+    parser.add_argument("--preset", type=str.lower, choices=["tiny", "0.3b"], help="for a CPU (default), or an NPU")
     add_pool(parser)
     add_device(parser)
     sizes = parser.add_argument_group("changes to the preset")

@@ -4,7 +4,7 @@ import shlex
 from argparse import Namespace
 from typing import Any
 
-from mindsieve.cli.arguments import add_recipe, cards
+from mindsieve.cli.arguments import add_recipe, npus
 
 
 def add_commands(subcommands: Any) -> None:
@@ -19,7 +19,7 @@ def add_commands(subcommands: Any) -> None:
     checking = subcommands.add_parser("doctor", help=doctor.__doc__, description=doctor.__doc__)
     checking.set_defaults(command=doctor)
     checking.add_argument("folder", nargs="?", metavar="DIR", help="a workspace that this host will use")
-    checking.add_argument("--devices", type=cards, metavar="0-3", help="the cards that must work (default: any found)")
+    checking.add_argument("--devices", type=npus, metavar="0-3", help="the NPUs that must work (default: any found)")
 
 
 def fetch(call: Namespace) -> None:
@@ -39,7 +39,7 @@ def fetch(call: Namespace) -> None:
 
 
 def doctor(call: Namespace) -> int:
-    """Check the versions, the server, a workspace, and each card's scores against the CPU's."""
+    """Check the versions, the server, a workspace, and each NPU's scores against the CPU's."""
     from mindsieve.tasks.doctor import examine
 
     failed = False

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mindsieve.cli import checks, commands, hosts, operating, takedowns, training, tuning
-from mindsieve.cli.arguments import add_recipe, add_settings, add_workers, cards, positive
+from mindsieve.cli.arguments import add_recipe, add_settings, add_workers, npus, positive
 from mindsieve.config.errors import HeldBack, RunFailed, WrongCall
 
 
@@ -100,7 +100,7 @@ def build_parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, default=4200, metavar="N", help="of the server and its UI (default: 4200)")
     worker = add(operating.worker, on_workspace=False)
     worker.add_argument("--pool", required=True, metavar="NAME", help="cpu or ascend")
-    worker.add_argument("--devices", type=cards, metavar="0-3", help="the Ascend cards to use, a process on each")
+    worker.add_argument("--devices", type=npus, metavar="0-3", help="the Ascend NPUs to use, a process on each")
     training.add_commands(subcommands.add_parser("train", help="Train a tokenizer, n-gram models or a quality scorer."))
     checks.add_commands(subcommands)
     hosts.add_commands(subcommands)

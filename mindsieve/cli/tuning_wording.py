@@ -67,7 +67,7 @@ def describe_projection(projection: dict[str, Any], workspace: str) -> str:
         f"in {sample['files_read']:,} of {sample['files']:,} files.",
         f"Its workspace is {workspace}. The full run, projected:",
         "",
-        f"{'layer':<16}{'documents out':>16}{'disk, MB':>14}{'CPU hours':>12}{'card hours':>12}",
+        f"{'layer':<16}{'documents out':>16}{'disk, MB':>14}{'CPU hours':>12}{'NPU hours':>12}",
     ]
     for layer, each in [*projection["layers"].items(), ("all", projection)]:
         hours = f"{each['cpu_hours']:>12,.4f}{each['card_hours']:>12,.4f}"

@@ -1,1 +1,1 @@
-"""Networks on MindSpore, for the CPU and for Ascend cards. Import MindSpore only where a model runs."""
+"""Networks on MindSpore, for the CPU and for Ascend NPUs. Import MindSpore only where a model runs."""

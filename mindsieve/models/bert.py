@@ -1,6 +1,6 @@
 """A BERT-family encoder on MindSpore, which gives each text a vector of length 1.
 
-All blocks share one compiled graph for each batch shape. On a card the matrix products are in float16, and sums,
+All blocks share one compiled graph for each batch shape. On an NPU the matrix products are in float16, and sums,
 norms and softmax stay in float32.
 """
 
@@ -43,7 +43,7 @@ class Encoder:
         def pairs(prefix: str, names: Sequence[str], dtype: Any) -> list[Tensor]:
             return [Tensor(weights[f"{prefix}.{name}.{part}"], dtype) for name in names for part in ("weight", "bias")]
 
-        # The table can be most of the model, and a look-up is no work for a card: it stays on the host.
+        # The table can be most of the model, and a look-up is no work for an NPU: it stays on the host.
         self.words = weights["embeddings.word_embeddings.weight"]
         self.places = weights["embeddings.position_embeddings.weight"][layout.first_position :]
         self.places = self.places + weights["embeddings.token_type_embeddings.weight"][0]

@@ -189,5 +189,5 @@ def position_tables(config: DecoderConfig, length: int, dtype: mindspore.dtype.T
 
 
 def on_device(values: np.ndarray, dtype: mindspore.dtype.Type) -> Tensor:
-    """An operator's result lives on the card, whereas a tensor made from NumPy starts on the host."""
+    """An operator's result lives on the NPU, whereas a tensor made from NumPy starts on the host."""
     return ops.cast(ops.mul(Tensor.from_numpy(np.require(values, np.float32, ["C", "W"])), 1.0), dtype)

@@ -1,4 +1,4 @@
-"""Starts MindSpore on the CPU or on a card. A process has one device for good."""
+"""Starts MindSpore on the CPU or on an NPU. A process has one device for good."""
 
 import io
 import os
@@ -9,23 +9,23 @@ from typing import Any
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.section import Device
 
-CARDS_VARIABLE = "ASCEND_RT_VISIBLE_DEVICES"  # CANN shows a process these cards only, and numbers them from 0
+NPUS_VARIABLE = "ASCEND_RT_VISIBLE_DEVICES"  # CANN shows a process these NPUs only, and numbers them from 0
 
 
-def visible_cards() -> list[str]:
-    """The cards that this process may hand to its workers. Unless told, it leaves all but one to training."""
-    return os.environ.get(CARDS_VARIABLE, "").replace(",", " ").split() or ["0"]
+def visible_npus() -> list[str]:
+    """The NPUs that this process may hand to its workers. Unless told, it leaves all but one to training."""
+    return os.environ.get(NPUS_VARIABLE, "").replace(",", " ").split() or ["0"]
 
 
 @cache
 def start(device: Device) -> Any:
-    """Call it before any other use of MindSpore. Returns the type for matrix products: float16 on a card."""
+    """Call it before any other use of MindSpore. Returns the type for matrix products: float16 on an NPU."""
     os.environ.setdefault("GLOG_v", "3")  # errors only
     import mindspore
 
     if device == "ascend" and not mindspore.device_context.ascend.is_available():
         raise WrongCall(
-            f"{os.uname().nodename} has no Ascend card that MindSpore {mindspore.__version__} can use. Source CANN's "
+            f"{os.uname().nodename} has no Ascend NPU that MindSpore {mindspore.__version__} can use. Source CANN's "
             "set_env.sh and run `mindsieve doctor`, or set the layer's `device` to cpu."
         )
     mindspore.set_device(*(("Ascend", 0) if device == "ascend" else ("CPU",)))
@@ -44,7 +44,7 @@ def _look_for_numpy(mindspore: Any) -> None:
         mindspore.Tensor([0.0, 0.0]).reshape(2, 1)
 
 
-def count_cards() -> int:
+def count_npus() -> int:
     import mindspore
 
     ascend = mindspore.device_context.ascend

@@ -34,8 +34,8 @@ def project(workspace: Workspace, dataset: Dataset, sample: Sample) -> dict[str,
     recipe = Recipe.model_validate(dataset.recipe)
     sizes = np.array([sum(map(size_of, part)) for part in split(sample.records)])
     by_bytes, by_count = sample.all_bytes / sizes.sum(), sample.all_records / len(sample.records)
-    cpu, cards = (_seconds(workspace, dataset, sizes, sample.all_bytes, clock) for clock in ("cpu_seconds", "seconds"))
-    on_cards = [
+    cpu, npus = (_seconds(workspace, dataset, sizes, sample.all_bytes, clock) for clock in ("cpu_seconds", "seconds"))
+    on_npus = [
         name for name, each in recipe.layers().items() if isinstance(each, ModelSection) and each.target == "ascend"
     ]
     layers = {
@@ -43,7 +43,7 @@ def project(workspace: Workspace, dataset: Dataset, sample: Sample) -> dict[str,
             "kept": round(stage.left * by_count),
             "disk_bytes": _disk(workspace, stage.layer, by_bytes),
             "cpu_hours": cpu[stage.layer] / 3600,
-            "card_hours": cards[stage.layer] / 3600 * (stage.layer in on_cards),
+            "card_hours": npus[stage.layer] / 3600 * (stage.layer in on_npus),
         }
         for stage in dataset.funnel()
     }
@@ -55,7 +55,7 @@ def project(workspace: Workspace, dataset: Dataset, sample: Sample) -> dict[str,
         "tokens": dataset.tokens and round(dataset.tokens * by_bytes),
         **{name: sum(each[name] for each in layers.values()) for name in ("disk_bytes", "cpu_hours", "card_hours")},
         "layers": layers,
-        "caveats": list(_caveats(recipe, sample, bool(on_cards))),
+        "caveats": list(_caveats(recipe, sample, bool(on_npus))),
     }
 
 
@@ -96,7 +96,7 @@ def _disk(workspace: Workspace, layer: str, factor: float) -> int:
     return round(total)
 
 
-def _caveats(recipe: Recipe, sample: Sample, has_cards: bool) -> Iterator[str]:
+def _caveats(recipe: Recipe, sample: Sample, has_npus: bool) -> Iterator[str]:
     yield (
         "A sample understates duplicates and site templates, since it seldom holds both copies: "
         "the full run keeps fewer documents and tokens."
@@ -110,5 +110,5 @@ def _caveats(recipe: Recipe, sample: Sample, has_cards: bool) -> Iterator[str]:
         yield "The tokenizer was trained on the sample itself, so it needs fewer tokens than the full run's will."
     if recipe.mix.enabled:
         yield "mix.budget and the validation split's size are not scaled to the sample, so these figures are rough."
-    if not has_cards and (recipe.ppl.model or recipe.quality.enabled or recipe.semantic.enabled):
-        yield "The models ran on the CPU. For card hours, run the sample with the recipe's `pool` or `device`."
+    if not has_npus and (recipe.ppl.model or recipe.quality.enabled or recipe.semantic.enabled):
+        yield "The models ran on the CPU. For NPU hours, run the sample with the recipe's `pool` or `device`."

@@ -200,7 +200,7 @@ def test_models_on_the_ascend_pool_give_the_local_result(served, curate, cli, tm
         models = three_models(tmp_path) | {"semantic.pool": "ascend", "quality.pool": "ascend", "ppl.pool": "ascend"}
         call = ["run", few, "--out", tmp_path / "models", "--recipe", "bare", "--workers", 1]
         call += [f"--set={key}={value}" for key, value in models.items()]
-        assert "has no Ascend card" in cli(*call, status=1, env=served.client).stderr
+        assert "has no Ascend NPU" in cli(*call, status=1, env=served.client).stderr
         call += ["--set=ppl.device=cpu", "--set=semantic.device=cpu"]
         cli(*call, env=served.client)
         pools = [run["work_pool_name"] for name in ("quality", "semantic") for run in served.runs(f"{name} drop-1")]

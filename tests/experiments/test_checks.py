@@ -105,7 +105,7 @@ def test_an_ablation_prefers_clean_text_and_after_a_crash_trains_only_what_is_le
     def crashing_once(self, supply, seed):
         trained.append((supply.arm, seed))
         if len(trained) == 2:
-            raise OSError("the card is gone")
+            raise OSError("the NPU is gone")
         return train(self, supply, seed)
 
     monkeypatch.setattr(Ablation, "_train", crashing_once)
@@ -264,7 +264,7 @@ def test_the_tokens_are_private_and_one_ablation_has_a_folder_at_a_time(tmp_path
         assert folder.exists()
 
 
-def test_the_card_preset_is_of_the_size_that_it_is_named_for():
+def test_the_npu_preset_is_of_the_size_that_it_is_named_for():
     size = AblationSettings(preset="0.3b").size
     assert round(count_parameters(size, size.vocab_size) / 1e9, 1) == 0.3
     assert (size.tokens, size.steps) == (500_000_000, 2000)

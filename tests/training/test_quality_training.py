@@ -135,7 +135,7 @@ def test_the_layer_runs_mindir_in_a_worker(curate, workspace, model, tmp_path):
     assert manifest(tmp_path / "out")["models"]["quality"] != layer_of(model / "student.bin").models
 
 
-def test_padding_is_masked_and_the_cards_graph_agrees(model, course):
+def test_padding_is_masked_and_the_npus_graph_agrees(model, course):
     start("cpu")
     import mindspore
 

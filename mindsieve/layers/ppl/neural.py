@@ -21,7 +21,7 @@ from mindsieve.layers.ppl.passages import PASSAGE_TYPE
 from mindsieve.layers.ppl.windows import slide
 from mindsieve.models.tokenizing import ModelTokenizer
 
-# The step between bucket widths, and a batch's tokens. The CPU wants little padding, and a card large batches.
+# The step between bucket widths, and a batch's tokens. The CPU wants little padding, and an NPU large batches.
 _BATCHES = {"cpu": (32, 512), "ascend": (64, 8192)}
 _SCORING = {"model", "window", "stride", "max_windows", "precision", "sources", "doubtful", "pool", "device"}
 
@@ -36,7 +36,7 @@ class NeuralPpl(Filter[PplSettings]):
         self, settings: PplSettings, by_language: Mapping[str, LanguageModel], doubts: Path | None = None
     ) -> None:
         """`doubts` is the result of the job of `doubt`, if there is one."""
-        # Without the cuts, its jobs stay done when those change, and no card is asked for.
+        # Without the cuts, its jobs stay done when those change, and no NPU is asked for.
         kept = (*SELECTORS, "doubtful")
         overrides = [
             {key: each[key] for key in kept if key in each} for each in settings.overrides if "doubtful" in each

@@ -1,4 +1,4 @@
-"""The Transformer as MindIR: a graph of static shape for each bucket, in float32 for the CPU and float16 for a card."""
+"""The Transformer as MindIR: a graph of static shape for each bucket, in float32 for the CPU and float16 for an NPU."""
 
 from collections.abc import Callable
 from functools import lru_cache

@@ -139,7 +139,7 @@ def test_a_tokenizer_shatters_chinese_unless_it_has_its_characters(model, tmp_pa
         ({"model": {"zh": "x"}}, ["any"], "needs the `language` layer"),
         ({"model": 3}, ["en"], "should be a hub name"),
         ({"stride": 512}, ["en"], "stride must be less than window"),
-        ({"precision": "bfloat16"}, ["en"], "needs a card"),
+        ({"precision": "bfloat16"}, ["en"], "needs an NPU"),
         ({"model": None, "overrides": [{"lang": "en", "passage_ppl": 50}]}, ["en"], "needs a neural model"),
         ({"window": 1024}, ["en"], "knows 512 positions"),
     ],
@@ -150,7 +150,7 @@ def test_wrong_settings_are_refused_before_any_work(settings, languages, message
         neural_models(load_recipe("default", {"ppl": {"model": str(tmp_path)} | settings}).ppl, languages)
 
 
-def test_the_ascend_recipe_scores_on_cards():
+def test_the_ascend_recipe_scores_on_npus():
     settings = load_recipe("ascend").ppl
     assert (settings.target, settings.model) == ("ascend", "Qwen/Qwen3-0.6B-Base")
 
