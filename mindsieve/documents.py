@@ -48,6 +48,17 @@ class Documents:
         """A column as NumPy, with NaN for a missing number and None for a missing string."""
         return self.column(name).to_numpy(zero_copy_only=False)
 
+    def equals(self, name: str, value: object) -> np.ndarray:
+        """Which documents have this value in a column. None has if the column's layer is off."""
+        if not self.has(name):
+            return np.zeros(len(self), bool)
+        return pc.equal(self.column(name), value).fill_null(False).to_numpy(zero_copy_only=False)
+
+    @property
+    def holds_code(self) -> np.ndarray:
+        """Which documents are source code, by their file's name or as `clean` found."""
+        return self.equals("kind", "code") | self.equals("is_code", True)
+
     @cached_property
     def text(self) -> pa.LargeStringArray:
         """The text as the last rewriting layer left it. Never null."""

@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from mindsieve.config.rules import RulesSettings
 from mindsieve.layers.rules.block_lists import BlockLists
-from mindsieve.layers.rules.hosts import blocked_hosts
 from mindsieve.report.summary import Summary
 
 _MASKED_HOST = re.compile(r"(?:[^/]*//)?[^/?#]*<")  # such as an IP address, which may be on the list
@@ -21,7 +20,7 @@ def without_blocked_hosts(summary: Summary, settings: RulesSettings, layers: Seq
     kinds = {kind for kind in summary.samples if kind.partition(".")[0] in early and not kind.endswith(".")}
     urls = [each.url for kind in kinds for each in summary.samples[kind] if each.url]
     urls += [f"http://{each.site}" for each in summary.lines]
-    entries = blocked_hosts(pa.array(urls, pa.large_string()), *BlockLists(settings).hosts).to_pylist() if urls else []
+    entries = BlockLists(settings).blocked_hosts(pa.array(urls, pa.large_string())).to_pylist() if urls else []
     blocked = {url for url, entry in zip(urls, entries, strict=True) if entry or _MASKED_HOST.match(url)}
     samples = {
         kind: left

@@ -11,13 +11,12 @@ import pyarrow.compute as pc
 from mindsieve.config.errors import WrongCall
 from mindsieve.documents import Documents
 from mindsieve.io.list_files import ListFile
-from mindsieve.layers.rules.hosts import covering, in_ascii
 from mindsieve.layers.takedown.fingerprints import Fingerprints, record_hashes
 from mindsieve.layers.takedown.matching import at_addresses
 from mindsieve.layers.takedown.signing import fingerprints_of
 from mindsieve.privacy.outputs import mask_column, place_in_id
 from mindsieve.query.corpus import Corpus
-from mindsieve.text.hosts import sites_of
+from mindsieve.text.hosts import covering, in_ascii, sites_of
 from mindsieve.text.listing import list_some
 from mindsieve.workspace.columns import pick_records, pick_text, read_table
 from mindsieve.workspace.folder import Workspace

@@ -77,7 +77,7 @@ class Language(Filter[LanguageSettings]):
         )
         from mindsieve.layers.language.values import language_values
 
-        is_code, has_blocks = holds_code(documents), _has(documents, "kind", "mixed")
+        is_code, has_blocks = documents.holds_code, documents.equals("kind", "mixed")
         model = self.domain_model
         domains = model.classify(documents.text, "other").labels if model else label_domains(documents, is_code)
         return {**language_values(documents, self.model, is_code, has_blocks), "domain_label": domains}
@@ -94,7 +94,7 @@ class Language(Filter[LanguageSettings]):
         settings, letters = self.settings, documents.values("letters")
         listed = pc.is_in(documents.column("lang"), pa.array(self.keep)).to_numpy(zero_copy_only=False)
         yield Hit("no_letters", (letters == 0) & ~listed, letters, 1)
-        judged = ~(holds_code(documents) & _has(documents, "lang", UNKNOWN))  # a style sheet is in no language
+        judged = ~(documents.holds_code & documents.equals("lang", UNKNOWN))  # a style sheet is in no language
         shares = self._wanted_shares(documents)
         unwanted = judged & (letters > 0) & (~listed if settings.min_share is None else shares < settings.min_share)
         yield Hit("keep", unwanted & ~listed, shares, settings.min_share)
@@ -105,7 +105,7 @@ class Language(Filter[LanguageSettings]):
                 yield Hit(rule, judged & (documents.values(column) < least), documents.values(column), least)
         if settings.variant:
             other = "traditional" if settings.variant == "simplified" else "simplified"
-            yield Hit("variant", _has(documents, "variant", other), documents.values("traditional_share"))
+            yield Hit("variant", documents.equals("variant", other), documents.values("traditional_share"))
 
     def _wanted_shares(self, documents: Documents) -> np.ndarray:
         """Taken as what the other languages leave, so that rounding cannot keep a wholly wanted text from 1."""
@@ -113,13 +113,3 @@ class Language(Filter[LanguageSettings]):
         unwanted = ~pc.is_in(langs.flatten(), pa.array(self.keep)).to_numpy(zero_copy_only=False)
         owners = np.repeat(np.arange(len(documents)), pc.list_value_length(langs).to_numpy())
         return (1 - np.bincount(owners, shares * unwanted, len(documents))).clip(0).round(3)
-
-
-def holds_code(documents: Documents) -> np.ndarray:
-    return _has(documents, "kind", "code") | _has(documents, "is_code", True)
-
-
-def _has(documents: Documents, column: str, value: object) -> np.ndarray:
-    if not documents.has(column):
-        return np.zeros(len(documents), bool)
-    return pc.equal(documents.column(column), value).fill_null(False).to_numpy(zero_copy_only=False)

@@ -1,11 +1,13 @@
 """A recipe's block lists. Only the lists' addresses travel to workers, which read each file once."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mindsieve.config.rules import RulesSettings
 from mindsieve.documents import Documents
@@ -13,7 +15,9 @@ from mindsieve.engine.groups import labels, thresholds
 from mindsieve.io.hashing import key_of
 from mindsieve.io.list_files import ListFile
 from mindsieve.layer import Hit
-from mindsieve.layers.rules.hosts import blocked_hosts, host_hashes
+from mindsieve.text.hosts import HostList
+
+_WHOLE_HOST = r"^(?:\|\|\w[\w.-]*\w\^?|(?:[\d.]+\s+)?(?:\w[\w-]*\.)+[a-z]+)$"
 
 
 class BlockLists:
@@ -24,7 +28,7 @@ class BlockLists:
         self.hosts = tuple(settings.block_hosts), _files("rules.block_hosts_files", settings.block_hosts_files)
         self.words = tuple(settings.block_words), _files("rules.block_words_files", settings.block_words_files)
         if any(self.hosts):
-            host_hashes(*self.hosts)
+            _host_list(*self.hosts)
             self.columns |= {"blocked_host": pa.string()}
         if any(self.words):
             self._word_list()
@@ -41,10 +45,14 @@ class BlockLists:
     def paths(self) -> list[Path]:
         return [file.path for file in (*self.hosts[1], *self.words[1])]
 
+    def blocked_hosts(self, urls: pa.Array) -> pa.Array:
+        """For each URL, the entry that blocks it, or null."""
+        return _host_list(*self.hosts).match(urls)
+
     def measure(self, documents: Documents) -> dict[str, Any]:
         values: dict[str, Any] = {}
         if any(self.hosts):
-            values["blocked_host"] = blocked_hosts(labels(documents, "url"), *self.hosts)
+            values["blocked_host"] = self.blocked_hosts(labels(documents, "url"))
         if any(self.words):
             values["blocked_words"], values["blocked_word"] = self._word_list().find(documents)
         return values
@@ -68,6 +76,19 @@ class BlockLists:
 def exempt(settings: RulesSettings, documents: Documents) -> np.ndarray:
     """The documents for which an override switches the whole layer off."""
     return np.isnan(thresholds(settings, "enabled", documents))
+
+
+@lru_cache(maxsize=1)
+def _host_list(inline: tuple[str, ...], files: tuple[ListFile, ...]) -> HostList:
+    def lists() -> Iterator[tuple[pa.Array, str]]:
+        yield pa.array(inline, pa.large_string()), "rules.block_hosts: entry"
+        for file in files:
+            lines = file.lines()
+            if pc.any(pc.starts_with(lines, "||")).as_py():  # an ad blocker's list, whose other rules are ignored
+                lines = pc.if_else(pc.match_substring_regex(lines, _WHOLE_HOST), lines, "")
+            yield lines, f"{file.setting}: {file.path}, line"
+
+    return HostList(lists())
 
 
 def _files(setting: str, names: list[str]) -> tuple[ListFile, ...]:

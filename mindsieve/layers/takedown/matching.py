@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.layers.rules.hosts import blocked_hosts, in_ascii
 from mindsieve.layers.takedown.fingerprints import Fingerprints, record_hashes
-from mindsieve.text.hosts import sites_of
+from mindsieve.text.hosts import host_list, in_ascii, sites_of
 from mindsieve.workspace.columns import pick_records
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
@@ -20,7 +19,7 @@ def at_addresses(urls: pa.Array, hosts: Sequence[str], pages: Sequence[str]) -> 
     """A host covers its subdomains. A page is the same under any scheme, `www.`, fragment, last slash or escaping."""
     found = np.zeros(len(urls), bool)
     if hosts and urls.null_count < len(urls):
-        found |= blocked_hosts(urls, tuple(hosts), ()).is_valid().to_numpy(zero_copy_only=False)
+        found |= host_list(tuple(hosts)).match(urls).is_valid().to_numpy(zero_copy_only=False)
     if pages and urls.null_count < len(urls):
         wanted, sites = set(_pages(pa.array(pages, pa.large_string()))), sites_of(urls)
         named = {site for site, _ in wanted}

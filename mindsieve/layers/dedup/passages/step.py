@@ -19,7 +19,6 @@ from mindsieve.layer import Hit
 from mindsieve.layers.dedup.passages.cutting import passages_of, without
 from mindsieve.layers.dedup.passages.removed import LAYER, REMOVED, SCHEMA
 from mindsieve.layers.dedup.passages.windows import NOBODY, WORD, Windows
-from mindsieve.layers.language.layer import holds_code
 from mindsieve.workspace.columns import open_documents, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import JobResult
@@ -44,7 +43,7 @@ def remove_passages(
 
 def _keys(min_words: int, shard: Shard, workspace: Workspace, folder: Path) -> JobResult:
     live = open_documents(workspace, shard)
-    prose = live.where(~holds_code(live))
+    prose = live.where(~live.holds_code)
     keys, rows = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
     for batch in prose.batches():
         windows = Windows(batch.text, min_words)
