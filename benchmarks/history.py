@@ -32,7 +32,6 @@ from benchmarks.staging import command, copies, originals, stage
 from mindsieve.engine.history import History, _merge, how_many_stay, remember, write_index
 from mindsieve.flows.publishing import publish_dataset
 from mindsieve.io.hashing import key_of
-from mindsieve.layers.export.step import export
 from mindsieve.layers.ingest.bundle import bundle_job
 from mindsieve.layers.ingest.step import ingest
 from mindsieve.workspace.checkpoints import CHECKPOINTS, Checkpoints
@@ -180,7 +179,8 @@ def forge_history(out: Path, documents: int, shards_each: int, rows: int) -> Dat
             forger.store_records(bundle, pipeline.recipe.ingest.shard_mb)
         read = ingest(forger, run.ledger.crawl_drops, pipeline.recipe.ingest.shard_mb)
         crawl_drops = replay(run, forger, read, forger.start, forger.finish)
-        exported = export(forger, pipeline.recipe, pipeline.tokenizer, crawl_drops, False)
+        tokenized = pipeline.export.tokenize(forger, crawl_drops)
+        exported = pipeline.export.write(forger, tokenized, pipeline.mix.sample(forger, tokenized, False), False)
         return publish_dataset(forger, pipeline, run.ledger, run.takedowns, exported)
 
 

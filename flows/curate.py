@@ -30,7 +30,6 @@ from mindsieve.layers.dedup.passages.step import remove_passages
 from mindsieve.layers.dedup.replacements import find_heirs, rejoin
 from mindsieve.layers.dedup.semantic.step import drop_paraphrases
 from mindsieve.layers.dedup.step import deduplicate
-from mindsieve.layers.export.step import export
 from mindsieve.layers.quality.step import Grading
 from mindsieve.layers.takedown.step import take_down
 from mindsieve.layers.templates.step import remove_templates
@@ -85,7 +84,10 @@ def curate_and_publish(run: Run, runner: TaskRunner, check: InputCheck | None = 
 
 def _curate(run: Run, runner: TaskRunner, check: InputCheck | None) -> Dataset:
     crawl_drops = replay(run, runner, take_in(run, runner, check), _clean, _filter)
-    exported = export(runner, run.pipeline.recipe, run.pipeline.tokenizer, crawl_drops, run.record.reshuffle)
+    pipeline, together = run.pipeline, run.record.reshuffle
+    tokenized = pipeline.export.tokenize(runner, crawl_drops)
+    mixed = pipeline.mix.sample(runner, tokenized, together)
+    exported = pipeline.export.write(runner, tokenized, mixed, together)
     if is_cancelled():  # Prefect takes some seconds to stop a run
         raise RunFailed("the run was cancelled, and has published nothing")
     return publish_dataset(runner, run.pipeline, run.ledger, run.takedowns, exported, may_hold=not run.call.takedown)

@@ -10,8 +10,8 @@ from mindsieve.engine.runner import Runner
 from mindsieve.io.hashing import key_of
 from mindsieve.layers.export.card import describe_version
 from mindsieve.layers.export.copying import copy_version
+from mindsieve.layers.export.layer import Exported
 from mindsieve.layers.export.packing import row_schema
-from mindsieve.layers.export.step import Exported
 from mindsieve.layers.mix.memory import remember
 from mindsieve.layers.ppl.fitting import pinned_models
 from mindsieve.pipeline import Pipeline

@@ -9,8 +9,6 @@ from mindsieve.config.idle import idle_message
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import ModelSection
 from mindsieve.engine.groups import check_overrides, grouped_sections
-from mindsieve.formats.bpe import trained_json
-from mindsieve.formats.tokenizer import read_tokenizer, settle
 from mindsieve.io.hashing import key_of
 from mindsieve.layer import Filter
 from mindsieve.layers.clean.layer import Clean
@@ -18,9 +16,10 @@ from mindsieve.layers.dedup.exact.layer import Exact
 from mindsieve.layers.dedup.layer import Dedup
 from mindsieve.layers.dedup.near.layer import Near
 from mindsieve.layers.dedup.passages import step as passages
+from mindsieve.layers.export.layer import Export
 from mindsieve.layers.extract.layer import Extract
 from mindsieve.layers.language.layer import Language
-from mindsieve.layers.mix.plan import check_languages
+from mindsieve.layers.mix.layer import Mix
 from mindsieve.layers.ppl import trimming
 from mindsieve.layers.ppl.checkpoints import neural_models
 from mindsieve.layers.ppl.layer import ANY_LANGUAGE, LanguageModel, Ppl
@@ -47,7 +46,8 @@ class Pipeline:
     cleaners: list[Filter[Any]]
     filters: list[Filter[Any]]
     dedup: list[Dedup[Any]]
-    tokenizer: bytes | None  # the file of the recipe's own
+    mix: Mix
+    export: Export
     languages: list[str]  # that survivors can have
     neural: dict[str, LanguageModel]  # the models of `ppl`, by language
     quality: "Quality | None"
@@ -63,12 +63,9 @@ class Pipeline:
         filters = [layer(on[layer.name]) for layer in FILTERS if layer.name in on]
         dedup = [layer(on[layer.name]) for layer in DEDUP if layer.name in on]
         kept = next((layer.keep for layer in filters if isinstance(layer, Language)), None)
-        check_languages(recipe.mix, kept)
+        mix = Mix.from_recipe(recipe)
         recipe.alarms.check_expected(recipe.layers())
-        tokenizer = None
-        if recipe.export.enabled:
-            tokenizer = read_tokenizer(recipe.export.tokenizer) if recipe.export.tokenizer else None
-            settle(trained_json(recipe.export, []).encode() if tokenizer is None else tokenizer, recipe.export)
+        export = Export.from_recipe(recipe)
         check_band(recipe.ppl, has_quality="quality" in on)
         languages = sorted(set(kept or [ANY_LANGUAGE]))
         reference = reference_models(recipe.ppl.ngram) if recipe.ppl.enabled else {}
@@ -78,7 +75,7 @@ class Pipeline:
                 f"{', '.join(languages)}. Train it with this recipe's language settings, or --set ppl.ngram=null."
             )
         neural = neural_models(recipe.ppl, languages)
-        pipeline = cls(recipe, cleaners, filters, dedup, tokenizer, languages, neural, *_requested(recipe))
+        pipeline = cls(recipe, cleaners, filters, dedup, mix, export, languages, neural, *_requested(recipe))
         for layer in pipeline._with_models():
             if layer.settings.device == "ascend" and not layer.on_npu:
                 raise WrongCall(

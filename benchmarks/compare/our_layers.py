@@ -13,7 +13,6 @@ from benchmarks.readers import count_sound
 from mindsieve.config.loading import load_recipe
 from mindsieve.documents import Documents
 from mindsieve.layer import Filter
-from mindsieve.layers.export.step import export as export_step
 from mindsieve.layers.ppl import bigrams
 from mindsieve.layers.ppl.layer import ANY_LANGUAGE, LanguageModel, Ppl
 from mindsieve.pipeline import Pipeline
@@ -126,7 +125,8 @@ def ppl(trial: Trial) -> int:
 def export(trial: Trial, settings: dict[str, Any] | None = None) -> int:
     runner, dataset = _in_workspace(trial, "export", {})
     pipeline = Pipeline.build(load_recipe("default", {"export.tokenizer": trial.tokenizer} | (settings or {})))
-    exported = export_step(runner, pipeline.recipe, pipeline.tokenizer, [Curated("drop-1", "", dataset.shards)], False)
+    tokenized = pipeline.export.tokenize(runner, [Curated("drop-1", "", dataset.shards)])
+    exported = pipeline.export.write(runner, tokenized, pipeline.mix.sample(runner, tokenized, False), False)
     return sum(shard.live_count for shard in exported.crawl_drops[0].shards)
 
 

@@ -15,7 +15,7 @@ from mindsieve.config.export import ExportSettings
 from mindsieve.documents import Documents
 from mindsieve.formats.codecs import FAMILIES
 from mindsieve.formats.tokenizer import read_tokenizer, settle
-from mindsieve.layers.export.layer import Export
+from mindsieve.layers.export.tokenizing import Tokenize
 from tests.support.inputs import write_jsonl
 from tests.support.outputs import manifest, on, sequences
 from tests.support.texts import EN1, ZH1, prose
@@ -31,7 +31,7 @@ def encoded(path, **settings):
     settings = ExportSettings(tokenizer=str(path), **settings)
     content, vocabulary = settle(read_tokenizer(str(path)), settings)
     (stored := path.with_name("stored")).write_bytes(content)
-    layer = Export(settings, stored, vocabulary)
+    layer = Tokenize(settings, stored, vocabulary)
     return [
         np.frombuffer(ids, layer.dtype).tolist() for ids in layer.measure(Documents.of(TEXTS))["token_ids"].to_pylist()
     ]

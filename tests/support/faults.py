@@ -19,9 +19,9 @@ from mindsieve.layers.clean.layer import Clean
 from mindsieve.layers.dedup import step as dedup_step
 from mindsieve.layers.dedup.exact.layer import Exact
 from mindsieve.layers.dedup.near.layer import Near
-from mindsieve.layers.export import parts, vocabulary
-from mindsieve.layers.export import step as export_step
-from mindsieve.layers.export.layer import Export
+from mindsieve.layers.export import layer as export_layer
+from mindsieve.layers.export import parts, tokenizing
+from mindsieve.layers.export.tokenizing import Tokenize
 
 FOLDER = "MINDSIEVE_TEST_FAULTS"
 COMMAND = [sys.executable, "-c", "from tests.support.faults import command; command()"]
@@ -87,7 +87,7 @@ class FaultyNear(_Faulty, Near):
     pass
 
 
-class FaultyExport(_Faulty, Export):
+class FaultyTokenize(_Faulty, Tokenize):
     pass
 
 
@@ -120,9 +120,9 @@ def faulty_write(part, workspace, folder):
 def install(assign=setattr):
     assign(pipeline, "CLEANERS", [FaultyClean if layer is Clean else layer for layer in pipeline.CLEANERS])
     assign(pipeline, "DEDUP", [FaultyExact, FaultyNear])
-    assign(vocabulary, "Export", FaultyExport)
+    assign(tokenizing, "Tokenize", FaultyTokenize)
     assign(dedup_step, "_resolve", faulty_resolve)
-    assign(export_step, "write_token_part", faulty_write)
+    assign(export_layer, "write_token_part", faulty_write)
 
 
 def command():

@@ -18,10 +18,10 @@ from mindsieve.formats.tokenizer import Vocabulary
 from mindsieve.io.hashing import sha256_of
 from mindsieve.layers.export.fields import field_types
 from mindsieve.layers.export.fitting import add_rows, break_strengths, fit_rows, token_endings
-from mindsieve.layers.export.layer import id_dtype
 from mindsieve.layers.export.layout import Layout
 from mindsieve.layers.export.packing import Pieces, pack_rows, page_bytes, row_index, row_schema, row_summaries
 from mindsieve.layers.export.stream import READ_TOKENS, Stretch
+from mindsieve.layers.export.tokenizing import id_dtype, make_read_only
 from mindsieve.privacy.outputs import Kinds
 from mindsieve.workspace.checksums import checked, write_checksums
 from mindsieve.workspace.columns import write_table
@@ -100,11 +100,6 @@ def write_text_part(
     with _place(folder, f"jsonl/{name}.jsonl").open("wb") as file:
         file.writelines(json_lines(table))
     return _seal(folder, len(table), types=field_types(table))
-
-
-def make_read_only(path: Path) -> None:
-    """Versions share their files, so a write to one would change them all. Folders decide who may read."""
-    path.chmod(0o444)
 
 
 def _stretches(part: TokenPart, workspace: Workspace) -> tuple[Stretch, Stretch]:

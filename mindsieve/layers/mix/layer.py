@@ -1,75 +1,144 @@
-"""Signs the final text, and drops what resembles a document that is or was held out. It owes nothing to `near`."""
+"""Mixes the crawl drops in order: each makes up for what the earlier ones lack, and changes none of them."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-
-import numpy as np
-import pyarrow as pa
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple, Self
 
 from mindsieve.config.mix import MixSettings
-from mindsieve.documents import Documents
-from mindsieve.engine.minhash_index import WORDS, Lookalikes, as_signatures, signatures_of
-from mindsieve.layer import Columns, Filter, Hit
-from mindsieve.layers.mix.memory import identities_of
-from mindsieve.workspace.shard import ROW_BITS
-from mindsieve.workspace.sorted_keys import scramble
+from mindsieve.config.recipe import Recipe
+from mindsieve.engine.filtering import KeyedFilter
+from mindsieve.engine.runner import Runner
+from mindsieve.engine.splits import Mixed, Tokenized
+from mindsieve.io.hashing import key_of
+from mindsieve.layer import Layer
+from mindsieve.layers.mix.account import account
+from mindsieve.layers.mix.memory import Memory
+from mindsieve.layers.mix.plan import FATE_COLUMNS, FATES, Tally, check_languages, targets, write_fates, write_plan
+from mindsieve.layers.mix.validation import HeldOut, hold_out
+from mindsieve.text.language_codes import short_code
+from mindsieve.workspace.decisions import Decision
+from mindsieve.workspace.jobs import Job
+from mindsieve.workspace.shard import Curated, Measurement, Shard, all_shards
+from mindsieve.workspace.versions import VALIDATION
+
+VERSION = 1
 
 
-class Mix(Filter[MixSettings]):
+class Parted(NamedTuple):
+    """One crawl drop, once it is sampled."""
+
+    kept: Curated
+    train: Curated
+    validation: Curated
+
+
+class Mix(Layer[MixSettings]):
+    """It has work even while it is off: what a published version held out must stay out of the training data."""
+
     name = "mix"
-    schema = pa.schema({"mix_signature": pa.binary(4 * WORDS), "mix_units": pa.int64()})
-    mapped = True
 
-    def __init__(self, settings: MixSettings, held_out: Sequence[Path] = (), published: Path | None = None) -> None:
-        """Each folder is a `Lookalikes`. That of what `published` versions held out has identities for references."""
+    def __init__(self, settings: MixSettings, is_exported: bool = True) -> None:
         super().__init__(settings)
-        self.held_out, self.published = held_out, published
-        self.decision_inputs = [folder.name for folder in [*held_out, published] if folder]
+        self.has_training_data = is_exported or settings.enabled
 
-    def measure(self, documents: Documents) -> Columns:
-        signatures = pa.py_buffer(signatures_of(documents.units))
-        return {
-            "mix_signature": pa.Array.from_buffers(pa.binary(4 * WORDS), len(documents), [None, signatures]),
-            "mix_units": documents.units.counts,
-        }
+    @classmethod
+    def from_recipe(cls, recipe: Recipe) -> Self:
+        language = recipe.language
+        check_languages(recipe.mix, [short_code(code) for code in language.keep] if language.enabled else None)
+        return cls(recipe.mix, recipe.export.enabled)
 
-    def decide(self, documents: Documents) -> Iterator[Hit]:
-        twins, similarity = np.full(len(documents), -1), np.zeros(len(documents))
-        is_held, least = np.zeros(len(documents), bool), self.settings.validation_similarity
-        signatures = as_signatures(documents.column("mix_signature"))
-        for folder in self.held_out:
-            held = Lookalikes.load(folder)
-            is_held |= np.isin(references_of(documents), held.references)
-            for found, others, alike in held.pairs(signatures, least):
-                closer = alike > similarity[found]
-                twins[found[closer]], similarity[found[closer]] = held.references[others[closer]], alike[closer]
-        was_held, resemblance = np.zeros(len(documents), bool), np.zeros(len(documents))
-        if self.published:
-            was_held, resemblance = once_held_out(Lookalikes.load(self.published), documents, least)
-        yield Hit("like_validation", (twins >= 0) & ~is_held & ~was_held, similarity, least, twins)
-        if self.published:
-            yield Hit("was_validation", (resemblance > 0) & ~is_held, resemblance, least)
+    def sample(self, runner: Runner, tokenized: Tokenized[KeyedFilter[Any]], together: bool) -> Mixed:
+        """Splits and samples the crawl drops one after the other, or with `together` all at once."""
+        memory = Memory.load(runner.workspace, self.settings)
+        if self.settings.enabled:
+            mixed = self._mix(runner, tokenized, together, memory)
+        else:
+            kept = self._without_past_validation(runner, tokenized, memory)
+            mixed = Mixed(kept, train=kept)
+        memory.sign(runner, staying=all_shards(mixed.crawl_drops) if self.has_training_data else [])
+        return mixed
+
+    def _mix(self, runner: Runner, tokenized: Tokenized[KeyedFilter[Any]], together: bool, memory: Memory) -> Mixed:
+        settings, tokenizer, crawl_drops = self.settings, tokenized.tokenizer, tokenized.crawl_drops
+        if settings.holds_out or tokenizer is None or memory.entries(VALIDATION):
+            cleared = hold_out(runner, settings, crawl_drops, memory)
+        else:
+            cleared = [(crawl_drop, HeldOut([])) for crawl_drop in crawl_drops]
+        nothing = [0] * len(targets(settings))
+        tally, key = (
+            Tally(nothing, nothing, []),
+            key_of(VERSION, settings.deciding_settings(), *settings.pattern_mark()),
+        )
+        parted: list[Parted] = []
+        for pool in [cleared] if together and cleared else [[each] for each in cleared]:
+            members = [crawl_drop for crawl_drop, _ in pool]
+            key = key_of(key, [member.key for member in members])
+            if stored := runner.checkpoints.recall(key):
+                tally, found = Tally(**stored[0]), [Parted(*map(Curated.from_json, each)) for each in stored[1]]
+            else:
+                tally, found = _sample(runner, settings, tokenizer, key, members, pool[-1][1], tally)
+                runner.checkpoints.keep(key, [tally, list(map(list, found))])
+            parted += found
+        runner.mark("done", ["mix"], all_shards(crawl_drops))
+        held, apart = cleared[-1][1] if cleared else HeldOut([]), len(crawl_drops) > 1 and not together
+        report, notes = account(settings, tally, held, "tokens" if tokenizer else "units", apart)
+        for note in notes:
+            runner.note(note)
+        train, validation = [each.train for each in parted], [each.validation for each in parted]
+        return Mixed([each.kept for each in parted], train, validation, report)
+
+    def _without_past_validation(
+        self, runner: Runner, tokenized: Tokenized[KeyedFilter[Any]], memory: Memory
+    ) -> list[Curated]:
+        if not memory.entries(VALIDATION):
+            return tokenized.crawl_drops
+        off, tokenizer = MixSettings(validation_similarity=self.settings.validation_similarity), tokenized.tokenizer
+        cleared = [crawl_drop for crawl_drop, _ in hold_out(runner, off, tokenized.crawl_drops, memory)]
+        return [_with_shuffle_keys(runner, tokenizer, each) for each in cleared] if tokenizer else cleared
 
 
-def once_held_out(published: Lookalikes, documents: Documents, least: float) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each is one of the `published` validation documents, and its similarity to them, or 0 below `least`."""
-    was_held = np.isin(identities_of(documents), published.references)
-    resemblance = was_held.astype(float)
-    for found, _, alike in published.pairs(as_signatures(documents.column("mix_signature")), least):
-        resemblance[found] = np.maximum(resemblance[found], alike)
-    return was_held, resemblance
+def _with_shuffle_keys(runner: Runner, tokenizer: KeyedFilter[Any], cleared: Curated) -> Curated:
+    """Those that it has are also of the documents that have been dropped since it was tokenised."""
+    key = key_of(cleared.key, "shuffle keys")
+    if stored := runner.checkpoints.recall(key):
+        return Curated.from_json(stored)
+    keyed = replace(cleared, shards=runner.apply([tokenizer], cleared.shards, "tokenise"))
+    runner.checkpoints.keep(key, keyed)
+    return keyed
 
 
-def references_of(documents: Documents) -> np.ndarray:
-    return documents.rows.astype(np.int64) | documents.shard_number << ROW_BITS
-
-
-def sizes_of(documents: Documents) -> np.ndarray:
-    """In tokens. With `export` off there is no tokenizer, and units stand in."""
-    sizes = documents.values("tokens") if documents.has("tokens") else documents.values("mix_units") + 1
-    return sizes.astype(np.int64)
-
-
-def lots_of(documents: Documents, seed: int, purpose: int) -> np.ndarray:
-    """Random numbers that owe nothing to those of another purpose, or to the shuffle's."""
-    return scramble(scramble(documents.values("lot") + np.uint64(purpose)) ^ scramble(np.array([seed], np.uint64)))
+def _sample(
+    runner: Runner,
+    settings: MixSettings,
+    tokenizer: KeyedFilter[Any] | None,
+    key: str,
+    members: Sequence[Curated],
+    held: HeldOut,
+    had: Tally,
+) -> tuple[Tally, list[Parted]]:
+    shards = all_shards(members)
+    work = partial(write_plan, settings, shards, held.folders, had)
+    (plan,) = runner.run([Job("mix", "plan", members[-1].name, key, work)])
+    jobs = [
+        Job("mix", "", shard.name, key_of(key, shard.name), partial(write_fates, shard, plan.folder, tokenizer))
+        for shard in shards
+    ]
+    results, found = iter(runner.run(jobs)), []
+    for member in members:
+        kept: list[Shard] = []
+        rounds: dict[int, list[Shard]] = {0: []}
+        for shard, result in zip(member.shards, islice(results, len(member.shards)), strict=True):
+            fates = Measurement(key_of(result.folder), FATE_COLUMNS, [f"{result.folder}/{FATES}"])
+            decided = Decision(**result.facts["decision"]).apply(shard, result.folder)
+            kept.append(replace(decided, measurements=decided.measurements | {"mix": fates}))
+            for number, decision in enumerate(result.facts["rounds"]):
+                folder = f"{result.folder}/{number}"
+                view = Decision(**decision).apply(replace(shard, sorted_keys={"export": folder}), folder)
+                rounds.setdefault(number, []).append(view)
+        validation, train = rounds.pop(0), [shard for some in rounds.values() for shard in some]
+        named = [(member.name, kept), (member.name, train), (f"{member.name}-validation", validation)]
+        keyed = (Curated(name, key_of(key, member.name, at), some) for at, (name, some) in enumerate(named))
+        found.append(Parted(*keyed))
+    return Tally(**plan.facts), found

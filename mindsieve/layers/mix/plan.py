@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +13,12 @@ import pyarrow.compute as pc
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.mix import OTHERS, ROUNDING, MixSettings
 from mindsieve.documents import Documents
+from mindsieve.engine.filtering import KeyedFilter
 from mindsieve.engine.groups import labels, places
 from mindsieve.engine.minhash_index import Lookalikes
 from mindsieve.layer import Hit
-from mindsieve.layers.export.layer import Export
-from mindsieve.layers.mix.layer import lots_of, references_of, sizes_of
 from mindsieve.layers.mix.sampling import draw, quotas
+from mindsieve.layers.mix.validation_filter import lots_of, references_of, sizes_of
 from mindsieve.text.language_codes import CHINESE_VARIETIES, UNKNOWN, short_code
 from mindsieve.workspace.columns import open_documents, write_table
 from mindsieve.workspace.decisions import write_decision
@@ -114,7 +115,9 @@ def _groups(documents: Documents, settings: MixSettings, names: list[str], other
     return own.fill_null(len(names)).to_numpy()
 
 
-def write_fates(shard: Shard, plan: str, export: Export | None, workspace: Workspace, folder: Path) -> JobResult:
+def write_fates(
+    shard: Shard, plan: str, tokenizer: KeyedFilter[Any] | None, workspace: Workspace, folder: Path
+) -> JobResult:
     """Also a subfolder for the validation split and one for each round of copies, with its rows and shuffle keys."""
     documents, first = open_documents(workspace, shard), shard.number << ROW_BITS
     references, planned = (map_array(workspace.store / plan / f"{name}.npy") for name in ("references", "copies"))
@@ -132,8 +135,8 @@ def write_fates(shard: Shard, plan: str, export: Export | None, workspace: Works
         some = documents.where(copies >= number if number else is_held)
         (place := folder / str(number)).mkdir()
         rounds[number] = asdict(write_decision(place, "mix", some.rows, []))
-        if export:  # each copy has a key of its own, so the shuffle parts them
-            keys = export.sort_keys(some).ravel()
+        if tokenizer:  # each copy has a key of its own, so the shuffle parts them
+            keys = np.asarray(tokenizer.sort_keys(some)).ravel()
             write_sorted(place, scramble(keys + np.uint64(number)) if number > 1 else keys, some.rows.astype(np.int32))
     facts = {"decision": asdict(decision), "rounds": list(rounds.values())}
     return JobResult(len(documents), decision.live_count, decision.hits, facts=facts)

@@ -16,9 +16,9 @@ from mindsieve.config.mix import MixSettings
 from mindsieve.engine.minhash_index import WORDS, Lookalikes, as_signatures, uncrowded
 from mindsieve.engine.runner import Runner
 from mindsieve.io.hashing import key_of
-from mindsieve.layers.mix.layer import Mix, lots_of, once_held_out, references_of, sizes_of
 from mindsieve.layers.mix.memory import SIGNED, Memory, identities_of, read_entry
 from mindsieve.layers.mix.sampling import draw
+from mindsieve.layers.mix.validation_filter import ValidationFilter, lots_of, once_held_out, references_of, sizes_of
 from mindsieve.workspace.columns import open_documents, pick
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, JobResult
@@ -57,7 +57,7 @@ def hold_out(
     # No other setting may be in these keys: two mixes of one corpus have the same validation split.
     own = {name: value for name, value in settings if name.startswith("validation_") or name == "seed"}
     own["validation_round"] = memory.round
-    settings, held, key = MixSettings(**own), HeldOut([]), key_of(VERSION, Mix.version, own)
+    settings, held, key = MixSettings(**own), HeldOut([]), key_of(VERSION, ValidationFilter.version, own)
     past, newest = _Past(runner, memory), memory.versions[-1] if memory.versions else None
     done: list[Curated] = []
     results = []
@@ -68,14 +68,14 @@ def hold_out(
         if stored and (stored[2] == past.key or (newest and key in newest.checkpoints)):
             cleared, held = Curated.from_json(stored[0]), HeldOut(**stored[1])
         else:
-            shards = runner.apply([Mix(settings)], crawl_drop.shards, "sign")
+            shards = runner.apply([ValidationFilter(settings)], crawl_drop.shards, "sign")
             if any(shard.live_count for shard in shards):
                 if settings.holds_out:
                     held = _choose(runner, settings, crawl_drop.name, key, shards, all_shards(done), held, past)
                 if settings.holds_out or past.validation:
                     folders = [runner.workspace.store / folder for folder in held.folders]
                     published = runner.workspace.store / past.validation if past.validation else None
-                    shards = runner.apply([Mix(settings, folders, published)], shards, "compare")
+                    shards = runner.apply([ValidationFilter(settings, folders, published)], shards, "compare")
             outcome = key_of(key, [shard.live_key for shard in shards], held.folders)
             cleared = Curated(crawl_drop.name, outcome, shards)
             runner.checkpoints.keep(key, [cleared, held, past.key])
