@@ -12,17 +12,18 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from mindsieve.config.quality import QualitySettings, QualityTraining
+from mindsieve.config.options import QualityTraining
+from mindsieve.config.quality import QualitySettings
 from mindsieve.documents import Documents
 from mindsieve.layers.ppl import bigrams
 from mindsieve.layers.ppl.scores import score
 from mindsieve.layers.quality.layer import SCORE, Quality
 from mindsieve.query.corpus import Corpus
+from mindsieve.training.quality.corpus_sample import Sample
 from mindsieve.training.quality.examples import learn_thesauri
-from mindsieve.training.quality.material import Sample
+from mindsieve.training.quality.metrics import LOST, auc
 from mindsieve.training.quality.negatives import WAYS
-from mindsieve.training.quality.report import LOST, auc
-from mindsieve.training.quality.training import draw_held_out, read_samples
+from mindsieve.training.quality.train import draw_held_out, read_samples
 
 NOT_GOOD = ("hplt", "code", "logs")  # sources with these in their names are unfiltered crawls, or not prose
 NGRAM_BYTES = 8_000_000  # as in the default recipe

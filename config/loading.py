@@ -13,7 +13,7 @@ from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.reader import ReaderError
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.idle import dotted_keys
+from mindsieve.config.ineffective import dotted_keys
 from mindsieve.config.on_request import OnRequest
 from mindsieve.config.recipe import Recipe
 

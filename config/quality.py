@@ -1,11 +1,10 @@
 """The `quality` section of a recipe, and the settings of `mindsieve train quality`."""
 
-from typing import Any, Self
+from typing import Any
 
 from pydantic import model_validator
 
 from mindsieve.config.on_request import OnRequest
-from mindsieve.config.options import Options
 from mindsieve.config.overrides import Grouped
 from mindsieve.config.section import ModelSection, measuring, setting
 
@@ -48,27 +47,3 @@ class QualitySettings(OnRequest, Grouped, ModelSection):
         if isinstance(given, dict) and type(given.get("good_label")) is int:  # as YAML reads the label 1
             return given | {"good_label": str(given["good_label"])}
         return given
-
-
-class QualityTraining(Options):
-    good: list[str] = setting([], "Sources whose kept documents are good text.")
-    labels: list[str] = setting([], "Files of JSON lines, each with `text` or `id`, and `good`: true or false.")
-    layers: int = setting(6, "The Transformer's depth.", ge=1, le=16)
-    width: int = setting(256, "The Transformer's width.", ge=8, le=1024)
-    heads: int = setting(4, "Attention heads, which must divide the width.", ge=1)
-    documents: int = setting(100_000, "The most documents to read from the workspace.", ge=100, le=2_000_000)
-    pairs: int = setting(100_000, "Pairs of a good and a bad example to train on.", ge=100, le=2_000_000)
-    epochs: int = setting(1, "Passes over the pairs.", ge=1)
-    batch_units: int = setting(4096, "Units in a training step, padding included.", ge=512)
-    learning_rate: float | None = setting(
-        None, "The highest learning rate. Unset, 0.1 divided by the width.", gt=0, le=1
-    )
-    seed: int = setting(0, "Decides the examples and the first weights.", ge=0, lt=2**31)
-
-    @model_validator(mode="after")
-    def _can_be_trained(self) -> Self:
-        if not self.good and not self.labels:
-            raise ValueError("name the good sources with --good, or files of labels with --labels")
-        if self.width % self.heads:
-            raise ValueError(f"{self.heads} heads do not divide a width of {self.width}")
-        return self

@@ -41,8 +41,7 @@ def serve(
             UsersServer() if configured_server() else stack.enter_context(closing(ServerProcess.with_ui(host, port)))
         )
         server.proceed()
-        from mindsieve.deployments.announcer import Announcer
-        from mindsieve.deployments.inbox import Inbox
+        from mindsieve.deployments.inbox import Announcer, Inbox
         from mindsieve.deployments.register import CPU, register
 
         workspace = Workspace.create(defaults["out"]) if inbox else None

@@ -27,7 +27,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.deployments.register import ASCEND, register_pool
 from mindsieve.flows.on_pools import check_in
 from mindsieve.models.device import NPUS_VARIABLE
-from mindsieve.tasks.heartbeats import (
+from mindsieve.tasks.lost_workers import (
     HEARTBEAT_SECONDS,
     Silences,
     close_abandoned,

@@ -6,16 +6,13 @@ from typing import Annotated, Any
 from prefect import flow
 from pydantic import Field
 
-from mindsieve.config.checks import AblationSettings
-from mindsieve.experiments.ablation import Ablation, token_folder
-from mindsieve.experiments.arms import open_arms
-from mindsieve.experiments.comparison import compare
-from mindsieve.experiments.exam import Speller
-from mindsieve.experiments.exam_files import read_held_out, read_tasks
-from mindsieve.experiments.preparing import prepare
-from mindsieve.experiments.results import results_folder, write_json, write_page
-from mindsieve.experiments.wording import ablation_curves, describe_ablation
-from mindsieve.flows.alone import OnDevice, own_device, say, step
+from mindsieve.config.options import AblationSettings
+from mindsieve.experiments.ablation import Ablation, compare, token_folder
+from mindsieve.experiments.ablation_data import prepare
+from mindsieve.experiments.corpora import open_arms
+from mindsieve.experiments.evaluation import Speller, read_held_out, read_tasks
+from mindsieve.experiments.results import ablation_curves, describe_ablation, results_folder, write_json, write_page
+from mindsieve.flows.in_process import OnDevice, own_device, say, step
 from mindsieve.flows.parameters import Out, named_after_workspace
 from mindsieve.formats.tokenizer import read_tokenizer
 from mindsieve.models.device import start

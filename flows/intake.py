@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.idle import idle_message
+from mindsieve.config.ineffective import no_effect_message
 from mindsieve.config.ingest import SOURCE
 from mindsieve.io.locations import identity
 from mindsieve.io.readers.schema import printable
@@ -54,7 +54,9 @@ def _refuse_idle(run: Run, shards: list[Shard], fresh: list[Shard]) -> None:
         usual = {printable(file.reader.get(SOURCE, file.source)) for file in run.ledger.files()}
         sources = (read_table(workspace.store / shard.records, ["source"])["source"].unique() for shard in named)
         if choice.reader["source_field"] != "source" and all(usual.issuperset(own.to_pylist()) for own in sources):
-            raise WrongCall(idle_message("ingest.source_field", "no record takes its source from it", "Check its name"))
+            raise WrongCall(
+                no_effect_message("ingest.source_field", "no record takes its source from it", "Check its name")
+            )
 
 
 def _named_bundles(run: Run) -> set[str | None]:

@@ -44,7 +44,7 @@ def launch_sample(
     if not out or is_url(out):
         raise WrongCall("--out must be a folder")
     choice = choose_recipe(remembered_recipe(out), recipe, settings, source)
-    choice.refuse_idle()
+    choice.refuse_ineffective()
     loaded = Pipeline.build(choice.recipe).recipe
     if not inputs or not loaded.ingest.enabled:
         raise WrongCall("a sample is drawn from input files; name some, and leave ingest on")

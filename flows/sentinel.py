@@ -5,11 +5,10 @@ from typing import Annotated, Any
 from prefect import flow
 from pydantic import Field
 
-from mindsieve.config.checks import SentinelSettings
-from mindsieve.experiments.results import results_folder, write_json, write_page
+from mindsieve.config.options import SentinelSettings
+from mindsieve.experiments.results import describe_sentinel, results_folder, sentinel_curves, write_json, write_page
 from mindsieve.experiments.sentinel import Version, watch
-from mindsieve.experiments.wording import describe_sentinel, sentinel_curves
-from mindsieve.flows.alone import OnDevice, own_device, say, step
+from mindsieve.flows.in_process import OnDevice, own_device, say, step
 from mindsieve.flows.parameters import Out, named_after_workspace
 from mindsieve.models.device import start
 from mindsieve.tasks.session import check_deployment

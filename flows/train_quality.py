@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from prefect import flow
 from pydantic import Field
 
-from mindsieve.config.quality import QualityTraining
-from mindsieve.flows.alone import OnDevice, own_device, say, step
+from mindsieve.config.options import QualityTraining
+from mindsieve.flows.in_process import OnDevice, own_device, say, step
 from mindsieve.flows.parameters import named_after_workspace
 from mindsieve.flows.training import ModelFolder
 from mindsieve.layers.quality.trained import STUDENT
@@ -14,7 +14,7 @@ from mindsieve.models.device import start
 from mindsieve.models.trained_folder import finish, model_folder
 from mindsieve.query.corpus import Corpus
 from mindsieve.tasks.session import check_deployment
-from mindsieve.training.quality import training
+from mindsieve.training.quality import train as training
 
 Source = Annotated[str, Field(description="The workspace whose documents and rule rejects are used.")]
 Training = Annotated[QualityTraining, Field(description="What is good text, and the size of the model.")]

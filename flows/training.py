@@ -9,19 +9,20 @@ from prefect import flow
 from pydantic import Field
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.idle import dotted_keys, settings_of
+from mindsieve.config.ineffective import dotted_keys, settings_of
 from mindsieve.config.loading import load_recipe, parse_overrides, written_keys
 from mindsieve.config.recipe import Recipe
-from mindsieve.flows.alone import step
 from mindsieve.flows.curate import curate
+from mindsieve.flows.in_process import step
 from mindsieve.flows.parameters import RecipeName, Settings, Workers, named_after_workspace
 from mindsieve.layers.ppl.reference import REFERENCE_FILES
 from mindsieve.models.trained_folder import SCRATCH, finish, model_folder
 from mindsieve.query.stats import finished_dataset
 from mindsieve.recipes.choosing import choose_recipe, remembered_recipe
 from mindsieve.tasks.session import check_deployment
-from mindsieve.training import ngram, tokenizer
-from mindsieve.training.settings import SKIPPED_LAYERS, refuse_unused, with_options, workspaces_among
+from mindsieve.training import bpe_tokenizer as tokenizer
+from mindsieve.training import ngram
+from mindsieve.training.accepted_settings import SKIPPED_LAYERS, refuse_unused, with_options, workspaces_among
 from mindsieve.workspace.folder import Workspace
 
 Text = Annotated[list[str], Field(description="One workspace, whose kept text is used, or raw files to clean first.")]

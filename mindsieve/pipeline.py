@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.idle import idle_message
+from mindsieve.config.ineffective import no_effect_message
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import ModelSection
 from mindsieve.engine.groups import check_overrides, grouped_sections
@@ -151,4 +151,4 @@ def _check_kind_of_model(quality: "Quality") -> None:
     for name in ("good_label", "space_hanzi") if is_trained else ("student",):
         if getattr(settings, name):
             key = f"quality.{name}"
-            raise WrongCall(idle_message(key, f"quality.model is {kind}", "Name a model of the other kind"))
+            raise WrongCall(no_effect_message(key, f"quality.model is {kind}", "Name a model of the other kind"))

@@ -13,9 +13,8 @@ from packaging.requirements import Requirement
 
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.models.device import NPUS_VARIABLE, count_npus, visible_npus
-from mindsieve.models.trial import trial_scores
 from mindsieve.tasks.messages import describe, safe
-from mindsieve.tasks.npus import on_each
+from mindsieve.tasks.npus import on_each, trial_scores
 from mindsieve.tasks.preflight import code_version
 from mindsieve.tasks.server import UsersServer, configured_server
 from mindsieve.workspace.folder import Workspace

@@ -1,4 +1,7 @@
-"""Tries the cards out, each in a process of its own, since a process keeps the card that it has opened."""
+"""Tries the NPUs out, each in a process of its own, since a process keeps the NPU that it has opened.
+
+A tiny language model with fixed random weights, whose scores should be the same on every device.
+"""
 
 import os
 from collections.abc import Callable, Sequence
@@ -7,20 +10,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from loky import BrokenProcessPool
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.models.device import visible_cards
-from mindsieve.models.trial import trial_scores
+from mindsieve.config.section import Device
+from mindsieve.models.decoder_files import DecoderConfig
+from mindsieve.models.device import start, visible_npus
 from mindsieve.tasks.pool import Worker
 
 _MOST_SECONDS = 600  # a first graph takes minutes to compile on some CANN versions
 
 
-def on_each(work: Callable[[], Any], cards: Sequence[str | None]) -> list[Any]:
-    """Each card's result, or the error that it gave. None stands for no card."""
+def on_each(work: Callable[[], Any], npus: Sequence[str | None]) -> list[Any]:
+    """Each NPU's result, or the error that it gave. None stands for no NPU."""
     with ExitStack() as stack:
-        workers = [Worker(Path(os.devnull), card) for card in cards]
+        workers = [Worker(Path(os.devnull), npu) for npu in npus]
         for worker in workers:
             stack.callback(worker.end)
         futures = [worker.submit(work) for worker in workers]
@@ -35,9 +40,40 @@ def on_each(work: Callable[[], Any], cards: Sequence[str | None]) -> list[Any]:
         return results
 
 
-def check_cards() -> None:
-    """Raises WrongCall unless each card that this process may use computes."""
-    cards = visible_cards()
-    for card, result in zip(cards, on_each(partial(trial_scores, "ascend"), cards), strict=True):
+def check_npus() -> None:
+    """Raises WrongCall unless each NPU that this process may use computes."""
+    npus = visible_npus()
+    for npu, result in zip(npus, on_each(partial(trial_scores, "ascend"), npus), strict=True):
         if isinstance(result, Exception):
-            raise WrongCall(f"Ascend card {card} cannot be used: {result or type(result).__name__}")
+            raise WrongCall(f"Ascend NPU {npu} cannot be used: {result or type(result).__name__}")
+
+
+_CONFIG = DecoderConfig(
+    family="qwen2",
+    vocabulary=256,
+    layers=2,
+    width=64,
+    inner=128,
+    heads=4,
+    key_heads=2,
+    head_width=16,
+    positions=64,
+    epsilon=1e-6,
+    rope_theta=10_000.0,
+    tied=True,
+    biased=("query", "key", "value"),
+)
+_LOUDER = 5  # than a start for training, whose scores hardly depend on the layers
+
+
+def trial_scores(device: Device) -> np.ndarray:
+    """Each token's loss, through the code that scores perplexity."""
+    dtype = start(device)
+    from mindsieve.models.decoder import random_weights
+    from mindsieve.models.decoder_scoring import Scorer
+
+    weights = [
+        (name, values * _LOUDER if values.ndim > 1 else values) for name, values in random_weights(_CONFIG).items()
+    ]
+    windows = list(np.random.default_rng(0).integers(0, _CONFIG.vocabulary, (4, 33), np.int32))
+    return Scorer(_CONFIG, weights, dtype).losses(windows, [32] * len(windows), [32], 128)

@@ -187,7 +187,7 @@ def check_settings(pipeline: Pipeline, ray: str | None) -> None:
 def _plan(call: Call, workspace: Workspace | None) -> tuple[Start, Pipeline, Inputs]:
     start = starting_point(call, workspace)
     recipe, root = start.choice.recipe, Path(call.out).expanduser().resolve()
-    start.choice.refuse_idle()
+    start.choice.refuse_ineffective()
     pipeline = Pipeline.build(recipe)
     check_settings(pipeline, call.ray)
     if pipeline.pools().get(None) and not start.reshuffle:

@@ -17,7 +17,7 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Cancelling
 
 from mindsieve.config.errors import RunFailed
-from mindsieve.tasks.heartbeats import Silences, close_abandoned, server_time, without_retries, worker_of
+from mindsieve.tasks.lost_workers import Silences, close_abandoned, server_time, without_retries, worker_of
 from mindsieve.tasks.messages import describe
 
 ATTEMPTS = 3  # work that takes its worker down would otherwise go round the whole pool

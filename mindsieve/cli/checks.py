@@ -59,8 +59,8 @@ def _add(subcommands: Any, command: Any) -> ArgumentParser:
 
 def ablate(call: Namespace) -> None:
     """Train the same small model on raw and on cleaned text, or on two versions, and compare. It resumes."""
-    from mindsieve.config.checks import AblationSettings
-    from mindsieve.experiments.wording import describe_ablation
+    from mindsieve.config.options import AblationSettings
+    from mindsieve.experiments.results import describe_ablation
     from mindsieve.io.locations import identity
 
     call.held_out, call.tasks = ([identity(name) for name in names or []] for names in (call.held_out, call.tasks))
@@ -72,8 +72,8 @@ def ablate(call: Namespace) -> None:
 
 def sentinel(call: Namespace) -> None:
     """Train briefly on the exported MindRecord, and name the rows behind loss and gradient spikes."""
-    from mindsieve.config.checks import SentinelSettings
-    from mindsieve.experiments.wording import describe_sentinel
+    from mindsieve.config.options import SentinelSettings
+    from mindsieve.experiments.results import describe_sentinel
     from mindsieve.io.locations import identity
 
     _check("sentinel", call, SentinelSettings, {"version": identity(call.folder)}, "sentinel", describe_sentinel)

@@ -100,7 +100,7 @@ def whole_recipe(call: Namespace, workspace: str | None, ray: str | None = None)
     from mindsieve.tasks.run import check_settings
 
     choice = choose_recipe(remembered_recipe(workspace) if workspace else {}, call.recipe, parse_overrides(call.set))
-    choice.refuse_idle()
+    choice.refuse_ineffective()
     check_settings(Pipeline.build(choice.recipe), ray)
     values = choice.for_named_files().model_dump(mode="json")
     paths = {f"{section}.{name}" for section, name in PATH_SETTINGS} & written_keys(call.recipe)

@@ -74,11 +74,11 @@ def ngram(call: Namespace) -> None:
 
 def quality(call: Namespace) -> None:
     """Train a Transformer classifier and its fastText student, for quality.model. The same command resumes."""
-    from mindsieve.config.quality import QualityTraining
+    from mindsieve.config.options import QualityTraining
     from mindsieve.flows.launch import launch_alone
     from mindsieve.io.locations import identity
     from mindsieve.models.trained_folder import REPORT
-    from mindsieve.training.quality.report import describe
+    from mindsieve.training.quality.metrics import describe
 
     given = {name: getattr(call, name) for name in QualityTraining.model_fields}
     settings = QualityTraining.checked(given | {"labels": [identity(name) for name in call.labels]})
@@ -98,7 +98,7 @@ def _train(flow_name: str, layer: str, call: Namespace, **parameters: Any) -> No
     from mindsieve.flows.launch import launch_alone
     from mindsieve.io.locations import identity
     from mindsieve.models.trained_folder import REPORT
-    from mindsieve.training.settings import refuse_unused
+    from mindsieve.training.accepted_settings import refuse_unused
 
     refuse_unused(layer, call.inputs, call.recipe, call.set)
     off = f"{layer}.enabled=false"  # training reads its settings whether or not a run would

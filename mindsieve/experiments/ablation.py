@@ -1,10 +1,13 @@
-"""Trains one arm of an ablation with one seed, and keeps the outcome so that it is never trained twice."""
+"""Trains one arm of an ablation with one seed, and keeps the outcome so that it is never trained twice.
+
+Compares the arms seed by seed, since the two models of a seed start from the same weights.
+"""
 
 import fcntl
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -12,17 +15,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import stdtrit
 
-from mindsieve.config.checks import Size
 from mindsieve.config.errors import WrongCall
-from mindsieve.experiments.preparing import Prepared, Supply
+from mindsieve.config.options import Size
+from mindsieve.experiments.ablation_data import Prepared, Supply
+from mindsieve.experiments.model_shapes import Windows, count_parameters
 from mindsieve.experiments.results import write_json
-from mindsieve.experiments.windows import Windows
 from mindsieve.io.hashing import key_of
-from mindsieve.models.schedule import learning_rates
+from mindsieve.training.learning_rates import learning_rates
 
 if TYPE_CHECKING:
-    from mindsieve.experiments.model import Model
+    from mindsieve.experiments.language_model import Model
 
 _VERSION = 1  # raise it when a training's outcome changes
 _POINTS = 10  # on a curve
@@ -76,7 +80,7 @@ class Ablation:
 
     @cached_property
     def model(self) -> "Model":
-        from mindsieve.experiments.model import Model
+        from mindsieve.experiments.language_model import Model
 
         return Model(self.size, self.prepared.exam.speller.vocabulary.size, self.dtype)
 
@@ -103,3 +107,55 @@ class Ablation:
                 curve.append({"tokens": done * size.step_tokens, "training": loss, "held_out": exam.glance(model)})
                 self.say(f"{supply.arm}, seed {seed}: step {done:,} of {steps:,}, loss {loss:.3f}.")
         return Outcome(supply.arm, seed, curve, exam.losses(model), exam.accuracies(model), exam.samples(model, seed))
+
+
+ALL = "all held-out text"
+
+
+def compare(prepared: Prepared, size: Size, outcomes: Sequence[Outcome], pooled: bool) -> dict[str, Any]:
+    """`outcomes` are in the order of seeds, then arms. `pooled` adds the perplexity of all sets together."""
+    exam, arms = prepared.exam, [supply.arm for supply in prepared.supplies]
+    tokens = {name: int(windows.scored.sum()) for name, windows in exam.held_out.items()}
+    losses = {name: np.reshape([each.losses[name] for each in outcomes], (-1, 2)) for name in tokens}
+    if pooled and len(tokens) > 1:
+        losses[ALL] = np.average(list(losses.values()), axis=0, weights=list(tokens.values()))
+        tokens[ALL] = sum(tokens.values())
+    perplexity, tasks = {}, {}
+    for name, values in losses.items():
+        changes = np.expm1(values[:, 1] - values[:, 0])
+        perplexity[name] = {"tokens": tokens[name], **_contrast(arms, np.exp(values), changes, lower_is_better=True)}
+    for name, items in exam.tasks.items():
+        values = np.reshape([each.accuracies[name] for each in outcomes], (-1, 2))
+        chance = float(np.mean([1 / len(item.choices) for item in items]))
+        contrast = _contrast(arms, values, values[:, 1] - values[:, 0], lower_is_better=False)
+        tasks[name] = {"items": len(items), "chance": chance, **contrast}
+    return {
+        "tokens": prepared.steps * size.step_tokens,
+        "seeds": len(outcomes) // 2,
+        "parameters": count_parameters(size, exam.speller.vocabulary.size),
+        "vocabulary": exam.speller.vocabulary.size,
+        "arms": {
+            each.arm: {"documents": each.documents, "tokens": each.tokens, "left_out": each.left_out}
+            for each in prepared.supplies
+        },
+        "perplexity": perplexity,
+        "tasks": tasks,
+        "trainings": list(map(asdict, outcomes)),
+        "notes": prepared.notes,
+    }
+
+
+def _contrast(arms: list[str], values: np.ndarray, changes: np.ndarray, lower_is_better: bool) -> dict[str, Any]:
+    """An arm is `better` if the 95% interval of the mean change, by Student's t, leaves out 0."""
+    seeds, change = len(changes), _spread(changes)
+    is_clear = seeds > 1 and abs(change["mean"]) > stdtrit(seeds - 1, 0.975) * change["deviation"] / seeds**0.5
+    return {
+        "arms": {arm: _spread(values[:, at]) for at, arm in enumerate(arms)},
+        "change": change,
+        "better": arms[(change["mean"] < 0) == lower_is_better] if is_clear else None,
+    }
+
+
+def _spread(values: np.ndarray) -> dict[str, Any]:
+    deviation = float(values.std(ddof=1)) if len(values) > 1 else None
+    return {"mean": float(values.mean()), "deviation": deviation, "seeds": values.tolist()}

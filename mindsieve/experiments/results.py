@@ -1,16 +1,22 @@
-"""Writes a check's results as JSON, and as a page with its curves. The page has no script, and escapes every value."""
+"""Writes a check's results as JSON, and as a page with its curves. The page has no script, and escapes every value.
+
+A check's results in words, for the terminal and the page.
+"""
 
 import json
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import tostring
 
 import leather
+import numpy as np
 from markupsafe import Markup
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.io.atomic import draft_of
+from mindsieve.text.visible import visible
 
 Line = tuple[str, str, Sequence[tuple[float, float]]]  # its name, colour and points
 BLUE, RED = "#4a86c5", "#e4572e"
@@ -55,3 +61,99 @@ def write_page(path: Path, text: str, across: str, charts: Mapping[str, Sequence
 def _write(path: Path, text: str) -> None:
     with draft_of(path) as draft:
         draft.write_text(text, "utf-8")
+
+
+_MOST_SPIKES = 20
+
+
+def describe_ablation(report: dict[str, Any]) -> str:
+    arms = list(report["arms"])
+    lines = [
+        f"{report['parameters']:,} parameters, {report['tokens']:,} tokens a training, {report['seeds']} "
+        f"seed{'s' * (report['seeds'] > 1)}. Figures are the mean ± the standard deviation over seeds."
+    ]
+    for (arm, facts), corpus in zip(report["arms"].items(), report["corpora"] * 2, strict=False):
+        lines.append(
+            f"{arm} ({corpus}): drawn from {facts['tokens']:,} tokens in {facts['documents']:,} documents; "
+            f"{facts['left_out']:,} more resemble held-out text, and are left out."
+        )
+    lines += _table(
+        ["Perplexity", "tokens", *arms, "change", "better"],
+        [[name, f"{each['tokens']:,}", *_contrast(each, ",.1f")] for name, each in report["perplexity"].items()],
+    )
+    lines += _table(
+        ["Accuracy", "items", "chance", *arms, "difference", "better"],
+        [
+            [name, f"{each['items']:,}", f"{each['chance']:.1%}", *_contrast(each, ".1%")]
+            for name, each in report["tasks"].items()
+        ],
+    )
+    samples = [f"  {each['arm']}: {text}" for each in report["trainings"][:2] for text in each["samples"]]
+    return _joined([*lines, *["", "Samples of the first seed:"] * bool(samples), *samples], report)
+
+
+def _contrast(figures: dict[str, Any], style: str) -> list[str]:
+    def shown(spread: dict[str, Any], style: str) -> str:
+        deviation = "" if spread["deviation"] is None else f" ± {spread['deviation']:{style.lstrip('+')}}"
+        return f"{spread['mean']:{style}}{deviation}"
+
+    arms = [shown(spread, style) for spread in figures["arms"].values()]
+    return [*arms, shown(figures["change"], "+.1%"), figures["better"] or "unclear"]
+
+
+def ablation_curves(report: dict[str, Any]) -> dict[str, list[Line]]:
+    colours = dict(zip(report["arms"], (RED, BLUE), strict=True))
+    return {
+        title: [
+            (
+                f"{each['arm']} {each['seed']}",
+                colours[each["arm"]],
+                [(point["tokens"] / 1e6, point[name]) for point in each["curve"]],
+            )
+            for each in report["trainings"]
+        ]
+        for name, title in (("held_out", "Loss on held-out text"), ("training", "Loss on each arm's own text"))
+    }
+
+
+def describe_sentinel(report: dict[str, Any]) -> str:
+    steps, spikes = report["steps"], report["spikes"]
+    norms, tenth = [each["gradient_norm"] for each in steps], -(-len(steps) // 10)
+    first, last = (np.mean([each["loss"] for each in some]) for some in (steps[:tenth], steps[-tenth:]))
+    lines = [
+        f"{report['parameters']:,} parameters, {len(steps):,} steps, "
+        f"{report['rows_read']:,} of {report['rows']:,} rows.",
+        f"Loss: {first:.3f} in the first tenth, and {last:.3f} in the last.",
+        f"Gradient norm: median {np.median(norms):.2f}, highest {max(norms):.2f} at step {np.argmax(norms) + 1:,}.",
+        f"Rows with spikes: {len({spike['row'] for spike in spikes}):,}.",
+    ]
+    lines += _table(["Spike", "row", "step", "value", "usual", "documents"], list(map(_spike, spikes[:_MOST_SPIKES])))
+    lines += [f"… and {len(spikes) - _MOST_SPIKES:,} more in sentinel.json"] * (len(spikes) > _MOST_SPIKES)
+    if spikes:
+        lines += ["", f"See a row with: mindsieve why {shlex.quote(report['version'])} --row {spikes[0]['row']}"]
+    return _joined(lines, report)
+
+
+def _spike(spike: dict[str, Any]) -> list[str]:
+    figures = [str(spike["row"]), str(spike["step"]), f"{spike['value']:.2f}", f"{spike['usual']:.2f}"]
+    return [spike["kind"], *figures, ", ".join(each["id"][:80] for each in spike["documents"])]
+
+
+def sentinel_curves(report: dict[str, Any]) -> dict[str, list[Line]]:
+    return {
+        title: [(title, BLUE, [(step, each[name]) for step, each in enumerate(report["steps"], 1)])]
+        for name, title in (("loss", "Loss"), ("gradient_norm", "Gradient norm, before clipping"))
+    }
+
+
+def _table(header: list[str], rows: Sequence[list[str]]) -> Iterator[str]:
+    """Figures are set to the right, between the first and last columns."""
+    if rows:
+        widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+        yield ""
+        for first, *figures, last in (header, *rows):
+            yield "  ".join([first.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), last])
+
+
+def _joined(lines: list[str], report: dict[str, Any]) -> str:
+    return "\n".join(map(visible, [*lines, *[""] * bool(report["notes"]), *report["notes"]]))

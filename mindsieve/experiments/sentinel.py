@@ -1,6 +1,9 @@
-"""Trains briefly on a version's MindRecord, and finds the rows behind loss and gradient spikes."""
+"""Trains briefly on a version's MindRecord, and finds the rows behind loss and gradient spikes.
 
-from collections.abc import Callable, Iterator
+What counts as a spike. Usual values are medians of nearby steps, so neither learning nor other spikes move them.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -8,20 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mindsieve.config.checks import SentinelSettings, Size
 from mindsieve.config.errors import RunFailed
-from mindsieve.experiments.architecture import count_parameters
-from mindsieve.experiments.spikes import MEMORY, gradient_limit, loss_excess
-from mindsieve.experiments.windows import Windows
+from mindsieve.config.options import SentinelSettings, Size
+from mindsieve.experiments.model_shapes import Windows, count_parameters
 from mindsieve.formats.mindrecord import open_mindrecord, row_sampler
 from mindsieve.layers.export.packing import NO_LABEL
-from mindsieve.models.schedule import learning_rates
 from mindsieve.query.published import find_version, mindrecord_files, vocabulary_of
 from mindsieve.query.rows import read_row
+from mindsieve.training.learning_rates import learning_rates
 from mindsieve.workspace.versions import TRAIN, counts_of, read_manifest
 
 if TYPE_CHECKING:
-    from mindsieve.experiments.model import Model
+    from mindsieve.experiments.language_model import Model
 
 Rows = dict[int, Windows]  # by their numbers
 _LEAST_FILL = 0.9  # of a step's tokens; padding and end tokens are not scored
@@ -76,7 +77,7 @@ class Spike:
 
 
 def watch(version: Version, settings: SentinelSettings, dtype: Any, say: Callable[[str], None]) -> dict[str, Any]:
-    from mindsieve.experiments.model import Diverged, Model
+    from mindsieve.experiments.language_model import Diverged, Model
 
     size, counts = settings.size, counts_of(version.manifest)
     # Twice the rows that it should take, since their lengths can vary.
@@ -174,3 +175,32 @@ def _documents(version: Version, spike: Spike) -> list[dict[str, str]]:
     shared = [min(piece.start + piece.tokens, spike.end) - max(piece.start, spike.start) for piece in pieces]
     largest = [at for at in np.argsort(shared)[::-1][:_MOST_DOCUMENTS] if shared[at] > 0]
     return [{"id": pieces[at].id, "source": pieces[at].source} for at in largest]
+
+
+MEMORY = 20  # steps
+_DEVIATIONS = 5
+_LEAST_NORM_RATIO, _LEAST_LOSS_EXCESS = 2.0, 1.0  # so that a very even run has no spikes of no consequence
+_NORMAL = 1.4826  # a standard deviation, in median absolute deviations
+
+
+def gradient_limit(earlier: Sequence[float]) -> tuple[float, float]:
+    """The usual norm, and the one above which a step is a spike."""
+    if len(earlier) < MEMORY // 4:
+        return np.nan, np.inf
+    usual = float(np.median(earlier))
+    deviation = _NORMAL * float(np.median(np.abs(np.subtract(earlier, usual))))
+    return usual, max(_LEAST_NORM_RATIO * usual, usual + _DEVIATIONS * deviation)
+
+
+def loss_excess(steps: np.ndarray, losses: np.ndarray, fills: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each window's usual loss, and how far above that it is, where 1 is the limit. `steps` rise from 1.
+
+    A window that is only partly filled varies more, and needs more.
+    """
+    last, usual = steps[-1], np.empty(len(steps))
+    for step in range(1, last + 1):
+        reach = min(MEMORY // 2, max(step - 1, 1))  # as many before as after, while the loss falls fast
+        first, own, after, end = steps.searchsorted([step - reach, step, step + 1, step + reach + 1])
+        usual[own:after] = np.median(losses[first:end])
+    above = (losses - usual) * np.sqrt(fills)
+    return usual, above / max(_DEVIATIONS * _NORMAL * float(np.median(np.abs(above))), _LEAST_LOSS_EXCESS)

@@ -13,7 +13,7 @@ import mindspore
 import numpy as np
 from mindspore import Parameter, ParameterTuple, Tensor, nn, ops
 
-from mindsieve.models.decoder_config import DecoderConfig
+from mindsieve.models.decoder_files import DecoderConfig
 
 _GELU = 2 * math.sqrt(2 / math.pi)
 _MASKED = -1e30

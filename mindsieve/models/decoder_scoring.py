@@ -11,7 +11,7 @@ from mindspore import Tensor
 from mindsieve.heartbeat import model_batch
 from mindsieve.models.buckets import bucketed
 from mindsieve.models.decoder import Block, Head, on_device, position_tables
-from mindsieve.models.decoder_config import DecoderConfig
+from mindsieve.models.decoder_files import DecoderConfig
 
 _CHUNK = 512  # tokens whose logits exist at once
 

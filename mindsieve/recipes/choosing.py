@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.idle import dotted_keys, refuse_idle
+from mindsieve.config.ineffective import dotted_keys, refuse_ineffective
 from mindsieve.config.ingest import SOURCE, IngestSettings
 from mindsieve.config.loading import build_recipe, load_recipe, written_keys
 from mindsieve.config.on_request import OnRequest
@@ -32,8 +32,8 @@ class Choice:
     given: set[str]  # those, and the ones in the user's own recipe file
     before: Recipe | None  # the workspace's
 
-    def refuse_idle(self) -> None:
-        refuse_idle(self.for_named_files(), self.given, self.typed, self.before)
+    def refuse_ineffective(self) -> None:
+        refuse_ineffective(self.for_named_files(), self.given, self.typed, self.before)
 
     def for_named_files(self) -> Recipe:
         """With the call's own reader settings."""

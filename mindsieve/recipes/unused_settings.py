@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.idle import Stated, idle_message
-from mindsieve.config.needs import LANGUAGE_LAYER
+from mindsieve.config.ineffective import Stated, no_effect_message
+from mindsieve.config.prerequisites import LANGUAGE_LAYER
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.sources import is_pattern
 from mindsieve.documents import Documents
@@ -105,7 +105,7 @@ def refuse_idle_on_data(
     typed: Collection[str] = (),
     before: Recipe | None = None,
 ) -> None:
-    """`shards` are those of all crawl drops, and the rest is as for `refuse_idle`. It reads no text."""
+    """`shards` are those of all crawl drops, and the rest is as for `refuse_ineffective`. It reads no text."""
     stated = Stated.of(recipe, given, typed, before)
     if not (stated.chosen or stated.switched_on(recipe)) or not any(shard.live_count for shard in shards):
         return
@@ -128,11 +128,11 @@ class _Check:
         for need in () if self._is_sample else DATA_NEEDS:
             keys = [key for key in need.settings.split() if key in on and (need.is_binding or key in self.stated.typed)]
             if keys and need.applies(self.recipe) and not self._any(need.meets):
-                yield from (idle_message(key, need.lack, need.remedy) for key in keys)
+                yield from (no_effect_message(key, need.lack, need.remedy) for key in keys)
         for key, languages in LANGUAGE_NEEDS.items():
             if key in on and key in self.stated.typed and not keeps_any(self.recipe.language, languages):
                 lack = f"it judges only {' and '.join(languages)}, which language.keep does not have"
-                yield idle_message(key, lack, "Change language.keep")
+                yield no_effect_message(key, lack, "Change language.keep")
 
     def entries(self) -> Iterator[str]:
         """One that the workspace has already may be for files that it has forgotten, or does not hold yet."""

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.idle import dotted_keys, refuse_idle
+from mindsieve.config.ineffective import dotted_keys, refuse_ineffective
 from mindsieve.config.recipe import Recipe
 from mindsieve.privacy.outputs import mask_json
 from mindsieve.query.corpus import Corpus
@@ -33,7 +33,7 @@ class Outlook:
         self.old, self.new = with_settings(stored, {}), with_settings(stored, settings)
         check_tunable(self.old, self.new)
         typed = dotted_keys(settings)
-        refuse_idle(self.new, typed, typed, self.old)
+        refuse_ineffective(self.new, typed, typed, self.old)
         refuse_idle_on_data(outcomes.corpus.workspace, self.new, typed, outcomes.shards, typed, self.old)
         try:
             self.prediction = found = Prediction(outcomes, self.old, self.new)

@@ -9,19 +9,15 @@ import pyarrow as pa
 import pytest
 
 from mindsieve.cli.main import main
-from mindsieve.config.checks import PRESETS, AblationSettings
 from mindsieve.config.errors import WrongCall
+from mindsieve.config.options import PRESETS, AblationSettings
 from mindsieve.documents import Documents
-from mindsieve.experiments.ablation import Ablation, batches, token_folder
-from mindsieve.experiments.architecture import count_parameters
-from mindsieve.experiments.arms import Arm, open_arms
-from mindsieve.experiments.comparison import _contrast
-from mindsieve.experiments.exam_files import Item, read_held_out, read_tasks
-from mindsieve.experiments.overlap import Overlap
-from mindsieve.experiments.preparing import Supply, prepare
-from mindsieve.experiments.sentinel import Version, _blamed
-from mindsieve.experiments.spikes import gradient_limit, loss_excess
-from mindsieve.experiments.windows import Windows
+from mindsieve.experiments.ablation import Ablation, _contrast, batches, token_folder
+from mindsieve.experiments.ablation_data import Overlap, Supply, prepare
+from mindsieve.experiments.corpora import Arm, open_arms
+from mindsieve.experiments.evaluation import Item, read_held_out, read_tasks
+from mindsieve.experiments.model_shapes import Windows, count_parameters
+from mindsieve.experiments.sentinel import Version, _blamed, gradient_limit, loss_excess
 from mindsieve.formats.codecs import load_codec
 from mindsieve.models.device import start
 from mindsieve.query.published import vocabulary_of
@@ -59,11 +55,13 @@ def workspace(curate, tmp_path_factory):
 def model():
     """Both commands get this one, since compiling costs more than their training."""
     kind = start("cpu")
-    from mindsieve.experiments.model import Model
+    from mindsieve.experiments.language_model import Model
 
     made = Model(replace(PRESETS["tiny"], **SMALL), 500, kind)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mindsieve.experiments.model.Model", lambda size, vocabulary, kind: {500: made}[vocabulary])
+        patch.setattr(
+            "mindsieve.experiments.language_model.Model", lambda size, vocabulary, kind: {500: made}[vocabulary]
+        )
         yield made
 
 

@@ -2,8 +2,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from mindsieve.models.decoder_checkpoint import check_checkpoint, read_checkpoint
-from mindsieve.models.decoder_config import Unsupported, read_config
+from mindsieve.models.decoder_files import Unsupported, check_checkpoint, read_checkpoint, read_config
 from mindsieve.models.device import start
 from tests.support.decoders import THETA, plain_losses, tiny_checkpoint
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.idle import dotted_keys, refuse_idle, settings_of
+from mindsieve.config.ineffective import dotted_keys, refuse_ineffective, settings_of
 from mindsieve.config.loading import SHIPPED, build_recipe, load_recipe
-from mindsieve.config.needs import NEEDS, WITHOUT_THEIR_LAYER
+from mindsieve.config.prerequisites import NEEDS, WITHOUT_THEIR_LAYER
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.rules import RulesSettings
 from mindsieve.recipes.choosing import editable
@@ -70,7 +70,7 @@ def call(typed=None, file=None, remembered=None, shipped="default"):
 
 def check(**how):
     recipe, stated = call(**how)
-    refuse_idle(recipe, **stated)
+    refuse_ineffective(recipe, **stated)
 
 
 ZH = [{"lang": "zh", "min_chars": 9}]
@@ -179,7 +179,9 @@ def test_saying_none_or_masking_is_no_idle_setting():
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.yaml")), ids=lambda path: path.stem)
 def test_a_shipped_recipe_passes_even_as_a_file_of_ones_own(path):
     recipe = load_recipe(path.stem)
-    refuse_idle(recipe, {key for key, value in settings_of(recipe).items() if value != settings_of(Recipe())[key]})
+    refuse_ineffective(
+        recipe, {key for key, value in settings_of(recipe).items() if value != settings_of(Recipe())[key]}
+    )
 
 
 def test_a_printed_recipe_can_be_fed_back():

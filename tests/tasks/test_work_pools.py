@@ -14,7 +14,8 @@ from prefect.states import Cancelling, Completed, Crashed, Failed, Pending, Runn
 
 from mindsieve import RunFailed
 from mindsieve.deployments.worker import close_lost_runs
-from mindsieve.tasks import heartbeats, work_pools
+from mindsieve.tasks import lost_workers as heartbeats
+from mindsieve.tasks import work_pools
 
 REQUEST = httpx.Request("GET", "http://prefect.test")
 ERRORS = [

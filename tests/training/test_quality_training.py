@@ -10,16 +10,16 @@ import pytest
 
 from mindsieve.cli.main import main
 from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.config.quality import QualityTraining
+from mindsieve.config.options import QualityTraining
 from mindsieve.documents import Documents
 from mindsieve.engine.isolation import Care, with_care
 from mindsieve.io.hashing import digest_of
-from mindsieve.layers.quality import graphs
-from mindsieve.layers.quality.evidence import gather
+from mindsieve.layers.quality import mindir as graphs
+from mindsieve.layers.quality.window_features import gather
 from mindsieve.models.device import start
 from mindsieve.query.corpus import Corpus
-from mindsieve.training.quality import training
-from mindsieve.training.quality.material import Role
+from mindsieve.training.quality import train as training
+from mindsieve.training.quality.corpus_sample import Role
 from mindsieve.training.quality.negatives import WAYS
 from tests.layers.quality.test_quality import layer_of, scores
 from tests.support.inputs import good_records, write_jsonl
@@ -201,7 +201,7 @@ def test_a_changed_model_is_refused(model, tmp_path):
 
 def test_an_interrupted_training_ends_with_the_same_weights(course, tmp_path, monkeypatch):
     dtype = start("cpu")
-    from mindsieve.training.quality import fitting
+    from mindsieve.training.quality import transformer as fitting
 
     some = course.examples.part(0, 40)
     some = replace(some, windows=replace(some.windows, lengths=some.windows.lengths.clip(0, 64)))

@@ -12,7 +12,7 @@ import pytest
 import mindsieve
 from mindsieve.cli.main import main
 from mindsieve.config.loading import load_recipe
-from mindsieve.training.quality.labels import read_labels
+from mindsieve.training.quality.corpus_sample import read_labels
 from mindsieve.tuning.answers import _share
 from mindsieve.workspace.checksums import load_json
 from tests.support.inputs import write_jsonl

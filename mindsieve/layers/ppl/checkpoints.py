@@ -9,8 +9,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.ppl import PplSettings
 from mindsieve.config.section import Device
 from mindsieve.layers.ppl.layer import ANY_LANGUAGE, LanguageModel
-from mindsieve.models.decoder_checkpoint import check_checkpoint, read_checkpoint
-from mindsieve.models.decoder_config import Unsupported, read_config
+from mindsieve.models.decoder_files import Unsupported, check_checkpoint, read_checkpoint, read_config
 from mindsieve.models.device import start
 from mindsieve.models.hub import fetch_folder, model_files
 from mindsieve.models.tokenizing import TOKENIZER_FILES, ModelTokenizer, read_tokenizer

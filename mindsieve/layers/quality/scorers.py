@@ -8,7 +8,7 @@ import numpy as np
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.quality import QualitySettings
 from mindsieve.documents import Documents
-from mindsieve.layers.quality.fasttext_model import FastText, OwnClassifier
+from mindsieve.layers.quality.fasttext_scorer import FastText, OwnClassifier
 from mindsieve.layers.quality.trained import MODEL_FILES, REFERENCE, STUDENT, Trained
 from mindsieve.models.hub import fetch_fasttext
 from mindsieve.models.trained_folder import REPORT, SCRATCH

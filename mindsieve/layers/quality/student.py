@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mindsieve.layers.quality.evidence import HAN, LENGTH, TRAITS
-from mindsieve.layers.quality.fasttext_model import PREFIX
+from mindsieve.layers.quality.fasttext_scorer import PREFIX
+from mindsieve.layers.quality.window_features import HAN, LENGTH, TRAITS
 
 GOOD = "good"
 BINS = 12

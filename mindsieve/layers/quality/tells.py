@@ -5,8 +5,8 @@ Counting learns from all the pairs in a second what gradients learn slowly. Each
 
 import numpy as np
 
-from mindsieve.layers.quality.counts import keys_of
-from mindsieve.layers.quality.windows import FOLDS, Windows
+from mindsieve.layers.quality.ngram_table import keys_of
+from mindsieve.layers.quality.unit_windows import FOLDS, Windows
 
 FAULTS = (("advertised",), ("translated",), ("spun",), ("rejected", "faulted"))  # each has odds of its own
 SHIFT = 32  # of a key, for its row

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mindsieve.layers.quality.counts import RARITY, TERM, keys_of, look_up
-from mindsieve.layers.quality.windows import FOLDS, WIDTH
+from mindsieve.layers.quality.ngram_table import RARITY, TERM, keys_of, look_up
+from mindsieve.layers.quality.unit_windows import FOLDS, WIDTH
 from mindsieve.text.units import Units
 
 DIMENSIONS = 64

@@ -13,10 +13,11 @@ from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.section import Device
 from mindsieve.documents import Documents
 from mindsieve.io.hashing import remembered_digest
-from mindsieve.layers.quality import graphs, student, tells, topics
-from mindsieve.layers.quality.evidence import TRAITS, Reference, traits_of
-from mindsieve.layers.quality.fasttext_model import FastText
-from mindsieve.layers.quality.windows import FOLDS, WIDTHS, Windows, mean_by_owner, windows_of
+from mindsieve.layers.quality import mindir as graphs
+from mindsieve.layers.quality import student, tells, topics
+from mindsieve.layers.quality.fasttext_scorer import FastText
+from mindsieve.layers.quality.unit_windows import FOLDS, WIDTHS, Windows, mean_by_owner, windows_of
+from mindsieve.layers.quality.window_features import TRAITS, Reference, traits_of
 from mindsieve.models.trained_folder import REPORT
 
 FORMAT = 1  # raise it when the evidence changes, since a model knows only the kind that it was trained on

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from mindsieve.layers.quality.windows import FOLDS
+from mindsieve.layers.quality.unit_windows import FOLDS
 
 _LINES = {
     "en": """Order {} today and get free shipping on everything in your basket.

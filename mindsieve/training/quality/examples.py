@@ -10,9 +10,9 @@ from random import Random
 import numpy as np
 import pyarrow as pa
 
-from mindsieve.layers.quality.windows import WIDTH, Windows
+from mindsieve.layers.quality.unit_windows import WIDTH, Windows
 from mindsieve.text.units import split_units, unit_hashes
-from mindsieve.training.quality.material import LEAST_UNITS, Role, Sample
+from mindsieve.training.quality.corpus_sample import LEAST_UNITS, Role, Sample
 from mindsieve.training.quality.negatives import WAYS, Spoiler, sentences, ways_for
 from mindsieve.training.quality.thesaurus import Thesaurus
 

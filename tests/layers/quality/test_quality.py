@@ -10,7 +10,7 @@ from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.loading import load_recipe
 from mindsieve.documents import Documents
 from mindsieve.layers.quality.layer import Quality
-from mindsieve.layers.quality.windows import spread
+from mindsieve.layers.quality.unit_windows import spread
 from mindsieve.pipeline import Pipeline
 from tests.support.inputs import good_records, named, write_jsonl
 from tests.support.outputs import documents, manifest, on

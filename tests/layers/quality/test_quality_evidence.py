@@ -7,15 +7,16 @@ import numpy as np
 import pytest
 
 from mindsieve.documents import Documents
-from mindsieve.layers.quality import counts, topics
-from mindsieve.layers.quality.evidence import AHEAD, BACK_NEAR, SIGNS, Reference, gather, traits_of
+from mindsieve.layers.quality import ngram_table as counts
+from mindsieve.layers.quality import topics
 from mindsieve.layers.quality.tells import FAULTS, SHIFT, learn_tells
-from mindsieve.layers.quality.windows import FOLDS, lots_of, windows_of
+from mindsieve.layers.quality.unit_windows import FOLDS, lots_of, windows_of
+from mindsieve.layers.quality.window_features import AHEAD, BACK_NEAR, SIGNS, Reference, gather, traits_of
 from mindsieve.training.quality import ad_copy
+from mindsieve.training.quality.corpus_sample import Role, Sample
 from mindsieve.training.quality.examples import draw_examples, learn_thesauri
-from mindsieve.training.quality.material import Role, Sample
+from mindsieve.training.quality.metrics import auc
 from mindsieve.training.quality.negatives import sentences
-from mindsieve.training.quality.report import auc
 from mindsieve.training.quality.thesaurus import Thesaurus
 from tests.support.texts import EN1, EN2, ZH1, prose
 

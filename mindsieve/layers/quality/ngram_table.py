@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mindsieve.layers.quality.windows import FOLDS, lots_of
+from mindsieve.layers.quality.unit_windows import FOLDS, lots_of
 from mindsieve.text.characters import Kind
 from mindsieve.text.kernel import kernel
 from mindsieve.text.units import AFTER_PUNCTUATION, AFTER_STOP, Units

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.idle import dotted_keys
+from mindsieve.config.ineffective import dotted_keys
 from mindsieve.config.loading import PATH_SETTINGS, parse_overrides, written_keys
 from mindsieve.workspace.folder import MARKER
 

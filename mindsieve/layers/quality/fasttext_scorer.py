@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.documents import Documents
 from mindsieve.io.hashing import remembered_digest
-from mindsieve.layers.quality.windows import mean_by_owner, spread
+from mindsieve.layers.quality.unit_windows import mean_by_owner, spread
 from mindsieve.models.fasttext import UNUSABLE, load_classifier
 
 PREFIX = "__label__"

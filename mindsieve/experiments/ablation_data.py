@@ -1,4 +1,7 @@
-"""Turns both arms into tokens of one tokenizer, and sets an exam that neither has seen."""
+"""Turns both arms into tokens of one tokenizer, and sets an exam that neither has seen.
+
+Keeps the text that models are judged on apart from the text that they train on, by runs of 13 units.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,17 +13,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.config.checks import AblationSettings, Size
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.export import ExportSettings
+from mindsieve.config.options import AblationSettings, Size
 from mindsieve.documents import Documents
 from mindsieve.engine.sampling import size_of
-from mindsieve.experiments.arms import Arm
-from mindsieve.experiments.exam import Exam, Speller
-from mindsieve.experiments.exam_files import Item
-from mindsieve.experiments.overlap import Overlap
+from mindsieve.experiments.corpora import Arm
+from mindsieve.experiments.evaluation import Exam, Item, Speller
 from mindsieve.formats.bpe import trained_json
 from mindsieve.io.hashing import digest_of, key_of
+from mindsieve.text.ngrams import shingles
 
 Entry = TypeVar("Entry", str, Item)
 
@@ -30,6 +32,9 @@ _FIRST_DOCUMENTS, _LONGEST = 20_000, 50_000  # of the first look at an arm; char
 _HELD_OUT_EVERY = 20
 _EXCERPT_WINDOWS = 2  # of a held-out document, so that a few long ones do not decide
 _MOST_CHARACTERS_A_TOKEN = 8
+
+_RUN_UNITS = 13
+_MOST_SHARED = 0.2  # of a text's runs; a copy with one word in twelve changed still shares a third
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,44 @@ def prepare(
     exam = Exam(speller, size.context, excerpts, tasks, settings.prompts)
     key = key_of([digest_of(supply.path) for supply in supplies], steps, exam.key)
     return Prepared(supplies, steps, exam, notes, key)
+
+
+class Overlap:
+    def __init__(self, held_out: Sequence[str], asked: Sequence[str]) -> None:
+        """Training text that resembles `held_out` is barred. `asked` is only watched for."""
+        barred = _runs(Documents.of(held_out))[0]
+        self._keys = np.unique(np.concatenate([barred, _runs(Documents.of(asked))[0]]))
+        self._is_barred = np.isin(self._keys, barred)
+        self._is_seen = np.zeros(len(self._keys), bool)
+
+    def admit(self, documents: Documents) -> np.ndarray:
+        """Which of them may be trained on. What those hold counts as seen from now on."""
+        places, found, offsets = self._find(documents)
+        admitted = _shares(found & self._is_barred[places], offsets) <= _MOST_SHARED
+        self._is_seen[places[found & admitted.repeat(np.diff(offsets))]] = True
+        return admitted
+
+    def unseen(self, texts: Sequence[str]) -> np.ndarray:
+        """Which of the held-out or asked texts, or of their beginnings, the admitted documents hold little of."""
+        places, found, offsets = self._find(Documents.of(texts))
+        return _shares(found & self._is_seen[places], offsets) <= _MOST_SHARED
+
+    def _find(self, documents: Documents) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        keys, offsets = _runs(documents)
+        places = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
+        return places, self._keys[places] == keys, offsets
+
+
+def _runs(documents: Documents) -> tuple[np.ndarray, np.ndarray]:
+    """Keys and their offsets. A key is two neighbouring hashes, since 500M tokens would hit a ninth of 32-bit ones."""
+    hashes, offsets = shingles(documents.units, _RUN_UNITS - 1)
+    following = np.roll(hashes, -1)
+    following[offsets[1:] - 1] = hashes[offsets[1:] - 1]
+    return hashes.astype(np.uint64) << np.uint64(32) | following, offsets
+
+
+def _shares(hits: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    return np.diff(np.append(0, hits.cumsum())[offsets]) / np.diff(offsets)
 
 
 def _first_look(arm: Arm, size: Size) -> list[str]:

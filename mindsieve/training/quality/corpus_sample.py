@@ -1,22 +1,27 @@
-"""A bounded sample of a workspace to train on, with what is known about each document."""
+"""A bounded sample of a workspace to train on, with what is known about each document.
+
+Reads the user's verdicts on documents: JSON lines with `text` or `id`, and `good`.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.quality import QualityTraining
+from mindsieve.config.options import QualityTraining
 from mindsieve.documents import Documents
 from mindsieve.engine import groups
-from mindsieve.layers.quality.windows import FOLDS, lots_of
+from mindsieve.layers.quality.unit_windows import FOLDS, lots_of
 from mindsieve.query.corpus import Corpus
 from mindsieve.text.characters import Kind
-from mindsieve.training.quality.labels import Label
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.output_columns import shown_column
 from mindsieve.workspace.shard import Shard
@@ -57,6 +62,12 @@ class Sample:
     @property
     def held_out(self) -> bool:
         return self.lot // FOLDS % _HELD_OUT_ONE_IN == 0
+
+
+class Label(NamedTuple):
+    id: str | None
+    text: str | None
+    good: bool
 
 
 def read_material(corpus: Corpus, settings: QualityTraining, labels: Sequence[Label]) -> list[Sample]:
@@ -147,3 +158,32 @@ def _samples(documents: Documents, roles: Sequence[str] | np.ndarray) -> Iterato
         numbers = units.counts.tolist(), lots_of(units).tolist()
         for text, guess, lang, *others in zip(cut.text.to_pylist(), guesses, *columns, *numbers, strict=True):
             yield Sample(text, Role(next(remaining)), lang or guess, *others)
+
+
+def read_labels(files: Sequence[str]) -> list[Label]:
+    """A later line about a document replaces an earlier one."""
+    labels: dict[str | None, Label] = {}
+    for name in files:
+        try:
+            lines = Path(name).expanduser().read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()
+        except OSError as error:
+            raise WrongCall(f"cannot read the labels in {name}: {error.strerror}") from None
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                label = _parse(line, f"{name}, line {number}")
+                labels[label.id or label.text] = label
+    return list(labels.values())
+
+
+def _parse(line: bytes, place: str) -> Label:
+    try:
+        fields = orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        raise WrongCall(f"{place} is not JSON ({error.msg})") from None
+    if not isinstance(fields, dict) or not isinstance(fields.get("good"), bool):
+        raise WrongCall(f'{place} needs "good": true or false')
+    name, text = fields.get("id"), fields.get("text")
+    label = Label(str(name) if type(name) in (str, int) else None, text if type(text) is str else None, fields["good"])
+    if not label.id and not label.text:
+        raise WrongCall(f"{place} needs a `text`, or an `id` as `mindsieve docs` shows it")
+    return label

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mindsieve.layers.quality import tells, topics
-from mindsieve.layers.quality.counts import LEVELS, MOST_COUNTED, RARITY, TERM, fill_keys, look_up
-from mindsieve.layers.quality.windows import WIDTH, Windows
+from mindsieve.layers.quality.ngram_table import LEVELS, MOST_COUNTED, RARITY, TERM, fill_keys, look_up
+from mindsieve.layers.quality.unit_windows import WIDTH, Windows
 from mindsieve.text.characters import Kind
 from mindsieve.text.kernel import kernel
 from mindsieve.text.units import AFTER_NEWLINE, AFTER_PUNCTUATION, AFTER_SPACE, AFTER_STOP, AFTER_SYMBOL

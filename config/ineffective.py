@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.needs import LANGUAGE_LAYER, NEEDS, WITHOUT_THEIR_LAYER, Need
 from mindsieve.config.on_request import OnRequest
 from mindsieve.config.overrides import Grouped
+from mindsieve.config.prerequisites import LANGUAGE_LAYER, NEEDS, WITHOUT_THEIR_LAYER, Need
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import Section
 
@@ -29,7 +29,7 @@ def settings_of(recipe: Recipe) -> dict[str, Any]:
     return {f"{layer}.{name}": value for layer, section in sections for name, value in section.model_dump().items()}
 
 
-def idle_message(key: str, lack: str, remedy: str) -> str:
+def no_effect_message(key: str, lack: str, remedy: str) -> str:
     default = json.dumps(settings_of(Recipe())[key], separators=(",", ":"))
     return f"{key} would do nothing: {lack}. {remedy}, or go back to {key}={default}."
 
@@ -73,7 +73,7 @@ class Stated:
         return self.is_printed and key in self.chosen and self.before is not None and not need.is_met(self.before)
 
 
-def refuse_idle(
+def refuse_ineffective(
     recipe: Recipe, given: Collection[str], typed: Collection[str] = (), before: Recipe | None = None
 ) -> None:
     """`given` are the dotted keys that the call states, `typed` those from `--set`, and `before` is the workspace's."""
@@ -81,7 +81,7 @@ def refuse_idle(
     for layer, section in recipe.sections().items():
         switch = f"{layer}.enabled"
         if isinstance(section, OnRequest) and section.is_asked_in_vain and switch in stated.given:
-            problems[switch] = idle_message(switch, f"{layer} has nothing to work with", _request(layer, section))
+            problems[switch] = no_effect_message(switch, f"{layer} has nothing to work with", _request(layer, section))
         if not section.enabled and switch in typed:
             continue  # the user said so
         is_off_by_file = not section.enabled and switch in given
@@ -90,7 +90,7 @@ def refuse_idle(
             if is_left_over and {key, *need.causes.split()}.isdisjoint(typed):
                 continue
             if stated.answers_for(key, need) and not need.is_met(recipe):
-                problems.setdefault(key, idle_message(key, need.lack, need.remedy))
+                problems.setdefault(key, no_effect_message(key, need.lack, need.remedy))
     if problems:
         raise WrongCall("\n".join(problems.values()))
 

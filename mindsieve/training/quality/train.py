@@ -12,24 +12,25 @@ import xxhash
 from safetensors.numpy import save
 
 from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.config.quality import QualityTraining
+from mindsieve.config.options import QualityTraining
 from mindsieve.config.section import Device
 from mindsieve.documents import Documents
 from mindsieve.io.hashing import digest_of, key_of
-from mindsieve.layers.quality import counts, graphs, student, tells, topics
-from mindsieve.layers.quality.evidence import Reference, traits_of
-from mindsieve.layers.quality.fasttext_model import FastText
+from mindsieve.layers.quality import mindir as graphs
+from mindsieve.layers.quality import ngram_table as counts
+from mindsieve.layers.quality import student, tells, topics
+from mindsieve.layers.quality.fasttext_scorer import FastText
 from mindsieve.layers.quality.trained import FORMAT, MODEL_FILES, REFERENCE, STUDENT, Trained
-from mindsieve.layers.quality.windows import Windows
+from mindsieve.layers.quality.unit_windows import Windows
+from mindsieve.layers.quality.window_features import Reference, traits_of
 from mindsieve.models.device import start
 from mindsieve.models.trained_folder import SCRATCH
 from mindsieve.query.corpus import Corpus
 from mindsieve.text.units import Units
+from mindsieve.training.quality.corpus_sample import LEAST_UNITS, Role, Sample, read_labels, read_material
 from mindsieve.training.quality.examples import Examples, draw_examples, learn_thesauri
-from mindsieve.training.quality.labels import read_labels
-from mindsieve.training.quality.material import LEAST_UNITS, Role, Sample, read_material
+from mindsieve.training.quality.metrics import appraise
 from mindsieve.training.quality.negatives import WAYS
-from mindsieve.training.quality.report import appraise
 from mindsieve.training.quality.thesaurus import Thesaurus
 
 Say = Callable[[str], None]
@@ -97,7 +98,7 @@ def train_teacher(course: Course, folder: Path, device: Device, say: Say) -> Any
     dtype = start(device)
     import mindspore
 
-    from mindsieve.training.quality.fitting import fit
+    from mindsieve.training.quality.transformer import fit
 
     checkpoint = folder / SCRATCH / f"{course.key}.safetensors"
     for stale in set(checkpoint.parent.glob("*.safetensors")) - {checkpoint}:

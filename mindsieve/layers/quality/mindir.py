@@ -10,8 +10,8 @@ import numpy as np
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.section import Device
 from mindsieve.heartbeat import model_batch
-from mindsieve.layers.quality.evidence import Evidence, Reference, gather
-from mindsieve.layers.quality.windows import WIDTHS, Windows
+from mindsieve.layers.quality.unit_windows import WIDTHS, Windows
+from mindsieve.layers.quality.window_features import Evidence, Reference, gather
 from mindsieve.models.device import start
 
 BATCH_UNITS: dict[Device, int] = {"cpu": 2048, "ascend": 16384}

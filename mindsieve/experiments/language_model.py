@@ -12,10 +12,9 @@ import mindspore
 import numpy as np
 from mindspore import Tensor, mutable, nn, ops
 
-from mindsieve.config.checks import Size
 from mindsieve.config.errors import RunFailed
-from mindsieve.experiments.architecture import architecture
-from mindsieve.experiments.windows import Windows
+from mindsieve.config.options import Size
+from mindsieve.experiments.model_shapes import Windows, architecture
 from mindsieve.models.decoder import Decoder, random_weights
 
 _MOST_NORM = 1.0
