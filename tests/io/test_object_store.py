@@ -259,7 +259,7 @@ def test_a_refused_download_fails_the_run_without_quoting_the_key(cli, s3, place
 
 
 def test_the_manual_s_settings_give_virtual_hosts_and_no_checksum_trailers(cli, s3, place, tmp_path):
-    manual = (ROOT / "docs/object-stores.md").read_text()
+    manual = (ROOT / "docs/inputs.md").read_text()
     (tmp_path / "config").write_text(manual.split("```ini\n")[1].partition("```")[0])
     put(s3, f"{place}/crawl/a.jsonl", [1])
     relay = s3.environment["AWS_ENDPOINT_URL"]  # as the proxy, so that no name has to be looked up
