@@ -21,6 +21,7 @@ from mindsieve.io.joined import window
 from mindsieve.io.lenient import parse_leniently
 from mindsieve.io.readers.formats import reader_of
 from mindsieve.io.readers.parquet import parts_of
+from mindsieve.text.sentences import ASCII_STOPS
 
 Records = Iterator[tuple[str, Any]]  # each with its place in the file
 MOST_BYTES = 64_000_000
@@ -146,7 +147,7 @@ def _lines(content: Content) -> Records:
     """A line is an item, with those that only go on with its sentence. Some sets are all in lower case."""
     start, item = 0, [""]
     for number, line in enumerate([*_bytes(content).decode().split("\n"), ""], 1):
-        if item[-1][-1:] not in ".?!" and line.lstrip()[:1].islower() and not item[0][:1].islower():
+        if item[-1][-1:] not in ASCII_STOPS and line.lstrip()[:1].islower() and not item[0][:1].islower():
             item.append(line.strip())
         else:
             yield f"line {start}", " ".join(item)

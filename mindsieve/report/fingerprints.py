@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.text.kernel import kernel
+from mindsieve.text.sentences import ASCII_STOPS
 from mindsieve.text.utf8 import buffers
 from mindsieve.workspace.sorted_keys import scramble
 
@@ -16,7 +17,7 @@ _NONE = np.iinfo(np.int64).max
 _FOLDED = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 _COUNTED = np.array([byte > 127 or chr(byte).isalnum() for byte in range(256)], np.int64)
 _VALUES = scramble(_FOLDED + np.uint64(1)).view(np.int64) * _COUNTED
-_ENDS = np.isin(np.arange(256), list(b"\n.!?\x82"))  # 0x82 is the last byte of 。
+_ENDS = np.isin(np.arange(256), [*f"\n{ASCII_STOPS}".encode(), 0x82])  # 0x82 is the last byte of 。
 
 
 def fingerprints(text: pa.LargeStringArray, rows: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ from itertools import repeat
 
 import numpy as np
 
+from mindsieve.text.sentences import ALL_STOPS
+
 
 class Kind(IntEnum):
     """The class of a character as it was written."""
@@ -44,7 +46,6 @@ _LOOKED_UP = [(0, 0x3400), (0x4DC0, 0x4E00), (0xA000, 0xAC00), (0xD7A4, 0xD800),
               (0xE0000, 0xE01F0)]  # fmt: skip
 _UNSPACED_SCRIPTS = ("THAI", "LAO", "KHMER", "MYANMAR")
 _SCRIPT = re.compile(r"(?:FULLWIDTH |HALFWIDTH )?([^ \n-]+).*")  # in a character's name
-_STOPS = ".!?。！？．｡…।؟۔"
 _KIND_OF_CATEGORY = {"Z": Kind.SPACE, "P": Kind.PUNCTUATION, "S": Kind.SYMBOL, "N": Kind.DIGIT, "M": Kind.MARK}
 _KIND_OF_SCRIPT = {"LATIN": Kind.ACCENTED_LATIN, "CJK": Kind.RARE_HAN, "IDEOGRAPHIC": Kind.RARE_HAN,
                    "HIRAGANA": Kind.KANA, "KATAKANA": Kind.KANA, "HANGUL": Kind.HANGUL}  # fmt: skip
@@ -116,7 +117,7 @@ def _unfolded(codes: np.ndarray, characters: str) -> np.ndarray:
     table[codes] = list(map(cache(_describe), map(unicodedata.category, characters), scripts))
     table[_codes(string.ascii_letters)] = _entry(JOINS_WORD, Kind.LATIN)
     table[_codes("\n\r\x0b\x0c\x85\u2028\u2029")] = _entry(SEPARATES, Kind.NEWLINE)
-    table[_codes(_STOPS)] = _entry(SEPARATES, Kind.STOP)
+    table[_codes(ALL_STOPS)] = _entry(SEPARATES, Kind.STOP)
     table[ord("\t")], table[0xFFFD] = _entry(SEPARATES, Kind.SPACE), _entry(SEPARATES, Kind.BROKEN)
     table[0xFE00:0xFE10] = table[0xE0100:0xE01F0] = _entry(IGNORED, Kind.MARK)  # variation selectors
     table |= np.arange(len(table), dtype=np.int32)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mindsieve.text.draft import DIGITS, Draft, Edit, among, pattern
 from mindsieve.text.draft_lines import Lines
+from mindsieve.text.sentences import STOPS
 
 _TABLE_RULE = pattern(r"""
     (?=[^\0\n]*?(?:--|==|:-)) (?=[^\0\n]*?[|+]) [-=:|+\ ]++ | ={2,}+(?:\ ++={2,}+)++
@@ -14,7 +15,7 @@ _TABLE_RULE = pattern(r"""
 _BULLET = "(?:•|·|◦|▪|●)"
 _EMPTY_ITEM = pattern(rf"(?P<bullet>{_BULLET}) | (?P<dash>[-*]) | \+ | \d{{1,2}}(?:[.)]|、)")
 _ITEM = pattern(rf"(?:[-*+]|\d{{1,2}}[.)])(?=[\s\0]) | \d{{1,2}}、 | {_BULLET}")
-_SENTENCE_ENDS = tuple(mark.encode() for mark in ".!?。！？：")
+_SENTENCE_ENDS = tuple(mark.encode() for mark in STOPS + "：")
 _HAN_NUMBER = "(?:一|二|三|四|五|六|七|八|九|十){1,3}"
 _LIST_NUMBER = pattern(rf"""
     (?: \d{{1,3}}[.)](?:\ ++|(?=[\xe4-\xe9])) | (?:\d{{1,3}}|{_HAN_NUMBER})(?:、|．|）)(?!\d)

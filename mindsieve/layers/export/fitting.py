@@ -12,11 +12,11 @@ from functools import lru_cache
 import numpy as np
 
 from mindsieve.formats.codecs import Codec
+from mindsieve.text.sentences import ends_sentence
 
 _Span = tuple[int, int]  # a piece's start in the stream, and its tokens
 WORD, SENTENCE, LINE, PARAGRAPH = range(4)  # what ends with a token
 _BLANK = 4  # a flag: the token is nothing but white space, with a line break
-_CLOSERS = "\"'”’」』）) "
 _CUTS_TRIED = 32
 _CLOSE_ENOUGH = 1024  # a row that lacks under one part in this many is full
 
@@ -30,7 +30,7 @@ def token_endings(codec: Codec) -> np.ndarray:
             text = codec.decode([token]).replace("\r", "")
             if breaks := text[len(text.rstrip()) :].count("\n"):
                 endings[token] = (PARAGRAPH if breaks > 1 else LINE) | _BLANK * text.isspace()
-            elif text.rstrip(_CLOSERS).endswith(tuple(".!?。！？")):
+            elif ends_sentence(text):
                 endings[token] = SENTENCE
     return endings
 

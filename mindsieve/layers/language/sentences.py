@@ -8,7 +8,8 @@ import numpy as np
 from mindsieve.layers.language.lexicon import COLUMNS, Listed
 from mindsieve.text.characters import Kind
 from mindsieve.text.kernel import kernel
-from mindsieve.text.units import AFTER_NEWLINE, AFTER_SPACE, AFTER_STOP, AFTER_SYMBOL, Units
+from mindsieve.text.sentence_kernels import starts_sentence
+from mindsieve.text.units import AFTER_SPACE, AFTER_SYMBOL, Units
 
 
 class Says(IntEnum):
@@ -39,7 +40,6 @@ _COUNTERS[[Listed.CHINESE_STOP, Kind.KANA, Kind.HANGUL, Kind.OTHER_LETTER]] = _H
 _COUNTERS[[Kind.LATIN, Kind.ACCENTED_LATIN, Listed.AMBIGUOUS_STOP]] = _WORD
 _COUNTERS[[Listed.ENGLISH_STOP, Listed.ENGLISH]] = _ENGLISH_STOP, _ENGLISH
 _COUNTERS[Listed.FOREIGN :] = _FOREIGN
-_FIRST_UNSPACED = int(Kind.COMMON_HAN)
 
 
 def split_sentences(units: Units, columns: np.ndarray) -> Sentences:
@@ -63,7 +63,7 @@ def _split(
     words: np.ndarray,
     offsets: np.ndarray,
 ) -> None:
-    """Fills the last three arrays. A line break ends a sentence, as does a stop before a space or another script."""
+    """Fills the last three arrays."""
     sentence = 0
     for document in range(len(unit_offsets) - 1):
         at, end = np.uint64(unit_offsets[document]), np.uint64(unit_offsets[document + 1])
@@ -78,7 +78,7 @@ def _split(
                 if at == end:
                     break
                 gap = gaps[at]
-                if gap & AFTER_NEWLINE or (gap & AFTER_STOP and (gap & AFTER_SPACE or kinds[at] >= _FIRST_UNSPACED)):
+                if starts_sentence(gap, kinds[at]):
                     break
             says[sentence], words[sentence] = _judge(counts, glued, unspaced)
             sentence += 1

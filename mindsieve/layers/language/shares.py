@@ -11,9 +11,9 @@ from mindsieve.layers.language.model import Model
 from mindsieve.layers.language.sentences import Says, Sentences
 from mindsieve.layers.language.tables import CHINESE, ENGLISH, FIRST_OTHER, JAPANESE, KOREAN, LABELS, UNLISTED
 from mindsieve.text.language_codes import UNKNOWN, short_code
+from mindsieve.text.sentences import split_column
 
 _CJK = [CHINESE, JAPANESE, KOREAN]
-_SENTENCE_END = r"[\n。！？।؟۔]+|[.!?]\s+"
 _HAS_CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]"
 _SHORTEST_CHARS, _LONGEST_CHARS, _MOST_SENTENCES = 20, 300, 16
 SURE = 0.7  # a probability
@@ -89,7 +89,7 @@ def model_shares(model: Model, text: pa.LargeStringArray, labels: np.ndarray, ta
 
 def _sample_sentences(text: pa.LargeStringArray) -> tuple[pa.LargeStringArray, np.ndarray]:
     """Evenly spread sentences of each text that are long enough to label, and the texts that they are from."""
-    split = pc.split_pattern_regex(text, _SENTENCE_END)
+    split = split_column(text)
     sentences = split.flatten()
     fit = pc.and_not(
         pc.greater_equal(pc.utf8_length(sentences), _SHORTEST_CHARS), pc.match_substring_regex(sentences, _HAS_CJK)

@@ -1,19 +1,14 @@
 """Finds a document's bad passages from its stored window scores, and cuts them out between sentences."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mindsieve.text.sentences import nearest_break
+
 # A stride's worth of tokens, which are the characters from `start` up to `end`.
 PASSAGE_TYPE = pa.struct({"start": pa.int32(), "end": pa.int32(), "tokens": pa.int32(), "ppl": pa.float32()})
 LEAST_TOKENS = 64  # the score of fewer is mostly noise
-# Where a cut may fall, best first. None of them lies within a word, a number or a mask such as <EMAIL>.
-_BREAKS = [
-    re.compile(pattern)
-    for pattern in (r"\n|[。！？]+[”’」』）]*|[.!?]+[\"”’')]*\s", r"[\s，、；：]", r"[\u3400-\u9fff]")
-]
 
 
 class Passages:
@@ -49,14 +44,6 @@ def without(text: str, starts: np.ndarray, ends: np.ndarray) -> str:
     alone = starts[1:] != ends[:-1]
     reach = int((ends - starts).max()) // 4
     edges = np.column_stack([starts[np.append(True, alone)], ends[np.append(alone, True)]]).ravel().tolist()
-    cuts = [0, *(_nearest_break(text, edge, reach) for edge in edges), len(text)]
+    cuts = [0, *(nearest_break(text, edge, reach) for edge in edges), len(text)]
     pieces = (text[start:end].rstrip().lstrip("\n") for start, end in zip(cuts[::2], cuts[1::2], strict=True))
     return "\n".join(filter(None, pieces)) or text
-
-
-def _nearest_break(text: str, edge: int, reach: int) -> int:
-    if 0 < edge < len(text):
-        for pattern in _BREAKS:
-            if found := [match.end() for match in pattern.finditer(text, max(edge - reach, 0), edge + reach)]:
-                return min(found, key=lambda place: abs(place - edge))
-    return edge

@@ -8,6 +8,7 @@ from mindsieve.config.templates import TemplatesSettings
 from mindsieve.layers.templates import wording
 from mindsieve.layers.templates.lines import Lines
 from mindsieve.text.code import in_code
+from mindsieve.text.sentences import ENDS_PROSE_LINE
 from mindsieve.text.signs import locate
 from mindsieve.text.utf8 import buffers, strings
 
@@ -31,11 +32,11 @@ def choose(
     repeated &= ~lines.match(wording.STATEMENT, repeated & ~notice)
     marked = notice | lines.match(wording.MENU_ITEM, repeated & ~underlined)
     # A sentence that tells the reader what to do may be a guide's step, so it goes only at an edge or in a menu.
-    step = lines.match(wording.SENTENCE, notice)
+    step = lines.match(ENDS_PROSE_LINE, notice)
     step &= ~lines.match(wording.NOTICE, step)
     notice &= ~step
     heading = (underlined | lines.match(wording.HEADING, worded & (repeated | (lines.sizes <= 80)))) & ~marked
-    prose = repeated & ~marked & ((lines.sizes > _LONGEST_LABEL) | lines.match(wording.SENTENCE, repeated))
+    prose = repeated & ~marked & ((lines.sizes > _LONGEST_LABEL) | lines.match(ENDS_PROSE_LINE, repeated))
     common = pages >= settings.min_share * site_pages[lines.page]
     own = np.bincount(lines.page, lines.sizes * (worded & ~repeated))
 

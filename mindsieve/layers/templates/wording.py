@@ -58,5 +58,4 @@ _NUMBERED = r"\d+(\.\d+)*[.)、]|[一二三四五六七八九十]+、|第.{1,6}[
 HEADING = rf"^#+ |[:：]\s*$|^{_MARK}*(?i:{_SECTION}){_MARK}*$|^\s*({_NUMBERED})|{PROVISION}"
 STATEMENT = r"[;{}]\s*$|\w\(.*\)\s*$|\w = "  # code that has lost its fence and its neighbours
 UNDERLINE = r"^(={3,}|-{3,}|~{3,})\s*$"
-SENTENCE = r"[.!?。！？;；,，][\"'”’」）)]*\s*$"
 WORDS = r"[\pL\pN]"

@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.layers.quality.unit_windows import WIDTH, Windows
+from mindsieve.text.sentences import split_sentences
 from mindsieve.text.units import split_units, unit_hashes
 from mindsieve.training.quality.corpus_sample import LEAST_UNITS, Role, Sample
-from mindsieve.training.quality.negatives import WAYS, Spoiler, sentences, ways_for
+from mindsieve.training.quality.negatives import WAYS, Spoiler, ways_for
 from mindsieve.training.quality.thesaurus import Thesaurus
 
 # The most that real bad documents make up of the pairs, and how often each may be used to get there.
@@ -159,8 +160,8 @@ def _excerpt(sample: Sample, random: Random) -> list[str]:
     """Sentences that about fill a window, from anywhere in the document."""
     size = len(sample.text) * WIDTH * 11 // (sample.units * 10)
     if size >= len(sample.text):
-        return sentences(sample.text)
+        return split_sentences(sample.text)
     start = random.randrange(len(sample.text) - size + 1)
-    parts = sentences(sample.text[start : start + 2 * size])
+    parts = split_sentences(sample.text[start : start + 2 * size])
     parts = parts[1:] if len(parts) > 2 else parts
     return parts[: 1 + sum(end < size for end in accumulate(map(len, parts)))]

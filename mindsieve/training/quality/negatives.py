@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
 
+from mindsieve.text.sentences import PAUSES
 from mindsieve.training.quality import ad_copy
 from mindsieve.training.quality.thesaurus import HAN, Thesaurus
 
-_SENTENCE_END = re.compile(rf"(?<=[。！？\n])(?![。！？\n”’」）])|(?<=[.!?] )|(?<=[{HAN}][.!?])(?=[{HAN}])")
-_CLAUSE_END = re.compile(r"([，。！？；：,.!?;:\n]+\s*)")
+_CLAUSE_END = re.compile(rf"([{PAUSES}\n]+\s*)")
 
 _Rewrite = tuple[re.Pattern[str], str]
 # The grammar that shows through when each word is looked up alone: Chinese in English, and English in Chinese.
@@ -51,11 +51,6 @@ _FURNITURE = {
         "版权所有|编号:{y}{m}|地址:{}|作者:佚名|详情",
     }.items()
 }
-
-
-def sentences(text: str) -> list[str]:
-    """They join to the text again."""
-    return [sentence for sentence in _SENTENCE_END.split(text) if sentence]
 
 
 @dataclass(frozen=True)

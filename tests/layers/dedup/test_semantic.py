@@ -17,10 +17,10 @@ from mindsieve.engine.filtering import after_filter, filter_job
 from mindsieve.engine.history import History
 from mindsieve.layers.dedup.semantic import index
 from mindsieve.layers.dedup.semantic.layer import Semantic
-from mindsieve.layers.dedup.semantic.sentences import split_sentences
 from mindsieve.layers.dedup.semantic.step import drop_paraphrases
 from mindsieve.layers.dedup.semantic.vectors import Embedded
 from mindsieve.query.why import ways
+from mindsieve.text.sentences import split_evenly
 from mindsieve.workspace.columns import live_rows, open_documents, write_table
 from mindsieve.workspace.decisions import read_decisions
 from mindsieve.workspace.folder import Workspace
@@ -166,11 +166,11 @@ def test_sentences_are_the_whole_text_and_of_bounded_size():
     for _ in range(300):
         pieces = chance.sample(["a", "word ", "字", "😀", "。", "”", ". ", "，", "\n", " "], chance.randint(1, 5))
         text = "".join(chance.choices(pieces, k=chance.randint(0, 900)))
-        sentences = split_sentences(text)
+        sentences = split_evenly(text)
         assert "".join(sentence.decode() for sentence in sentences) == text.strip()
         assert all(0 < len(sentence) <= 640 for sentence in sentences) or sentences == [b""]
     sentence = "港务处每周一公布潮汐：“船只应当等候涨潮。”"
-    assert split_sentences(sentence * 30) == [sentence.encode()] * 30
+    assert split_evenly(sentence * 30) == [sentence.encode()] * 30
 
 
 def test_listing_sources_turns_the_layer_on():
@@ -194,7 +194,7 @@ def test_empty_shard_then_a_second_crawl_drop_then_another_threshold(curate, mod
     assert manifest(out)["models"]["semantic"] == Semantic(SemanticSettings(model=model)).models
 
     again = named(first=article(TEN), reworded=article(TEN, 1), copy=article(TEN, 1), half=article(range(5, 15), 2))
-    again += named(excerpt=b"".join(split_sentences(ZH1)[1:6]).decode())
+    again += named(excerpt=b"".join(split_evenly(ZH1)[1:6]).decode())
     curate(write_jsonl(tmp_path / "second.jsonl", again), out, "bare", settings)
     review = documents(out, columns=["id", "semantic_flagged", "semantic_partner"])
     assert [(each["id"], each["semantic_partner"]) for each in review if each["semantic_flagged"]] == [

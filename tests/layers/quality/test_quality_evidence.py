@@ -12,11 +12,11 @@ from mindsieve.layers.quality import topics
 from mindsieve.layers.quality.tells import FAULTS, SHIFT, learn_tells
 from mindsieve.layers.quality.unit_windows import FOLDS, lots_of, windows_of
 from mindsieve.layers.quality.window_features import AHEAD, BACK_NEAR, SIGNS, Reference, gather, traits_of
+from mindsieve.text.sentences import split_sentences
 from mindsieve.training.quality import ad_copy
 from mindsieve.training.quality.corpus_sample import Role, Sample
 from mindsieve.training.quality.examples import draw_examples, learn_thesauri
 from mindsieve.training.quality.metrics import auc
-from mindsieve.training.quality.negatives import sentences
 from mindsieve.training.quality.thesaurus import Thesaurus
 from tests.support.texts import EN1, EN2, ZH1, prose
 
@@ -100,7 +100,7 @@ def test_splitting_loses_nothing():
     random, thesaurus = Random(6), Thesaurus.learn([ZH1 * 5, EN1 * 5])
     for _ in range(200):
         text = "".join(random.choices(["茶园", "。", "”", "a", "'s", ". ", "\n", " ", "_", "!", "😀"], k=30))
-        assert "".join(sentences(text)) == "".join(thesaurus.split(text)) == text
+        assert "".join(split_sentences(text)) == "".join(thesaurus.split(text)) == text
 
 
 @pytest.mark.parametrize("language", ad_copy.LANGUAGES)

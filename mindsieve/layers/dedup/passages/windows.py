@@ -6,11 +6,11 @@ Any repeated passage of whole pieces is covered by such windows, wherever it sta
 import numpy as np
 import pyarrow as pa
 
-from mindsieve.layers.dedup.passages.pieces import piece_bounds
 from mindsieve.text.characters import Kind
 from mindsieve.text.code import in_code
 from mindsieve.text.kernel import kernel
 from mindsieve.text.pieces import openings
+from mindsieve.text.sentence_kernels import sentence_bounds
 from mindsieve.text.units import Units, split_units
 from mindsieve.text.utf8 import buffers, strings
 from mindsieve.workspace.sorted_keys import scramble
@@ -27,7 +27,7 @@ class Windows:
     def __init__(self, text: pa.LargeStringArray, min_words: int) -> None:
         text = openings(text, SEARCHED_BYTES)
         self.data, self.borders = buffers(text)
-        self.bounds = piece_bounds(self.data, self.borders)
+        self.bounds = sentence_bounds(self.data, self.borders)
         self.page = self.borders.searchsorted(self.bounds[:-1], "right") - 1
         units = split_units(strings(self.data, self.bounds))
         reach = np.append(0, _weights(units).cumsum())[units.offsets]

@@ -16,12 +16,12 @@ from mindsieve.documents import Documents
 from mindsieve.engine.groups import among
 from mindsieve.heartbeat import excuse_documents
 from mindsieve.layer import Columns, Filter
-from mindsieve.layers.dedup.semantic.sentences import split_sentences
 from mindsieve.layers.dedup.semantic.vectors import Vectors
 from mindsieve.models.bert_files import NEEDED, OPTIONAL, check_model
 from mindsieve.models.hub import fetch_folder, model_files
 from mindsieve.models.weights import WEIGHTS, model_digest
 from mindsieve.text.characters import Kind
+from mindsieve.text.sentences import split_evenly
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
 
@@ -96,7 +96,7 @@ class Semantic(Filter[SemanticSettings]):
         tokens, _, broken = encoder.tokenizer.spelling([encoder.prepared(text) for text in texts])
         unknown = np.where(tokens, broken / np.maximum(tokens, 1), 1).astype(np.float32)
         by_document = [
-            split_sentences(text) if share <= MOST_UNKNOWN else [] for text, share in zip(texts, unknown, strict=True)
+            split_evenly(text) if share <= MOST_UNKNOWN else [] for text, share in zip(texts, unknown, strict=True)
         ]
         sentences = [sentence for own in by_document for sentence in own]
         vectors = encoder.embed([self.settings.prefix + sentence.decode() for sentence in sentences])

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from mindsieve.layers.extract.repair.lines import Line, Page, columns, plain_letters
+from mindsieve.text.sentences import ENDS_PRINTED_LINE, PAUSES
 
 BULLET = re.compile(r"[•◦▪■□●○◆◇▶►➢✓‣·]|[*–-] ")
 _NUMBERED = re.compile(
     r"(\d{1,3}(\.\d{1,3})*[.)]|\(?[a-z]\)|\(\d{1,3}\)|\[\d{1,3}\]) |\d{1,3}(\.\d{1,3})+ [A-Z]|\d{1,3}[.、）]\D|"
     r"[（(][\d一二三四五六七八九十]{1,3}[）)]|[一二三四五六七八九十]{1,3}、|第.{1,6}[章节節条條](\s|$)|[①-⑳¹²³⁰-⁹]"
 )
-_STOP = re.compile(r"[.!?:。！？：；…][\"'”’」』）)\]]*[¹²³⁰-⁹]*$")
-PAUSE = ".!?:;,。！？：；，"
+_STOP = re.compile(ENDS_PRINTED_LINE)
 LEADERS = re.compile(r"(?: ?[.·…]){6,} ?")
 _FIGURE = re.compile(r"(?<!\S)[-+(]?\d[\d.,]*+(?<![.,])[%)]?(?!\S)")
 _FIGURES = re.compile(r"(?: [-+(]?[\d.,]+[%)]?){3}$")
@@ -95,7 +95,7 @@ def _find_verse(printed: list[Printed]) -> None:
     starts = [at for at, each in enumerate(printed) if not each.close]
     for start, stop in pairwise([*starts, len(printed)]):
         lines = [each.line for each in printed[start:stop]]
-        most = max(sum(line.text[-1] in PAUSE for line in lines), sum(line.text[0].isupper() for line in lines))
+        most = max(sum(line.text[-1] in PAUSES for line in lines), sum(line.text[0].isupper() for line in lines))
         is_couplet = most == len(lines) == 2 and lines[0].width < 25 * lines[0].size
         for each in printed[start:stop]:
             each.is_verse = is_couplet or most >= max(3, 0.8 * len(lines))

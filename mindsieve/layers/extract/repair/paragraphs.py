@@ -3,9 +3,10 @@
 import re
 from itertools import pairwise
 
-from mindsieve.layers.extract.repair.layout import BULLET, LEADERS, PAUSE, Printed, alike, survey
+from mindsieve.layers.extract.repair.layout import BULLET, LEADERS, Printed, alike, survey
 from mindsieve.layers.extract.repair.lines import HAN, UNSPACED, Line, Page, body_size, columns
 from mindsieve.layers.extract.repair.words import Joiner
+from mindsieve.text.sentences import PAUSES
 
 _FIRST_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
 _GOES_ON = re.compile(f"[{HAN}]")
@@ -83,7 +84,7 @@ def _continues(paragraph: Paragraph, each: Printed, slack: float) -> bool:
         return False
     if last.line.text[-1] in "-\u2010\xad" and last.line.text[-2:-1].isalpha() and line.text[0].islower():
         return True
-    if last.is_verse and (last.line.text[-1] in PAUSE or not line.text[0].islower()):
+    if last.is_verse and (last.line.text[-1] in PAUSES or not line.text[0].islower()):
         return False
     if each.is_item and (last.stops or paragraph[0].is_item or last.line.text[-1] == ";"):
         return False

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from mindsieve.layers.rules.published.lines import Lines
 from mindsieve.layers.rules.published.words import PUNCTUATION, STOP, split_words
+from mindsieve.text.sentences import ASCII_STOPS
 
 _LONGEST_WORD = 1000
 _CITATION = r"\[(\d*|edit|citation needed)\]"
@@ -25,7 +26,7 @@ def sift_lines(texts: pa.Array, min_words: np.ndarray, end_punctuation: bool) ->
     stays[pc.list_parent_indices(words).to_numpy()[pc.utf8_length(words.flatten()).to_numpy() > _LONGEST_WORD]] = False
     lines = replace(lines, text=pc.if_else(is_spared, lines.text, pc.replace_substring_regex(trimmed, _CITATION, "")))
     if end_punctuation:
-        stays &= lines.end_in("[.?!\"']") & ~lines.end_in(r"\.\.\.")
+        stays &= lines.end_in(f"[{ASCII_STOPS}\"']") & ~lines.end_in(r"\.\.\.")
 
     counts = {"c4_lorem_ipsum": lines.total((stays | is_spared) & lines.match("(?i)lorem ipsum"))}
     stays &= ~lines.match("(?i)javascript")

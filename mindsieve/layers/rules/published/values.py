@@ -15,6 +15,7 @@ from mindsieve.layers.rules.published.lines import Lines, ratio
 from mindsieve.layers.rules.published.repeats import REPEATED_SIZES, TOP_SIZES, ngram_chars
 from mindsieve.layers.rules.published.words import LETTER, PUNCTUATION, Words, split_words
 from mindsieve.text.pieces import split_long
+from mindsieve.text.sentences import FINEWEB_STOPS
 
 _STOP_WORDS = "the be to of and that have with", " ".join("的年在月是和日了於·為有被人中为他與後也而由")
 _SHORT_LINE = 30
@@ -111,7 +112,7 @@ def _fineweb(left: Lines, words: np.ndarray) -> dict[str, np.ndarray]:
     lines = left.where(left.match(r"[^\s\pZ]"))
     repeated = lines.total(lines.chars * lines.repeated)
     return {
-        "fineweb_sentence_lines": lines.share(lines.end_in("[.!?。！？．｡‼⁇⁈⁉؟۔।॥]")),
+        "fineweb_sentence_lines": lines.share(lines.end_in(f"[{FINEWEB_STOPS}]")),
         "fineweb_short_lines": lines.share(lines.chars <= _SHORT_LINE),
         "fineweb_repeated_line_chars": ratio(repeated, left.total(left.chars)),
         "fineweb_newlines": ratio(np.maximum(left.total() - 1, 0), words),

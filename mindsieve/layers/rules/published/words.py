@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.text.kernel import kernel
+from mindsieve.text.sentences import STOPS
 from mindsieve.text.utf8 import buffers, decode
 
 LETTER, UPPER, DIGIT, SPACE, PUNCTUATION, APART, JOINER, SIGN, STOP, APOSTROPHE, HYPHEN = (
@@ -20,7 +21,7 @@ _MARKS = {
     APART: ",:;!?¿¡()[]{}<>_#*&\"'`´‘’“”„«»…—–§%=$£€¥。？！，、；：·（）「」『』【】《》",  # from a word's ends
     JOINER: "-–—~:<>=/,",  # from between two words
     SIGN: "+-*^",  # from between two numbers
-    STOP: ".!?。！？",
+    STOP: STOPS,
     APOSTROPHE: "'’",
     HYPHEN: "-",
 }

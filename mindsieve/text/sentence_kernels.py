@@ -1,22 +1,32 @@
-"""Where a passage can start and end: at sentences, and inside one only where it is too long to be one."""
+"""The compiled sentence splitters, for the layers that split every document. `sentences` says what a stop is.
+
+`sentence_bounds` finds places in the text's bytes, where a passage can be cut out. `starts_sentence` looks only at
+units, which is cheaper and is enough for counting.
+"""
 
 import numpy as np
 
 from mindsieve.text.characters import KIND_MASK, KIND_SHIFT, ROLE_SHIFT, STANDS_ALONE, Kind, character_table
 from mindsieve.text.kernel import kernel
+from mindsieve.text.sentences import CLOSERS
+from mindsieve.text.units import AFTER_NEWLINE, AFTER_SPACE, AFTER_STOP
 from mindsieve.text.utf8 import decode
 
 _UNIT, _CLAUSE, _SENTENCE = 1, 2, 3
-_LONGEST = {_SENTENCE: 1000, _CLAUSE: 400}  # bytes; a longer one is parted at the next weaker breaks
+_LONGEST = {_SENTENCE: 1000, _CLAUSE: 400}  # bytes; a longer one is split at the next weaker breaks
 _SPACE, _NEWLINE, _STOP, _PUNCTUATION, _DIGIT, _MARK = map(
     int, (Kind.SPACE, Kind.NEWLINE, Kind.STOP, Kind.PUNCTUATION, Kind.DIGIT, Kind.MARK)
 )
 _RETURN = ord("\r")
-_CLOSERS = tuple(map(ord, "\"')]*_”’」』）】》»"))
+_CLOSERS = tuple(map(ord, CLOSERS + "]*_】》»"))  # Markdown's emphasis too, or a cut would leave half of it
+_FIRST_UNSPACED = int(Kind.COMMON_HAN)
 
 
-def piece_bounds(data: np.ndarray, borders: np.ndarray) -> np.ndarray:
-    """Rising places in `data`, the documents' borders among them. A piece ends with the white space after it."""
+def sentence_bounds(data: np.ndarray, borders: np.ndarray) -> np.ndarray:
+    """The places in `data` where a sentence or a document starts, in rising order.
+
+    A sentence ends with the white space after it. One that is too long is also split at clauses, or else at units.
+    """
     strengths = np.zeros(len(data) + 1, np.uint8)
     _find_breaks(data, borders, character_table(), strengths)
     strengths[borders] = _SENTENCE
@@ -31,8 +41,14 @@ def piece_bounds(data: np.ndarray, borders: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def starts_sentence(gap: int, kind: int) -> bool:
+    """Whether a unit follows a line break, or a stop and a space. Scripts without spaces need only the stop."""
+    return bool(gap & AFTER_NEWLINE or (gap & AFTER_STOP and (gap & AFTER_SPACE or kind >= _FIRST_UNSPACED)))
+
+
+@kernel
 def _find_breaks(data: np.ndarray, borders: np.ndarray, table: np.ndarray, strengths: np.ndarray) -> None:
-    """Marks one place in each gap between two units with how strongly the gap parts them."""
+    """Marks one place in each gap between two units with how strongly the gap separates them."""
     for document in range(len(borders) - 1):
         at, end = borders[document], borders[document + 1]
         begun = closing = stop = wide_stop = pause = after_digit = blank = parted = False
