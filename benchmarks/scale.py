@@ -26,9 +26,8 @@ from mindsieve.engine.history import History, remember, values_of
 from mindsieve.engine.repeats import Repeats
 from mindsieve.io.hashing import key_of
 from mindsieve.layers.dedup.step import deduplicate
-from mindsieve.layers.export.grouping import plan_groups
-from mindsieve.layers.export.layout import Layout
-from mindsieve.layers.export.stream import READ_TOKENS, Stretch, map_stream
+from mindsieve.layers.export.file_layout import FileLayout, plan_groups
+from mindsieve.layers.export.token_stream import READ_TOKENS, Stretch, map_stream
 from mindsieve.layers.templates import step as templates
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, JobResult
@@ -111,7 +110,7 @@ def shuffle(runner: WeighingRunner, shards: list[Shard], history: History) -> Hi
     return history
 
 
-def _read_part(shards: list[Shard], stream: str, layout: Layout, workspace: Workspace, folder: Path) -> JobResult:
+def _read_part(shards: list[Shard], stream: str, layout: FileLayout, workspace: Workspace, folder: Path) -> JobResult:
     """What the shuffle adds to writing a part: its tokens and ids come from all of the shards."""
     first, end = layout.row_offsets(0)[[0, -1]]
     stretch = Stretch.around(workspace, shards, stream, first, end - 1, np.uint16)

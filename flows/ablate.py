@@ -14,7 +14,7 @@ from mindsieve.experiments.evaluation import Speller, read_held_out, read_tasks
 from mindsieve.experiments.results import ablation_curves, describe_ablation, results_folder, write_json, write_page
 from mindsieve.flows.in_process import OnDevice, own_device, say, step
 from mindsieve.flows.parameters import Out, named_after_workspace
-from mindsieve.formats.tokenizer import read_tokenizer
+from mindsieve.formats.tokenizer_files import read_tokenizer
 from mindsieve.models.device import start
 from mindsieve.tasks.session import check_deployment
 

@@ -31,7 +31,7 @@ from mindsieve.layers.dedup.replacements import find_heirs, rejoin
 from mindsieve.layers.dedup.semantic.step import drop_paraphrases
 from mindsieve.layers.dedup.step import deduplicate
 from mindsieve.layers.quality.step import Grading
-from mindsieve.layers.takedown.step import take_down
+from mindsieve.layers.takedown.layer import take_down
 from mindsieve.layers.templates.step import remove_templates
 from mindsieve.query.stats import stats
 from mindsieve.report.alarms.holding import held_back

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from mindsieve.config.errors import RunFailed
-from mindsieve.layers.takedown.step import RecordsErased
+from mindsieve.layers.takedown.layer import RecordsErased
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.text.listing import list_some
 from mindsieve.workspace.checksums import DamagedResult

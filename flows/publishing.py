@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from mindsieve.engine.runner import Runner
+from mindsieve.formats.mindrecord import row_schema
 from mindsieve.io.hashing import key_of
-from mindsieve.layers.export.card import describe_version
 from mindsieve.layers.export.copying import copy_version
+from mindsieve.layers.export.dataset_card import describe_version
 from mindsieve.layers.export.layer import Exported
-from mindsieve.layers.export.packing import row_schema
-from mindsieve.layers.mix.memory import remember
+from mindsieve.layers.mix.split_history import record_version
 from mindsieve.layers.ppl.fitting import pinned_models
 from mindsieve.pipeline import Pipeline
 from mindsieve.privacy.outputs import mask_json
@@ -90,7 +90,7 @@ def publish_dataset(
     dataset = replace(dataset, version=number)
     report.settle(dataset)
     dataset.save(workspace)
-    remember(workspace, dataset)
+    record_version(workspace, dataset)
     if pipeline.recipe.export.copy_to:
         runner.note(f"A copy is at {copy_version(runner, number, pipeline.recipe.export.copy_to)}.")
     return dataset

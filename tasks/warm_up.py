@@ -11,7 +11,7 @@ import numpy as np
 
 from mindsieve.config.section import ModelSection
 from mindsieve.documents import Documents
-from mindsieve.formats.mindrecord_rows import Column, encode_rows
+from mindsieve.formats.mindrecord_writer import Column, encode_rows
 from mindsieve.io.readers.plain_lines import parse
 from mindsieve.layer import Filter
 from mindsieve.layers.dedup.survivors import Evidence, Likeness, choose_survivors

@@ -73,12 +73,12 @@ def _describe(takedown: "Takedown") -> str:
 
 
 def _describe_erasure(workspace: "Workspace", takedown: "Takedown") -> list[str]:
-    from mindsieve.takedown.erasing import holders
+    from mindsieve.takedown.erasing import earlier_versions_with_text
     from mindsieve.workspace.takedowns import Takedowns
 
     if not takedown.erase:
         return []
-    versions, copies = holders(workspace, takedown)
+    versions, copies = earlier_versions_with_text(workspace, takedown)
     lines = ["The text is erased from the store. Raw files were not touched."]
     if Takedowns.load(workspace).must_sweep:
         lines = ["The store can still hold the text until the next run has published."]

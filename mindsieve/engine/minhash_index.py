@@ -38,20 +38,20 @@ def uncrowded(signatures: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Lookalikes:
+class MinHashIndex:
     references: np.ndarray
     signatures: np.ndarray
     keys: np.ndarray  # [band, place], sorted
     owners: np.ndarray  # whose each key is
 
     @classmethod
-    def of(cls, references: np.ndarray, signatures: np.ndarray) -> "Lookalikes":
+    def of(cls, references: np.ndarray, signatures: np.ndarray) -> "MinHashIndex":
         keys = _band_keys(signatures)
         owners = keys.argsort(axis=1, kind="stable")
         return cls(references, signatures, np.take_along_axis(keys, owners, axis=1), owners)
 
     @classmethod
-    def load(cls, folder: Path) -> "Lookalikes":
+    def load(cls, folder: Path) -> "MinHashIndex":
         return cls(*(map_array(folder / f"{each.name}.npy") for each in fields(cls)))
 
     def save(self, folder: Path) -> None:

@@ -17,7 +17,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.export import ExportSettings
 from mindsieve.experiments.model_shapes import Windows
 from mindsieve.formats.codecs import open_codec
-from mindsieve.formats.tokenizer import settle
+from mindsieve.formats.tokenizer_files import resolve_tokenizer
 from mindsieve.io.evaluation_files import read_records
 from mindsieve.io.hashing import key_of
 from mindsieve.privacy.masking import mask_message
@@ -99,7 +99,7 @@ class Speller:
     """The one tokenizer of an ablation."""
 
     def __init__(self, content: bytes, name: str | None = None) -> None:
-        content, self.vocabulary = settle(content, ExportSettings(tokenizer=name))
+        content, self.vocabulary = resolve_tokenizer(content, ExportSettings(tokenizer=name))
         self.codec = open_codec(content, self.vocabulary.spelling)
         self.end = np.array([self.vocabulary.eod_id], np.int32)
 

@@ -14,8 +14,7 @@ import numpy as np
 from mindsieve.config.errors import RunFailed
 from mindsieve.config.options import SentinelSettings, Size
 from mindsieve.experiments.model_shapes import Windows, count_parameters
-from mindsieve.formats.mindrecord import open_mindrecord, row_sampler
-from mindsieve.layers.export.packing import NO_LABEL
+from mindsieve.formats.mindrecord import NO_LABEL, open_mindrecord, row_sampler
 from mindsieve.query.published import find_version, mindrecord_files, vocabulary_of
 from mindsieve.query.rows import read_row
 from mindsieve.training.learning_rates import learning_rates

@@ -3,6 +3,32 @@
 from pathlib import Path
 from typing import Any
 
+from mindsieve.config.export import ExportSettings
+
+NO_SCORE = -1.0
+NO_LANGUAGE = "und"
+NO_LABEL = -100  # MindFormers' `ignore_token_id`
+TOKEN_COLUMNS = ("input_ids", "labels", "loss_mask", "position_ids", "attention_mask")
+SCORE_COLUMNS = ("quality_score", "ppl")
+_LEGACY_EXTRA = {"input_ids": 1, "labels": 1, "position_ids": 0, "attention_mask": 0}  # beyond `seq_length`
+
+
+def row_schema(settings: ExportSettings) -> dict[str, dict[str, Any]]:
+    """As the manifest lists it. A shape of -1 varies from row to row."""
+    extra = dict.fromkeys(TOKEN_COLUMNS, 0) if settings.layout == "shifted" else _LEGACY_EXTRA
+    varies = settings.packing == "documents"
+    return {
+        **{name: {"type": "int32", "shape": [-1 if varies else settings.seq_length + n]} for name, n in extra.items()},
+        **{name: {"type": "float32", "none": NO_SCORE} for name in SCORE_COLUMNS},
+        "lang": {"type": "string", "none": NO_LANGUAGE},
+    }
+
+
+def padding_values(layout: str, pad_id: int) -> dict[str, int]:
+    """What each token column holds in padding."""
+    labels = NO_LABEL if layout == "legacy" else pad_id
+    return dict.fromkeys(TOKEN_COLUMNS, 0) | {"input_ids": pad_id, "labels": labels}
+
 
 def open_mindrecord(paths: list[Path], **options: Any) -> Any:
     from mindspore.dataset import MindDataset

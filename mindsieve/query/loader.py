@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.formats.mindrecord import open_mindrecord, row_sampler
-from mindsieve.layers.export.packing import NO_SCORE, SCORE_COLUMNS, fillings
+from mindsieve.formats.mindrecord import NO_SCORE, SCORE_COLUMNS, open_mindrecord, padding_values, row_sampler
 from mindsieve.query.published import find_version, mindrecord_files
 from mindsieve.workspace.versions import TRAIN, counts_of, read_manifest
 
@@ -58,7 +57,7 @@ def load_dataset(
     varying = [name for name in options.get("columns_list") or schema if schema[name].get("shape") == [-1]]
     if not varying:
         return dataset.batch(batch_size, drop_remainder)
-    filling = fillings(manifest["recipe"]["export"]["layout"], manifest["models"]["tokenizer"]["pad_id"])
+    filling = padding_values(manifest["recipe"]["export"]["layout"], manifest["models"]["tokenizer"]["pad_id"])
     return dataset.padded_batch(batch_size, drop_remainder, pad_info={name: (None, filling[name]) for name in varying})
 
 

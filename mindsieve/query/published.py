@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.formats.tokenizer import Vocabulary
+from mindsieve.formats.tokenizer_files import Vocabulary
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.versions import MANIFEST, TRAIN, VALIDATION, counts_of, files_ending
 

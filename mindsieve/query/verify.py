@@ -10,7 +10,7 @@ import numpy as np
 
 from mindsieve.formats.megatron import read_megatron
 from mindsieve.formats.mindrecord import open_mindrecord
-from mindsieve.formats.tokenizer import Vocabulary
+from mindsieve.formats.tokenizer_files import Vocabulary
 from mindsieve.io.hashing import sha256_of
 from mindsieve.query.published import vocabulary_of
 from mindsieve.workspace import damage

@@ -9,7 +9,7 @@ from mindsieve.config.loading import build_recipe
 from mindsieve.config.published_rules import LINE_REMOVAL
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import Section
-from mindsieve.layers.mix.plan import check_languages
+from mindsieve.layers.mix.resampling import check_languages
 from mindsieve.layers.ppl.limits import check_band
 from mindsieve.text.language_codes import short_code
 

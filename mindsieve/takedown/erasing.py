@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mindsieve.documents import Documents
-from mindsieve.engine.minhash_index import Lookalikes
+from mindsieve.engine.minhash_index import MinHashIndex
 from mindsieve.io.hashing import key_of
 from mindsieve.io.locations import identity
 from mindsieve.layers.export.copying import recorded_copies
@@ -44,13 +44,13 @@ def _withdraw_questions(workspace: Workspace, erased: Fingerprints) -> None:
         texts = Documents.of([text for _, text in asked])
         own = fingerprints_of(texts)
         is_erased = np.isin(own.hashes, erased.hashes)
-        lookalikes = Lookalikes.of(np.arange(len(erased.sketches)), erased.sketches["signature"])
+        lookalikes = MinHashIndex.of(np.arange(len(erased.sketches)), erased.sketches["signature"])
         found = near_copies(texts, own.sketches["signature"], lookalikes, erased.sketches["shingles"].__getitem__)
         is_erased[[place for place, _, _ in found]] = True
         answers.withdraw({asked[at][0] for at in np.flatnonzero(is_erased)})
 
 
-def holders(workspace: Workspace, takedown: Takedown) -> tuple[list[Path], list[str]]:
+def earlier_versions_with_text(workspace: Workspace, takedown: Takedown) -> tuple[list[Path], list[str]]:
     """The earlier versions, and copies of versions, that can hold what the takedown erased.
 
     Those are the ones with a crawl drop that has held erased text, or that has changed and cannot be searched.

@@ -12,7 +12,7 @@ from mindsieve.config.errors import RunFailed
 from mindsieve.config.export import ExportSettings
 from mindsieve.engine.sampling import sample_text, size_of
 from mindsieve.formats.bpe import trained_json
-from mindsieve.formats.tokenizer import settle
+from mindsieve.formats.tokenizer_files import resolve_tokenizer
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
 
@@ -28,7 +28,7 @@ def train_tokenizer(
         raise RunFailed(f"only {len(sample)} documents are kept, which is too few to train a tokenizer on")
     is_held_out = np.arange(len(sample)) % _HELD_OUT_EVERY == 0
     seen, held_out = sample["text"].filter(~is_held_out), sample.filter(is_held_out)
-    json, vocabulary = settle(trained_json(settings, seen.to_pylist()).encode(), settings)
+    json, vocabulary = resolve_tokenizer(trained_json(settings, seen.to_pylist()).encode(), settings)
     (folder / "tokenizer.json").write_bytes(json)
 
     compiled, bytes_per_token = Tokenizer.from_str(json.decode()).compile(), {}

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mindsieve.config.recipe import Recipe
-from mindsieve.layers.mix.memory import SPLITS
+from mindsieve.layers.mix.split_history import SPLITS
 from mindsieve.layers.ppl.limits import PASSAGE, has_limit
 from mindsieve.tuning.judges import BAND_STAGE, accidents, has_cuts, judge_of
 from mindsieve.tuning.outcomes import KEPT, Outcomes

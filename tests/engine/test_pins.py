@@ -9,7 +9,7 @@ from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.export import ExportSettings
 from mindsieve.engine.pins import Trainee, pin_models
 from mindsieve.formats import bpe as training
-from mindsieve.formats.tokenizer import settle
+from mindsieve.formats.tokenizer_files import resolve_tokenizer
 from mindsieve.io.hashing import digest_of
 from mindsieve.workspace.checksums import load_json
 from mindsieve.workspace.state import Dataset
@@ -75,7 +75,7 @@ def test_a_long_run_of_one_piece_gives_a_tokenizer_that_loads(tmp_path, piece):
 @pytest.mark.parametrize("letter", ["A", "Ġ"])
 def test_a_given_tokenizer_with_too_long_a_token_is_a_wrong_call(letter, capfd):
     with pytest.raises(WrongCall, match=r"65,?535 bytes"):
-        settle(doubling_tokenizer(letter, 16), ExportSettings())
+        resolve_tokenizer(doubling_tokenizer(letter, 16), ExportSettings())
     assert not capfd.readouterr().err
 
 

@@ -13,7 +13,7 @@ import mindsieve
 from mindsieve.config.export import ExportSettings
 from mindsieve.engine import history
 from mindsieve.flows.launch import launch
-from mindsieve.layers.export import grouping
+from mindsieve.layers.export import file_layout
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.workspace import sorted_keys
 from mindsieve.workspace.checksums import load_json
@@ -48,11 +48,11 @@ def rewritten(before, after):
 @pytest.mark.parametrize("seed", range(12))
 def test_groups_hold_every_crawl_drop_once_in_few_files(seed, monkeypatch):
     chance, most = random.Random(seed), 32
-    monkeypatch.setattr(grouping, "MOST_FILES", most)
+    monkeypatch.setattr(file_layout, "MOST_FILES", most)
     settings = ExportSettings(ranks=chance.choice([1, 2, 3, 8, 32]), part_tokens=chance.choice([5000, 1_000_000]))
     tokens = [1, 1, settings.ranks] + [int(10 ** chance.uniform(0, 7)) for _ in range(70)]
     for count in range(3, len(tokens) + 1):
-        groups = grouping.plan_groups(tokens[:count], settings)
+        groups = file_layout.plan_groups(tokens[:count], settings)
         assert [place for group in groups for place in group.members] == list(range(count))
         parts = [group.first_part + file for group in groups for file in range(group.layout.files)]
         assert parts == sorted(set(parts)) and len(parts) <= most
@@ -66,14 +66,14 @@ def test_a_year_of_daily_crawl_drops_rewrites_little(size, ranks):
     chance, settings = random.Random(0), ExportSettings(ranks=ranks)
     tokens = [int(size * chance.uniform(0.5, 1.5)) for _ in range(365)]
     for count in (5, 40, 257, 365):
-        before, after = (grouping.plan_groups(tokens[:some], settings) for some in (count - 1, count))
-        assert rewritten(before, after) <= max(4 * size, 3 * sum(tokens[:count]) * ranks / grouping.MOST_FILES)
-        assert sum(group.layout.files for group in after) <= grouping.MOST_FILES or sum(tokens[:count]) > 128e9
+        before, after = (file_layout.plan_groups(tokens[:some], settings) for some in (count - 1, count))
+        assert rewritten(before, after) <= max(4 * size, 3 * sum(tokens[:count]) * ranks / file_layout.MOST_FILES)
+        assert sum(group.layout.files for group in after) <= file_layout.MOST_FILES or sum(tokens[:count]) > 128e9
 
 
 def test_small_crawl_drops_do_not_keep_rewriting_a_large_neighbour():
     tokens = [20_000_000] * 300 + [1_000_000] * 10
-    plans = [grouping.plan_groups(tokens[:count], ExportSettings()) for count in range(301, 311)]
+    plans = [file_layout.plan_groups(tokens[:count], ExportSettings()) for count in range(301, 311)]
     assert max(map(rewritten, plans, plans[1:])) <= 10_000_000
 
 
@@ -121,7 +121,7 @@ def tasks(monkeypatch):
 
 
 def test_compaction_and_merged_indexes_lose_nothing(curate, tmp_path, monkeypatch):
-    monkeypatch.setattr(grouping, "MOST_FILES", 4)
+    monkeypatch.setattr(file_layout, "MOST_FILES", 4)
     monkeypatch.setattr(history, "_MERGE_FROM", 2)
     monkeypatch.setattr(sorted_keys, "KEYS_A_PARTITION", 4)
     settings = on("exact", "export") | {"export.ranks": 2, "export.seq_length": 64}

@@ -10,8 +10,7 @@ import pytest
 from mindspore.mindrecord import FileReader, FileWriter, MindPage
 
 from mindsieve.formats.mindrecord import open_mindrecord
-from mindsieve.formats.mindrecord_file import write_mindrecord
-from mindsieve.formats.mindrecord_rows import Column
+from mindsieve.formats.mindrecord_writer import Column, write_mindrecord
 
 HEADER_BYTES, PAGE_BYTES = 1 << 21, 1 << 15
 EDGES = [0, 1, -1, -100, 127, 128, -128, -129, 32767, 32768, -32768, -32769, 2**31 - 1, -(2**31)]

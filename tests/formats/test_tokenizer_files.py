@@ -14,7 +14,7 @@ from mindsieve.cli.main import main
 from mindsieve.config.export import ExportSettings
 from mindsieve.documents import Documents
 from mindsieve.formats.codecs import FAMILIES
-from mindsieve.formats.tokenizer import read_tokenizer, settle
+from mindsieve.formats.tokenizer_files import read_tokenizer, resolve_tokenizer
 from mindsieve.layers.export.tokenizing import Tokenize
 from tests.support.inputs import write_jsonl
 from tests.support.outputs import manifest, on, sequences
@@ -29,7 +29,7 @@ RANKS_FILE = b"".join(b"%b %d\n" % (b64encode(token), rank) for token, rank in R
 
 def encoded(path, **settings):
     settings = ExportSettings(tokenizer=str(path), **settings)
-    content, vocabulary = settle(read_tokenizer(str(path)), settings)
+    content, vocabulary = resolve_tokenizer(read_tokenizer(str(path)), settings)
     (stored := path.with_name("stored")).write_bytes(content)
     layer = Tokenize(settings, stored, vocabulary)
     return [
@@ -92,4 +92,4 @@ def test_tiktoken_families(tmp_path, monkeypatch, family, name):
 )
 def test_a_file_that_would_give_wrong_ids_is_refused(content, settings, words):
     with pytest.raises(mindsieve.WrongCall, match=words):
-        settle(content, ExportSettings(tokenizer="file", **settings))
+        resolve_tokenizer(content, ExportSettings(tokenizer="file", **settings))

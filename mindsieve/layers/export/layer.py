@@ -11,11 +11,10 @@ from mindsieve.engine.runner import Runner
 from mindsieve.engine.splits import Mixed, Tokenized
 from mindsieve.io.hashing import key_of, sha256_of
 from mindsieve.layer import Layer
-from mindsieve.layers.export.fields import Types, merge_types
-from mindsieve.layers.export.grouping import Group, one_group, plan_groups
-from mindsieve.layers.export.layout import rows_to_add
+from mindsieve.layers.export.dataset_card import Types, merge_types
+from mindsieve.layers.export.file_layout import Group, one_group, plan_groups, rows_to_add
 from mindsieve.layers.export.parts import TokenPart, plan_rows, write_text_part, write_token_part
-from mindsieve.layers.export.stream import map_stream
+from mindsieve.layers.export.token_stream import map_stream
 from mindsieve.layers.export.tokenizing import Tokenize, check_tokenizer, tokenizing_layer
 from mindsieve.privacy.outputs import Kinds
 from mindsieve.workspace.jobs import Job, JobResult

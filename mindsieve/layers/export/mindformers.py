@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from mindsieve.formats.mindrecord import padding_values
 from mindsieve.io.hashing import key_of
-from mindsieve.layers.export.packing import fillings
 from mindsieve.workspace.versions import TRAIN, VALIDATION, counts_of, files_ending
 
 _COLUMNS = {"shifted": ["input_ids", "labels", "loss_mask", "position_ids"], "legacy": ["input_ids", "labels"]}
@@ -45,7 +45,7 @@ def _mindrecord(manifest: dict[str, Any], folder: str, split: str, columns: list
     loader = {"type": "MindDataset", "dataset_dir": f"{folder}{within}/mindrecord", "shuffle": split == TRAIN}
     if export.get("packing") != "documents":
         return {"data_loader": loader}
-    filling = fillings(export["layout"], manifest["models"]["tokenizer"]["pad_id"])
+    filling = padding_values(export["layout"], manifest["models"]["tokenizer"]["pad_id"])
     # With this divisor and remainder, a batch is padded to its longest row and no further.
     padding = {"pad_token_id": [filling[name] for name in columns], "divisor": 1, "remainder": 1}
     return {"data_loader": loader, "dynamic_batch": True, **padding}

@@ -3,26 +3,27 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, starmap
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.export import ExportSettings
-from mindsieve.formats.mindrecord_rows import Column
-from mindsieve.formats.tokenizer import Vocabulary
-from mindsieve.layers.export.stream import READ_TOKENS, Stretch
+from mindsieve.formats.mindrecord import (
+    NO_LABEL,
+    NO_LANGUAGE,
+    NO_SCORE,
+    SCORE_COLUMNS,
+    TOKEN_COLUMNS,
+    padding_values,
+)
+from mindsieve.formats.mindrecord_writer import Column
+from mindsieve.formats.tokenizer_files import Vocabulary
+from mindsieve.layers.export.token_stream import READ_TOKENS, Stretch
 from mindsieve.privacy.outputs import Kinds, mask_column, mask_ids
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK
 
-NO_SCORE = -1.0
-NO_LANGUAGE = "und"
-NO_LABEL = -100  # MindFormers' `ignore_token_id`
-TOKEN_COLUMNS = ("input_ids", "labels", "loss_mask", "position_ids", "attention_mask")
-SCORE_COLUMNS = ("quality_score", "ppl")
 _CACHED_TOKENS = 1 << 17  # whose columns stay in the processor's cache
-_LEGACY_EXTRA = {"input_ids": 1, "labels": 1, "position_ids": 0, "attention_mask": 0}  # beyond `seq_length`
 
 
 @dataclass(frozen=True)
@@ -100,23 +101,6 @@ def row_summaries(stretch: Stretch, pieces: Pieces) -> pa.Table:
     return pa.table(columns)
 
 
-def row_schema(settings: ExportSettings) -> dict[str, dict[str, Any]]:
-    """As the manifest lists it. A shape of -1 varies from row to row."""
-    extra = dict.fromkeys(TOKEN_COLUMNS, 0) if settings.layout == "shifted" else _LEGACY_EXTRA
-    varies = settings.packing == "documents"
-    return {
-        **{name: {"type": "int32", "shape": [-1 if varies else settings.seq_length + n]} for name, n in extra.items()},
-        **{name: {"type": "float32", "none": NO_SCORE} for name in SCORE_COLUMNS},
-        "lang": {"type": "string", "none": NO_LANGUAGE},
-    }
-
-
-def fillings(layout: str, pad_id: int) -> dict[str, int]:
-    """What each token column holds in padding."""
-    labels = NO_LABEL if layout == "legacy" else pad_id
-    return dict.fromkeys(TOKEN_COLUMNS, 0) | {"input_ids": pad_id, "labels": labels}
-
-
 def page_bytes(settings: ExportSettings) -> int:
     """Files that are read together must agree on it, so it follows nothing but the row length."""
     return max(1 << 21, 1 << (8 * len(TOKEN_COLUMNS) * settings.seq_length).bit_length())
@@ -169,7 +153,7 @@ def _columns(
         columns["labels"] = Column(np.insert(np.where(is_scored, labels, NO_LABEL), offsets[:-1], NO_LABEL), longer)
     if not room.any():
         return columns
-    filling = fillings(settings.layout, vocabulary.pad_id)
+    filling = padding_values(settings.layout, vocabulary.pad_id)
     return {name: _padded(column, room, filling[name]) for name, column in columns.items()}
 
 

@@ -13,14 +13,15 @@ import orjson
 from mindsieve.config.export import ExportSettings
 from mindsieve.formats.codecs import load_codec
 from mindsieve.formats.megatron import write_megatron
-from mindsieve.formats.mindrecord_file import write_mindrecord
-from mindsieve.formats.tokenizer import Vocabulary
+from mindsieve.formats.mindrecord import row_schema
+from mindsieve.formats.mindrecord_writer import write_mindrecord
+from mindsieve.formats.tokenizer_files import Vocabulary
 from mindsieve.io.hashing import sha256_of
-from mindsieve.layers.export.fields import field_types
-from mindsieve.layers.export.fitting import add_rows, break_strengths, fit_rows, token_endings
-from mindsieve.layers.export.layout import Layout
-from mindsieve.layers.export.packing import Pieces, pack_rows, page_bytes, row_index, row_schema, row_summaries
-from mindsieve.layers.export.stream import READ_TOKENS, Stretch
+from mindsieve.layers.export.bin_packing import add_rows, break_strengths, fit_rows, token_endings
+from mindsieve.layers.export.dataset_card import field_types
+from mindsieve.layers.export.file_layout import FileLayout
+from mindsieve.layers.export.packing import Pieces, pack_rows, page_bytes, row_index, row_summaries
+from mindsieve.layers.export.token_stream import READ_TOKENS, Stretch
 from mindsieve.layers.export.tokenizing import id_dtype, make_read_only
 from mindsieve.privacy.outputs import Kinds
 from mindsieve.workspace.checksums import checked, write_checksums
@@ -40,7 +41,7 @@ class TokenPart:
     file: int  # among its crawl drop's
     shards: Sequence[Shard]
     stream: str
-    layout: Layout
+    layout: FileLayout
     settings: ExportSettings
     vocabulary: Vocabulary
     mask: Kinds

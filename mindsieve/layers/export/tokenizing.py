@@ -18,7 +18,7 @@ from mindsieve.engine.runner import Runner
 from mindsieve.formats import bpe as training
 from mindsieve.formats.codecs import load_codec
 from mindsieve.formats.long_texts import encode
-from mindsieve.formats.tokenizer import Vocabulary, read_tokenizer, settle
+from mindsieve.formats.tokenizer_files import Vocabulary, read_tokenizer, resolve_tokenizer
 from mindsieve.layer import Columns, Hit
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.sorted_keys import scramble
@@ -79,14 +79,14 @@ class Tokenize(KeyedFilter[ExportSettings]):
 def check_tokenizer(settings: ExportSettings) -> bytes | None:
     """Refuses settings that do not suit the tokenizer. Returns the file that the recipe names, if it names one."""
     content = read_tokenizer(settings.tokenizer) if settings.tokenizer else None
-    settle(training.trained_json(settings, []).encode() if content is None else content, settings)
+    resolve_tokenizer(training.trained_json(settings, []).encode() if content is None else content, settings)
     return content
 
 
 def tokenizing_layer(
     runner: Runner, settings: ExportSettings, tokenizer: bytes | None, shards: Sequence[Shard]
 ) -> Tokenize:
-    content, vocabulary = settle(tokenizer or _pinned_tokenizer(runner, settings, shards), settings)
+    content, vocabulary = resolve_tokenizer(tokenizer or _pinned_tokenizer(runner, settings, shards), settings)
     if vocabulary.pad_added:
         size = f"{vocabulary.size:,}"
         runner.note(f"The tokenizer has no pad token, so one was added: the model needs {size} embeddings.")

@@ -13,9 +13,17 @@ from mindsieve.engine.runner import Runner
 from mindsieve.engine.splits import Mixed, Tokenized
 from mindsieve.io.hashing import key_of
 from mindsieve.layer import Layer
-from mindsieve.layers.mix.account import account
-from mindsieve.layers.mix.memory import Memory
-from mindsieve.layers.mix.plan import FATE_COLUMNS, FATES, Tally, check_languages, targets, write_fates, write_plan
+from mindsieve.layers.mix.resampling import (
+    FATE_COLUMNS,
+    FATES,
+    Tally,
+    check_languages,
+    targets,
+    write_fates,
+    write_plan,
+)
+from mindsieve.layers.mix.split_history import SplitHistory
+from mindsieve.layers.mix.summary import summarize
 from mindsieve.layers.mix.validation import HeldOut, hold_out
 from mindsieve.text.language_codes import short_code
 from mindsieve.workspace.decisions import Decision
@@ -51,19 +59,21 @@ class Mix(Layer[MixSettings]):
 
     def sample(self, runner: Runner, tokenized: Tokenized[KeyedFilter[Any]], together: bool) -> Mixed:
         """Splits and samples the crawl drops one after the other, or with `together` all at once."""
-        memory = Memory.load(runner.workspace, self.settings)
+        history = SplitHistory.load(runner.workspace, self.settings)
         if self.settings.enabled:
-            mixed = self._mix(runner, tokenized, together, memory)
+            mixed = self._mix(runner, tokenized, together, history)
         else:
-            kept = self._without_past_validation(runner, tokenized, memory)
+            kept = self._without_past_validation(runner, tokenized, history)
             mixed = Mixed(kept, train=kept)
-        memory.sign(runner, staying=all_shards(mixed.crawl_drops) if self.has_training_data else [])
+        history.sign(runner, staying=all_shards(mixed.crawl_drops) if self.has_training_data else [])
         return mixed
 
-    def _mix(self, runner: Runner, tokenized: Tokenized[KeyedFilter[Any]], together: bool, memory: Memory) -> Mixed:
+    def _mix(
+        self, runner: Runner, tokenized: Tokenized[KeyedFilter[Any]], together: bool, history: SplitHistory
+    ) -> Mixed:
         settings, tokenizer, crawl_drops = self.settings, tokenized.tokenizer, tokenized.crawl_drops
-        if settings.holds_out or tokenizer is None or memory.entries(VALIDATION):
-            cleared = hold_out(runner, settings, crawl_drops, memory)
+        if settings.holds_out or tokenizer is None or history.entries(VALIDATION):
+            cleared = hold_out(runner, settings, crawl_drops, history)
         else:
             cleared = [(crawl_drop, HeldOut([])) for crawl_drop in crawl_drops]
         nothing = [0] * len(targets(settings))
@@ -83,19 +93,19 @@ class Mix(Layer[MixSettings]):
             parted += found
         runner.mark("done", ["mix"], all_shards(crawl_drops))
         held, apart = cleared[-1][1] if cleared else HeldOut([]), len(crawl_drops) > 1 and not together
-        report, notes = account(settings, tally, held, "tokens" if tokenizer else "units", apart)
+        report, notes = summarize(settings, tally, held, "tokens" if tokenizer else "units", apart)
         for note in notes:
             runner.note(note)
         train, validation = [each.train for each in parted], [each.validation for each in parted]
         return Mixed([each.kept for each in parted], train, validation, report)
 
     def _without_past_validation(
-        self, runner: Runner, tokenized: Tokenized[KeyedFilter[Any]], memory: Memory
+        self, runner: Runner, tokenized: Tokenized[KeyedFilter[Any]], history: SplitHistory
     ) -> list[Curated]:
-        if not memory.entries(VALIDATION):
+        if not history.entries(VALIDATION):
             return tokenized.crawl_drops
         off, tokenizer = MixSettings(validation_similarity=self.settings.validation_similarity), tokenized.tokenizer
-        cleared = [crawl_drop for crawl_drop, _ in hold_out(runner, off, tokenized.crawl_drops, memory)]
+        cleared = [crawl_drop for crawl_drop, _ in hold_out(runner, off, tokenized.crawl_drops, history)]
         return [_with_shuffle_keys(runner, tokenizer, each) for each in cleared] if tokenizer else cleared
 
 

@@ -2,23 +2,27 @@
 
 A document that resembles one of an earlier crawl drop is never held out, since that one may be published already.
 Nor is one that a published version has trained on, or its near copy. What a version has held out is never trained on.
+
+Signs the final text, and drops what resembles a document that is or was held out. It owes nothing to `near`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.mix import MixSettings
-from mindsieve.engine.minhash_index import WORDS, Lookalikes, as_signatures, uncrowded
+from mindsieve.documents import Documents
+from mindsieve.engine.minhash_index import WORDS, MinHashIndex, as_signatures, signatures_of, uncrowded
 from mindsieve.engine.runner import Runner
 from mindsieve.io.hashing import key_of
-from mindsieve.layers.mix.memory import SIGNED, Memory, identities_of, read_entry
-from mindsieve.layers.mix.sampling import draw
-from mindsieve.layers.mix.validation_filter import ValidationFilter, lots_of, once_held_out, references_of, sizes_of
+from mindsieve.layer import Columns, Filter, Hit
+from mindsieve.layers.mix.resampling import draw, random_keys, references_of, sizes_of
+from mindsieve.layers.mix.split_history import SIGNED, SplitHistory, identities_of, read_entry
 from mindsieve.workspace.columns import open_documents, pick
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, JobResult
@@ -30,7 +34,7 @@ from mindsieve.workspace.versions import TRAIN, VALIDATION
 VERSION = 2
 _SPARE = 4  # candidates for each one needed, as some are ruled out
 _SHARDS_A_TASK = 32
-_LOTS = 1
+_RANDOM_STREAM = 1
 _SIZES, _MARKS, _RANKS, _TRAINED = "sizes.npy", "marks.npy", "ranks.npy", "trained.npy"
 _LIKE_NEW, _LIKE_EARLIER, _LIKE_TRAINED = 1, 2, 4
 _RETURNS, _STANDS_IN, _NEW = range(3)
@@ -40,7 +44,7 @@ _RETURNS, _STANDS_IN, _NEW = range(3)
 class HeldOut:
     """Of a crawl drop and those before it."""
 
-    folders: list[str]  # each a `Lookalikes`
+    folders: list[str]  # each a `MinHashIndex`
     tokens: int = 0
     seen: int = 0  # the tokens that they were chosen from
     barred: int = 0  # the documents that were passed over, since a version has trained on them or on a near copy
@@ -51,14 +55,14 @@ class HeldOut:
 
 
 def hold_out(
-    runner: Runner, settings: MixSettings, crawl_drops: Sequence[Curated], memory: Memory
+    runner: Runner, settings: MixSettings, crawl_drops: Sequence[Curated], history: SplitHistory
 ) -> list[tuple[Curated, HeldOut]]:
     """The crawl drops without what is, was or resembles a held-out document. Those that are held out stay alive."""
     # No other setting may be in these keys: two mixes of one corpus have the same validation split.
     own = {name: value for name, value in settings if name.startswith("validation_") or name == "seed"}
-    own["validation_round"] = memory.round
+    own["validation_round"] = history.round
     settings, held, key = MixSettings(**own), HeldOut([]), key_of(VERSION, ValidationFilter.version, own)
-    past, newest = _Past(runner, memory), memory.versions[-1] if memory.versions else None
+    past, newest = _Past(runner, history), history.versions[-1] if history.versions else None
     done: list[Curated] = []
     results = []
     for crawl_drop in crawl_drops:
@@ -83,26 +87,71 @@ def hold_out(
         results.append((cleared, held))
         key = cleared.key
     if settings.holds_out and newest and not _asks_for_a_split(newest):
-        _check_first_split(runner, held, memory)
+        _check_first_split(runner, held, history)
     if kept_out := sum(shard.dropped.get("mix.was_validation", 0) for shard in all_shards(done)):
         runner.note(
             f"{kept_out:,} documents stay out of training, since an earlier version held them or their near copies out "
-            f"for validation. If you have not trained yet, mix.validation_round={memory.round + 1} releases them."
+            f"for validation. If you have not trained yet, mix.validation_round={history.round + 1} releases them."
         )
     return results
+
+
+class ValidationFilter(Filter[MixSettings]):
+    name = "mix"
+    schema = pa.schema({"mix_signature": pa.binary(4 * WORDS), "mix_units": pa.int64()})
+    mapped = True
+
+    def __init__(self, settings: MixSettings, held_out: Sequence[Path] = (), published: Path | None = None) -> None:
+        """Each folder is a `MinHashIndex`. That of what `published` versions held out has identities for references."""
+        super().__init__(settings)
+        self.held_out, self.published = held_out, published
+        self.decision_inputs = [folder.name for folder in [*held_out, published] if folder]
+
+    def measure(self, documents: Documents) -> Columns:
+        signatures = pa.py_buffer(signatures_of(documents.units))
+        return {
+            "mix_signature": pa.Array.from_buffers(pa.binary(4 * WORDS), len(documents), [None, signatures]),
+            "mix_units": documents.units.counts,
+        }
+
+    def decide(self, documents: Documents) -> Iterator[Hit]:
+        twins, similarity = np.full(len(documents), -1), np.zeros(len(documents))
+        is_held, least = np.zeros(len(documents), bool), self.settings.validation_similarity
+        signatures = as_signatures(documents.column("mix_signature"))
+        for folder in self.held_out:
+            held = MinHashIndex.load(folder)
+            is_held |= np.isin(references_of(documents), held.references)
+            for found, others, alike in held.pairs(signatures, least):
+                closer = alike > similarity[found]
+                twins[found[closer]], similarity[found[closer]] = held.references[others[closer]], alike[closer]
+        was_held, resemblance = np.zeros(len(documents), bool), np.zeros(len(documents))
+        if self.published:
+            was_held, resemblance = once_held_out(MinHashIndex.load(self.published), documents, least)
+        yield Hit("like_validation", (twins >= 0) & ~is_held & ~was_held, similarity, least, twins)
+        if self.published:
+            yield Hit("was_validation", (resemblance > 0) & ~is_held, resemblance, least)
+
+
+def once_held_out(published: MinHashIndex, documents: Documents, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each is one of the `published` validation documents, and its similarity to them, or 0 below `least`."""
+    was_held = np.isin(identities_of(documents), published.references)
+    resemblance = was_held.astype(float)
+    for found, _, alike in published.pairs(as_signatures(documents.column("mix_signature")), least):
+        resemblance[found] = np.maximum(resemblance[found], alike)
+    return was_held, resemblance
 
 
 class _Past:
     """What a choice needs of the published versions. Nothing is read or signed until there is a choice to make."""
 
-    def __init__(self, runner: Runner, memory: Memory) -> None:
-        self._runner, self._memory = runner, memory
-        self.trained = memory.entries(TRAIN)
-        self.key = key_of(self.trained, memory.entries(VALIDATION))
+    def __init__(self, runner: Runner, history: SplitHistory) -> None:
+        self._runner, self._memory = runner, history
+        self.trained = history.entries(TRAIN)
+        self.key = key_of(self.trained, history.entries(VALIDATION))
 
     @cached_property
     def validation(self) -> str | None:
-        """The folder of a `Lookalikes`."""
+        """The folder of a `MinHashIndex`."""
         if not (entries := self._memory.entries(VALIDATION)):
             return None
         return self._runner.run([Job("mix", "recall", "validation", key_of(entries), partial(_recall, entries))])[
@@ -120,11 +169,11 @@ def _asks_for_a_split(dataset: Dataset) -> bool:
     return settings.enabled and settings.holds_out
 
 
-def _check_first_split(runner: Runner, held: HeldOut, memory: Memory) -> None:
+def _check_first_split(runner: Runner, held: HeldOut, history: SplitHistory) -> None:
     """A split that was asked for earlier is never a reason to refuse: a takedown must get through."""
     if not held.barred:
         return
-    afresh = f"If you have not trained yet, set mix.validation_round={memory.round + 1} to choose from all documents"
+    afresh = f"If you have not trained yet, set mix.validation_round={history.round + 1} to choose from all documents"
     if not held.tokens:
         raise WrongCall(
             "mix: nothing can be held out for validation, since earlier versions have published the documents for "
@@ -143,7 +192,7 @@ def _recall(entries: list[str], workspace: Workspace, folder: Path) -> JobResult
         for column in ("identities", "signatures")
     )
     distinct = np.unique(np.column_stack([identities, signatures.view(np.int64)]), axis=0, return_index=True)[1]
-    Lookalikes.of(identities[distinct], signatures[distinct]).save(folder)
+    MinHashIndex.of(identities[distinct], signatures[distinct]).save(folder)
     return JobResult(len(identities), len(distinct))
 
 
@@ -191,14 +240,16 @@ def _nominate(
     folder: Path,
 ) -> JobResult:
     """First those that a version has held out, then their near copies, then the others; none that was trained on."""
-    once_held, columns = Lookalikes.load(workspace.store / published) if published else None, []
+    once_held, columns = MinHashIndex.load(workspace.store / published) if published else None, []
     for each in (open_documents(workspace, shard) for shard in shards if shard.live_count):
         ranks = np.full(len(each), _NEW, np.int8)
         if once_held:
             was_held, resemblance = once_held_out(once_held, each, settings.validation_similarity)
             ranks[resemblance > 0], ranks[was_held] = _STANDS_IN, _RETURNS
         identities = identities_of(each) if trained else np.zeros(len(each), np.int64)
-        columns.append((lots_of(each, settings.seed, _LOTS), references_of(each), sizes_of(each), ranks, identities))
+        columns.append(
+            (random_keys(each, settings.seed, _RANDOM_STREAM), references_of(each), sizes_of(each), ranks, identities)
+        )
     lots, references, sizes, ranks, identities = map(np.concatenate, zip(*columns, strict=True))
     is_trained = _among(identities, (read_entry(workspace, name, "identities") for name in trained))
     np.save(folder / _TRAINED, references[is_trained])
@@ -215,7 +266,7 @@ def _nominate(
         at = by_shard[slice(*numbers.searchsorted([shard.number, shard.number + 1]))]
         signatures[at] = as_signatures(pick(workspace, shard, "mix_signature", references[at] & ROW_MASK))
     fit = uncrowded(signatures)
-    Lookalikes.of(references[fit], signatures[fit]).save(folder)
+    MinHashIndex.of(references[fit], signatures[fit]).save(folder)
     np.save(folder / _SIZES, sizes[fit])
     np.save(folder / _RANKS, ranks[fit])
     facts = {"seen": seen, "wanted": wanted, "trained": int(is_trained.sum()), "has_more": len(order) < len(eligible)}
@@ -244,7 +295,7 @@ def _search(
 
     A string names the signatures of published training documents.
     """
-    candidates, marks = Lookalikes.load(workspace.store / named.folder), np.zeros(named.left, np.uint8)
+    candidates, marks = MinHashIndex.load(workspace.store / named.folder), np.zeros(named.left, np.uint8)
     trained = load_array(workspace.store / named.folder / _TRAINED)
     for each in searched:
         if isinstance(each, str):
@@ -265,7 +316,7 @@ def _search(
 def _settle(named: JobResult, searches: list[str], workspace: Workspace, folder: Path) -> JobResult:
     """New candidates with near copies come last, since those have to be dropped."""
     nominated, wanted = workspace.store / named.folder, named.facts["wanted"]
-    candidates, sizes = Lookalikes.load(nominated), load_array(nominated / _SIZES)
+    candidates, sizes = MinHashIndex.load(nominated), load_array(nominated / _SIZES)
     marks = reduce(np.bitwise_or, (load_array(workspace.store / search / _MARKS) for search in searches))
     marks[(marks == _LIKE_NEW) & (load_array(nominated / _RANKS) == _RETURNS)] = 0
     fit = np.flatnonzero(marks == 0)
@@ -273,7 +324,7 @@ def _settle(named: JobResult, searches: list[str], workspace: Workspace, folder:
         fit = np.append(fit, np.flatnonzero(marks == _LIKE_NEW))
     supply = int(sizes[fit].sum())
     chosen = fit[draw(sizes[fit], min(wanted, supply)) > 0]
-    Lookalikes.of(candidates.references[chosen], candidates.signatures[chosen]).save(folder)
+    MinHashIndex.of(candidates.references[chosen], candidates.signatures[chosen]).save(folder)
     like_trained = int(np.count_nonzero(marks & _LIKE_TRAINED))
     facts = {"tokens": int(sizes[chosen].sum()), "ran_short": supply < wanted, "like_trained": like_trained}
     return JobResult(len(sizes), len(chosen), facts=facts)

@@ -9,7 +9,7 @@ import xxhash
 
 from mindsieve.config.section import Section
 from mindsieve.documents import Documents
-from mindsieve.engine.minhash_index import Lookalikes, signatures_of
+from mindsieve.engine.minhash_index import MinHashIndex, signatures_of
 from mindsieve.layer import Columns, Filter
 from mindsieve.layers.takedown.fingerprints import NO_SHINGLE, NONE, SAMPLED, SKETCH, WORDS, Fingerprints, jaccard
 from mindsieve.text.folding import fold_text
@@ -55,7 +55,7 @@ def fingerprints_of(documents: Documents) -> Fingerprints:
 
 
 def near_copies(
-    documents: Documents, signatures: np.ndarray, removed: Lookalikes, shingles_of: Callable[[int], np.ndarray]
+    documents: Documents, signatures: np.ndarray, removed: MinHashIndex, shingles_of: Callable[[int], np.ndarray]
 ) -> Iterator[tuple[int, int, float]]:
     """(a document's place, the place in `removed` of a text that it copies, their similarity)"""
     likeliest: dict[int, dict[int, float]] = {}

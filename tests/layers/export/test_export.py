@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 import mindsieve
 from mindsieve.config.export import ExportSettings
-from mindsieve.layers.export.layout import Layout
+from mindsieve.layers.export.file_layout import FileLayout
 from mindsieve.layers.export.packing import Pieces, row_summaries
 from tests.support.inputs import good_records, named, write_jsonl
 from tests.support.outputs import (
@@ -140,7 +140,7 @@ def test_layouts_fill_every_row_and_suit_the_ranks():
             [ranks + chance.randrange(10 ** chance.randrange(6)), ranks * length, ranks * length + 1]
         )
         settings = ExportSettings(ranks=ranks, seq_length=length, part_tokens=chance.choice([1000, 30_000, 10**7]))
-        layout = Layout.plan(tokens, settings, 256)
+        layout = FileLayout.plan(tokens, settings, 256)
         files = [layout.row_offsets(file) for file in range(layout.files)]
         sizes = np.concatenate([np.diff(offsets) for offsets in files])
         assert (files[0][0], files[-1][-1]) == (0, tokens)

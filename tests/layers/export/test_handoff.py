@@ -12,10 +12,10 @@ from ruamel.yaml import YAML
 
 import mindsieve
 from mindsieve.cli.main import main
-from mindsieve.layers.export import card
-from mindsieve.layers.export.fields import merge_types
-from mindsieve.layers.export.fitting import LINE, PARAGRAPH, SENTENCE, add_rows, fit_rows
-from mindsieve.layers.export.layout import rows_to_add
+from mindsieve.layers.export import dataset_card as card
+from mindsieve.layers.export.bin_packing import LINE, PARAGRAPH, SENTENCE, add_rows, fit_rows
+from mindsieve.layers.export.dataset_card import merge_types
+from mindsieve.layers.export.file_layout import rows_to_add
 from mindsieve.query import loader
 from mindsieve.query.verify import find_problems
 from tests.support.inputs import write_jsonl

@@ -11,10 +11,9 @@ import mindsieve
 from mindsieve.config.loading import build_recipe, load_recipe, parse_overrides
 from mindsieve.config.mix import MixSettings
 from mindsieve.documents import Documents
-from mindsieve.engine.minhash_index import Lookalikes, signatures_of, uncrowded
-from mindsieve.layers.mix.account import account
-from mindsieve.layers.mix.plan import Tally, targets
-from mindsieve.layers.mix.sampling import draw, quotas
+from mindsieve.engine.minhash_index import MinHashIndex, signatures_of, uncrowded
+from mindsieve.layers.mix.resampling import Tally, draw, quotas, targets
+from mindsieve.layers.mix.summary import summarize
 from mindsieve.layers.mix.validation import HeldOut
 from mindsieve.pipeline import Pipeline
 from mindsieve.query.verify import find_problems
@@ -85,7 +84,7 @@ def test_wrong_shares_are_refused():
 def test_missed_targets_are_named():
     settings = MixSettings(by="source", shares={"wiki": 0.5, "nwes": 0.5, "ads": 0}, budget=1000, validation_tokens=90)
     tally = Tally([400, 0, 0, 70], [400, 0, 0, 0], ["news"])
-    report, notes = account(settings, tally, HeldOut([], 30), "tokens", False)
+    report, notes = summarize(settings, tally, HeldOut([], 30), "tokens", False)
     expected = ["source nwes; did you mean news", "wiki has 100.0% for a target of 50.0%", "budget of 1,000", "of 90"]
     for phrase, problem, note in zip(expected, report["unmet"], notes[1:], strict=True):
         assert phrase in problem and problem in note
@@ -95,7 +94,7 @@ def test_lookalikes_are_the_pairs_that_brute_force_finds():
     texts = [words(seed, 200) for seed in range(40)]
     edited = [" ".join([*text.split()[: 120 + 2 * at], words(99 + at, 80 - 2 * at)]) for at, text in enumerate(texts)]
     held, asked = (signatures_of(Documents.of(some).units) for some in (texts, edited))
-    batches = Lookalikes.of(np.arange(40), held).pairs(asked, 0.7)
+    batches = MinHashIndex.of(np.arange(40), held).pairs(asked, 0.7)
     found = {pair for first, second, _ in batches for pair in zip(first, second, strict=True)}
     assert found == set(map(tuple, np.argwhere((asked[:, None] == held).mean(axis=2) >= 0.7)))
     assert 5 < len(found) < 35

@@ -77,7 +77,7 @@ def _preferred(name: str, files: list[str]) -> str:
     return others[0]
 
 
-def settle(content: bytes, settings: ExportSettings) -> tuple[bytes, Vocabulary]:
+def resolve_tokenizer(content: bytes, settings: ExportSettings) -> tuple[bytes, Vocabulary]:
     """The tokenizer to publish, which is `content` unless it is JSON and needed a pad token, and its vocabulary."""
     name = settings.tokenizer or "the trained tokenizer"
     special = tuple(settings.tiktoken_special_tokens.items())

@@ -56,13 +56,13 @@ def read_entry(workspace: Workspace, name: str, column: str) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Memory:
+class SplitHistory:
     workspace: Workspace
     round: int
     versions: list[Dataset]  # of this round, whose training documents may be unsigned: as a rule, the newest alone
 
     @classmethod
-    def load(cls, workspace: Workspace, settings: MixSettings) -> "Memory":
+    def load(cls, workspace: Workspace, settings: MixSettings) -> "SplitHistory":
         """A lower round than the workspace has reached starts nothing afresh: it may just be another recipe's."""
         if (workspace.store / SAMPLE).exists():  # nobody trains on a sample
             return cls(workspace, 1, [])
@@ -110,7 +110,7 @@ class Memory:
             runner.run(jobs)
 
 
-def remember(workspace: Workspace, dataset: Dataset) -> None:
+def record_version(workspace: Workspace, dataset: Dataset) -> None:
     """Enters a version that has just been published. Its run has signed whatever earlier ones had and it has not."""
     if (workspace.store / SAMPLE).exists():
         return

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.section import Section
-from mindsieve.engine.minhash_index import Lookalikes
+from mindsieve.engine.minhash_index import MinHashIndex
 from mindsieve.engine.runner import Runner
 from mindsieve.io.hashing import key_of
 from mindsieve.io.readers.schema import printable
@@ -127,7 +127,7 @@ def _index(names: list[list[str]], workspace: Workspace, folder: Path) -> JobRes
     """`names` has the fingerprints' files of each takedown, which the index knows by its place there."""
     known, places = [Fingerprints.load(workspace, some) for some in names], np.arange(len(names))
     sketches = np.concatenate([each.sketches for each in known])
-    Lookalikes.of(places.repeat([len(each.sketches) for each in known]), sketches["signature"]).save(folder)
+    MinHashIndex.of(places.repeat([len(each.sketches) for each in known]), sketches["signature"]).save(folder)
     np.save(folder / _SHINGLES, sketches["shingles"])
     hashes = np.concatenate([each.hashes for each in known])
     owners = places.repeat([len(each.hashes) for each in known]).astype(np.uint64)
@@ -160,7 +160,7 @@ def _owners(
     ranked: Sequence[Takedown], index: Path, records: pa.Table, views: Views, workspace: Workspace
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each row, the place of the takedown that covers it or -1, and its similarity to a removed text."""
-    hashes, lookalikes = map_array(index / _HASHES), Lookalikes.load(index)
+    hashes, lookalikes = map_array(index / _HASHES), MinHashIndex.load(index)
     owners, similarity = np.full(len(records), -1), np.zeros(len(records))
 
     def cover(rows: np.ndarray, places: np.ndarray | int, alike: np.ndarray | float = 1.0) -> None:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from mindsieve.config.mix import OTHERS, MixSettings
-from mindsieve.layers.mix.plan import Tally, targets
+from mindsieve.layers.mix.resampling import Tally, targets
 from mindsieve.layers.mix.validation import HeldOut
 from mindsieve.text.listing import list_some
 
@@ -22,7 +22,7 @@ class Group:
     available: int
 
 
-def account(
+def summarize(
     settings: MixSettings, tally: Tally, held: HeldOut, unit: str, apart: bool
 ) -> tuple[dict[str, Any], list[str]]:
     """The manifest's entry and the notes. `apart` says that several crawl drops were sampled one by one."""

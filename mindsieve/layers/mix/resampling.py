@@ -1,4 +1,7 @@
-"""Decides how often each document is written: one job plans for a crawl drop, and one a shard stores the outcome."""
+"""Decides how often each document is written: one job plans for a crawl drop, and one a shard stores the outcome.
+
+The arithmetic of a mix: how many tokens each group gives, and which documents make them up.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,10 +18,8 @@ from mindsieve.config.mix import OTHERS, ROUNDING, MixSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.filtering import KeyedFilter
 from mindsieve.engine.groups import labels, places
-from mindsieve.engine.minhash_index import Lookalikes
+from mindsieve.engine.minhash_index import MinHashIndex
 from mindsieve.layer import Hit
-from mindsieve.layers.mix.sampling import draw, quotas
-from mindsieve.layers.mix.validation_filter import lots_of, references_of, sizes_of
 from mindsieve.text.language_codes import CHINESE_VARIETIES, UNKNOWN, short_code
 from mindsieve.workspace.columns import open_documents, write_table
 from mindsieve.workspace.decisions import write_decision
@@ -31,8 +32,9 @@ from mindsieve.workspace.versions import TRAIN, VALIDATION
 
 FATES, FATE_COLUMNS = "fates.parquet", ["split", "copies"]
 _HELD_OUT, _NO_SHARE = -1, -2  # in place of a number of copies
-_LOTS = 2
+_RANDOM_STREAM = 2
 _MOST_NAMES = 50
+_MOST_TOP_UPS = 64
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def write_plan(
     names, shares = list(wanted)[:-1], np.array(list(wanted.values()))
     columns = [(np.empty(0, np.int64), np.empty(0, np.uint64), np.empty(0, np.int64), np.empty(0, np.int32))]
     for documents in (open_documents(workspace, shard) for shard in shards if shard.live_count):
-        lots = lots_of(documents, settings.seed, _LOTS)
+        lots = random_keys(documents, settings.seed, _RANDOM_STREAM)
         columns.append(
             (references_of(documents), lots, sizes_of(documents), _groups(documents, settings, names, others))
         )
@@ -90,7 +92,7 @@ def write_plan(
 
     copies = np.where(shares[groups] > 0, np.int8(0), np.int8(_NO_SHARE))
     for name in held_out:
-        copies[np.isin(references, Lookalikes.load(workspace.store / name).references)] = _HELD_OUT
+        copies[np.isin(references, MinHashIndex.load(workspace.store / name).references)] = _HELD_OUT
     pool = np.flatnonzero(copies != _HELD_OUT)
     pool = pool[np.lexsort((lots[pool], groups[pool]))]
     members = np.split(pool, groups[pool].searchsorted(np.arange(1, len(shares))))
@@ -140,3 +142,47 @@ def write_fates(
             write_sorted(place, scramble(keys + np.uint64(number)) if number > 1 else keys, some.rows.astype(np.int32))
     facts = {"decision": asdict(decision), "rounds": list(rounds.values())}
     return JobResult(len(documents), decision.live_count, decision.hits, facts=facts)
+
+
+def quotas(shares: np.ndarray, had: np.ndarray, supply: np.ndarray, budget: int | None, max_copies: int) -> np.ndarray:
+    """The tokens to take from each group's `supply`, so that with what earlier crawl drops `had` they meet `shares`.
+
+    The shares come before the budget. A group with no text at all is passed over, or nothing could be kept.
+    """
+    present = (shares > 0) & (had + supply > 0)
+    if not present.any():
+        return np.zeros(len(shares), np.int64)
+    most = ((had + max_copies * supply)[present] / shares[present]).min()
+    # Without a budget to fill, repeats only go as far as it takes to leave nothing out.
+    total = min(most, budget or ((had + supply)[present] / shares[present]).max())
+    return np.clip(np.floor(shares * total + 1e-3).astype(np.int64) - had, 0, max_copies * supply)
+
+
+def draw(sizes: np.ndarray, quota: int) -> np.ndarray:
+    """How often to take each document, preferring earlier ones, to come close to `quota` without passing it."""
+    rounds, room = divmod(quota, max(int(sizes.sum()), 1))
+    copies = np.full(len(sizes), rounds, np.int8)
+    first = 0
+    for _ in range(_MOST_TOP_UPS):  # a book that does not fit must not leave its room empty
+        fitting = first + np.flatnonzero(sizes[first:] <= room)
+        if not len(fitting):
+            break
+        taken = fitting[: sizes[fitting].cumsum().searchsorted(room, "right")]
+        copies[taken] += 1
+        room, first = room - int(sizes[taken].sum()), taken[-1] + 1
+    return copies
+
+
+def references_of(documents: Documents) -> np.ndarray:
+    return documents.rows.astype(np.int64) | documents.shard_number << ROW_BITS
+
+
+def sizes_of(documents: Documents) -> np.ndarray:
+    """In tokens. With `export` off there is no tokenizer, and units stand in."""
+    sizes = documents.values("tokens") if documents.has("tokens") else documents.values("mix_units") + 1
+    return sizes.astype(np.int64)
+
+
+def random_keys(documents: Documents, seed: int, purpose: int) -> np.ndarray:
+    """Random numbers that owe nothing to those of another purpose, or to the shuffle's."""
+    return scramble(scramble(documents.values("lot") + np.uint64(purpose)) ^ scramble(np.array([seed], np.uint64)))

@@ -1,14 +1,19 @@
-"""A version's dataset card. It follows from the manifest, which is masked, and holds no corpus text."""
+"""A version's dataset card. It follows from the manifest, which is masked, and holds no corpus text.
+
+The type of each field of the JSONL export. Records differ in their fields, so the first file cannot tell.
+"""
 
 import json
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import pyarrow as pa
+
 from mindsieve.formats.codecs import ADDED_PAD, UNUSED_BYTE
-from mindsieve.formats.tokenizer import END_TOKENS, PAD_TOKENS
-from mindsieve.layers.export.fields import Types
+from mindsieve.formats.tokenizer_files import END_TOKENS, PAD_TOKENS
 from mindsieve.layers.export.mindformers import settings_files
+from mindsieve.workspace.output_columns import CONTENT, carried_fields
 from mindsieve.workspace.versions import TRAIN, VALIDATION, counts_of, files_ending
 
 CARD = "README.md"  # where Hugging Face looks for it
@@ -18,6 +23,10 @@ _PACKING = {
     "paragraphs": "Long documents are split at paragraphs, and short ones are fitted together.",
     "documents": "A row is one document, without padding. Longer ones are split at paragraphs.",
 }
+# By name, as Hugging Face's `datasets` calls them: "" if always null. None if there are too many names to list.
+Types = dict[str, str] | None
+_MOST_FIELDS = 1000
+_OWN = {field.name: "float32" if field.type == pa.float32() else "string" for field in CONTENT}
 
 
 def describe_version(jsonl_types: Types, manifest: dict[str, Any]) -> dict[str, str]:
@@ -142,3 +151,28 @@ def _quoted(value: object) -> str:
 def _escaped(found: re.Match[str]) -> str:
     code = ord(found[0])
     return f"\\u{code:04x}" if code < 1 << 16 else f"\\U{code:08x}"
+
+
+def field_types(table: pa.Table) -> Types:
+    own = _OWN | {"domain": "string"} if table["domain"].null_count < len(table) else _OWN
+    return merge_types([own, merge_types({k: _type_of(v) for k, v in each.items()} for each in carried_fields(table))])
+
+
+def merge_types(several: Iterable[Types]) -> Types:
+    merged: dict[str, str] = {}
+    for types in several:
+        if types is None:
+            return None
+        for name, kind in types.items():
+            if (known := merged.get(name)) != kind:
+                numbers = {known, kind} == {"int64", "float64"}
+                merged[name] = ("float64" if numbers else "json") if known and kind else known or kind
+        if len(merged) > _MOST_FIELDS:
+            return None
+    return merged
+
+
+def _type_of(value: Any) -> str:
+    if type(value) is int:
+        return "int64" if abs(value) < 1 << 63 else "float64"
+    return {type(None): "", str: "string", bool: "bool", float: "float64"}.get(type(value), "json")
