@@ -21,8 +21,8 @@ from mindsieve.layers.quality.layer import SCORE, Quality
 from mindsieve.query.corpus import Corpus
 from mindsieve.training.quality.corpus_sample import Sample
 from mindsieve.training.quality.examples import learn_thesauri
-from mindsieve.training.quality.metrics import LOST, auc
-from mindsieve.training.quality.negatives import WAYS
+from mindsieve.training.quality.metrics import GOOD_LOST, auc
+from mindsieve.training.quality.negatives import CORRUPTIONS
 from mindsieve.training.quality.train import draw_held_out, read_samples
 
 NOT_GOOD = ("hplt", "code", "logs")  # sources with these in their names are unfiltered crawls, or not prose
@@ -45,11 +45,11 @@ def by_model(model: Path, student: bool, texts: list[str]) -> tuple[np.ndarray, 
     return np.concatenate(scores), time.process_time() - started
 
 
-def by_perplexity(material: list[Sample], texts: list[str], languages: np.ndarray) -> np.ndarray:
+def by_perplexity(samples: list[Sample], texts: list[str], languages: np.ndarray) -> np.ndarray:
     """Ranks within each language, the lowest perplexity highest, under models of the scorer's own good text."""
     ranks = np.zeros(len(texts))
     for language in np.unique(languages):
-        good = [each.text for each in material if each.is_good and not each.held_out and each.lang == language]
+        good = [each.text for each in samples if each.is_good and not each.held_out and each.lang == language]
         enough = np.cumsum([len(text.encode()) for text in good]).searchsorted(NGRAM_BYTES)
         with tempfile.TemporaryDirectory() as folder:
             bigrams.fit(pa.array(good[:enough], pa.large_string()), Path(folder, "model"))
@@ -82,9 +82,9 @@ def main() -> None:
     print(f"MindIR against the training network: {report['mindir_difference']:.1e}\n")
 
     settings = QualityTraining(**report["settings"])
-    material = read_samples(corpus, settings)
-    pairs = draw_held_out(material, learn_thesauri(material), settings).pairs
-    pairs = [pair for pair in pairs if pair.kind in WAYS]
+    samples = read_samples(corpus, settings)
+    pairs = draw_held_out(samples, learn_thesauri(samples), settings).pairs
+    pairs = [pair for pair in pairs if pair.kind in CORRUPTIONS]
     lines = (call.data / "labels/hplt2_quality.jsonl").read_bytes().splitlines()
     labelled = [json.loads(line) for line in lines]
     texts = [text for pair in pairs for text in (pair.better, pair.worse)] + [each["text"] for each in labelled]
@@ -92,13 +92,18 @@ def main() -> None:
         [pair.origins[0].lang for pair in pairs for _ in range(2)] + [each["lang"] for each in labelled]
     )
     (teacher, slow), (student, fast) = (by_model(model, as_student, texts) for as_student in (False, True))
-    found = [teacher, student, by_perplexity(material, texts, languages)]
+    found = [teacher, student, by_perplexity(samples, texts, languages)]
 
     row("AUC (recall)", "Transformer", "student", "n-gram perplexity")
-    kinds, spoiled = np.array([pair.kind for pair in pairs]), [each[: 2 * len(pairs)].reshape(-1, 2) for each in found]
-    groups = {"all spoiled": kinds != "", "the first four": np.isin(kinds, list(WAYS)[:4])}
-    for name, own in (groups | {way: kinds == way for way in WAYS}).items():
-        figures = ((auc(*each[own].T), (each[own, 1] < np.quantile(each[:, 0], LOST)).mean()) for each in spoiled)
+    kinds, synthetic = (
+        np.array([pair.kind for pair in pairs]),
+        [each[: 2 * len(pairs)].reshape(-1, 2) for each in found],
+    )
+    groups = {"all synthetic": kinds != "", "the first four": np.isin(kinds, list(CORRUPTIONS)[:4])}
+    for name, own in (groups | {kind: kinds == kind for kind in CORRUPTIONS}).items():
+        figures = (
+            (auc(*each[own].T), (each[own, 1] < np.quantile(each[:, 0], GOOD_LOST)).mean()) for each in synthetic
+        )
         row(f"{name}, {own.sum():,} pairs", *(f"{area:.3f} ({recall:.2f})" for area, recall in figures))
     unnatural, spoken = np.array([bool(each["unnatural"]) for each in labelled]), languages[2 * len(pairs) :]
     for name, own in ({"all": spoken != ""} | {str(code): spoken == code for code in np.unique(spoken)}).items():
@@ -108,7 +113,7 @@ def main() -> None:
         row(f"labelled by people, {name}, {own.sum()}", *(f"{area:.3f}" for area in areas))
     megabytes = sum(len(text.encode()) for text in texts) / 1e6
     row("MB a CPU second", f"{megabytes / slow:.2f}", f"{megabytes / fast:.1f} ({slow / fast:.0f}x)")
-    print(f"Recall is at the cut that loses {LOST:.0%} of the good texts.")
+    print(f"Recall is at the cut that loses {GOOD_LOST:.0%} of the good texts.")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from mindsieve.models.device import start
 from mindsieve.models.trained_folder import finish, model_folder
 from mindsieve.query.corpus import Corpus
 from mindsieve.tasks.session import check_deployment
-from mindsieve.training.quality import train as training
+from mindsieve.training.quality import train
 
 Source = Annotated[str, Field(description="The workspace whose documents and rule rejects are used.")]
 Training = Annotated[QualityTraining, Field(description="What is good text, and the size of the model.")]
@@ -26,11 +26,11 @@ def train_quality(workspace: Source, out: ModelFolder, settings: Training, devic
     check_deployment(workspace, out, *settings.labels)
     corpus, device = Corpus(workspace), own_device(device)
     start(device)  # so that a missing NPU is refused before any reading
-    material = step(training.read_samples, corpus, settings)
+    samples = step(train.read_samples, corpus, settings)
     folder = model_folder(out, STUDENT)
-    course = step(training.prepare, material, settings)
-    network = step(training.train_teacher, course, folder, device, say)
-    step(training.train_student, course, network, folder, device)
-    report = step(training.examine, course, network, folder, device)
+    data = step(train.prepare, samples, settings)
+    network = step(train.train_teacher, data, folder, device, say)
+    step(train.train_student, data, network, folder, device)
+    report = step(train.evaluate, data, network, folder, device)
     finish(folder, report)
     return report

@@ -14,13 +14,13 @@ from mindsieve.config.options import QualityTraining
 from mindsieve.documents import Documents
 from mindsieve.engine.isolation import Care, with_care
 from mindsieve.io.hashing import digest_of
-from mindsieve.layers.quality import mindir as graphs
-from mindsieve.layers.quality.window_features import gather
+from mindsieve.layers.quality import mindir
+from mindsieve.layers.quality.window_features import compute_features
 from mindsieve.models.device import start
 from mindsieve.query.corpus import Corpus
-from mindsieve.training.quality import train as training
+from mindsieve.training.quality import train
 from mindsieve.training.quality.corpus_sample import Role
-from mindsieve.training.quality.negatives import WAYS
+from mindsieve.training.quality.negatives import CORRUPTIONS
 from tests.layers.quality.test_quality import layer_of, scores
 from tests.support.inputs import good_records, write_jsonl
 from tests.support.outputs import documents, manifest, on
@@ -49,13 +49,13 @@ def settings(workspace):
 
 
 @pytest.fixture(scope="module")
-def material(workspace, settings):
-    return training.read_samples(Corpus(workspace), settings)
+def samples(workspace, settings):
+    return train.read_samples(Corpus(workspace), settings)
 
 
 @pytest.fixture(scope="module")
-def course(material, settings):
-    return training.prepare(material, settings)
+def data(samples, settings):
+    return train.prepare(samples, settings)
 
 
 @pytest.fixture(scope="module")
@@ -67,16 +67,16 @@ def model(workspace, settings):
     return workspace.parent / "model"
 
 
-def test_sources_labels_and_rules_give_the_roles(material):
-    roles = Counter((sample.role, sample.source) for sample in material)
+def test_sources_labels_and_rules_give_the_roles(samples):
+    roles = Counter((sample.role, sample.source) for sample in samples)
     assert roles == {
         (Role.GOOD, "books"): 399,
-        (Role.FAULTED, "books"): 1,
-        (Role.PRAISED, "web"): 1,
+        (Role.LABELLED_BAD, "books"): 1,
+        (Role.LABELLED_GOOD, "web"): 1,
         (Role.REJECTED, "web"): 19,
         (Role.KEPT, "web"): 24,
-        (Role.FAULTED, "labels"): 1,
-        (Role.PRAISED, "labels"): 1,
+        (Role.LABELLED_BAD, "labels"): 1,
+        (Role.LABELLED_GOOD, "labels"): 1,
     }
 
 
@@ -94,17 +94,17 @@ def test_sources_labels_and_rules_give_the_roles(material):
 def test_wrong_sources_and_labels_are_refused(workspace, tmp_path, good, line, message):
     labels = str(write_jsonl(tmp_path / "labels.jsonl", [line]))
     with pytest.raises(WrongCall, match=message):
-        training.read_samples(Corpus(workspace), QualityTraining(good=good, labels=[labels]))
+        train.read_samples(Corpus(workspace), QualityTraining(good=good, labels=[labels]))
 
 
-def test_pairs_are_balanced_and_no_document_is_on_both_sides(course):
-    examples = course.examples
-    assert set(examples.kinds) >= {*WAYS, "rejected", "faulted"}
+def test_pairs_are_balanced_and_no_document_is_on_both_sides(data):
+    examples = data.examples
+    assert set(examples.kinds) >= {*CORRUPTIONS, "rejected", "faulted"}
     assert (examples.windows.lengths[::2] == examples.windows.lengths[1::2]).all()
     for pair in examples.pairs:
         better, worse = pair.origins
         assert better.lang == worse.lang and (better.source == worse.source or worse.source == "labels")
-    sides = [examples.pairs, course.held_out.pairs]
+    sides = [examples.pairs, data.held_out.pairs]
     seen, unseen = ({origin.text for pair in pairs for origin in pair.origins} for pairs in sides)
     assert unseen and not seen & unseen
 
@@ -114,7 +114,11 @@ def test_the_report_shows_that_both_models_learnt(model):
     assert report["mindir_difference"] < 1e-4
     for found in report["held_out"].values():
         assert found["auc"] > 0.75
-        assert set(found["by_language"]) == {"en", "zh"} and found["by_domain"] and set(found["by_kind"]) >= set(WAYS)
+        assert (
+            set(found["by_language"]) == {"en", "zh"}
+            and found["by_domain"]
+            and set(found["by_kind"]) >= set(CORRUPTIONS)
+        )
 
 
 @pytest.mark.parametrize("student", [False, True])
@@ -135,16 +139,16 @@ def test_the_layer_runs_mindir_in_a_worker(curate, workspace, model, tmp_path):
     assert manifest(tmp_path / "out")["models"]["quality"] != layer_of(model / "student.bin").models
 
 
-def test_padding_is_masked_and_the_npus_graph_agrees(model, course):
+def test_padding_is_masked_and_the_npus_graph_agrees(model, data):
     start("cpu")
     import mindspore
 
-    windows = course.held_out.windows.where(course.held_out.windows.lengths <= 64).where(slice(8))
+    windows = data.held_out.windows.where(data.held_out.windows.lengths <= 64).where(slice(8))
     odds = []
     for device, width in (("cpu", 64), ("cpu", 256), ("ascend", 64)):
-        evidence = gather(course.reference, windows, graphs.BATCH_UNITS[device] // width, width)
-        graph = graphs.load_graph(graphs.graph_file(model, device, width), "", "cpu")
-        odds.append(graph(*map(mindspore.Tensor, evidence)).asnumpy()[:8])
+        features = compute_features(data.reference, windows, mindir.BATCH_UNITS[device] // width, width)
+        graph = mindir.load_graph(mindir.graph_file(model, device, width), "", "cpu")
+        odds.append(graph(*map(mindspore.Tensor, features)).asnumpy()[:8])
     assert len(windows) == 8
     assert odds[1] == pytest.approx(odds[0], abs=1e-4)
     assert odds[2] == pytest.approx(odds[0], abs=0.05)  # in half precision, on the CPU
@@ -166,7 +170,7 @@ def test_a_student_without_its_tables_is_refused(model, tmp_path):
         layer_of(tmp_path / "copy.bin")
 
 
-def test_each_batch_of_a_bucket_gives_a_new_sign_of_life(course, tmp_path):
+def test_each_batch_of_a_bucket_gives_a_new_sign_of_life(data, tmp_path):
     start("cpu")
     care, beats = Care(tmp_path / "beat"), []
 
@@ -174,8 +178,8 @@ def test_each_batch_of_a_bucket_gives_a_new_sign_of_life(course, tmp_path):
         beats.append(care.beat.read_text())
         return ids[:, 0]
 
-    windows = course.examples.windows.where(np.zeros(4 * 32, int))
-    with_care(care, lambda: graphs.probabilities(lambda _: network, "cpu", course.reference, windows))
+    windows = data.examples.windows.where(np.zeros(4 * 32, int))
+    with_care(care, lambda: mindir.probabilities(lambda _: network, "cpu", data.reference, windows))
     assert len(set(beats)) == len(beats) >= 4
 
 
@@ -199,20 +203,20 @@ def test_a_changed_model_is_refused(model, tmp_path):
             scores(layer_of(copy), "A short text.")
 
 
-def test_an_interrupted_training_ends_with_the_same_weights(course, tmp_path, monkeypatch):
+def test_an_interrupted_training_ends_with_the_same_weights(data, tmp_path, monkeypatch):
     dtype = start("cpu")
-    from mindsieve.training.quality import transformer as fitting
+    from mindsieve.training.quality import transformer
 
-    some = course.examples.part(0, 40)
+    some = data.examples.part(0, 40)
     some = replace(some, windows=replace(some.windows, lengths=some.windows.lengths.clip(0, 64)))
-    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(transformer, "CHECKPOINT_SECONDS", 0)
 
     def keep_the_second(message):
         if message.startswith("Step 2 "):
             shutil.copy(tmp_path / "unbroken", tmp_path / "broken")
 
     said = []
-    fitting.fit(course.settings, dtype, course.reference, some, tmp_path / "unbroken", keep_the_second)
-    fitting.fit(course.settings, dtype, course.reference, some, tmp_path / "broken", said.append)
+    transformer.fit(data.settings, dtype, data.reference, some, tmp_path / "unbroken", keep_the_second)
+    transformer.fit(data.settings, dtype, data.reference, some, tmp_path / "broken", said.append)
     assert said[0] == "Going on from step 2 of 5."
     assert (tmp_path / "broken").read_bytes() == (tmp_path / "unbroken").read_bytes()

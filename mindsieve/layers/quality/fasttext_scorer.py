@@ -1,4 +1,4 @@
-"""Runs a fastText classifier: the user's own, or a student."""
+"""Scores text with a fastText classifier, which is the user's own or the student of a trained folder."""
 
 import re
 from collections.abc import Sequence
@@ -58,7 +58,7 @@ class FastText:
 
 @dataclass(frozen=True)
 class OwnClassifier:
-    """It reads the text as it is, on one line."""
+    """The user's classifier. It reads stretches of the text unchanged, except that each is put on one line."""
 
     model: FastText
     space_hanzi: bool

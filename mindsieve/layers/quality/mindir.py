@@ -1,4 +1,7 @@
-"""The Transformer as MindIR: a graph of static shape for each bucket, in float32 for the CPU and float16 for an NPU."""
+"""Loads and runs the Transformer's MindIR graphs.
+
+There is a graph of static shape for each window width, in float32 for the CPU and in float16 for an NPU.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -11,11 +14,11 @@ from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.section import Device
 from mindsieve.heartbeat import model_batch
 from mindsieve.layers.quality.unit_windows import WIDTHS, Windows
-from mindsieve.layers.quality.window_features import Evidence, Reference, gather
+from mindsieve.layers.quality.window_features import Features, Reference, compute_features
 from mindsieve.models.device import start
 
 BATCH_UNITS: dict[Device, int] = {"cpu": 2048, "ascend": 16384}
-# MindIR can also hold operators that call Python or load a library.
+# Only these are accepted, since MindIR can also hold operators that call Python or load a library.
 _OPERATORS = {
     *("Add", "BatchMatMul", "BiasAdd", "Cast", "Concat", "Depend", "Div", "Gather", "LayerNorm", "Load", "MakeTuple"),
     *("MatMul", "Maximum", "Mul", "Muls", "ReLU", "RealDiv", "ReduceSum", "Reshape", "Slice", "Softmax", "Sub"),
@@ -23,23 +26,10 @@ _OPERATORS = {
 }
 
 
-def graph_file(folder: Path, device: Device, width: int) -> Path:
-    return folder / f"{device}-{width}.mindir"
-
-
-def export_graphs(network: Any, folder: Path, device: Device) -> None:
-    import mindspore
-
-    for width in WIDTHS:
-        path, blank = graph_file(folder, device, width), Evidence.blank(BATCH_UNITS[device] // width, width)
-        mindspore.export(network, *map(mindspore.Tensor, blank), file_name=str(path), file_format="MINDIR")
-        path.chmod(folder.stat().st_mode & 0o666)  # MindSpore leaves it for its owner's eyes only
-
-
 def probabilities(
     network_for: Callable[[int], Any], device: Device, reference: Reference, windows: Windows
 ) -> np.ndarray:
-    """`network_for` gives a bucket's graph. NaN where that gives log-odds that are not finite."""
+    """Each window's probability, or NaN where the log-odds are not finite. `network_for` gives a width's graph."""
     odds, buckets = np.empty(len(windows)), np.searchsorted(WIDTHS, windows.lengths)
     compiled: set[object] = set()  # this call cannot tell which graphs the process has run before
     for bucket in np.unique(buckets):
@@ -47,9 +37,13 @@ def probabilities(
         rows = BATCH_UNITS[device] // width
         for chosen in np.split(members, range(rows, len(members), rows)):
             with model_batch(compiled, width):
-                evidence = gather(reference, windows.where(chosen), rows, width)
-                odds[chosen] = _run(network_for(width), evidence)[: len(chosen)]
+                features = compute_features(reference, windows.where(chosen), rows, width)
+                odds[chosen] = _run(network_for(width), features)[: len(chosen)]
     return np.where(np.isfinite(odds), (1 + np.tanh(odds / 2)) / 2, np.nan)
+
+
+def graph_file(folder: Path, device: Device, width: int) -> Path:
+    return folder / f"{device}-{width}.mindir"
 
 
 @lru_cache(maxsize=2 * len(WIDTHS))
@@ -66,10 +60,10 @@ def load_graph(path: Path, digest: str, device: Device) -> Any:
     return mindspore.nn.GraphCell(mindspore.load(str(path)))
 
 
-def _run(network: Any, evidence: Evidence) -> np.ndarray:
+def _run(network: Any, features: Features) -> np.ndarray:
     from mindspore import Tensor
 
-    return network(*map(Tensor.from_numpy, evidence)).asnumpy()
+    return network(*map(Tensor.from_numpy, features)).asnumpy()
 
 
 def _foreign_parts(path: Path) -> set[str]:

@@ -14,22 +14,22 @@ from mindsieve.models.hub import fetch_fasttext
 from mindsieve.models.trained_folder import REPORT, SCRATCH
 
 _SETTING = "quality.model"
-_STUDENTS_LABELS = {"good", "stitched", "spun"}  # among others
+_STUDENT_LABELS = {"good", "stitched", "spun"}  # a classifier with all of these is a student
 
 
 class Scorer(Protocol):
-    """It holds paths only, and each process loads the model once."""
+    """A scorer holds only paths, so it can be sent to workers. Each process loads the model once."""
 
     @property
     def files(self) -> list[Path]:
-        """All that the scores depend on."""
+        """Every file that the scores depend on."""
 
     @property
     def languages(self) -> list[str] | None:
-        """Those that it was trained on, if that is known."""
+        """The languages that it was trained on, if they are known."""
 
     def score(self, documents: Documents, most: int) -> np.ndarray:
-        """Each document's mean probability of being good, over at most so many stretches. 0 without any text."""
+        """Each document's probability of being good: the mean over at most `most` windows, or 0 if it is empty."""
 
 
 def open_scorer(settings: QualitySettings) -> Scorer:
@@ -40,11 +40,11 @@ def open_scorer(settings: QualitySettings) -> Scorer:
     named = Path(settings.model).expanduser().absolute()
     names_student = named.name == STUDENT
     beside = [REPORT, REFERENCE] if names_student else [REPORT, *MODEL_FILES]
-    file = named / STUDENT if _is_of_a_training(named) else fetch_fasttext(_SETTING, settings.model, beside)
-    if file.name == STUDENT and _is_of_a_training(file.parent):  # the student is nothing without its tables
+    file = named / STUDENT if _is_training_folder(named) else fetch_fasttext(_SETTING, settings.model, beside)
+    if file.name == STUDENT and _is_training_folder(file.parent):  # the student needs the tables beside it
         return Trained.open(file.parent, settings.target, settings.student or names_student)
     model = FastText.open(file, settings.good_label)
-    if model.labels >= _STUDENTS_LABELS:
+    if model.labels >= _STUDENT_LABELS:
         raise WrongCall(
             f"{_SETTING}: {file} is a student, which cannot read text by itself; name it {STUDENT}, and put its "
             f"{REPORT} and {REFERENCE} beside it"
@@ -52,5 +52,5 @@ def open_scorer(settings: QualitySettings) -> Scorer:
     return OwnClassifier(model, settings.space_hanzi)
 
 
-def _is_of_a_training(folder: Path) -> bool:
+def _is_training_folder(folder: Path) -> bool:
     return any((folder / name).exists() for name in (REPORT, REFERENCE, SCRATCH))

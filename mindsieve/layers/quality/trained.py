@@ -1,4 +1,8 @@
-"""The folder that `mindsieve train quality` writes, as a scorer."""
+"""Scores text with the folder that `mindsieve train quality` wrote.
+
+The folder holds reference tables, a Transformer as MindIR graphs, and a fastText student that imitates the Transformer.
+Both models read the features of `window_features.py`, and not the text itself.
+"""
 
 import json
 from dataclasses import dataclass
@@ -13,16 +17,27 @@ from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.section import Device
 from mindsieve.documents import Documents
 from mindsieve.io.hashing import remembered_digest
-from mindsieve.layers.quality import mindir as graphs
-from mindsieve.layers.quality import student, tells, topics
+from mindsieve.layers.quality import mindir
 from mindsieve.layers.quality.fasttext_scorer import FastText
 from mindsieve.layers.quality.unit_windows import FOLDS, WIDTHS, Windows, mean_by_owner, windows_of
-from mindsieve.layers.quality.window_features import TRAITS, Reference, traits_of
+from mindsieve.layers.quality.window_features import (
+    FAULTS,
+    HAN,
+    LENGTH,
+    TOPIC_DIMENSIONS,
+    WINDOW_FEATURES,
+    Reference,
+    window_features,
+)
 from mindsieve.models.trained_folder import REPORT
 
-FORMAT = 1  # raise it when the evidence changes, since a model knows only the kind that it was trained on
+FORMAT = 1  # raise it when the features change, since a model only works with those that it was trained on
 REFERENCE, STUDENT = "reference.safetensors", "student.bin"
 MODEL_FILES = [REFERENCE, STUDENT, "*.mindir"]
+TABLE_NAMES = ("counts", "topics", "tells")  # the fields of a Reference, as its file names them
+GOOD_LABEL = "good"  # among the student's labels
+BINS = 12  # the student reads each window feature as one of this many bins
+_FIRST = ord("0")
 
 
 @dataclass(frozen=True)
@@ -35,11 +50,12 @@ class Trained:
 
     @classmethod
     def open(cls, folder: Path, device: Device, as_student: bool) -> "Trained":
+        """Checks the files that are needed against the digests in the folder's report."""
         if not (folder / REPORT).exists():
             raise WrongCall(
                 f"quality.model: {folder} has no {REPORT}; if its training did not finish, repeat that command"
             )
-        graph_names = [graphs.graph_file(folder, each, width).name for each in graphs.BATCH_UNITS for width in WIDTHS]
+        graph_names = [mindir.graph_file(folder, each, width).name for each in mindir.BATCH_UNITS for width in WIDTHS]
         try:
             report = json.loads((folder / REPORT).read_bytes())
             if report["format"] != FORMAT:
@@ -51,7 +67,7 @@ class Trained:
         for name, digest in digests.items():
             if not (folder / name).is_file() or remembered_digest(folder / name) != digest:
                 raise WrongCall(f"quality.model: {folder / name} is missing or damaged; copy it again")
-        model = FastText.open(folder / STUDENT, student.GOOD) if as_student else None
+        model = FastText.open(folder / STUDENT, GOOD_LABEL) if as_student else None
         return cls(folder, digests, languages, device, model)
 
     @property
@@ -65,22 +81,40 @@ class Trained:
     def probabilities(self, windows: Windows) -> np.ndarray:
         reference, edges = _load_reference(self.folder / REFERENCE, self.digests[REFERENCE])
         if self.student:
-            return self.student.probabilities(student.lines_of(traits_of(reference, windows), edges))
-        return graphs.probabilities(self._graph, self.device, reference, windows)
+            return self.student.probabilities(student_lines(window_features(reference, windows), edges))
+        return mindir.probabilities(self._graph, self.device, reference, windows)
 
     def _graph(self, width: int) -> object:
-        path = graphs.graph_file(self.folder, self.device, width)
-        return graphs.load_graph(path, self.digests[path.name], self.device)
+        path = mindir.graph_file(self.folder, self.device, width)
+        return mindir.load_graph(path, self.digests[path.name], self.device)
+
+
+def student_lines(per_window: np.ndarray, edges: np.ndarray) -> list[str]:
+    """Spells each window's features as a line of words, which is the only input that fastText takes.
+
+    A word has two characters. One names the feature, and the other combines its bin with the window's script and
+    whether the window is short.
+    """
+    is_han, is_short = per_window[:, HAN] > 0.5, per_window[:, LENGTH] < 0.5
+    words = np.full((len(per_window), WINDOW_FEATURES, 3), ord(" "), np.uint8)
+    words[:, :, 0] = _FIRST + np.arange(WINDOW_FEATURES)
+    for han in (0, 1):
+        rows = np.flatnonzero(is_han == han)
+        own = np.ascontiguousarray(per_window[rows])
+        bins = sum(((own > edge).view(np.uint8) for edge in edges[han].T), np.zeros(own.shape, np.uint8))
+        words[rows, :, 1] = _FIRST + bins + BINS * (2 * han + is_short[rows, None])
+    words[:, -1, -1] = ord("\n")
+    return words.tobytes().decode().splitlines()
 
 
 @lru_cache(maxsize=1)
 def _load_reference(path: Path, digest: str) -> tuple[Reference, np.ndarray]:
-    """Kernels trust the tables' shapes, so they are checked here."""
+    """The tables and the student's bin edges. Kernels do not check shapes, so that is done here."""
     layouts = {
         "counts": (np.uint32, ()),
-        "topics": (np.int8, (topics.DIMENSIONS,)),
-        "tells": (np.int8, (FOLDS, len(tells.FAULTS))),
-        "edges": (np.float32, (TRAITS, student.BINS - 1)),
+        "topics": (np.int8, (TOPIC_DIMENSIONS,)),
+        "tells": (np.int8, (FOLDS, len(FAULTS))),
+        "edges": (np.float32, (WINDOW_FEATURES, BINS - 1)),
     }
     try:
         tables = load_file(path)
@@ -89,4 +123,4 @@ def _load_reference(path: Path, digest: str) -> tuple[Reference, np.ndarray]:
     except (SafetensorError, TypeError) as error:
         raise RunFailed(f"{path} was not written by `mindsieve train quality` ({error})") from None
     # Unlike the file's own buffers, NumPy's copies get huge pages, which makes random look-ups faster.
-    return Reference(*(tables.pop(name).copy() for name in Reference._fields)), tables["edges"]
+    return Reference(*(tables.pop(name).copy() for name in TABLE_NAMES)), tables["edges"]

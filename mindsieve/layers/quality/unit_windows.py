@@ -1,4 +1,4 @@
-"""The stretches of a document that a classifier reads, spread from its start to its end."""
+"""Chooses the windows of a document that a classifier reads, spread evenly from its start to its end."""
 
 from dataclasses import dataclass, replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from mindsieve.text.kernel import kernel
 from mindsieve.text.units import Units
 
-WIDTHS = (64, 128, 256)  # the buckets, in units
+WIDTHS = (64, 128, 256)  # a window is padded to one of these numbers of units
 WIDTH = WIDTHS[-1]
 FOLDS = 8
 
@@ -18,13 +18,13 @@ class Windows:
     owners: np.ndarray  # each window's document
     starts: np.ndarray  # in `units`
     lengths: np.ndarray  # from 1 to WIDTH
-    folds: np.ndarray  # of the reference counts, which the window must not look at
+    folds: np.ndarray  # the fold of the reference tables that each window leaves out
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def places(self) -> np.ndarray:
-        """In `units`, of one window's units after another's."""
+        """The positions in `units` of all the windows' units, one window after another."""
         before = self.lengths.cumsum() - self.lengths
         return np.arange(self.lengths.sum()) + (self.starts - before).repeat(self.lengths)
 
@@ -33,8 +33,15 @@ class Windows:
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
 
+def windows_of(units: Units, most: int) -> Windows:
+    """At most `most` windows for each document. An empty document has none."""
+    owners, starts = spread(units.counts, WIDTH, most)
+    lengths = np.minimum(units.counts, WIDTH)[owners]
+    return Windows(units, owners, units.offsets[owners] + starts, lengths, split_keys(units)[owners] % FOLDS)
+
+
 def spread(counts: np.ndarray, width: int, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """(owners, starts) of the fewest stretches that cover each count, or of `most` that lie evenly apart."""
+    """The documents and starts of the fewest windows that cover each count, or of `most` evenly spaced ones."""
     numbers = np.minimum(-(-counts // width), most)
     owners = np.arange(len(counts)).repeat(numbers)
     places = np.arange(len(owners)) - (numbers.cumsum() - numbers)[owners]
@@ -42,20 +49,13 @@ def spread(counts: np.ndarray, width: int, most: int) -> tuple[np.ndarray, np.nd
     return owners, np.where(gaps > 0, room * places // np.maximum(gaps, 1), room // 2)
 
 
-def windows_of(units: Units, most: int) -> Windows:
-    """A document without units has none."""
-    owners, starts = spread(units.counts, WIDTH, most)
-    lengths = np.minimum(units.counts, WIDTH)[owners]
-    return Windows(units, owners, units.offsets[owners] + starts, lengths, lots_of(units)[owners] % FOLDS)
-
-
 def mean_by_owner(owners: np.ndarray, scores: np.ndarray, documents: int) -> np.ndarray:
-    """0 for a document that has no scores."""
+    """Each document's mean score, or 0 if it has no windows."""
     return np.bincount(owners, scores, documents) / np.maximum(np.bincount(owners, minlength=documents), 1)
 
 
-def lots_of(units: Units) -> np.ndarray:
-    """A random 16-bit number a document, which its copies and most near copies share."""
+def split_keys(units: Units) -> np.ndarray:
+    """A 16-bit hash of each document, which decides its fold. Copies and most near duplicates share it."""
     least = np.empty(len(units.offsets) - 1, np.uint64)
     _least_hashes(units.hashes, units.offsets, least)
     return (least >> 16 & 0xFFFF).astype(np.int64)

@@ -102,7 +102,7 @@ Don't miss out on the biggest savings of the season, shop now!""",
 邀请好友一起拼团，{}半价带回家。
 搜索我们的小程序，海量{}任您挑选。""",
 }
-_WARES = {
+_PRODUCTS = {
     "en": "car insurance,running shoes,diet pills,online slots,payday loans,web hosting,kitchen cabinets,essay writing,"
     "flights,replica watches,teeth whitening,solar panels,wedding dresses,crypto trading,carpet cleaning,sunglasses,"
     "hotel rooms,sports betting,protein powder,office furniture,roof repair,phone cases,dating services,mattresses,"
@@ -115,9 +115,9 @@ LANGUAGES = tuple(_LINES)
 
 
 def advert(language: str, held_out: bool, fold: int, random: Random) -> list[str]:
-    """One to three sentences about one ware. Each fold has its own, so training too meets wording that is new."""
-    banks = _LINES[language].split("\n"), _WARES[language].split(",")
+    """One to three sentences about one product. Each fold has its own, so training also meets unseen wording."""
+    banks = _LINES[language].split("\n"), _PRODUCTS[language].split(",")
     sides = ([each for at, each in enumerate(bank) if (at % 4 == 3) == held_out] for bank in banks)
-    lines, wares = (side if held_out else side[fold::FOLDS] for side in sides)
-    ware = random.choice(wares)
-    return [line.format(ware, n=random.randrange(5, 80, 5)) for line in random.sample(lines, random.randint(1, 3))]
+    lines, products = (side if held_out else side[fold::FOLDS] for side in sides)
+    product = random.choice(products)
+    return [line.format(product, n=random.randrange(5, 80, 5)) for line in random.sample(lines, random.randint(1, 3))]

@@ -1,7 +1,4 @@
-"""A bounded sample of a workspace to train on, with what is known about each document.
-
-Reads the user's verdicts on documents: JSON lines with `text` or `id`, and `good`.
-"""
+"""Samples the documents of a workspace to train on, and gives each a role from its source, the rules and the labels."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,14 +16,14 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.options import QualityTraining
 from mindsieve.documents import Documents
 from mindsieve.engine import groups
-from mindsieve.layers.quality.unit_windows import FOLDS, lots_of
+from mindsieve.layers.quality.unit_windows import FOLDS, split_keys
 from mindsieve.query.corpus import Corpus
 from mindsieve.text.characters import Kind
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.output_columns import shown_column
 from mindsieve.workspace.shard import Shard
 
-LEAST_UNITS = 24  # a shorter text cannot be spoiled, or told from a spoiled one
+LEAST_UNITS = 24  # a shorter text cannot be corrupted, or told from a corrupted one
 _LONGEST = 8000  # characters; a book must not be the whole sample
 _HELD_OUT_ONE_IN = 10
 _LABELS_SOURCE = "labels"  # of a labelled text that is not in the workspace
@@ -35,8 +32,8 @@ _MOST_SOURCES_SHOWN = 30
 
 class Role(StrEnum):
     GOOD = "good"  # kept, and from a good source
-    PRAISED = "praised"  # labelled good
-    FAULTED = "faulted"  # labelled bad
+    LABELLED_GOOD = "labelled_good"
+    LABELLED_BAD = "faulted"  # the name that training.json and the student use
     REJECTED = "rejected"  # by a rule
     KEPT = "kept"  # only known to be better than its source's rejects
 
@@ -49,19 +46,19 @@ class Sample:
     domain: str
     source: str
     units: int
-    lot: int  # copies share it, so they share a fold and a side of the split
+    split_key: int  # copies share it, so they are in one fold, and all held out or none
 
     @property
     def is_good(self) -> bool:
-        return self.role in (Role.GOOD, Role.PRAISED)
+        return self.role in (Role.GOOD, Role.LABELLED_GOOD)
 
     @property
     def fold(self) -> int:
-        return self.lot % FOLDS
+        return self.split_key % FOLDS
 
     @property
     def held_out(self) -> bool:
-        return self.lot // FOLDS % _HELD_OUT_ONE_IN == 0
+        return self.split_key // FOLDS % _HELD_OUT_ONE_IN == 0
 
 
 class Label(NamedTuple):
@@ -70,8 +67,8 @@ class Label(NamedTuple):
     good: bool
 
 
-def read_material(corpus: Corpus, settings: QualityTraining, labels: Sequence[Label]) -> list[Sample]:
-    """In random order. Small sources get more than their share. A shard's text is read only if some is wanted."""
+def sample_corpus(corpus: Corpus, settings: QualityTraining, labels: Sequence[Label]) -> list[Sample]:
+    """The sample, in random order. Small sources get more than their share. Only the text that is needed is read."""
     sizes: Counter[tuple[str, str, str]] = Counter()
     for shard in corpus.dataset.shards:
         sizes.update({group: len(rows) for group, rows in _grouped(corpus, shard, settings.good)[1]})
@@ -82,7 +79,7 @@ def read_material(corpus: Corpus, settings: QualityTraining, labels: Sequence[La
     room = dict(zip(sizes, _quotas(np.array(list(sizes.values())), settings.documents, random), strict=True))
 
     samples = _labelled(corpus, labels)
-    judged = {sample.text for sample in samples}
+    labelled = {sample.text for sample in samples}
     for number in random.permutation(len(corpus.dataset.shards)):
         documents, found = _grouped(corpus, corpus.dataset.shards[number], settings.good)
         roles = np.full(len(documents), "", object)
@@ -90,7 +87,7 @@ def read_material(corpus: Corpus, settings: QualityTraining, labels: Sequence[La
             chosen = random.permutation(rows)[: room[group]]
             roles[chosen], room[group] = group[0], room[group] - len(chosen)
         taken = _samples(documents.where(roles != ""), roles[roles != ""])
-        samples += [sample for sample in taken if sample.text not in judged]
+        samples += [sample for sample in taken if sample.text not in labelled]
     return [samples[at] for at in random.permutation(len(samples)) if samples[at].units >= LEAST_UNITS]
 
 
@@ -116,7 +113,7 @@ def _check_sources(good: list[str], present: set[str]) -> None:
 
 
 def _quotas(sizes: np.ndarray, total: int, random: np.random.Generator) -> np.ndarray:
-    """In proportion to the sizes' square roots, as far as the sizes allow."""
+    """Shares out `total` in proportion to the square roots of the sizes, giving no group more than its size."""
     low, high = 0.0, float(total)
     for _ in range(50):
         middle = (low + high) / 2
@@ -125,7 +122,7 @@ def _quotas(sizes: np.ndarray, total: int, random: np.random.Generator) -> np.nd
 
 
 def _labelled(corpus: Corpus, labels: Sequence[Label]) -> list[Sample]:
-    """A label whose id does not name just one document stands for its own text."""
+    """The labelled documents. Unless a label's id names exactly one document, the label's own text is used."""
     by_id = {label.id: label for label in labels if label.id}
     found: dict[str | None, list[Sample]] = defaultdict(list)
     for shard in corpus.dataset.shards if by_id else []:
@@ -144,7 +141,7 @@ def _labelled(corpus: Corpus, labels: Sequence[Label]) -> list[Sample]:
 
 
 def _role(label: Label) -> Role:
-    return Role.PRAISED if label.good else Role.FAULTED
+    return Role.LABELLED_GOOD if label.good else Role.LABELLED_BAD
 
 
 def _samples(documents: Documents, roles: Sequence[str] | np.ndarray) -> Iterator[Sample]:
@@ -155,13 +152,13 @@ def _samples(documents: Documents, roles: Sequence[str] | np.ndarray) -> Iterato
         han = units.characters[:, Kind.COMMON_HAN] + units.characters[:, Kind.RARE_HAN]
         guesses = np.where(2 * han > units.counts, "zh", "en").tolist()  # where no layer has named the language
         columns = (groups.labels(batch, group).to_pylist() for group in ("lang", "domain", "source"))
-        numbers = units.counts.tolist(), lots_of(units).tolist()
+        numbers = units.counts.tolist(), split_keys(units).tolist()
         for text, guess, lang, *others in zip(cut.text.to_pylist(), guesses, *columns, *numbers, strict=True):
             yield Sample(text, Role(next(remaining)), lang or guess, *others)
 
 
 def read_labels(files: Sequence[str]) -> list[Label]:
-    """A later line about a document replaces an earlier one."""
+    """Reads JSON lines that have `good`, and `text` or `id`. A later line about a document replaces an earlier one."""
     labels: dict[str | None, Label] = {}
     for name in files:
         try:

@@ -1,4 +1,8 @@
-"""Pairs of a better and a worse text of one language, source and length, so that none of those can be learnt."""
+"""Draws the training examples, which are pairs of a better and a worse text.
+
+The two texts of a pair have the same language, source and length, so a model cannot use those to tell them apart. The
+worse text is a synthetic negative, a rule's reject, or a document that the user labelled bad.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,12 +18,12 @@ from mindsieve.layers.quality.unit_windows import WIDTH, Windows
 from mindsieve.text.sentences import split_sentences
 from mindsieve.text.units import split_units, unit_hashes
 from mindsieve.training.quality.corpus_sample import LEAST_UNITS, Role, Sample
-from mindsieve.training.quality.negatives import WAYS, Spoiler, ways_for
+from mindsieve.training.quality.negatives import CORRUPTIONS, Corrupter, corruptions_for
 from mindsieve.training.quality.thesaurus import Thesaurus
 
-# The most that real bad documents make up of the pairs, and how often each may be used to get there.
-_REAL = {Role.FAULTED: (0.3, 16), Role.REJECTED: (0.1, 4)}
-_PRAISED_WEIGHT = 16  # a labelled good document counts as so many from a good source
+# For real bad documents: their highest share of the pairs, and how often each may be used.
+_REAL = {Role.LABELLED_BAD: (0.3, 16), Role.REJECTED: (0.1, 4)}
+_LABELLED_WEIGHT = 16  # a labelled good document counts as so many from a good source
 _THIN_SHARE, _LEAST_THIN_UNITS, _THIN_USES = 0.8, 100, 3
 _THESAURUS_BYTES = 5_000_000  # of each language
 
@@ -28,7 +32,7 @@ _THESAURUS_BYTES = 5_000_000  # of each language
 class Pair:
     better: str
     worse: str
-    kind: str  # the way of spoiling, or the worse text's role
+    kind: str  # the corruption, or the worse text's role
     origins: tuple[Sample, Sample]
 
     @property
@@ -50,23 +54,14 @@ class Examples:
         return Examples(self.pairs[start:stop], self.windows.where(slice(2 * start, 2 * stop)))
 
 
-def learn_thesauri(material: Sequence[Sample]) -> dict[str, Thesaurus]:
-    texts: dict[str, list[str]] = defaultdict(list)
-    for sample in material:
-        if sample.is_good:
-            texts[sample.lang] += [] if sample.held_out else [sample.text[:2000]]
-    sizes = {lang: np.cumsum([len(text.encode()) for text in some]) for lang, some in texts.items()}
-    return {lang: Thesaurus.learn(texts[lang][: sizes[lang].searchsorted(_THESAURUS_BYTES)]) for lang in texts}
-
-
 def draw_examples(
-    material: Sequence[Sample], thesauri: dict[str, Thesaurus], count: int, held_out: bool, seed: int
+    samples: Sequence[Sample], thesauri: dict[str, Thesaurus], count: int, held_out: bool, seed: int
 ) -> Examples:
     """About `count` pairs, from the documents on one side of the split only."""
-    side, random = [sample for sample in material if sample.held_out == held_out], Random(2 * seed + held_out)
+    side, random = [sample for sample in samples if sample.held_out == held_out], Random(2 * seed + held_out)
     pairs = [pair for role in _REAL for pair in _real_pairs(side, role, count, random)]
-    spoiled = list(_spoiled_pairs(side, thesauri, count - len(pairs), random))
-    pairs += spoiled if held_out else _with_thin_pairs(spoiled, thesauri, random)
+    synthetic = list(_synthetic_pairs(side, thesauri, count - len(pairs), random))
+    pairs += synthetic if held_out else _with_thin_pairs(synthetic, thesauri, random)
     random.shuffle(pairs)
     units = split_units(pa.array([text for pair in pairs for text in (pair.better, pair.worse)], pa.large_string()))
     lengths = np.minimum(units.counts.reshape(-1, 2).min(1), WIDTH)
@@ -81,7 +76,16 @@ def draw_examples(
     return Examples(pairs, windows)
 
 
-def _spoiled_pairs(side: list[Sample], thesauri: dict[str, Thesaurus], count: int, random: Random) -> Iterator[Pair]:
+def learn_thesauri(samples: Sequence[Sample]) -> dict[str, Thesaurus]:
+    texts: dict[str, list[str]] = defaultdict(list)
+    for sample in samples:
+        if sample.is_good:
+            texts[sample.lang] += [] if sample.held_out else [sample.text[:2000]]
+    sizes = {lang: np.cumsum([len(text.encode()) for text in some]) for lang, some in texts.items()}
+    return {lang: Thesaurus.learn(texts[lang][: sizes[lang].searchsorted(_THESAURUS_BYTES)]) for lang in texts}
+
+
+def _synthetic_pairs(side: list[Sample], thesauri: dict[str, Thesaurus], count: int, random: Random) -> Iterator[Pair]:
     good = [sample for sample in side if sample.is_good]
     sizes, donors = Counter((sample.lang, sample.source) for sample in good), defaultdict(list)
     for sample in good:
@@ -90,35 +94,35 @@ def _spoiled_pairs(side: list[Sample], thesauri: dict[str, Thesaurus], count: in
         donors[sample.lang, sample.fold, ""].append(sample)
     # A source's share goes by the square root of its size.
     chances = [
-        (_PRAISED_WEIGHT if sample.role == Role.PRAISED else 1) / sizes[sample.lang, sample.source] ** 0.5
+        (_LABELLED_WEIGHT if sample.role == Role.LABELLED_GOOD else 1) / sizes[sample.lang, sample.source] ** 0.5
         for sample in good
     ]
     for sample in random.choices(good, chances, k=count) if good else []:
         others = donors[sample.lang, sample.fold, sample.source]
         others = others if len(others) > 3 else donors[sample.lang, sample.fold, ""]
-        parts, way = _excerpt(sample, random), random.choice(ways_for(sample.lang))
-        if way == "stitched" and len(others) < 2:
+        parts, kind = _excerpt(sample, random), random.choice(corruptions_for(sample.lang))
+        if kind == "stitched" and len(others) < 2:
             continue
-        another = partial(_borrow, others, sample, random)
-        spoiler = Spoiler(sample.lang, thesauri[sample.lang], sample.held_out, sample.fold, random, another)
-        yield Pair("".join(parts), WAYS[way](spoiler, parts), way, (sample, sample))
+        another = partial(_other_sentences, others, sample, random)
+        corrupter = Corrupter(sample.lang, thesauri[sample.lang], sample.held_out, sample.fold, random, another)
+        yield Pair("".join(parts), CORRUPTIONS[kind](corrupter, parts), kind, (sample, sample))
 
 
-def _with_thin_pairs(spoiled: list[Pair], thesauri: dict[str, Thesaurus], random: Random) -> Iterator[Pair]:
+def _with_thin_pairs(synthetic: list[Pair], thesauri: dict[str, Thesaurus], random: Random) -> Iterator[Pair]:
     """Good sources hold tables, references and listings too, which must not pass for good text.
 
     An excerpt with far fewer function words than is usual in its source becomes the worse text of other pairs.
     """
     by_source = defaultdict(list)
-    for pair in spoiled:
+    for pair in synthetic:
         by_source[pair.origins[0].lang, pair.origins[0].source].append(pair)
     for (lang, _), pairs in by_source.items():
         units = split_units(pa.array([pair.better for pair in pairs], pa.large_string()))
         found = np.append(0, np.isin(units.hashes, unit_hashes(thesauri[lang].common)).cumsum())
         shares = np.diff(found[units.offsets]) / np.maximum(units.counts, 1)
-        # The commonest hanzi are no measure of that, and the user's own verdict stands.
-        judged = [lang != "zh" and pair.origins[0].role == Role.GOOD for pair in pairs]
-        is_thin = judged & (units.counts >= _LEAST_THIN_UNITS) & (shares < _THIN_SHARE * np.median(shares))
+        # The commonest hanzi are no measure of that, and the user's own label stands.
+        is_checked = [lang != "zh" and pair.origins[0].role == Role.GOOD for pair in pairs]
+        is_thin = is_checked & (units.counts >= _LEAST_THIN_UNITS) & (shares < _THIN_SHARE * np.median(shares))
         yield from (sound := list(compress(pairs, ~is_thin)))
         for thin in compress(pairs, is_thin):
             for other in random.choices(sound, k=_THIN_USES):
@@ -126,7 +130,7 @@ def _with_thin_pairs(spoiled: list[Pair], thesauri: dict[str, Thesaurus], random
 
 
 def _real_pairs(side: list[Sample], role: Role, count: int, random: Random) -> Iterator[Pair]:
-    """A reject whose source has no kept text of its language is left out: it would teach the source."""
+    """Pairs whose worse text is a real document. It needs a counterpart of its language and, for a reject, source."""
     good, kept = defaultdict(list), defaultdict(list)
     for sample in side:
         if sample.is_good:
@@ -136,7 +140,7 @@ def _real_pairs(side: list[Sample], role: Role, count: int, random: Random) -> I
             kept[sample.lang, sample.source].append(sample)
 
     def counterparts(bad: Sample) -> list[Sample]:
-        others = good[bad.lang, ""] if role == Role.FAULTED else kept[bad.lang, bad.source]
+        others = good[bad.lang, ""] if role == Role.LABELLED_BAD else kept[bad.lang, bad.source]
         return good[bad.lang, bad.source] or others
 
     share, uses = _REAL[role]
@@ -150,9 +154,9 @@ def _real_pairs(side: list[Sample], role: Role, count: int, random: Random) -> I
         yield Pair("".join(_excerpt(better, random)), "".join(_excerpt(bad, random)), role.value, (better, bad))
 
 
-def _borrow(others: list[Sample], borrower: Sample, random: Random) -> list[str]:
-    lender = next((other for other in random.sample(others, min(len(others), 2)) if other is not borrower), borrower)
-    parts = _excerpt(lender, random)
+def _other_sentences(others: list[Sample], own: Sample, random: Random) -> list[str]:
+    chosen = next((other for other in random.sample(others, min(len(others), 2)) if other is not own), own)
+    parts = _excerpt(chosen, random)
     return parts[random.randrange(max(len(parts) - 2, 1)) :]
 
 

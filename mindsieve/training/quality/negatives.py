@@ -1,4 +1,4 @@
-"""Spoils good text in ways that the rules miss. Each way takes sentences and gives a text."""
+"""Makes synthetic negatives: good text, corrupted in ways that the rules miss."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -40,7 +40,7 @@ _CALQUES: dict[str, list[_Rewrite]] = {
     }.items()
 }
 _FIGURES = "{y}-{n}-{n}|{n}:{n}|({m})|{n}.{m}|{m} x {n}|{n}/{n}/{y}|{n}%"
-_FURNITURE = {
+_BOILERPLATE = {
     language: f"{entries}|{_FIGURES}".split("|")
     for language, entries in {
         "en": "Home|Read more|Log in|Reply|Share|Add to cart|{m} views|{n} comments|Posted on May {n}, {y}|${m}.99|"
@@ -54,7 +54,9 @@ _FURNITURE = {
 
 
 @dataclass(frozen=True)
-class Spoiler:
+class Corrupter:
+    """Each public method is one corruption. It takes the sentences of a good text, and returns a bad text."""
+
     language: str
     thesaurus: Thesaurus
     held_out: bool
@@ -96,14 +98,14 @@ class Spoiler:
         return self._filled(parts, (phrase + separator for phrase in phrases))
 
     def listed(self, parts: list[str]) -> str:
-        """A page's furniture after or in place of the text: titles, fields, dates, counts and buttons."""
+        """Boilerplate after or in place of the text: titles, fields, dates, counts and buttons."""
         random, phrases = self.random, self._phrases(parts, 8)
-        furniture = random.sample(_FURNITURE[self.language], random.randint(1, 12))
+        boilerplate = random.sample(_BOILERPLATE[self.language], random.randint(1, 12))
         separator, share = random.choice([" - ", " - ", "\n", "\n", " | ", "... "]), random.uniform(0.1, 0.6)
 
         def entry(phrase: str) -> str:
             numbers = {"n": random.randint(1, 28), "m": random.randint(10, 999), "y": random.randint(1998, 2024)}
-            return random.choice(furniture).format(phrase, **numbers) if random.random() < share else phrase
+            return random.choice(boilerplate).format(phrase, **numbers) if random.random() < share else phrase
 
         return self._filled(parts, (entry(phrase) + separator for phrase in phrases))
 
@@ -123,7 +125,7 @@ class Spoiler:
             yield said[-1]
 
     def _filled(self, parts: list[str], filling: Iterator[str]) -> str:
-        """Up to half of the sentences, and the filling to make up their length."""
+        """Keeps up to half of the sentences, and makes up their length from `filling`."""
         size, text = sum(map(len, parts)), "".join(parts[: self.random.randint(0, len(parts) // 2)])
         while len(text) < 1.3 * size:  # the filling has more characters a unit
             text += next(filling)
@@ -138,22 +140,22 @@ class Spoiler:
         return "".join(words)
 
     def _closed(self, text: str) -> str:
-        """Ready for another sentence to follow, so that no seam shows in the punctuation."""
+        """Ends the text so that another sentence can follow, and the punctuation does not show the join."""
         if text[-1:].isalnum():
             text += "。" if self.language == "zh" else "."
         return text if not text or text[-1].isspace() or self.language == "zh" else text + " "
 
 
-WAYS: dict[str, Callable[[Spoiler, list[str]], str]] = {
-    "stitched": Spoiler.stitched,
-    "spun": Spoiler.spun,
-    "advertised": Spoiler.advertised,
-    "translated": Spoiler.translated,
-    "stuffed": Spoiler.stuffed,
-    "listed": Spoiler.listed,
+CORRUPTIONS: dict[str, Callable[[Corrupter, list[str]], str]] = {
+    "stitched": Corrupter.stitched,
+    "spun": Corrupter.spun,
+    "advertised": Corrupter.advertised,
+    "translated": Corrupter.translated,
+    "stuffed": Corrupter.stuffed,
+    "listed": Corrupter.listed,
 }
 
 
-def ways_for(language: str) -> list[str]:
-    """Some ways need words of the language."""
-    return [way for way in WAYS if language in ad_copy.LANGUAGES or way in ("stitched", "spun", "stuffed")]
+def corruptions_for(language: str) -> list[str]:
+    """Some corruptions need word lists, which only Chinese and English have."""
+    return [kind for kind in CORRUPTIONS if language in ad_copy.LANGUAGES or kind in ("stitched", "spun", "stuffed")]

@@ -1,4 +1,4 @@
-"""A thesaurus made from the corpus: words that keep the same company. Like a spinner's, it is often nearly right."""
+"""Learns a thesaurus from the corpus, for making spun text. Words that occur in like contexts count as synonyms."""
 
 import re
 from collections import Counter
@@ -57,11 +57,11 @@ def _alternatives(words: list[str], ranked: list[str]) -> dict[str, list[str]]:
         return {}
     numberings = ({word: at for at, word in enumerate(some)} for some in (entries, ranked[:_CONTEXTS]))
     rows, columns = (np.array([numbers.get(word, -1) for word in words]) for numbers in numberings)
-    company = np.zeros((len(entries) + 1, 2, _CONTEXTS + 1), np.float32)  # the last of each takes all other words
+    contexts = np.zeros((len(entries) + 1, 2, _CONTEXTS + 1), np.float32)  # the last of each takes all other words
     sides = np.zeros_like(rows[1:])
-    np.add.at(company, (rows[1:], sides, columns[:-1]), 1)
-    np.add.at(company, (rows[:-1], sides + 1, columns[1:]), 1)
-    counts = company[:-1, :, :-1].reshape(len(entries), -1)
+    np.add.at(contexts, (rows[1:], sides, columns[:-1]), 1)
+    np.add.at(contexts, (rows[:-1], sides + 1, columns[1:]), 1)
+    counts = contexts[:-1, :, :-1].reshape(len(entries), -1)
     by_chance = counts.sum(1, keepdims=True) * counts.sum(0) / max(counts.sum(), 1)
     vectors = np.log(np.maximum(counts / (by_chance + 0.5), 1))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
