@@ -33,11 +33,12 @@ from mindsieve.engine.history import History, _merge, how_many_stay, remember, w
 from mindsieve.flows.publishing import publish_dataset
 from mindsieve.io.hashing import key_of
 from mindsieve.layers.ingest.bundle import bundle_job
-from mindsieve.layers.ingest.step import ingest
+from mindsieve.layers.ingest.layer import Ingest
+from mindsieve.layers.ingest.stored import BundleResult
 from mindsieve.workspace.checkpoints import CHECKPOINTS, Checkpoints
-from mindsieve.workspace.checksums import SUFFIX, checksums_of, dump_json
+from mindsieve.workspace.checksums import SUFFIX, checksums_of
 from mindsieve.workspace.folder import RESULT_FILE, Workspace
-from mindsieve.workspace.jobs import Job, JobResult, stored_result
+from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.ledger import Bundle, CrawlDrop, InputFile
 from mindsieve.workspace.shard import ROW_BITS, Shard
 from mindsieve.workspace.sorted_keys import SPARE, KeyRange, read_sorted, write_sorted
@@ -63,7 +64,7 @@ class Forger:
             name: size for each in behind if "shards" in each["value"] for name, size in each["files"].items()
         }
         self.files |= {f"{name}{SUFFIX}": 0 for name in self.files if checksums_of(workspace.store / name).exists()}
-        self.records = stored_result(workspace, self.real.records.rsplit("/", 2)[0], JobResult)
+        self.records = BundleResult.load(workspace, self.real.records.rsplit("/", 2)[0])
         self.surveys: dict[str, JobResult] = {}  # by step
         (workspace.store / "no-keys").mkdir()
         write_sorted(workspace.store / "no-keys", np.empty(0, np.uint64), np.empty(0, np.int32))
@@ -78,14 +79,13 @@ class Forger:
 
     def store_records(self, bundle: Bundle, shard_mb: float | None) -> None:
         """Makes it look read, with the real shard's records."""
-        (file,), (read,) = bundle.files, self.records.facts["files"].values()
+        (file,), (read,) = bundle.files, self.records.inputs.values()
         folder = self.workspace.store / (job := bundle_job(bundle, shard_mb, "")).folder
         shutil.copytree(self.workspace.store / self.records.folder / "0", folder / "0", copy_function=os.link)
         files = {name.replace(self.records.folder, job.folder): size for name, size in self.records.files.items()}
-        facts = self.records.facts | {"files": {file.path: read | {"edition": file.edition}}}
-        (folder / RESULT_FILE).write_bytes(
-            dump_json(replace(self.records, facts=facts, files=files, folder=job.folder))
-        )
+        inputs = {file.path: replace(read, edition=file.edition)}
+        result = replace(self.records, inputs=inputs, files=files, folder=job.folder)
+        (folder / RESULT_FILE).write_bytes(result.to_json())
 
     def start(self, run: Any, runner: Any, shards: list[Shard]) -> list[Shard]:
         return [self._clone(shard) for shard in shards]
@@ -177,7 +177,7 @@ def forge_history(out: Path, documents: int, shards_each: int, rows: int) -> Dat
         forger, pipeline = Forger(run.workspace, count, shards_each), run.pipeline
         for bundle in list(run.ledger.bundles())[1:]:
             forger.store_records(bundle, pipeline.recipe.ingest.shard_mb)
-        read = ingest(forger, run.ledger.crawl_drops, pipeline.recipe.ingest.shard_mb)
+        read = Ingest.from_recipe(pipeline.recipe).read(forger, run.ledger.crawl_drops)
         crawl_drops = replay(run, forger, read, forger.start, forger.finish)
         tokenized = pipeline.export.tokenize(forger, crawl_drops)
         exported = pipeline.export.write(forger, tokenized, pipeline.mix.sample(forger, tokenized, False), False)

@@ -8,7 +8,7 @@ from mindsieve.config.ingest import SOURCE
 from mindsieve.io.locations import identity
 from mindsieve.io.readers.schema import printable
 from mindsieve.layers.ingest.inputs import find_inputs
-from mindsieve.layers.ingest.step import ingest, refuse_without_text
+from mindsieve.layers.ingest.layer import Ingest, refuse_without_text
 from mindsieve.recipes.entries import describe_sources
 from mindsieve.recipes.unused_settings import refuse_idle_on_data
 from mindsieve.tasks.run import Run
@@ -22,7 +22,7 @@ InputCheck = Callable[[list[list[Shard]]], None]  # raises WrongCall
 
 def take_in(run: Run, runner: TaskRunner, check: InputCheck | None = None) -> list[list[Shard]]:
     """The shards of each crawl drop. If a bundle has failed, the others still go on as far as they can alone."""
-    shards = ingest(runner, run.ledger.crawl_drops, run.pipeline.recipe.ingest.shard_mb)
+    shards = Ingest.from_recipe(run.pipeline.recipe).read(runner, run.ledger.crawl_drops)
     run.save()
     runner.checkpoints.start_over()  # every run looks for the records itself, so no checkpoint stands for them
     runner.mark("done", ["ingest"], [shard for own in shards for shard in own])

@@ -148,7 +148,7 @@ class TaskRunner:
             journal.append(self.workspace, Entry("failed", job.layer, [job.part], job.step, error=error))
             return None
         spent = result.measured, result.seconds, result.cpu_seconds
-        work = () if assignment.was_done else (result.facts.get("shards_measured", 1), *spent)
+        work = () if assignment.was_done else (getattr(result, "shards_measured", 1), *spent)
         journal.append(self.workspace, Entry("done", job.layer, [job.part], job.step, *work))
         self.checkpoints.files |= result.files
         self._show(job.layer, 0, 1)

@@ -9,7 +9,7 @@ from mindsieve.layers.dedup.passages.step import remove_passages
 from mindsieve.layers.dedup.step import deduplicate
 from mindsieve.layers.ingest.admission import Admission
 from mindsieve.layers.ingest.inputs import find_inputs
-from mindsieve.layers.ingest.step import ingest
+from mindsieve.layers.ingest.layer import Ingest
 from mindsieve.pipeline import Pipeline
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.ledger import Ledger
@@ -51,7 +51,7 @@ def run_directly(crawl_drops: list[Path], out: Path, settings: dict, runner_type
     )
     for path in crawl_drops:
         Admission(runner.workspace, ledger).admit(find_inputs([str(path)], out), recipe.ingest.shard_mb)
-        shards = ingest(runner, ledger.crawl_drops, recipe.ingest.shard_mb)[-1]
+        shards = Ingest.from_recipe(recipe).read(runner, ledger.crawl_drops)[-1]
         shards = deduplicate(runner, pipeline.dedup, shards, history, pipeline.filters)
         history = remember(runner, pipeline.dedup, shards, history)
         shards, history = remove_passages(runner, recipe.passages, shards, history)

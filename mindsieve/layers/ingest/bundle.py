@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,12 +16,12 @@ from mindsieve.io.readers.record import DAMAGED_FILE, EXPANSION_LIMIT, Record, R
 from mindsieve.io.readers.schema import printable
 from mindsieve.layer import Hit
 from mindsieve.layers.ingest.raw import RECORD_BYTES, RawFile, gathered, reader_key
-from mindsieve.layers.ingest.stored import RECORDS, StoredBundle
+from mindsieve.layers.ingest.stored import RECORDS, BundleResult, StoredBundle, StoredInput, StoredShard
 from mindsieve.text.listing import list_some
 from mindsieve.workspace.columns import write_table
 from mindsieve.workspace.decisions import write_decision
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.jobs import Job, JobResult
+from mindsieve.workspace.jobs import Job, are_whole
 from mindsieve.workspace.ledger import Bundle, InputFile
 from mindsieve.workspace.shard import add_counts
 from mindsieve.workspace.takedowns import ERASED, REMOVED
@@ -35,7 +33,13 @@ _NOTES = {
 }
 
 
-def bundle_job(bundle: Bundle, shard_mb: float | None, part: str) -> Job:
+class BundleJob(Job[BundleResult]):
+    def result(self, workspace: Workspace) -> BundleResult | None:
+        result = BundleResult.load(workspace, self.folder)
+        return result if result and are_whole(workspace, result.files) else None
+
+
+def bundle_job(bundle: Bundle, shard_mb: float | None, part: str) -> BundleJob:
     files = [(file.path, file.name, file.source, file.edition) for file in bundle.files]
     shard_mb, usual = shard_mb or bundle.shard_mb, bundle.files[0].reader
     unusual = [
@@ -44,15 +48,15 @@ def bundle_job(bundle: Bundle, shard_mb: float | None, part: str) -> Job:
         if file.reader != usual or file.start or file.erased
     ]
     key = key_of("ingest", reader_key(usual), shard_mb, files, *unusual)
-    return Job("ingest", "", part, key, partial(_read_bundle, bundle, shard_mb))
+    return BundleJob("ingest", "", part, key, partial(_read_bundle, bundle, shard_mb))
 
 
-def _read_bundle(bundle: Bundle, shard_mb: float, workspace: Workspace, folder: Path) -> JobResult:
-    files: dict[str, Any] = {}
+def _read_bundle(bundle: Bundle, shard_mb: float, workspace: Workspace, folder: Path) -> BundleResult:
+    inputs: dict[str, StoredInput] = {}
     with_text: set[str] = set()
-    written: list[Future[tuple[dict[str, Any], dict[str, str]]]] = []
+    written: list[Future[tuple[StoredShard, dict[str, str]]]] = []
     earlier = StoredBundle(workspace, bundle.stored)
-    tables = (_erased(table, bundle.files) for table in _tables(bundle, earlier, files))
+    tables = (_erased(table, bundle.files) for table in _tables(bundle, earlier, inputs))
     # One task reads a file, however large. Compressing is half of that work, and can use a core that would idle.
     with ThreadPoolExecutor(1) as writer:
         for number, table in enumerate(_cut_evenly(tables, shard_mb * 1e6)):
@@ -62,23 +66,30 @@ def _read_bundle(bundle: Bundle, shard_mb: float, workspace: Workspace, folder: 
             has_text = pc.or_(pc.greater(pc.binary_length(table["text"]), 0), table["pdf"].is_valid())
             with_text.update(table["file"].filter(has_text).unique().to_pylist())
     shards = [each.result()[0] for each in written]
-    earlier.check_same_rows(folder.name, [shard["rows"] for shard in shards])
+    earlier.check_same_rows(folder.name, [shard.rows for shard in shards])
     problems = dict(problem for each in reversed(written) for problem in each.result()[1].items())
-    entered = sum(shard["rows"] for shard in shards)
-    hits_by_rule = add_counts(*(shard["decision"]["hits"] for shard in shards))
-    facts = {"shards": shards, "files": files, "notes": sorted(problems.values()), "shards_measured": len(shards)}
-    facts["without_text"] = [file.path for file in bundle.files if printable(file.path) not in with_text]
-    return JobResult(entered, entered - sum(hits_by_rule.values()), hits_by_rule, entered, facts)
+    entered = sum(shard.rows for shard in shards)
+    hits_by_rule = add_counts(*(shard.decision.hits for shard in shards))
+    return BundleResult(
+        entered=entered,
+        left=entered - sum(hits_by_rule.values()),
+        hits=hits_by_rule,
+        measured=entered,
+        shards=shards,
+        inputs=inputs,
+        notes=sorted(problems.values()),
+        without_text=[file.path for file in bundle.files if printable(file.path) not in with_text],
+    )
 
 
-def _write_shard(table: pa.Table, place: Path) -> tuple[dict[str, Any], dict[str, str]]:
-    """Gives the shard's facts and its problems."""
+def _write_shard(table: pa.Table, place: Path) -> tuple[StoredShard, dict[str, str]]:
+    """Also returns the shard's warnings, by file and fault."""
     place.mkdir()
     write_table(table, place / RECORDS)
     faults = table["fault"]
     hits = [Hit(fault, faults.to_numpy() == fault) for fault in pc.unique(faults.drop_null()).to_pylist()]
     decision = write_decision(place, "ingest", np.arange(len(table)), hits)
-    return {"rows": len(table), "decision": asdict(decision)}, dict(_problems(table)) if hits else {}
+    return StoredShard(len(table), decision), dict(_problems(table)) if hits else {}
 
 
 def _problems(table: pa.Table) -> Iterator[tuple[str, str]]:
@@ -89,33 +100,29 @@ def _problems(table: pa.Table) -> Iterator[tuple[str, str]]:
         yield found["file"] + found["fault"], _NOTES[found["fault"]].format(found["file"], found["detail_first"])
 
 
-def _tables(bundle: Bundle, earlier: StoredBundle, files: dict[str, Any]) -> Iterator[pa.Table]:
+def _tables(bundle: Bundle, earlier: StoredBundle, inputs: dict[str, StoredInput]) -> Iterator[pa.Table]:
     """The files' records, from the bundle's last result where that still holds or is all that is left.
 
-    Enters in `files` what was read.
+    It records in `inputs` what was read of each file.
     """
 
     def read(file: InputFile) -> Iterator[tuple[InputFile, Record | Records]]:
-        before = earlier.files.get(file.path, {})
-        if (
-            before.get("edition") == file.edition
-            and before["reader"] != reader_key(file.reader)
-            and not file.read_again
-        ):
+        before, reader = earlier.inputs.get(file.path), reader_key(file.reader)
+        if before and before.edition == file.edition and before.reader != reader and not file.read_again:
             raise OSError(f"{file.path} was read with reader settings that format 1 did not keep; name it with them")
         raw = RawFile(file, earlier.workspace.store / "tmp")
         yield from ((file, record) for record in raw.records(file.start, file.stop))
         if file.newest_digest not in (None, raw.digest):
             raise OSError(f"{file.path} has changed since it was added; put it back, or name it with --changed replace")
-        own = {"edition": file.edition, "reader": reader_key(file.reader), "digest": file.digest or raw.digest}
-        files[file.path] = own | {"records": min(raw.count, raw.count if file.stop is None else file.stop) - file.start}
+        end = raw.count if file.stop is None else min(raw.count, file.stop)
+        inputs[file.path] = StoredInput(file.edition, reader, file.digest or raw.digest, end - file.start)
 
     copied = {file.path for file in bundle.files if earlier.holds(file) and not file.read_again}
     _require([file for file in bundle.files if file.path not in copied])
     for is_stored, neighbours in groupby(bundle.files, lambda file: file.path in copied):
         if is_stored:
             paths = [file.path for file in neighbours]
-            files |= {path: earlier.files[path] for path in paths}
+            inputs |= {path: earlier.inputs[path] for path in paths}
             yield from earlier.tables(paths)
         else:
             yield from gathered(found for file in neighbours for found in read(file))

@@ -31,7 +31,7 @@ def find_growth(entries: Sequence[tuple[InputFile, StoredBundle]]) -> Growth | N
         return None
     (scratch := entries[0][1].workspace.store / "tmp").mkdir(exist_ok=True)
     newest, stored = entries[-1]
-    known = max(newest.start + stored.files[newest.path]["records"], newest.grown_records)
+    known = max(newest.start + stored.inputs[newest.path].records, newest.grown_records)
     raw, was_cut_short = RawFile(newest, scratch), False
     now = _Rows(gathered((newest, record) for record in raw.records()))
     for file, stored in entries:
