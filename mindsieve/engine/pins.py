@@ -137,7 +137,7 @@ def _restore(workspace: Workspace, pin: Pin) -> bool:
 
 
 def _keep_spare(workspace: Workspace, trainee: Trainee, pin: Pin) -> bool:
-    """Whether the model loads. Release 0.3.0 pinned without trying, and kept no spare."""
+    """Makes the spare copy if it is missing. False if the model does not load, and so is not worth keeping."""
     model, spare = workspace.store / pin.file, _spare(workspace, pin)
     if not _holds(spare, pin.digest):
         try:

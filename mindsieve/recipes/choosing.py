@@ -108,7 +108,7 @@ def _is_in(recipe: Mapping[str, Any], setting: str) -> bool:
 
 
 def describe_changes(before: Mapping[str, Any], after: Recipe, only: Collection[str] | None = None) -> Iterator[str]:
-    """Against the defaults, if there was no recipe before. A setting that an older release lacked had its default."""
+    """Against the defaults, if there was no recipe before. A setting that the old recipe lacks had its default."""
     old = Recipe().model_dump(mode="json")
     old |= {name: old.get(name, {}) | value if isinstance(value, dict) else value for name, value in before.items()}
     for setting, was, now in changes(old, after.model_dump(mode="json")):

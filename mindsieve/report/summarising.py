@@ -9,7 +9,7 @@ from mindsieve.config.overrides import GROUPS
 from mindsieve.report.health import health_of
 from mindsieve.report.samples import shown_lines, shown_samples
 from mindsieve.report.summary import Group, Histogram, Rule, Summary, combined
-from mindsieve.report.survey import AFTER, BEFORE, LENGTH, UNREAD, UNRECORDED, Survey, sums
+from mindsieve.report.survey import AFTER, BEFORE, LENGTH, UNREAD, Survey, sums
 from mindsieve.workspace.evidence import HIT, LATER, LIMIT, PASSED, SHARED
 from mindsieve.workspace.state import Dataset
 
@@ -27,7 +27,7 @@ def summarise(survey: Survey, dataset: Dataset) -> Summary:
     unread = counts.pop(UNREAD, {}).get(PASSED, {})
     dropped = combined(groups["lang"]).dropped
     places = {layer: place for place, layer in enumerate(dataset.layers)}
-    names = sorted(counts, key=lambda name: places.get(name.replace(":", ".").partition(".")[0], 0))
+    names = sorted(counts | dropped, key=lambda name: places.get(name.replace(":", ".").partition(".")[0], 0))
     return Summary(
         in_tokens=bool(rates),
         groups=groups,
@@ -66,8 +66,6 @@ def _groups(rows: pa.Table, rates: dict[str | None, float]) -> list[Group]:
 
 def _rule(reason: str, dropped: int, series: dict[str, dict[float, int]]) -> Rule:
     """Verdicts give the drops, since a duplicate that was hit can come back as an heir."""
-    if UNRECORDED in series:
-        return Rule(reason=reason, dropped=dropped, hits=None, sole=None)
     later, shared = (sum(series[name].values()) for name in (LATER, SHARED))
     return Rule(reason=reason, dropped=dropped, hits=dropped + later, sole=max(dropped - shared, 0))
 

@@ -32,8 +32,8 @@ class Group(BaseModel):
 class Rule(BaseModel):
     reason: str
     dropped: int
-    hits: int | None  # None if an older release decided some of them
-    sole: int | None
+    hits: int
+    sole: int
 
 
 class Histogram(BaseModel):

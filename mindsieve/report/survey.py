@@ -13,7 +13,7 @@ from mindsieve.workspace.columns import read_table, write_table
 from mindsieve.workspace.evidence import COUNTS
 
 BEFORE, AFTER, KEPT = "before", "after", "kept"
-LENGTH, UNRECORDED, UNREAD = "length", "unrecorded", "unread pages"  # names in `counts`, beside the rules and columns
+LENGTH, UNREAD = "length", "unread pages"  # names in `counts`, beside the rules and columns
 HEALTH_DOCUMENTS = 1500
 SHOWN_SAMPLES = 5  # of a kind, at most
 MOST_LABELS = 2000  # of a group; the others count together, under a null label

@@ -24,7 +24,6 @@ from mindsieve.report.survey import (
     LENGTH,
     SAMPLES,
     UNREAD,
-    UNRECORDED,
     Survey,
     bounded_groups,
     commonest_lines,
@@ -66,7 +65,7 @@ class ShardSurvey:
         health = [
             self._excerpts(side, text, self._lowest(rows, health_documents)) for side, (text, rows) in sides.items()
         ]
-        series = [*lengths, *self._measures(), *self._unrecorded(evidence), *self._unread_pages()]
+        series = [*lengths, *self._measures(), *self._unread_pages()]
         return Survey(
             self._groups(),
             pa.concat_tables([counts_table(series), *evidence]),
@@ -174,12 +173,6 @@ class ShardSurvey:
             for field in table.schema:
                 if pa.types.is_floating(field.type):
                     yield histogram(f"{layer}: {field.name}", PASSED, table[field.name].to_numpy()[judged])
-
-    def _unrecorded(self, evidence: list[pa.Table]) -> Iterator[Series]:
-        """Drops that a release without evidence decided."""
-        recorded = {name for table in evidence for name in table["name"].unique().to_pylist()}
-        for reason in self.shard.dropped.keys() - recorded:
-            yield reason, UNRECORDED, np.zeros(1), np.ones(1, int)
 
     def _unread_pages(self) -> Iterator[Series]:
         """How many PDF files gave text, by the number of their pages that gave none."""

@@ -62,10 +62,6 @@ WORDS = {
         "made: without the rule, they would go on to the next layer.",
         "文档由最先命中的规则丢弃。单独命中指同一层的其他规则都未命中的文档：去掉该规则后，它们会进入下一层。",
     ),
-    "unrecorded": (
-        "A dash stands where an earlier release decided, and recorded no hits or values.",
-        "短横线表示该结果由较早的程序版本得出，当时没有记录命中数和取值。",
-    ),
     "no_hits": ("No hits:", "没有命中："),
     "measures": ("Measures", "指标分布"),
     "measures_note": (

@@ -9,7 +9,6 @@ import numpy as np
 from mindsieve.documents import Documents
 from mindsieve.engine.minhash_index import MinHashIndex
 from mindsieve.io.hashing import key_of
-from mindsieve.io.locations import identity
 from mindsieve.layers.export.copying import recorded_copies
 from mindsieve.layers.takedown.fingerprints import Fingerprints
 from mindsieve.layers.takedown.signing import fingerprints_of, near_copies
@@ -18,7 +17,6 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.garbage import find_garbage, remove
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.pending import PENDING
-from mindsieve.workspace.state import Dataset
 from mindsieve.workspace.takedowns import Takedown, Takedowns
 from mindsieve.workspace.versions import crawl_drop_keys, read_manifest
 
@@ -64,8 +62,5 @@ def earlier_versions_with_text(workspace: Workspace, takedown: Takedown) -> tupl
         with suppress(OSError, ValueError, KeyError):
             held = crawl_drop_keys(read_manifest(version))
         versions += [version] * (number <= takedown.last_version and not clear.issuperset(held))
-        dataset = Dataset.of_version(workspace, number)
-        if dataset and (place := dataset.recipe["export"].get("copy_to")):  # format 1 kept no record of its copies
-            copies.setdefault(f"{identity(place)}/{version.name}", [number, held])
     places = (place for place, (number, held) in copies.items() if number <= takedown.last_version and {*held} - clear)
     return versions, sorted(places)

@@ -42,7 +42,7 @@ class Version:
             return f"{self.folder} is outside its workspace, which holds the documents"
         workspace = Workspace.open(root)
         if (dataset := Dataset.of_version(workspace, number)) is None:
-            return f"{self.folder} is from a release that kept no record of each version's documents"
+            return f"the workspace kept no record of the documents of {self.folder}"
         if not all((workspace.store / name).exists() for shard in dataset.shards for name in shard.files()):
             return f"`mindsieve gc` has removed columns of {self.folder}; a run with its recipe makes them again"
         return Outcomes(Corpus(root, dataset))

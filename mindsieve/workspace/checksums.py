@@ -15,11 +15,12 @@ from typing import Any
 
 from xxhash import xxh3_64_digest, xxh3_64_hexdigest
 
+from mindsieve.workspace import old_formats
+
 BLOCK = 4096  # a page, so that a search in a mapped index fetches nothing more for the check
 SUFFIX = ".xxh3"
 SUMMARIES = ("dataset.json", "last_run.json")  # the JSON files that every run writes anew
 _SUM_BYTES, _BLOCKS_AT_ONCE = 8, 256
-_OPENINGS = (b'{"sum1":"', b',"sum2":"')
 _SUM_START, _SUM_END, _CONTENT_START = 9, 25, 35
 
 
@@ -58,7 +59,7 @@ def write_checksums(path: Path, to: Path | None = None) -> None:
 
 
 class CheckedFile:
-    """A mapped file. One without checksums, as an earlier release wrote it, passes."""
+    """A memory-mapped file whose blocks are checked as they are read. One that has no checksums is read unchecked."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._sums = path, None
@@ -131,11 +132,9 @@ def dump_json(value: object) -> bytes:
 def load_json(path: Path) -> Any:
     data = path.read_bytes()
     middle = len(data) // 2
-    halves = data[:middle], data[middle:-1]
-    for half in halves:
+    for half in (data[:middle], data[middle:-1]):
         if xxh3_64_hexdigest(half[_CONTENT_START:]).encode() == half[_SUM_START:_SUM_END]:
             return json.loads(half[_CONTENT_START:])
-    if not any(half.startswith(opening) for half, opening in zip(halves, _OPENINGS, strict=True)):
-        with suppress(ValueError):
-            return json.loads(data)  # as format 1 has it
+    with suppress(ValueError):
+        return old_formats.plain_json(data)
     raise DamagedResult(path)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
+from mindsieve.workspace import old_formats
 from mindsieve.workspace.columns import read_table, write_table
 from mindsieve.workspace.evidence import EVIDENCE, counts_table, evidence_of
 from mindsieve.workspace.folder import Workspace
@@ -71,8 +72,8 @@ def write_decision(folder: Path, layer: str, rows: np.ndarray, hits: Iterable["H
 
 def read_decisions(workspace: Workspace, shard: Shard, live: np.ndarray) -> pa.Table:
     """A line for every row of the shard, all null for the `live` ones."""
-    tables = [read_table(workspace.store / name) for name in shard.decisions]
-    verdicts = pa.concat_tables([SCHEMA.empty_table(), *tables], promote_options="default")  # older ones lack `detail`
+    tables = [old_formats.decision_columns(read_table(workspace.store / name)) for name in shard.decisions]
+    verdicts = pa.concat_tables([SCHEMA.empty_table(), *tables])
     last = np.full(shard.rows, -1)
     np.maximum.at(last, verdicts["row"].to_numpy(), np.arange(len(verdicts)))
     last[live] = -1

@@ -14,8 +14,9 @@ from typing import IO, Any
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.workspace.checksums import SUFFIX, checksums_of, dump_json, load_json, write_checksums
+from mindsieve.workspace.old_formats import OLD_FORMATS
 
-FORMAT = 2  # `upgrade` takes a workspace of format 1 there, and readers take both
+FORMAT = 2
 MARKER = "mindsieve.json"
 OWN_NAMES = (MARKER, "store", "versions", "latest")
 RESULTS = ("results", "measurements")  # the folders of each layer in the store
@@ -40,7 +41,7 @@ class Workspace:
             raise WrongCall(f"{folder} is not a workspace; name the folder that `mindsieve run --out` wrote") from None
         except (ValueError, KeyError, TypeError):
             raise WrongCall(f"{root / MARKER} was not written by mindsieve; choose another folder") from None
-        if found not in (1, FORMAT):
+        if found not in (*OLD_FORMATS, FORMAT):
             raise WrongCall(f"{folder} has format {found}, and this mindsieve reads up to format {FORMAT}; upgrade it")
         return cls(root)
 

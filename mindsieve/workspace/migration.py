@@ -1,6 +1,8 @@
-"""Takes a workspace of format 1 to format 2, which has checksums and remembers its recipe.
+"""Upgrades a workspace of format 1 (releases 0.1.0 to 0.3.0) to format 2, before the first command that changes it.
 
-Earlier releases refuse it from then on. They would not obey its takedowns.
+Format 2 has checksums, remembers its recipe, keeps unpublished input apart, and lists the copies of its versions.
+Earlier releases refuse an upgraded workspace, because they would not obey its takedowns. Commands that only read never
+upgrade: see `old_formats`. Nothing outside these two modules knows about an old format.
 """
 
 import json
@@ -9,24 +11,42 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.workspace.checksums import checksums_of, write_checksums
+from mindsieve.io.locations import identity
+from mindsieve.workspace.checksums import DamagedResult, checksums_of, write_checksums
 from mindsieve.workspace.folder import FORMAT, MARKER, RESULTS, Workspace, lacking_checksums
 from mindsieve.workspace.ledger import LEDGER, Ledger
 from mindsieve.workspace.pending import Pending
-from mindsieve.workspace.state import PINS, LastRun
-from mindsieve.workspace.versions import read_manifest
+from mindsieve.workspace.state import PINS, Dataset, LastRun
+from mindsieve.workspace.versions import COPIES, crawl_drop_keys, read_manifest
 
 
 @contextmanager
 def changing(workspace: Workspace) -> Iterator[None]:
-    """Holds the lock, on a workspace of this release's format."""
+    """Holds the workspace's lock, and upgrades it first if it has an old format."""
     with workspace.lock():
         upgrade(workspace)
         yield
 
 
+def upgrade(workspace: Workspace) -> None:
+    """The caller holds the lock. Each step can be repeated, so an interrupted upgrade simply starts again."""
+    if json.loads((workspace.root / MARKER).read_bytes())["format"] == FORMAT:
+        return
+    _add_checksums(workspace)
+    _record_copies(workspace)
+    ledger, pending = ledgers(workspace)
+    if pending:
+        pending.save(workspace)
+    ledger.save(workspace)
+    with workspace.writing(workspace.root / MARKER) as marker:
+        marker.write_text(json.dumps({"format": FORMAT}) + "\n")
+
+
 def ledgers(workspace: Workspace) -> tuple[Ledger, Pending | None]:
-    """As format 2 has them, whether or not the workspace has been upgraded."""
+    """The published ledger and that of an unfinished run, whether or not the workspace has been upgraded.
+
+    Format 1 had one ledger, which took input in at once and held no settings. Those of the last run stand in for them.
+    """
     stored = workspace.read_json(LEDGER) or {}
     ledger = Ledger.from_json(stored)
     if not stored or "recipe" in stored:
@@ -44,17 +64,25 @@ def ledgers(workspace: Workspace) -> tuple[Ledger, Pending | None]:
     return ledger, pending
 
 
-def upgrade(workspace: Workspace) -> None:
-    """Each step can be taken again, so it can be interrupted anywhere."""
-    if json.loads((workspace.root / MARKER).read_bytes())["format"] == FORMAT:
-        return
+def _add_checksums(workspace: Workspace) -> None:
     for folder in (path for kind in RESULTS for path in workspace.store.glob(f"*/{kind}/*")):
         for path in lacking_checksums(folder):
             with workspace.writing(checksums_of(path)) as scratch:
                 write_checksums(path, scratch)
-    ledger, pending = ledgers(workspace)
-    if pending:
-        pending.save(workspace)
-    ledger.save(workspace)
-    with workspace.writing(workspace.root / MARKER) as marker:
-        marker.write_text(json.dumps({"format": FORMAT}) + "\n")
+
+
+def _record_copies(workspace: Workspace) -> None:
+    """An erasing takedown names the copies that can still hold the text. Format 1 had only each version's recipe."""
+    copies = {}
+    for version in sorted(workspace.versions.glob("[0-9]*")):
+        try:
+            dataset = Dataset.of_version(workspace, int(version.name))
+        except DamagedResult:  # the command that repairs it has to upgrade first
+            continue
+        if dataset and (place := dataset.recipe["export"].get("copy_to")):
+            crawl_drops = [""]  # if its manifest cannot be read, the copy can hold anything
+            with suppress(OSError, ValueError, KeyError):
+                crawl_drops = crawl_drop_keys(read_manifest(version))
+            copies[f"{identity(place)}/{version.name}"] = [int(version.name), crawl_drops]
+    if copies:
+        workspace.write_json(COPIES, copies)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
+from mindsieve.workspace import old_formats
+
 ROW_BITS = 32  # a reference to a document is shard number << ROW_BITS | row
 ROW_MASK = (1 << ROW_BITS) - 1
 
@@ -45,8 +47,7 @@ class Shard:
             layer: Measurement(found["key"], _shared(*found["columns"]), found["segments"])
             for layer, found in stored["measurements"].items()
         }
-        fields = {"decisions" if name == "verdicts" else name: value for name, value in stored.items()}
-        return cls(**{**fields, "measurements": measurements})
+        return cls(**old_formats.shard_fields(stored) | {"measurements": measurements})
 
     def measurement_of(self, column: str) -> Measurement | None:
         return next((found for found in self.measurements.values() if column in found.columns), None)

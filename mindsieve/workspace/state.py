@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from mindsieve.workspace import old_formats
 from mindsieve.workspace.alarm import Alarm
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard, add_counts
@@ -48,12 +49,13 @@ class Dataset:
         stored = workspace.read_json(name)
         if not stored:
             return None
-        shards, alarms = map(Shard.from_json, stored["shards"]), (Alarm(**each) for each in stored.get("alarms", []))
+        stored = old_formats.dataset_fields(stored)
+        shards, alarms = map(Shard.from_json, stored["shards"]), (Alarm(**each) for each in stored["alarms"])
         return cls(**{**stored, "shards": list(shards), "alarms": list(alarms)})
 
     @classmethod
     def of_version(cls, workspace: Workspace, number: int) -> "Dataset | None":
-        """None for an earlier version that an older release published."""
+        """None if the workspace has no record of that version."""
         newest = cls.load(workspace)
         if newest and newest.version == number and not newest.held:
             return newest
@@ -98,9 +100,7 @@ class LastRun:
 
     @classmethod
     def load(cls, workspace: Workspace) -> "LastRun":
-        stored = workspace.read_json(LAST_RUN) or {}
-        stored.pop("files", None)  # of format 1
-        return cls(**stored)
+        return cls(**old_formats.last_run_fields(workspace.read_json(LAST_RUN) or {}))
 
     def save(self, workspace: Workspace) -> None:
         workspace.write_json(LAST_RUN, self)

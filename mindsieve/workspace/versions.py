@@ -14,9 +14,8 @@ from mindsieve.workspace.damage import SHARED_DAMAGE, find_damaged, report_damag
 from mindsieve.workspace.folder import Workspace
 
 MANIFEST = "manifest.json"
-DISCARDED = (
-    "discarded.json"  # in the store: the name of a version that `verify` found unsound, and that is to be replaced
-)
+DISCARDED = "discarded.json"  # in the store: names a damaged version that the next run is to replace
+COPIES = "copies.json"  # in the store: where `export.copy_to` has copied each version
 TRAIN, VALIDATION = "train", "validation"  # the splits; the second has a folder of that name
 REPORT = "report.html"  # it has times in it, so the manifest, which is the same for the same result, leaves it out
 

@@ -22,8 +22,7 @@ from mindsieve.report.step import health_shares
 from mindsieve.report.summarising import summarise
 from mindsieve.report.summary import SUMMARY, Group, Histogram, Line, Rule, Summary, combined
 from mindsieve.report.survey import Survey, prints_table
-from mindsieve.report.surveying import SAMPLE_CHARACTERS, ShardSurvey
-from mindsieve.report.words import WORDS
+from mindsieve.report.surveying import SAMPLE_CHARACTERS
 from mindsieve.workspace.checkpoints import Checkpoints
 from mindsieve.workspace.evidence import BINS_A_UNIT, counts_table, evidence_of, from_axis, to_axis
 from mindsieve.workspace.shard import Curated
@@ -174,17 +173,6 @@ def test_without_samples_the_page_has_no_corpus_text(out, summary):
     corpus = mindsieve.open(out)
     page = render(corpus.workspace, corpus.dataset, summary, ReportSettings(samples=0, language="zh"), "")
     assert "<blockquote" not in page and FOOTER not in page and 'id="zh" checked' in page
-
-
-def test_shards_of_an_earlier_release_have_drops_and_no_hits(out):
-    corpus = mindsieve.open(out)
-    shards = [replace(shard, evidence=[]) for shard in corpus.dataset.shards]
-    whole = Survey.merge([ShardSurvey(corpus.workspace, corpus.dataset, shard).survey(10) for shard in shards])
-    old = summarise(whole, corpus.dataset)
-    assert {rule.reason: (rule.dropped, rule.hits) for rule in old.rules} == {
-        reason: (count, None) for reason, count in corpus.stats()["dropped"].items()
-    }
-    assert WORDS["unrecorded"][0] in render(corpus.workspace, corpus.dataset, old, ReportSettings(), "")
 
 
 def test_an_empty_dataset_has_a_page(out):

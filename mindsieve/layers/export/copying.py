@@ -12,10 +12,9 @@ from mindsieve.io.hashing import digest_of, key_of
 from mindsieve.io.locations import connect, identity, is_url
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, JobResult
-from mindsieve.workspace.versions import MANIFEST, REPORT, crawl_drop_keys, read_manifest, version_folder
+from mindsieve.workspace.versions import COPIES, MANIFEST, REPORT, crawl_drop_keys, read_manifest, version_folder
 
 _FILES_A_TASK = 20
-_COPIES = "copies.json"
 
 
 def copy_version(runner: Runner, number: int, destination: str) -> str:
@@ -51,12 +50,12 @@ def copy_version(runner: Runner, number: int, destination: str) -> str:
 
 def recorded_copies(workspace: Workspace) -> dict[str, Any]:
     """By place, the version's number and the keys of its crawl drops. The record outlasts the version itself."""
-    return workspace.read_json(_COPIES) or {}
+    return workspace.read_json(COPIES) or {}
 
 
 def _record(workspace: Workspace, target: str, version: Path) -> None:
     if target not in (copies := recorded_copies(workspace)):
-        workspace.write_json(_COPIES, copies | {target: [int(version.name), crawl_drop_keys(read_manifest(version))]})
+        workspace.write_json(COPIES, copies | {target: [int(version.name), crawl_drop_keys(read_manifest(version))]})
 
 
 def check_destination(destination: str) -> None:

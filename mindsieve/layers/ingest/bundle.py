@@ -109,7 +109,7 @@ def _tables(bundle: Bundle, earlier: StoredBundle, inputs: dict[str, StoredInput
     def read(file: InputFile) -> Iterator[tuple[InputFile, Record | Records]]:
         before, reader = earlier.inputs.get(file.path), reader_key(file.reader)
         if before and before.edition == file.edition and before.reader != reader and not file.read_again:
-            raise OSError(f"{file.path} was read with reader settings that format 1 did not keep; name it with them")
+            raise OSError(f"{file.path} was read with settings that the workspace does not have; name it with them")
         raw = RawFile(file, earlier.workspace.store / "tmp")
         yield from ((file, record) for record in raw.records(file.start, file.stop))
         if file.newest_digest not in (None, raw.digest):

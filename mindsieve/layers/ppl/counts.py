@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.text.units import Units
+from mindsieve.workspace import old_formats
 
 
 class Counts(NamedTuple):
@@ -37,12 +38,10 @@ def write_counts(halves: Sequence[Counts], path: Path) -> None:
 
 
 def read_counts(path: Path) -> list[Counts]:
+    if halves := old_formats.hashed_bigrams(path):
+        return [_indexed(*half) for half in halves]
     with path.open("rb") as file:
-        stored = np.load(file)
-        if isinstance(stored, np.ndarray):  # a model that version 0.2 wrote, with each pair as two hashes
-            arrays = [stored, *(np.load(file) for _ in range(7))]
-            return [_indexed(*arrays[:4]), _indexed(*arrays[4:])]
-        arrays = list(stored.values())
+        arrays = list(np.load(file).values())
         return [Counts(*arrays[:5]), Counts(*arrays[5:])]
 
 

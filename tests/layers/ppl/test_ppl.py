@@ -10,7 +10,6 @@ import pytest
 import mindsieve
 from mindsieve.documents import Documents
 from mindsieve.layers.ppl import bigrams
-from mindsieve.layers.ppl.counts import read_counts
 from mindsieve.layers.ppl.scores import score
 from tests.support.inputs import write_jsonl
 from tests.support.texts import EN1, ZH1, prose
@@ -67,16 +66,6 @@ def test_scores_are_those_of_a_plain_bigram_model_fitted_on_the_other_half(seed,
             following.append(discounted / sum(counts) if counts else unigram)
         assert found.perplexity[index] == pytest.approx(math.exp(-np.log(following).mean()), rel=1e-4)
         assert found.gain[index] == pytest.approx(np.log(following).mean() - np.log(alone).mean(), abs=1e-4)
-
-
-def test_a_model_that_holds_pairs_as_hashes_scores_the_same(tmp_path):
-    model, units = fitted(good("en", 60), tmp_path), Documents.of([EN1, prose("en", 900, sentences=90)]).units
-    with (tmp_path / "older").open("wb") as file:
-        for half in read_counts(tmp_path / "model"):
-            pairs = half.words.repeat(half.successors).astype(np.uint64) << 32 | half.words[half.seconds]
-            for array in (half.words, half.word_counts.astype(np.uint32), pairs, half.pair_counts.astype(np.uint32)):
-                np.save(file, array)
-    np.testing.assert_array_equal(score(bigrams.load(tmp_path / "older"), units), score(model, units))
 
 
 def test_a_document_scores_the_same_whether_or_not_the_sample_held_it(tmp_path_factory):
