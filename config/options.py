@@ -69,12 +69,12 @@ class CheckSettings(Options):
 
 class AblationSettings(CheckSettings):
     tokens: int | None = setting(None, "Tokens that each model trains on. A preset's count is lowered to fit.", ge=1)
-    seeds: int = setting(3, "Models for each arm.", ge=1, le=100)
-    held_out: list[str] = setting([], "Files of text to measure perplexity on. Unset, some of each arm is held out.")
+    seeds: int = setting(3, "Models for each corpus.", ge=1, le=100)
+    held_out: list[str] = setting([], "Files of text to measure perplexity on. Unset, some of each corpus is held out.")
     held_out_tokens: int | None = setting(None, "The most tokens of held-out text, in all.", ge=100, le=20_000_000)
     tasks: list[str] = setting([], "Files of multiple-choice items, each with `question`, `choices` and `answer`.")
     prompts: list[str] = setting(["The", "我们"], "Texts for the models to continue.", max_length=20)
-    tokenizer: str | None = setting(None, "As `export.tokenizer`. Unset, one is trained on both arms.", min_length=1)
+    tokenizer: str | None = setting(None, "As `export.tokenizer`. Unset, one is trained on both corpora.", min_length=1)
     vocab_size: int | None = setting(None, "The most entries of a trained tokenizer.", ge=300, le=1 << 20)
 
     @model_validator(mode="after")

@@ -20,8 +20,9 @@ from mindsieve.flows.on_pools import check_in, run_model
 from mindsieve.flows.resume import resume
 from mindsieve.flows.score_ppl import score_ppl
 from mindsieve.flows.sentinel import sentinel
+from mindsieve.flows.train_ngram import train_ngram
 from mindsieve.flows.train_quality import train_quality
-from mindsieve.flows.training import train_ngram, train_tokenizer
+from mindsieve.flows.train_tokenizer import train_tokenizer
 from mindsieve.tasks.preflight import code_version
 from mindsieve.tasks.work_pools import pool_deployment
 

@@ -1,4 +1,4 @@
-"""The flows' parameters, described once for the forms of Prefect's UI."""
+"""The parameters that several flows share, with the descriptions that Prefect's UI shows in its forms."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -9,7 +9,7 @@ from pydantic import Field
 from mindsieve.layers.ingest.admission import Changed
 from mindsieve.tasks.messages import last_name
 
-Out = Annotated[str, Field(description="The folder that holds the results, as a whole path that workers see.")]
+Out = Annotated[str, Field(description="The folder that holds the results, as an absolute path that workers see.")]
 Inputs = Annotated[
     list[str],
     Field(
@@ -18,7 +18,7 @@ Inputs = Annotated[
 ]
 RecipeName = Annotated[
     str | None,
-    Field(description="Replaces the workspace's recipe: a shipped one's name, or the whole path of a YAML file."),
+    Field(description="Replaces the workspace's recipe: a shipped one's name, or the absolute path of a YAML file."),
 ]
 Settings = Annotated[
     list[str],

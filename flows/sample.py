@@ -1,4 +1,7 @@
-"""Tries a recipe on a sample: `curate` runs on it in a workspace of its own, and the full run is projected."""
+"""Tries a recipe on a sample of the inputs, and projects the size and cost of the full run from it.
+
+This is no flow of its own: it launches `curate` on the sample, in a separate workspace.
+"""
 
 import shutil
 import tempfile
@@ -23,7 +26,7 @@ from mindsieve.workspace.folder import MARKER, SAMPLE, SAMPLE_FOLDER, Workspace
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.takedowns import TAKEDOWNS
 
-_HARMLESS: dict[str, Any] = {"export.copy_to": None, "alarms.hold": []}
+_NO_COPY_OR_HOLD: dict[str, Any] = {"export.copy_to": None, "alarms.hold": []}
 
 
 def launch_sample(
@@ -55,8 +58,10 @@ def launch_sample(
     if not sample.records:
         raise WrongCall("the inputs hold no records to draw a sample from")
 
-    workspace = _emptied(root / SAMPLE_FOLDER)
-    Ledger(recipe=build_recipe(loaded.model_dump(mode="json"), _HARMLESS, "").model_dump(mode="json")).save(workspace)
+    workspace = _empty_workspace(root / SAMPLE_FOLDER)
+    Ledger(recipe=build_recipe(loaded.model_dump(mode="json"), _NO_COPY_OR_HOLD, "").model_dump(mode="json")).save(
+        workspace
+    )
     if (takedowns := root / "store" / TAKEDOWNS).is_dir():
         shutil.copytree(takedowns, workspace.store / TAKEDOWNS)
     with tempfile.TemporaryDirectory(prefix="mindsieve-") as scratch:
@@ -68,7 +73,7 @@ def launch_sample(
     return result | {"workspace": str(workspace.root), "projection": projection}
 
 
-def _emptied(root: Path) -> Workspace:
+def _empty_workspace(root: Path) -> Workspace:
     if (root / MARKER).exists() and not (root / "store" / SAMPLE).exists():
         raise WrongCall(f"{root} is a workspace of its own, which a sample would replace; choose another --out")
     workspace = Workspace.create(root)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from mindsieve.config.options import SentinelSettings
 from mindsieve.experiments.results import describe_sentinel, results_folder, sentinel_curves, write_json, write_page
-from mindsieve.experiments.sentinel import Version, watch
+from mindsieve.experiments.sentinel import Version, find_spikes
 from mindsieve.flows.in_process import OnDevice, own_device, say, step
 from mindsieve.flows.parameters import Out, named_after_workspace
 from mindsieve.models.device import start
@@ -27,7 +27,7 @@ def sentinel(
     """Trains on a version's MindRecord, and reports loss spikes and gradient norms with the rows behind them."""
     check_deployment(version, out)
     published, dtype, folder = Version.open(version), start(own_device(device)), results_folder(out)
-    report = step(watch, published, settings, dtype, say)
+    report = step(find_spikes, published, settings, dtype, say)
     write_json(folder / "sentinel.json", report)
     write_page(folder / "sentinel.html", describe_sentinel(report), "step", sentinel_curves(report))
     return report

@@ -6,9 +6,8 @@ from prefect import flow
 from pydantic import Field
 
 from mindsieve.config.options import QualityTraining
-from mindsieve.flows.in_process import OnDevice, own_device, say, step
+from mindsieve.flows.in_process import ModelFolder, OnDevice, own_device, say, step
 from mindsieve.flows.parameters import named_after_workspace
-from mindsieve.flows.training import ModelFolder
 from mindsieve.layers.quality.trained import STUDENT
 from mindsieve.models.device import start
 from mindsieve.models.trained_folder import finish, model_folder

@@ -23,16 +23,16 @@ def add_commands(subcommands: Any) -> None:
         "corpora", nargs="+", metavar="DIR", help="a workspace, for raw against cleaned; or two versions"
     )
     for name, metavar, meaning in (
-        ("held-out", "FILE", "records with `text`, to measure perplexity on (default: some of each arm)"),
+        ("held-out", "FILE", "records with `text`, to measure perplexity on (default: some of each corpus)"),
         ("tasks", "FILE", "records with `question`, `choices` and `answer`"),
         ("prompts", "TEXT", "for the models to continue"),
     ):
         parser.add_argument(f"--{name}", nargs="+", action="extend", metavar=metavar, help=meaning)
     for name, meaning in {
-        "tokens": "that each model trains on (default: the preset's, or all of the smaller arm)",
-        "seeds": "models for each arm (default: 3)",
+        "tokens": "that each model trains on (default: the preset's, or all of the smaller corpus)",
+        "seeds": "models for each corpus (default: 3)",
         "held-out-tokens": "the most held-out text, in all",
-        "vocab-size": "of the tokenizer that is trained on both arms",
+        "vocab-size": "of the tokenizer that is trained on both corpora",
     }.items():
         parser.add_argument(f"--{name}", type=positive, metavar="N", help=meaning)
     parser.add_argument("--tokenizer", metavar="FILE|NAME", help="as export.tokenizer, in place of a trained one")

@@ -1,1 +1,5 @@
-"""Training checks: `ablate` compares two corpora by the models that they train, and `sentinel` looks for bad rows."""
+"""Experiments that train a small language model to check a corpus before a long training run does.
+
+`mindsieve ablate` compares two corpora: read `corpora.py`, `ablation_data.py` and then `ablation.py`. `mindsieve
+sentinel` finds the exported rows that cause loss or gradient spikes: read `sentinel.py`.
+"""

@@ -1,7 +1,4 @@
-"""Turns both arms into tokens of one tokenizer, and sets an exam that neither has seen.
-
-Keeps the text that models are judged on apart from the text that they train on, by runs of 13 units.
-"""
+"""Prepares an ablation: tokenises both variants with one tokenizer, and chooses evaluation text that neither holds."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,8 +15,8 @@ from mindsieve.config.export import ExportSettings
 from mindsieve.config.options import AblationSettings, Size
 from mindsieve.documents import Documents
 from mindsieve.engine.sampling import size_of
-from mindsieve.experiments.corpora import Arm
-from mindsieve.experiments.evaluation import Exam, Item, Speller
+from mindsieve.experiments.corpora import Variant
+from mindsieve.experiments.evaluation import Evaluation, Item, SharedTokenizer
 from mindsieve.formats.bpe import trained_json
 from mindsieve.io.hashing import digest_of, key_of
 from mindsieve.text.ngrams import shingles
@@ -27,21 +24,21 @@ from mindsieve.text.ngrams import shingles
 Entry = TypeVar("Entry", str, Item)
 
 _SPARE = 1.25  # more is drawn than is needed, since sizes are estimates
-_SAMPLE_BYTES_AN_ENTRY, _MOST_SAMPLE_BYTES = 500, 32_000_000  # of each arm, for the tokenizer
-_FIRST_DOCUMENTS, _LONGEST = 20_000, 50_000  # of the first look at an arm; characters
+_SAMPLE_BYTES_AN_ENTRY, _MOST_SAMPLE_BYTES = 500, 32_000_000  # of each variant, for the tokenizer
+_FIRST_DOCUMENTS, _LONGEST = 20_000, 50_000  # of a variant's first sample; characters in each
 _HELD_OUT_EVERY = 20
 _EXCERPT_WINDOWS = 2  # of a held-out document, so that a few long ones do not decide
 _MOST_CHARACTERS_A_TOKEN = 8
 
-_RUN_UNITS = 13
-_MOST_SHARED = 0.2  # of a text's runs; a copy with one word in twelve changed still shares a third
+_NGRAM_UNITS = 13
+_MOST_SHARED = 0.2  # of a text's n-grams; a copy with one word in twelve changed still shares a third
 
 
 @dataclass(frozen=True)
-class Supply:
-    """An arm's tokens, in a file."""
+class TokenFile:
+    """One variant's training tokens."""
 
-    arm: str
+    variant: str
     path: Path
     tokens: int
     documents: int
@@ -49,98 +46,72 @@ class Supply:
 
 
 @dataclass(frozen=True)
-class Prepared:
-    supplies: list[Supply]
+class AblationData:
+    token_files: list[TokenFile]
     steps: int
-    exam: Exam
+    evaluation: Evaluation
     notes: list[str]
     key: str  # of all that a training reads
 
 
 def prepare(
-    arms: Sequence[Arm],
+    variants: Sequence[Variant],
     held_out: dict[str, list[str]],
     tasks: dict[str, list[Item]],
-    speller: Speller | None,
+    tokenizer: SharedTokenizer | None,
     settings: AblationSettings,
     folder: Path,
-) -> Prepared:
+) -> AblationData:
+    """Writes the token files into `folder`. Without `held_out` text, some of each variant is held out."""
     size, notes = settings.size, []
-    looks = [_first_look(arm, size) for arm in arms]
+    samples = [_first_sample(variant, size) for variant in variants]
     if not held_out:
-        counts = [len(look) // _HELD_OUT_EVERY for look in looks]
-        held_out = {f"from {arm.name}": look[:n] for arm, look, n in zip(arms, looks, counts, strict=True)}
-        looks = [look[count:] for look, count in zip(looks, counts, strict=True)]
+        counts = [len(sample) // _HELD_OUT_EVERY for sample in samples]
+        held_out = {
+            f"from {variant.name}": sample[:n] for variant, sample, n in zip(variants, samples, counts, strict=True)
+        }
+        samples = [sample[count:] for sample, count in zip(samples, counts, strict=True)]
         notes.append(
-            "Text held out from an arm favours that arm, whose model has learnt its sites, its junk and its marks. "
+            "Text held out from a corpus favours that corpus, whose model has learnt its sites and its junk. "
             "Give --held-out text from elsewhere for a fair figure."
         )
-    looks = [_first_bytes(look, min(size.vocab_size * _SAMPLE_BYTES_AN_ENTRY, _MOST_SAMPLE_BYTES)) for look in looks]
-    speller = speller or _train_tokenizer(looks, size)
+    samples = [
+        _first_bytes(sample, min(size.vocab_size * _SAMPLE_BYTES_AN_ENTRY, _MOST_SAMPLE_BYTES)) for sample in samples
+    ]
+    tokenizer = tokenizer or _train_tokenizer(samples, size)
     budget = size.held_out_tokens // len(held_out)
-    chosen = {name: dict(_excerpts(texts, speller, size, budget)) for name, texts in held_out.items()}
+    chosen = {name: dict(_excerpts(texts, tokenizer, size, budget)) for name, texts in held_out.items()}
     if empty := [name for name, some in chosen.items() if not some]:
         raise WrongCall(f"the held-out set `{empty[0]}` has too little text; give --held-out a larger file")
 
     overlap = Overlap([*chain(*chosen.values())], [item.text for item in chain(*tasks.values())])
-    supplies = [
-        _write(arm, size.tokens * len(look) / len(speller.stream(look)), overlap, speller, size, folder / arm.name)
-        for arm, look in zip(arms, looks, strict=True)
+    token_files = [
+        _write(
+            variant,
+            size.tokens * len(sample) / len(tokenizer.stream(sample)),
+            overlap,
+            tokenizer,
+            size,
+            folder / variant.name,
+        )
+        for variant, sample in zip(variants, samples, strict=True)
     ]
-    steps = _steps(supplies, settings, notes)
+    steps = _steps(token_files, settings, notes)
 
-    excerpts = {name: _unseen(name, list(some.values()), overlap, notes) for name, some in chosen.items()}
-    tasks = {name: _unseen(name, items, overlap, notes) for name, items in tasks.items()}
-    exam = Exam(speller, size.context, excerpts, tasks, settings.prompts)
-    key = key_of([digest_of(supply.path) for supply in supplies], steps, exam.key)
-    return Prepared(supplies, steps, exam, notes, key)
-
-
-class Overlap:
-    def __init__(self, held_out: Sequence[str], asked: Sequence[str]) -> None:
-        """Training text that resembles `held_out` is barred. `asked` is only watched for."""
-        barred = _runs(Documents.of(held_out))[0]
-        self._keys = np.unique(np.concatenate([barred, _runs(Documents.of(asked))[0]]))
-        self._is_barred = np.isin(self._keys, barred)
-        self._is_seen = np.zeros(len(self._keys), bool)
-
-    def admit(self, documents: Documents) -> np.ndarray:
-        """Which of them may be trained on. What those hold counts as seen from now on."""
-        places, found, offsets = self._find(documents)
-        admitted = _shares(found & self._is_barred[places], offsets) <= _MOST_SHARED
-        self._is_seen[places[found & admitted.repeat(np.diff(offsets))]] = True
-        return admitted
-
-    def unseen(self, texts: Sequence[str]) -> np.ndarray:
-        """Which of the held-out or asked texts, or of their beginnings, the admitted documents hold little of."""
-        places, found, offsets = self._find(Documents.of(texts))
-        return _shares(found & self._is_seen[places], offsets) <= _MOST_SHARED
-
-    def _find(self, documents: Documents) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        keys, offsets = _runs(documents)
-        places = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
-        return places, self._keys[places] == keys, offsets
+    excerpts = {name: _without_overlap(name, list(some.values()), overlap, notes) for name, some in chosen.items()}
+    tasks = {name: _without_overlap(name, items, overlap, notes) for name, items in tasks.items()}
+    evaluation = Evaluation(tokenizer, size.context, excerpts, tasks, settings.prompts)
+    key = key_of([digest_of(token_file.path) for token_file in token_files], steps, evaluation.key)
+    return AblationData(token_files, steps, evaluation, notes, key)
 
 
-def _runs(documents: Documents) -> tuple[np.ndarray, np.ndarray]:
-    """Keys and their offsets. A key is two neighbouring hashes, since 500M tokens would hit a ninth of 32-bit ones."""
-    hashes, offsets = shingles(documents.units, _RUN_UNITS - 1)
-    following = np.roll(hashes, -1)
-    following[offsets[1:] - 1] = hashes[offsets[1:] - 1]
-    return hashes.astype(np.uint64) << np.uint64(32) | following, offsets
-
-
-def _shares(hits: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    return np.diff(np.append(0, hits.cumsum())[offsets]) / np.diff(offsets)
-
-
-def _first_look(arm: Arm, size: Size) -> list[str]:
-    """Some of its documents, in a random order."""
+def _first_sample(variant: Variant, size: Size) -> list[str]:
+    """Some of the variant's documents, in random order."""
     wanted = max(_FIRST_DOCUMENTS, _HELD_OUT_EVERY * size.held_out_tokens // size.context // _EXCERPT_WINDOWS)
-    pieces = [pc.utf8_slice_codeunits(texts, 0, _LONGEST) for texts in next(arm.samples(wanted))]
+    pieces = [pc.utf8_slice_codeunits(texts, 0, _LONGEST) for texts in next(variant.samples(wanted))]
     texts = pa.concat_arrays(pieces)
     if not size_of(texts):
-        raise WrongCall(f"the arm {arm.name} has no text to train on")
+        raise WrongCall(f"the {variant.name} corpus has no text to train on")
     texts = texts.filter(pc.greater(pc.binary_length(texts), 0))
     return texts.take(np.random.default_rng(0).permutation(len(texts))).to_pylist()
 
@@ -149,58 +120,102 @@ def _first_bytes(texts: list[str], budget: int) -> list[str]:
     return texts[: np.cumsum([len(text.encode()) for text in texts]).searchsorted(budget) + 1]
 
 
-def _train_tokenizer(looks: list[list[str]], size: Size) -> Speller:
-    """On as many bytes of one arm as of the other."""
-    budget = min(sum(len(text.encode()) for text in look) for look in looks)
-    texts = [text for look in looks for text in _first_bytes(look, budget)]
-    return Speller(trained_json(ExportSettings(vocab_size=size.vocab_size), texts).encode())
+def _train_tokenizer(samples: list[list[str]], size: Size) -> SharedTokenizer:
+    """Trains on the same number of bytes from each variant."""
+    budget = min(sum(len(text.encode()) for text in sample) for sample in samples)
+    texts = [text for sample in samples for text in _first_bytes(sample, budget)]
+    return SharedTokenizer(trained_json(ExportSettings(vocab_size=size.vocab_size), texts).encode())
 
 
-def _excerpts(texts: list[str], speller: Speller, size: Size, budget: int) -> Iterator[tuple[str, str]]:
-    """Documents with their beginnings, until those fill a budget of tokens."""
+def _excerpts(texts: list[str], tokenizer: SharedTokenizer, size: Size, budget: int) -> Iterator[tuple[str, str]]:
+    """Yields documents and their opening excerpts, until the excerpts fill a budget of tokens."""
     for text in texts:
         most = min(_EXCERPT_WINDOWS * size.context, budget)
-        ids = speller.encode(text[: most * _MOST_CHARACTERS_A_TOKEN])[:most]
-        if excerpt := text[: len(speller.codec.decode(ids.tolist()).rstrip("\ufffd"))]:
+        ids = tokenizer.encode(text[: most * _MOST_CHARACTERS_A_TOKEN])[:most]
+        if excerpt := text[: len(tokenizer.codec.decode(ids.tolist()).rstrip("\ufffd"))]:
             yield text[:_LONGEST], excerpt
         if (budget := budget - len(ids)) <= 0:
             return
 
 
-def _unseen(name: str, entries: list[Entry], overlap: Overlap, notes: list[str]) -> list[Entry]:
-    unseen = overlap.unseen([each if isinstance(each, str) else each.text for each in entries])
-    if not unseen.any():
-        raise WrongCall(f"all of the set `{name}` overlaps an arm; use text from elsewhere")
-    if not unseen.all():
-        notes.append(f"{name}: {(~unseen).sum():,} of {len(entries):,} entries overlap an arm, and are left out.")
-    return list(compress(entries, unseen))
-
-
-def _write(arm: Arm, needed: float, overlap: Overlap, speller: Speller, size: Size, path: Path) -> Supply:
-    """Draws about the `needed` documents, and more while tokens are lacking."""
+def _write(
+    variant: Variant, needed: float, overlap: "Overlap", tokenizer: SharedTokenizer, size: Size, path: Path
+) -> TokenFile:
+    """Tokenises about the `needed` number of documents, and more if those give too few tokens."""
     tokens = documents = left_out = 0
     with path.open("wb") as file:
-        for sample in arm.samples(needed * _SPARE):
+        for sample in variant.samples(needed * _SPARE):
             for texts in sample:
                 for batch in Documents({"text": texts}.get, np.arange(len(texts))).batches():
                     admitted = batch.text.filter(overlap.admit(batch)).to_pylist()
-                    file.write((ids := speller.stream(admitted)).data)
+                    file.write((ids := tokenizer.stream(admitted)).data)
                     tokens, documents = tokens + len(ids), documents + len(admitted)
                     left_out += len(batch) - len(admitted)
             if tokens > size.tokens:
                 break
-    return Supply(arm.name, path, tokens, documents, left_out)
+    return TokenFile(variant.name, path, tokens, documents, left_out)
 
 
-def _steps(supplies: list[Supply], settings: AblationSettings, notes: list[str]) -> int:
-    """As many as the smaller arm fills without any token coming twice."""
-    size, least = settings.size, min(supplies, key=lambda supply: supply.tokens)
+def _steps(token_files: list[TokenFile], settings: AblationSettings, notes: list[str]) -> int:
+    """The number of training steps: as many as the smaller variant fills without repeating a token."""
+    size, least = settings.size, min(token_files, key=lambda token_file: token_file.tokens)
     steps = min(size.tokens, least.tokens - 1) // size.step_tokens
     if steps < size.tokens // size.step_tokens:
-        lack = f"arm {least.arm} has only {least.tokens:,} tokens"
+        lack = f"{least.variant} corpus has only {least.tokens:,} tokens"
         if steps < 1:
             raise WrongCall(f"the {lack}, and one step takes {size.step_tokens:,}")
         if settings.tokens:
             raise WrongCall(f"the {lack}, and none is repeated; lower --tokens to {steps * size.step_tokens}")
         notes.append(f"The {lack} and none is repeated, so both train on fewer than the preset's {size.tokens:,}.")
     return steps
+
+
+def _without_overlap(name: str, entries: list[Entry], overlap: "Overlap", notes: list[str]) -> list[Entry]:
+    unseen = overlap.unseen([each if isinstance(each, str) else each.text for each in entries])
+    if not unseen.any():
+        raise WrongCall(f"all of the set `{name}` overlaps the training text; use text from elsewhere")
+    if not unseen.all():
+        notes.append(
+            f"{name}: {(~unseen).sum():,} of {len(entries):,} entries overlap the training text, and are left out."
+        )
+    return list(compress(entries, unseen))
+
+
+class Overlap:
+    """Keeps evaluation text and training text apart, by the 13-grams of units that they share."""
+
+    def __init__(self, held_out: Sequence[str], task_items: Sequence[str]) -> None:
+        """Training text that resembles `held_out` is left out. Text that resembles `task_items` is only noted."""
+        held_out_keys = _ngrams(Documents.of(held_out))[0]
+        self._keys = np.unique(np.concatenate([held_out_keys, _ngrams(Documents.of(task_items))[0]]))
+        self._is_held_out = np.isin(self._keys, held_out_keys)
+        self._is_seen = np.zeros(len(self._keys), bool)
+
+    def admit(self, documents: Documents) -> np.ndarray:
+        """Which documents may be trained on. Their n-grams count as seen from now on."""
+        places, found, offsets = self._find(documents)
+        admitted = _shares(found & self._is_held_out[places], offsets) <= _MOST_SHARED
+        self._is_seen[places[found & admitted.repeat(np.diff(offsets))]] = True
+        return admitted
+
+    def unseen(self, texts: Sequence[str]) -> np.ndarray:
+        """Which of the evaluation texts share few n-grams with the documents that were admitted."""
+        places, found, offsets = self._find(Documents.of(texts))
+        return _shares(found & self._is_seen[places], offsets) <= _MOST_SHARED
+
+    def _find(self, documents: Documents) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        keys, offsets = _ngrams(documents)
+        places = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
+        return places, self._keys[places] == keys, offsets
+
+
+def _ngrams(documents: Documents) -> tuple[np.ndarray, np.ndarray]:
+    """The n-grams' keys and offsets. A key joins two 32-bit hashes, since 500M tokens would hit a ninth of those."""
+    hashes, offsets = shingles(documents.units, _NGRAM_UNITS - 1)
+    following = np.roll(hashes, -1)
+    following[offsets[1:] - 1] = hashes[offsets[1:] - 1]
+    return hashes.astype(np.uint64) << np.uint64(32) | following, offsets
+
+
+def _shares(hits: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    return np.diff(np.append(0, hits.cumsum())[offsets]) / np.diff(offsets)

@@ -1,4 +1,4 @@
-"""The two corpora of an ablation, read as random samples of their documents."""
+"""Opens the two corpora that an ablation compares, called its variants, and draws random samples from them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,17 +23,19 @@ from mindsieve.workspace.versions import VALIDATION, counts_of, files_ending, re
 _MOST_FILES = 256  # that one sample spreads over; a larger corpus is not read whole for a small share of it
 _READING = ("ingest", "extract")  # the layers that raw text has been through
 
-Choice = Callable[[int], np.ndarray]  # of so many documents, the places of the wanted ones, rising
+Choice = Callable[[int], np.ndarray]  # takes a file's number of documents, and gives the sorted indices to read
 
 
 @dataclass(frozen=True)
-class Arm:
+class Variant:
+    """A corpus. Each of its `files` is a function that reads the chosen documents of one file."""
+
     name: str
     documents: int
     files: Sequence[Callable[[Choice], pa.Array]]
 
     def samples(self, documents: float) -> Iterator[Iterator[pa.Array]]:
-        """Disjoint random samples of about that size, each in pieces. Together they are the whole arm."""
+        """Disjoint random samples of about that many documents, each in pieces. Together they cover the corpus."""
         order = np.random.default_rng(0).permutation(len(self.files))
         for group in np.array_split(order, -(-len(order) // _MOST_FILES)):
             count = max(int(self.documents * len(group) / len(order) / documents), 1)
@@ -41,22 +43,22 @@ class Arm:
                 yield (self.files[at](partial(_drawn, at, number, count)) for at in group.tolist())
 
 
-def _drawn(file: int, number: int, count: int, documents: int) -> np.ndarray:
-    lots = scramble(np.arange(documents, dtype=np.uint64) + np.uint64(file + 1 << 32))
-    return np.flatnonzero(lots % count == number)
-
-
-def open_arms(corpora: Sequence[str]) -> list[Arm]:
-    """The baseline first."""
+def open_variants(corpora: Sequence[str]) -> list[Variant]:
+    """One workspace gives its raw and its cleaned text, and two names give two versions. The baseline is first."""
     if len(corpora) not in (1, 2):
         raise WrongCall("name one workspace, to compare its raw and cleaned text, or two versions")
-    arms = _raw_and_cleaned(Corpus(corpora[0])) if len(corpora) == 1 else _versions(corpora)
-    if empty := [arm.name for arm in arms if not arm.documents]:
-        raise WrongCall(f"the arm {empty[0]} has no documents to train on")
-    return arms
+    variants = _raw_and_cleaned(Corpus(corpora[0])) if len(corpora) == 1 else _versions(corpora)
+    if empty := [variant.name for variant in variants if not variant.documents]:
+        raise WrongCall(f"the {empty[0]} corpus has no documents to train on")
+    return variants
 
 
-def _raw_and_cleaned(corpus: Corpus) -> list[Arm]:
+def _drawn(file: int, number: int, count: int, documents: int) -> np.ndarray:
+    keys = scramble(np.arange(documents, dtype=np.uint64) + np.uint64(file + 1 << 32))
+    return np.flatnonzero(keys % count == number)
+
+
+def _raw_and_cleaned(corpus: Corpus) -> list[Variant]:
     layers, shards = corpus.dataset.layers, corpus.dataset.shards
     reading = [stage for stage in corpus.dataset.funnel() if stage.layer in _READING]
 
@@ -72,19 +74,19 @@ def _raw_and_cleaned(corpus: Corpus) -> list[Arm]:
         return kept.where(choose(len(kept))).text
 
     return [
-        Arm("raw", reading[-1].left, [partial(raw, shard) for shard in shards]),
-        Arm("cleaned", corpus.dataset.counts()["kept"], [partial(cleaned, shard) for shard in shards]),
+        Variant("raw", reading[-1].left, [partial(raw, shard) for shard in shards]),
+        Variant("cleaned", corpus.dataset.counts()["kept"], [partial(cleaned, shard) for shard in shards]),
     ]
 
 
-def _versions(corpora: Sequence[str]) -> list[Arm]:
+def _versions(corpora: Sequence[str]) -> list[Variant]:
     first, second = map(find_version, corpora)
     if first == second:
-        raise WrongCall(f"both arms are {first}; name two versions, or the workspace once for raw against cleaned")
+        raise WrongCall(f"both corpora are {first}; name two versions, or the workspace once for raw against cleaned")
     return [_version("first", first), _version("second", second)]
 
 
-def _version(name: str, version: Path) -> Arm:
+def _version(name: str, version: Path) -> Variant:
     manifest = read_manifest(version)
 
     def parquet(path: Path, choose: Choice) -> pa.Array:
@@ -104,5 +106,5 @@ def _version(name: str, version: Path) -> Arm:
     readers = (("parquet", ".parquet", parquet), ("jsonl", ".jsonl", jsonl), ("megatron", ".bin", megatron))
     for folder, suffix, read in readers:
         if files := [file for file in files_ending(manifest, suffix) if file.startswith(folder)]:
-            return Arm(name, counts_of(manifest)["written"], [partial(read, version / file) for file in files])
+            return Variant(name, counts_of(manifest)["written"], [partial(read, version / file) for file in files])
     raise WrongCall(f"{version} has no whole documents to read; export.formats must list megatron, parquet or jsonl")

@@ -1,6 +1,6 @@
-"""Reads the user's held-out text and multiple-choice tasks. A record that cannot be used is refused by its place.
+"""Evaluates a trained model by held-out loss, multiple-choice accuracy and sample continuations.
 
-What a trained model is asked: held-out text, multiple-choice items and prompts to continue.
+It also reads the user's held-out text and task files. A record that cannot be used is an error that names its place.
 """
 
 from collections.abc import Callable, Sequence
@@ -28,9 +28,14 @@ if TYPE_CHECKING:
 Read = TypeVar("Read")
 _MOST_ITEMS = 5000  # of a task
 
+_CURVE_WINDOWS = 32  # of held-out text, for a point on the curve
+_SAMPLE_TOKENS = 60
+
 
 @dataclass(frozen=True)
 class Item:
+    """A multiple-choice question."""
+
     question: str
     choices: list[str]
     answer: int
@@ -38,6 +43,83 @@ class Item:
     @property
     def text(self) -> str:
         return f"{self.question} {self.choices[self.answer]}"
+
+
+class SharedTokenizer:
+    """The tokenizer that both variants and the evaluation use."""
+
+    def __init__(self, content: bytes, name: str | None = None) -> None:
+        content, self.vocabulary = resolve_tokenizer(content, ExportSettings(tokenizer=name))
+        self.codec = open_codec(content, self.vocabulary.spelling)
+        self.end = np.array([self.vocabulary.eod_id], np.int32)
+
+    def encode(self, text: str) -> np.ndarray:
+        return self.codec.encode([text])[0].astype(np.int32)
+
+    def stream(self, texts: list[str]) -> np.ndarray:
+        """The ids of all the texts in one array, with an end token before each."""
+        pieces = [piece for ids in self.codec.encode(texts) for piece in (self.end, ids)]
+        return np.concatenate([self.end[:0], *pieces], dtype=np.int32, casting="unsafe")
+
+
+class Evaluation:
+    def __init__(
+        self,
+        tokenizer: SharedTokenizer,
+        context: int,
+        held_out: dict[str, list[str]],
+        tasks: dict[str, list[Item]],
+        prompts: Sequence[str],
+    ) -> None:
+        self.tokenizer, self.context, self.tasks, self.prompts = tokenizer, context, tasks, prompts
+        self.held_out = {name: self._windows(texts) for name, texts in held_out.items()}
+        every = Windows.joined(list(self.held_out.values()))
+        self._some = Windows(*(column[:: -(-len(column) // _CURVE_WINDOWS)] for column in every))
+        items = {name: list(map(asdict, some)) for name, some in tasks.items()}
+        self.key = key_of(tokenizer.vocabulary.digest, held_out, items, prompts)
+
+    def _windows(self, texts: list[str]) -> Windows:
+        """The end token is not scored, since most of the documents are cut short."""
+        ids = self.tokenizer.stream(texts)
+        return Windows.cut(ids[:-1], ids[1:], ids[1:] != self.tokenizer.end, self.context)
+
+    def curve_loss(self, model: "Model") -> float:
+        """The loss on a few held-out windows, which is cheap enough to plot during training."""
+        return model.losses(self._some).sum() / self._some.scored.sum()
+
+    def losses(self, model: "Model") -> dict[str, float]:
+        return {name: model.losses(each).sum() / each.scored.sum() for name, each in self.held_out.items()}
+
+    def accuracies(self, model: "Model") -> dict[str, float]:
+        """The model's answer is the choice that has the lowest loss per byte after the question."""
+        found = {}
+        for name, items in self.tasks.items():
+            asked = [self._choice_window(item.question, choice) for item in items for choice in item.choices]
+            losses = model.losses(Windows.joined([windows for windows, _ in asked])) / [size for _, size in asked]
+            by_item = np.split(losses, np.cumsum([len(item.choices) for item in items]))
+            found[name] = float(
+                np.mean([own.argmin() == item.answer for own, item in zip(by_item, items, strict=False)])
+            )
+        return found
+
+    def _choice_window(self, question: str, choice: str) -> tuple[Windows, int]:
+        """One window, and the bytes that it scores. A long question loses its start, and a long choice its end."""
+        answer = self.tokenizer.encode(" " * question[-1:].isascii() + choice)[: self.context // 2]
+        ids = np.append(self.tokenizer.stream([question]), answer)[-self.context - 1 :]
+        scored = np.arange(1, len(ids)) >= len(ids) - len(answer)
+        size = len(self.tokenizer.codec.decode(answer.tolist()).encode())
+        return Windows.cut(ids[:-1], ids[1:], scored, self.context), max(size, 1)
+
+    def samples(self, model: "Model", seed: int) -> list[str]:
+        """The prompts' continuations. They are masked, since a model of raw text can repeat its personal data."""
+        count, texts = min(_SAMPLE_TOKENS, self.context // 2), []
+        for prompt in self.prompts:
+            start = self.tokenizer.stream([prompt])[count - self.context :]
+            ids = model.continued(start, count, seed)
+            # An added pad token is in the model, and need not be in the tokenizer's file.
+            known = ids[ids != self.tokenizer.vocabulary.pad_id].tolist()
+            texts.append(mask_message(prompt + self.tokenizer.codec.decode(known)))
+        return texts
 
 
 def read_held_out(names: Sequence[str]) -> dict[str, list[str]]:
@@ -89,83 +171,3 @@ def _item(record: Any) -> Item:
         with suppress(ValueError):
             return Item(question.strip(), choices, spellings.index(str(answer).strip()))
     raise ValueError("its `answer` is not a choice's letter, text or place from 0")
-
-
-_CURVE_WINDOWS = 32  # of held-out text, for a point on the curve
-_SAMPLE_TOKENS = 60
-
-
-class Speller:
-    """The one tokenizer of an ablation."""
-
-    def __init__(self, content: bytes, name: str | None = None) -> None:
-        content, self.vocabulary = resolve_tokenizer(content, ExportSettings(tokenizer=name))
-        self.codec = open_codec(content, self.vocabulary.spelling)
-        self.end = np.array([self.vocabulary.eod_id], np.int32)
-
-    def encode(self, text: str) -> np.ndarray:
-        return self.codec.encode([text])[0].astype(np.int32)
-
-    def stream(self, texts: list[str]) -> np.ndarray:
-        """An end token comes before each text."""
-        pieces = [piece for ids in self.codec.encode(texts) for piece in (self.end, ids)]
-        return np.concatenate([self.end[:0], *pieces], dtype=np.int32, casting="unsafe")
-
-
-class Exam:
-    def __init__(
-        self,
-        speller: Speller,
-        context: int,
-        held_out: dict[str, list[str]],
-        tasks: dict[str, list[Item]],
-        prompts: Sequence[str],
-    ) -> None:
-        self.speller, self.context, self.tasks, self.prompts = speller, context, tasks, prompts
-        self.held_out = {name: self._windows(texts) for name, texts in held_out.items()}
-        every = Windows.joined(list(self.held_out.values()))
-        self._some = Windows(*(column[:: -(-len(column) // _CURVE_WINDOWS)] for column in every))
-        items = {name: list(map(asdict, some)) for name, some in tasks.items()}
-        self.key = key_of(speller.vocabulary.digest, held_out, items, prompts)
-
-    def _windows(self, texts: list[str]) -> Windows:
-        """A document's end is not scored, since most are cut short."""
-        ids = self.speller.stream(texts)
-        return Windows.cut(ids[:-1], ids[1:], ids[1:] != self.speller.end, self.context)
-
-    def glance(self, model: "Model") -> float:
-        return model.losses(self._some).sum() / self._some.scored.sum()
-
-    def losses(self, model: "Model") -> dict[str, float]:
-        return {name: model.losses(each).sum() / each.scored.sum() for name, each in self.held_out.items()}
-
-    def accuracies(self, model: "Model") -> dict[str, float]:
-        """The model's choice is the one with the lowest loss a byte, after the question."""
-        found = {}
-        for name, items in self.tasks.items():
-            asked = [self._asked(item.question, choice) for item in items for choice in item.choices]
-            losses = model.losses(Windows.joined([windows for windows, _ in asked])) / [size for _, size in asked]
-            by_item = np.split(losses, np.cumsum([len(item.choices) for item in items]))
-            found[name] = float(
-                np.mean([own.argmin() == item.answer for own, item in zip(by_item, items, strict=False)])
-            )
-        return found
-
-    def _asked(self, question: str, choice: str) -> tuple[Windows, int]:
-        """One window, and the bytes that it scores. A long question loses its start, and a long choice its end."""
-        answer = self.speller.encode(" " * question[-1:].isascii() + choice)[: self.context // 2]
-        ids = np.append(self.speller.stream([question]), answer)[-self.context - 1 :]
-        scored = np.arange(1, len(ids)) >= len(ids) - len(answer)
-        size = len(self.speller.codec.decode(answer.tolist()).encode())
-        return Windows.cut(ids[:-1], ids[1:], scored, self.context), max(size, 1)
-
-    def samples(self, model: "Model", seed: int) -> list[str]:
-        """Masked, since a model of raw text can give back the personal data in it."""
-        count, texts = min(_SAMPLE_TOKENS, self.context // 2), []
-        for prompt in self.prompts:
-            start = self.speller.stream([prompt])[count - self.context :]
-            ids = model.continued(start, count, seed)
-            # An added pad token is in the model, and need not be in the tokenizer's file.
-            known = ids[ids != self.speller.vocabulary.pad_id].tolist()
-            texts.append(mask_message(prompt + self.speller.codec.decode(known)))
-        return texts

@@ -1,7 +1,4 @@
-"""The network that a size stands for. It needs no MindSpore.
-
-Token ids in the one shape that the compiled graphs take.
-"""
+"""The architecture of the experiments' model, and the fixed shape of its input. Neither needs MindSpore."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,7 +11,7 @@ from mindsieve.models.decoder_files import DecoderConfig
 
 
 def architecture(size: Size, vocabulary: int) -> DecoderConfig:
-    """Llama's, with tied embeddings."""
+    """A Llama network with tied embeddings."""
     head_width = 2 * HEAD_WIDTH if size.width % (8 * HEAD_WIDTH) == 0 else HEAD_WIDTH
     heads, inner = size.width // head_width, size.width * 11 // 4
     return DecoderConfig("llama", vocabulary, size.layers, size.width, inner, heads, heads, head_width, size.context)
@@ -25,7 +22,7 @@ def count_parameters(size: Size, vocabulary: int) -> int:
 
 
 class Windows(NamedTuple):
-    """Each is [windows, context]."""
+    """Token ids as the compiled graphs take them. Each array has the shape [windows, context]."""
 
     ids: np.ndarray
     targets: np.ndarray
@@ -33,7 +30,7 @@ class Windows(NamedTuple):
 
     @classmethod
     def cut(cls, ids: np.ndarray, targets: np.ndarray, scored: np.ndarray, context: int) -> "Windows":
-        """From one stretch of tokens. The last window is padded."""
+        """Cuts one sequence of tokens into windows, and pads the last."""
         columns = ids.astype(np.int32), targets.astype(np.int32), scored.astype(bool)
         return cls(*(np.pad(column, (0, -len(ids) % context)).reshape(-1, context) for column in columns))
 
@@ -42,7 +39,7 @@ class Windows(NamedTuple):
         return cls(*map(np.concatenate, zip(*several, strict=True)))
 
     def passes(self, size: int) -> Iterator["Windows"]:
-        """So many at a time. The last pass is padded with windows that score nothing."""
+        """Yields `size` windows at a time. The last pass is padded with windows that score nothing."""
         for first in range(0, len(self.ids), size):
             padding = (0, max(first + size - len(self.ids), 0)), (0, 0)
             yield Windows(*(np.pad(column[first : first + size], padding) for column in self))

@@ -1,6 +1,6 @@
-"""Writes a check's results as JSON, and as a page with its curves. The page has no script, and escapes every value.
+"""Presents an experiment's results: as text for the terminal, as JSON, and as a page with the curves.
 
-A check's results in words, for the terminal and the page.
+The page has no script, and escapes every value.
 """
 
 import json
@@ -67,22 +67,22 @@ _MOST_SPIKES = 20
 
 
 def describe_ablation(report: dict[str, Any]) -> str:
-    arms = list(report["arms"])
+    variants = list(report["arms"])
     lines = [
         f"{report['parameters']:,} parameters, {report['tokens']:,} tokens a training, {report['seeds']} "
         f"seed{'s' * (report['seeds'] > 1)}. Figures are the mean ± the standard deviation over seeds."
     ]
-    for (arm, facts), corpus in zip(report["arms"].items(), report["corpora"] * 2, strict=False):
+    for (variant, counts), corpus in zip(report["arms"].items(), report["corpora"] * 2, strict=False):
         lines.append(
-            f"{arm} ({corpus}): drawn from {facts['tokens']:,} tokens in {facts['documents']:,} documents; "
-            f"{facts['left_out']:,} more resemble held-out text, and are left out."
+            f"{variant} ({corpus}): drawn from {counts['tokens']:,} tokens in {counts['documents']:,} documents; "
+            f"{counts['left_out']:,} more resemble held-out text, and are left out."
         )
     lines += _table(
-        ["Perplexity", "tokens", *arms, "change", "better"],
+        ["Perplexity", "tokens", *variants, "change", "better"],
         [[name, f"{each['tokens']:,}", *_contrast(each, ",.1f")] for name, each in report["perplexity"].items()],
     )
     lines += _table(
-        ["Accuracy", "items", "chance", *arms, "difference", "better"],
+        ["Accuracy", "items", "chance", *variants, "difference", "better"],
         [
             [name, f"{each['items']:,}", f"{each['chance']:.1%}", *_contrast(each, ".1%")]
             for name, each in report["tasks"].items()
@@ -97,8 +97,8 @@ def _contrast(figures: dict[str, Any], style: str) -> list[str]:
         deviation = "" if spread["deviation"] is None else f" ± {spread['deviation']:{style.lstrip('+')}}"
         return f"{spread['mean']:{style}}{deviation}"
 
-    arms = [shown(spread, style) for spread in figures["arms"].values()]
-    return [*arms, shown(figures["change"], "+.1%"), figures["better"] or "unclear"]
+    variants = [shown(spread, style) for spread in figures["arms"].values()]
+    return [*variants, shown(figures["change"], "+.1%"), figures["better"] or "unclear"]
 
 
 def ablation_curves(report: dict[str, Any]) -> dict[str, list[Line]]:
@@ -112,7 +112,7 @@ def ablation_curves(report: dict[str, Any]) -> dict[str, list[Line]]:
             )
             for each in report["trainings"]
         ]
-        for name, title in (("held_out", "Loss on held-out text"), ("training", "Loss on each arm's own text"))
+        for name, title in (("held_out", "Loss on held-out text"), ("training", "Loss on each corpus's own text"))
     }
 
 
@@ -147,7 +147,7 @@ def sentinel_curves(report: dict[str, Any]) -> dict[str, list[Line]]:
 
 
 def _table(header: list[str], rows: Sequence[list[str]]) -> Iterator[str]:
-    """Figures are set to the right, between the first and last columns."""
+    """The first and last columns are aligned left, and the figures between them right."""
     if rows:
         widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
         yield ""

@@ -1,6 +1,6 @@
-"""Trains briefly on a version's MindRecord, and finds the rows behind loss and gradient spikes.
+"""Trains briefly on a version's MindRecord, and finds the rows that cause loss and gradient spikes.
 
-What counts as a spike. Usual values are medians of nearby steps, so neither learning nor other spikes move them.
+A spike is measured against the median of nearby steps, so neither the falling loss nor other spikes hide it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -28,9 +28,16 @@ _LEAST_FILL = 0.9  # of a step's tokens; padding and end tokens are not scored
 _MOST_EARLY_STEPS = 200
 _MOST_TRACED, _MOST_DOCUMENTS = 20, 5
 
+NEARBY_STEPS = 20  # steps
+_DEVIATIONS = 5
+_LEAST_NORM_RATIO, _LEAST_LOSS_EXCESS = 2.0, 1.0  # so that a very even run has no spikes of no consequence
+_NORMAL = 1.4826  # a standard deviation, in median absolute deviations
+
 
 @dataclass(frozen=True)
 class Version:
+    """A published version, as a source of training rows."""
+
     folder: Path
     manifest: dict[str, Any]
     files: list[Path]
@@ -41,7 +48,7 @@ class Version:
         return cls(folder, manifest, [folder / file for file in mindrecord_files(folder, manifest, TRAIN)])
 
     def rows(self, numbers: list[int], context: int) -> Iterator[tuple[int, Windows]]:
-        """Through MindSpore's reader, in that order. A row is cut into windows, less those of padding."""
+        """Reads those rows in order with MindSpore's reader, and cuts each into windows. Padding is left out."""
         is_shifted, entries = "loss_mask" in self.manifest["mindrecord"], vocabulary_of(self.manifest).size
         columns = ["input_ids", "labels", *["loss_mask"] * is_shifted]
         for number, row in zip(numbers, self._read(numbers, columns), strict=True):
@@ -75,7 +82,8 @@ class Spike:
     documents: list[dict[str, str]] = field(default_factory=list)
 
 
-def watch(version: Version, settings: SentinelSettings, dtype: Any, say: Callable[[str], None]) -> dict[str, Any]:
+def find_spikes(version: Version, settings: SentinelSettings, dtype: Any, say: Callable[[str], None]) -> dict[str, Any]:
+    """Trains on rows in random order, and returns the report."""
     from mindsieve.experiments.language_model import Diverged, Model
 
     size, counts = settings.size, counts_of(version.manifest)
@@ -92,10 +100,12 @@ def watch(version: Version, settings: SentinelSettings, dtype: Any, say: Callabl
         tokens = int(windows.scored.sum())
         try:
             gradient = model.gradient(windows)
-            usual, limit = gradient_limit([each["gradient_norm"] for each in steps[-MEMORY:]])
+            usual, limit = gradient_limit([each["gradient_norm"] for each in steps[-NEARBY_STEPS:]])
             if gradient.norm > limit:  # before the update, so that the weights are those that gave it
-                blamed = _blamed(model, rows, tokens)
-                spikes += [Spike("gradient", step, row, 0, rows[row].ids.size, gradient.norm, usual) for row in blamed]
+                responsible = _responsible_rows(model, rows, tokens)
+                spikes += [
+                    Spike("gradient", step, row, 0, rows[row].ids.size, gradient.norm, usual) for row in responsible
+                ]
         except Diverged as error:
             raise Diverged(f"at step {step}, with the rows {', '.join(map(str, rows))}, {error}") from None
         model.update(gradient, rates[step - 1])
@@ -108,7 +118,7 @@ def watch(version: Version, settings: SentinelSettings, dtype: Any, say: Callabl
     if not steps:
         raise RunFailed(f"no token in {version.folder} is scored, so there is nothing to train on")
 
-    # To a model that knew nothing yet, all text was equally strange. So the first rows are scored again.
+    # An untrained model has a high loss on all text, so the first rows are scored again by the trained one.
     again = [
         _by_window(at, rows, model.losses(Windows.joined(list(rows.values())))) for at, rows in enumerate(early, 1)
     ]
@@ -118,7 +128,9 @@ def watch(version: Version, settings: SentinelSettings, dtype: Any, say: Callabl
         spike.documents = _documents(version, spike)
     ran_out = f"The rows ran out after {len(steps):,} of {size.steps:,} steps; none is trained on twice."
     notes = [ran_out] * (len(steps) < size.steps)
-    notes += [f"With under {MEMORY} steps, too little is usual for spikes to stand out."] * (len(steps) < MEMORY)
+    notes += [f"With under {NEARBY_STEPS} steps, there is too little to compare with for spikes to stand out."] * (
+        len(steps) < NEARBY_STEPS
+    )
     return {
         "version": str(version.folder),
         "parameters": count_parameters(size, model.config.vocabulary),
@@ -131,7 +143,7 @@ def watch(version: Version, settings: SentinelSettings, dtype: Any, say: Callabl
 
 
 def _in_steps(rows: Iterator[tuple[int, Windows]], size: Size) -> Iterator[Rows]:
-    """Whole rows, until they fill a step. A rest is too little for a comparable norm, unless it is all."""
+    """Groups whole rows into steps. A short last step is dropped, unless it is the only one: its norm would differ."""
     step: Rows = {}
     tokens, is_first = 0, True
     for number, windows in rows:
@@ -143,8 +155,8 @@ def _in_steps(rows: Iterator[tuple[int, Windows]], size: Size) -> Iterator[Rows]
         yield step
 
 
-def _blamed(model: "Model", rows: Rows, tokens: int) -> list[int]:
-    """The rows whose own part of the gradient is over twice the median part, or else the one with the largest."""
+def _responsible_rows(model: "Model", rows: Rows, tokens: int) -> list[int]:
+    """The rows whose share of the gradient is over twice the median share, or else the row with the largest."""
     norms = {row: model.gradient(windows, tokens).norm for row, windows in rows.items() if len(windows.ids)}
     least = min(2 * float(np.median(list(norms.values()))), max(norms.values()))
     return [row for row, norm in norms.items() if norm >= least]
@@ -157,7 +169,7 @@ def _by_window(step: int, rows: Rows, losses: np.ndarray) -> np.ndarray:
 
 
 def _loss_spikes(windows: np.ndarray, size: Size) -> dict[int, Spike]:
-    """By row, each at its worst window."""
+    """The loss spikes by row. A row's spike is its worst window."""
     steps, rows, places, tokens = windows[:, :4].T.astype(int)
     losses, starts = windows[:, 4] / tokens, (places * size.context).tolist()
     usual, excess = loss_excess(steps, losses, tokens / size.context)
@@ -169,22 +181,16 @@ def _loss_spikes(windows: np.ndarray, size: Size) -> dict[int, Spike]:
 
 
 def _documents(version: Version, spike: Spike) -> list[dict[str, str]]:
-    """Those with the most tokens in the spike."""
+    """The documents that have the most tokens in the spike."""
     pieces = read_row(version.folder, spike.row, TRAIN).pieces
     shared = [min(piece.start + piece.tokens, spike.end) - max(piece.start, spike.start) for piece in pieces]
     largest = [at for at in np.argsort(shared)[::-1][:_MOST_DOCUMENTS] if shared[at] > 0]
     return [{"id": pieces[at].id, "source": pieces[at].source} for at in largest]
 
 
-MEMORY = 20  # steps
-_DEVIATIONS = 5
-_LEAST_NORM_RATIO, _LEAST_LOSS_EXCESS = 2.0, 1.0  # so that a very even run has no spikes of no consequence
-_NORMAL = 1.4826  # a standard deviation, in median absolute deviations
-
-
 def gradient_limit(earlier: Sequence[float]) -> tuple[float, float]:
     """The usual norm, and the one above which a step is a spike."""
-    if len(earlier) < MEMORY // 4:
+    if len(earlier) < NEARBY_STEPS // 4:
         return np.nan, np.inf
     usual = float(np.median(earlier))
     deviation = _NORMAL * float(np.median(np.abs(np.subtract(earlier, usual))))
@@ -192,13 +198,13 @@ def gradient_limit(earlier: Sequence[float]) -> tuple[float, float]:
 
 
 def loss_excess(steps: np.ndarray, losses: np.ndarray, fills: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each window's usual loss, and how far above that it is, where 1 is the limit. `steps` rise from 1.
+    """Each window's usual loss, and its excess over that, scaled so that above 1 is a spike.
 
-    A window that is only partly filled varies more, and needs more.
+    `steps` rise from 1. A window that is only partly filled has a noisier loss, and so needs a larger excess.
     """
     last, usual = steps[-1], np.empty(len(steps))
     for step in range(1, last + 1):
-        reach = min(MEMORY // 2, max(step - 1, 1))  # as many before as after, while the loss falls fast
+        reach = min(NEARBY_STEPS // 2, max(step - 1, 1))  # as many before as after, while the loss falls fast
         first, own, after, end = steps.searchsorted([step - reach, step, step + 1, step + reach + 1])
         usual[own:after] = np.median(losses[first:end])
     above = (losses - usual) * np.sqrt(fills)

@@ -1,4 +1,4 @@
-"""Which settings `train tokenizer` and `train ngram` use. They refuse the others."""
+"""Checks the settings given to `train tokenizer` and `train ngram`, and refuses those that would have no effect."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ def workspaces_among(inputs: Sequence[str]) -> list[str]:
 
 
 def refuse_unused(layer: str, inputs: Sequence[str], recipe: str | None, settings: list[str]) -> None:
-    """A recipe file's paths do not count: the command line repeats them as settings, to make them whole."""
+    """Paths that the recipe file sets are let through, since the command line repeats them as absolute paths."""
     values, used = parse_overrides(settings), [f"{layer}.{name}" for name in _USED[layer]]
     repeated = {f"{section}.{name}" for section, name in PATH_SETTINGS} & written_keys(recipe)
     for key in sorted(dotted_keys(values) - {*used, *repeated}):
@@ -40,7 +40,7 @@ def refuse_unused(layer: str, inputs: Sequence[str], recipe: str | None, setting
 
 
 def with_options(settings: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    """`options` are those such as `--vocab-size`, by the setting that each stands for, and None if not given."""
+    """Adds options such as `--vocab-size` to the settings. `options` has them by setting, with None if not given."""
     given = {key: value for key, value in options.items() if value is not None}
     for key, value in given.items():
         if settings.get(key, value) != value:

@@ -18,7 +18,7 @@ from mindsieve.workspace.shard import Shard
 
 
 def train_ngram(workspace: Workspace, shards: Sequence[Shard], sample_mb: float, folder: Path) -> dict[str, Any]:
-    """Writes a file a language, and returns the report."""
+    """Writes a model file for each language, and returns the report."""
     hashes, sizes, notes = {}, {}, []
     found = {code for shard in shards for code in labels(open_documents(workspace, shard), "lang").unique().to_pylist()}
     for code in sorted(found):

@@ -39,7 +39,7 @@ def test_a_tokenizer_from_raw_files_reports_bytes_per_token(reference, cli, tmp_
 
 
 def test_a_reference_ngram_model_scores_a_corpus_too_small_for_its_own(reference, curate, tmp_path):
-    from mindsieve.flows.training import train_ngram
+    from mindsieve.flows.train_ngram import train_ngram
 
     report = train_ngram([str(reference / "out")], str(tmp_path / "ngram"))
     assert list(report["hash"]) == ["en"]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.flows.training import train_tokenizer
+from mindsieve.flows.train_tokenizer import train_tokenizer
 from tests.support.inputs import write_jsonl
 from tests.support.outputs import byte_tokenizer
 from tests.support.reruns import rerun

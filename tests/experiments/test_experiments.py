@@ -1,4 +1,4 @@
-"""The training checks. One workspace, with one planted document, serves every test."""
+"""`ablate` and `sentinel`. One workspace, with one planted document, serves every test."""
 
 import json
 import random
@@ -13,11 +13,11 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.options import PRESETS, AblationSettings
 from mindsieve.documents import Documents
 from mindsieve.experiments.ablation import Ablation, _contrast, batches, token_folder
-from mindsieve.experiments.ablation_data import Overlap, Supply, prepare
-from mindsieve.experiments.corpora import Arm, open_arms
+from mindsieve.experiments.ablation_data import Overlap, TokenFile, prepare
+from mindsieve.experiments.corpora import Variant, open_variants
 from mindsieve.experiments.evaluation import Item, read_held_out, read_tasks
 from mindsieve.experiments.model_shapes import Windows, count_parameters
-from mindsieve.experiments.sentinel import Version, _blamed, gradient_limit, loss_excess
+from mindsieve.experiments.sentinel import Version, _responsible_rows, gradient_limit, loss_excess
 from mindsieve.formats.codecs import load_codec
 from mindsieve.models.device import start
 from mindsieve.query.published import vocabulary_of
@@ -65,29 +65,31 @@ def model():
         yield made
 
 
-def texts_of(arm, documents=1e9):
-    return sorted(text for sample in arm.samples(documents) for piece in sample for text in piece.to_pylist())
+def texts_of(variant, documents=1e9):
+    return sorted(text for sample in variant.samples(documents) for piece in sample for text in piece.to_pylist())
 
 
-def arm_of(name, texts):
-    return Arm(name, len(texts), [lambda choose: pa.array(texts, pa.large_string()).take(choose(len(texts)))])
+def variant_of(name, texts):
+    return Variant(name, len(texts), [lambda choose: pa.array(texts, pa.large_string()).take(choose(len(texts)))])
 
 
 def prepared_from(folder, first, second, held_out=None, tasks=None, **given):
     settings = AblationSettings(**SMALL | {"vocab_size": 400, "held_out_tokens": 1000} | given)
-    return prepare([arm_of("a", first), arm_of("b", second)], held_out or {}, tasks or {}, None, settings, folder)
+    return prepare(
+        [variant_of("a", first), variant_of("b", second)], held_out or {}, tasks or {}, None, settings, folder
+    )
 
 
 def test_raw_has_the_junk_copies_and_personal_data_and_versions_give_back_the_kept_text(workspace):
-    raw, cleaned = map(texts_of, open_arms([str(workspace)]))
+    raw, cleaned = map(texts_of, open_variants([str(workspace)]))
     assert (raw.count(GOOD[1]), cleaned.count(GOOD[1])) == (2, 1)
     assert set(JUNK) <= set(raw) - set(cleaned)
     assert EMAIL in "".join(raw)
     assert EMAIL not in "".join(cleaned)
-    megatron, jsonl = open_arms([str(workspace / "versions/00001"), str(workspace)])
+    megatron, jsonl = open_variants([str(workspace / "versions/00001"), str(workspace)])
     assert texts_of(megatron) == texts_of(jsonl) == texts_of(jsonl, 10) == cleaned
-    with pytest.raises(WrongCall, match="both arms are"):
-        open_arms([str(workspace / "versions/00002"), str(workspace)])
+    with pytest.raises(WrongCall, match="both corpora are"):
+        open_variants([str(workspace / "versions/00002"), str(workspace)])
 
 
 def test_an_ablation_prefers_clean_text_and_after_a_crash_trains_only_what_is_left(
@@ -100,11 +102,11 @@ def test_an_ablation_prefers_clean_text_and_after_a_crash_trains_only_what_is_le
     call = [*map(str, call), "--prompts", f"<script>\x1b[2J {EMAIL} "]
     trained, train = [], Ablation._train
 
-    def crashing_once(self, supply, seed):
-        trained.append((supply.arm, seed))
+    def crashing_once(self, token_file, seed):
+        trained.append((token_file.variant, seed))
         if len(trained) == 2:
             raise OSError("the NPU is gone")
-        return train(self, supply, seed)
+        return train(self, token_file, seed)
 
     monkeypatch.setattr(Ablation, "_train", crashing_once)
     assert (main(call), main(call)) == (1, 0)
@@ -134,7 +136,7 @@ def test_a_model_forgets_survives_an_overflow_and_traces_a_gradient_to_its_row(m
 
     rows = {row: Windows(*(column[row : row + 1] for column in windows)) for row in range(4)}
     rows[2] = Windows.cut(np.full(32, 7), np.full(32, 9), np.ones(32), 32)  # every token pulls the same way
-    assert _blamed(model, rows, 128) == [2]
+    assert _responsible_rows(model, rows, 128) == [2]
 
 
 def test_the_sentinel_names_a_planted_row(workspace, model, tmp_path, capsys):
@@ -167,40 +169,38 @@ def test_rows_of_either_layout_come_in_the_order_asked_with_the_next_token_as_ta
 
 def test_no_token_is_trained_on_twice_and_too_few_are_refused_or_said(tmp_path):
     np.arange(3000, dtype=np.int32).tofile(tmp_path / "ids")
-    supply, size = Supply("a", tmp_path / "ids", 3000, 1, 0), replace(PRESETS["tiny"], **SMALL)
-    first, second = (Windows.joined(list(batches(supply, size, 11, seed))) for seed in (0, 1))
+    token_file, size = TokenFile("a", tmp_path / "ids", 3000, 1, 0), replace(PRESETS["tiny"], **SMALL)
+    first, second = (Windows.joined(list(batches(token_file, size, 11, seed))) for seed in (0, 1))
     assert len(np.unique(first.targets)) == first.targets.size == 11 * 256
     assert (first.targets == first.ids + 1).all()
     assert (first.ids != second.ids).any()
 
-    prepared = prepared_from(tmp_path, GOOD, GOOD[:60])
-    assert 0 <= prepared.supplies[1].tokens - 1 - prepared.steps * 256 < 256
-    assert any("train on fewer than the preset's" in note for note in prepared.notes)
-    with pytest.raises(WrongCall, match=f"lower --tokens to {prepared.steps * 256}$"):
+    data = prepared_from(tmp_path, GOOD, GOOD[:60])
+    assert 0 <= data.token_files[1].tokens - 1 - data.steps * 256 < 256
+    assert any("train on fewer than the preset's" in note for note in data.notes)
+    with pytest.raises(WrongCall, match=f"lower --tokens to {data.steps * 256}$"):
         prepared_from(tmp_path, GOOD, GOOD[:60], tokens=1_000_000)
     with pytest.raises(WrongCall, match="too little text"):
         prepared_from(tmp_path, GOOD, GOOD[:5])
 
 
-def test_what_the_models_are_judged_on_is_in_neither_arm(tmp_path):
+def test_evaluation_text_is_in_neither_corpus(tmp_path):
     chance = random.Random(0)
     words = [random_words(chance, 60) for _ in range(60)]
     texts, edited = [" ".join(each) for each in words], " ".join([*words[0][:30], "changed", *words[0][31:]])
     quoting = " ".join([*words[1], *random_words(chance, 600)])
     tasks = {"task": [Item(texts[9], ["x", "y"], 0), Item(texts[2], ["x", "y"], 0)]}
-    prepared = prepared_from(
-        tmp_path, [edited, *texts[3:]], [quoting, *texts[3:]], {"own": texts[:3]}, tasks, context=128
-    )
-    assert [supply.left_out for supply in prepared.supplies] == [1, 0]
-    decode = prepared.exam.speller.codec.decode
-    held_out = decode(prepared.exam.held_out["own"].targets.ravel().tolist())
+    data = prepared_from(tmp_path, [edited, *texts[3:]], [quoting, *texts[3:]], {"own": texts[:3]}, tasks, context=128)
+    assert [token_file.left_out for token_file in data.token_files] == [1, 0]
+    decode = data.evaluation.tokenizer.codec.decode
+    held_out = decode(data.evaluation.held_out["own"].targets.ravel().tolist())
     assert [text[:30] in held_out for text in texts[:3]] == [True, False, True]
-    assert prepared.exam.tasks["task"] == tasks["task"][1:]
+    assert data.evaluation.tasks["task"] == tasks["task"][1:]
 
-    prepared = prepared_from(tmp_path, texts, texts[::-1])
-    assert list(prepared.exam.held_out) == ["from a", "from b"]
-    trained = "".join(decode(np.fromfile(supply.path, np.int32).tolist()) for supply in prepared.supplies)
-    held_out = "".join(decode(each.targets.ravel().tolist()) for each in prepared.exam.held_out.values())
+    data = prepared_from(tmp_path, texts, texts[::-1])
+    assert list(data.evaluation.held_out) == ["from a", "from b"]
+    trained = "".join(decode(np.fromfile(token_file.path, np.int32).tolist()) for token_file in data.token_files)
+    held_out = "".join(decode(each.targets.ravel().tolist()) for each in data.evaluation.held_out.values())
     assert not any(text[:30] in held_out and text[:30] in trained for text in texts)
 
 
@@ -224,7 +224,7 @@ def test_spikes_stand_out_from_a_falling_noisy_loss():
     assert gradient_limit([1])[1] == np.inf
 
 
-def test_an_arm_is_better_only_beyond_the_spread_of_seeds():
+def test_a_variant_is_better_only_beyond_the_spread_of_seeds():
     def better(*changes):
         return _contrast(["a", "b"], np.ones((len(changes), 2)), np.array(changes), lower_is_better=True)["better"]
 
