@@ -1,1 +1,4 @@
-"""The recipe: its schema, a file a section, and the shipped recipes."""
+"""The schema of a recipe, with a file for each section, and the shipped recipes in `recipes/`.
+
+Start at `recipe.py`. `section.py` has what the sections share, and `loading.py` reads YAML and `--set`.
+"""

@@ -1,6 +1,7 @@
-"""Decides when a folder in the inbox is a complete crawl drop, and queues it in the workspace.
+"""Watches the inbox for crawl drops, and starts a run for each in turn.
 
-Emits the event that triggers a run, for the first waiting crawl drop only. So runs follow one another in order.
+`Inbox` decides when a folder is complete, and queues it in the workspace. `Announcer` emits the event that triggers a
+run, only ever for the first crawl drop in the queue, so that runs follow one another in order.
 """
 
 from collections.abc import Callable
@@ -23,6 +24,9 @@ _MARKER_SECONDS = 2.0  # `cp -r` can copy the marker before the files
 _RECHECK_SECONDS = 600.0  # at most, for a quiet folder; listing all of them at every look would grow with history
 _UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".filepart", ".aria2", "._COPYING_")
 
+_SETTLING_SECONDS = 5.0
+_LOST_AFTER_SECONDS = 60.0  # a server that restarts forgets the events that it had not acted on
+
 
 @dataclass
 class Inbox:
@@ -32,7 +36,7 @@ class Inbox:
     say: Callable[[str], None]
     _queued: dict[str, Delivery] = field(default_factory=dict)  # each folder's last
     _changing: dict[str, tuple[list[Listed], float]] = field(default_factory=dict)  # folder → its files, since when
-    _last_news: dict[str, float] = field(default_factory=dict)
+    _last_change: dict[str, float] = field(default_factory=dict)
     _next_look: dict[str, float] = field(default_factory=dict)
     _uses_markers: bool = False
 
@@ -55,16 +59,16 @@ class Inbox:
         return not is_own and not folder.rpartition("/")[2].startswith((".", "_")) and not folder.endswith(_UNFINISHED)
 
     def _complete_files(self, folder: str, now: float) -> list[Listed]:
-        """Nothing unless the folder has something new, and has been as it is for long enough."""
+        """The folder's files if it has changed since it was last queued and has now settled, and else none."""
         if now < self._next_look.get(folder, now):
             return []
         files = list_files(folder)
-        if not self._has_news(folder, files):
+        if not self._has_changed(folder, files):
             self._changing.pop(folder, None)
-            quiet_for = now - self._last_news.setdefault(folder, now)
+            quiet_for = now - self._last_change.setdefault(folder, now)
             self._next_look[folder] = now + min(quiet_for / 10, _RECHECK_SECONDS)
             return []
-        self._last_news[folder] = now
+        self._last_change[folder] = now
         marked = self._is_marked(folder, files)
         self._uses_markers |= marked
         wait = self._seconds_to_wait(marked, has_marker(folder, files))
@@ -76,8 +80,8 @@ class Inbox:
         copying = not marked and any(file.location.endswith(_UNFINISHED) for file in files)
         return files if wait is not None and now - self._changing[folder][1] >= wait and not copying else []
 
-    def _has_news(self, folder: str, files: list[Listed]) -> bool:
-        """Archiving a crawl drop's files is no news. Taking a bad file out of one that was refused is."""
+    def _has_changed(self, folder: str, files: list[Listed]) -> bool:
+        """Removed files do not count, as they may have been archived, unless the crawl drop was refused or failed."""
         if (last := self._queued.get(folder)) is None or not files:
             return bool(files)
         if any(last.stamps.get(file.location) != file.stamp for file in files):
@@ -93,10 +97,6 @@ class Inbox:
         if self.settle_seconds is None:
             return None if self._uses_markers and not has_old_marker else SETTLE_SECONDS
         return self.settle_seconds
-
-
-_SETTLING_SECONDS = 5.0
-_LOST_AFTER_SECONDS = 60.0  # a server that restarts forgets the events that it had not acted on
 
 
 @dataclass

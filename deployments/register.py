@@ -41,7 +41,7 @@ _TRIGGER = DeploymentEventTrigger(
 
 
 def register(defaults: Mapping[str, Any]) -> list[str]:
-    """`defaults` fill in the forms, and a triggered run has them. Returns the deployments' names."""
+    """Returns the deployments' names. `defaults` fill in the UI's forms, and are the parameters of triggered runs."""
     names = register_pool(CPU, defaults) + register_pool(ASCEND, defaults)
     return names + [_deploy(flow, CPU, defaults) for flow in _ON_CPU_POOL]
 

@@ -1,4 +1,4 @@
-"""One command to operate: a server with its UI, the deployments, a worker, and the inbox's watcher."""
+"""`mindsieve serve`: runs a Prefect server with its UI, the deployments, a worker, and the watcher of the inbox."""
 
 import io
 import os
@@ -30,7 +30,7 @@ def serve(
     defaults: Mapping[str, Any],
     say: Callable[[str], None],
 ) -> None:
-    """Until Ctrl-C or SIGTERM, which ends everything that it started."""
+    """Runs until Ctrl-C or SIGTERM, and then ends everything that it started."""
     if inbox:
         _check_inbox(inbox, defaults["out"])
     for stop in _STOP_SIGNALS:

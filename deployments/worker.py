@@ -1,4 +1,7 @@
-"""A Prefect worker for one pool. `python -m mindsieve.deployments.worker POOL` is one that ends with its parent."""
+"""Runs a Prefect worker for one work pool.
+
+`serve` starts it as `python -m mindsieve.deployments.worker POOL`, and it then ends when its parent does.
+"""
 
 import asyncio
 import os
@@ -46,7 +49,7 @@ _POLL_SECONDS = 1
 
 
 class PoolWorker(ProcessWorker):
-    """Its runs' processes end with it, however it ends. They would keep the NPUs from the next worker."""
+    """A worker whose runs' processes end with it, even if it is killed. They would otherwise hold on to the NPUs."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -75,7 +78,7 @@ def _group_killer(leader: int) -> subprocess.Popen[bytes]:
 
 
 def work(pool: str, npus: Sequence[int] | None = None) -> None:
-    """Until Ctrl-C or SIGTERM. With NPUs it takes one run at a time, which spreads its shards over all of them."""
+    """Works until Ctrl-C or SIGTERM. With NPUs it takes one run at a time, and that run uses all of them."""
     with UsersServer().logged_in():
         if npus:
             os.environ[NPUS_VARIABLE] = ",".join(map(str, npus))
@@ -87,7 +90,7 @@ def work(pool: str, npus: Sequence[int] | None = None) -> None:
             pool,
             create_pool_if_not_found=False,
             heartbeat_interval_seconds=HEARTBEAT_SECONDS,
-            prefetch_seconds=PREFECT_WORKER_PREFETCH_SECONDS.value() + behind,  # it judges what is due by its own clock
+            prefetch_seconds=PREFECT_WORKER_PREFETCH_SECONDS.value() + behind,  # it goes by this host's clock
             limit=1 if npus or pool == ASCEND else None,  # two runs would open the same NPUs
         )
         threading.Thread(target=copy_context().run, args=(_watch_pool, pool, worker), daemon=True).start()
@@ -101,7 +104,7 @@ def work(pool: str, npus: Sequence[int] | None = None) -> None:
 
 
 def _close_own_runs(pool: str, own: PoolWorker) -> None:
-    """So that the UI offers Retry at once. If the server is away, the pool's next worker closes them."""
+    """Lets the UI offer Retry at once. If the server is unreachable, the pool's next worker closes the runs."""
     with get_client(sync_client=True) as client, suppress(httpx.TransportError):
         for run in _runs_under_way(client, pool):
             if worker_name(run) == own.name:
@@ -122,7 +125,7 @@ def _check_deployments(client: Any, pool: str) -> None:
 
 
 def _watch_pool(pool: str, worker: PoolWorker) -> None:
-    """A run from the UI or the inbox has nobody who waits for it, and would notice that its worker has gone."""
+    """Closes the runs of lost workers. No caller waits for a run from the UI or the inbox, so none would notice."""
     silences = Silences()
     with get_client(sync_client=True) as client, without_retries():
         while True:

@@ -1,4 +1,4 @@
-"""Alarms as Prefect events, for automations to act on."""
+"""Emits a run's alarms as Prefect events, for automations to act on."""
 
 from prefect.events import emit_event
 
@@ -13,7 +13,7 @@ _MOST_OF_A_KIND = 20
 
 
 def emit_alarms(workspace: Workspace, dataset: Dataset) -> None:
-    """Once for each result: an unchanged rerun wakes nobody."""
+    """Each alarm is emitted once, so a rerun that changes nothing notifies nobody."""
     by_key = {key_of(dataset.version, dataset.held, vars(alarm)): alarm for alarm in dataset.alarms}
     announced, out = set(workspace.read_json(_ANNOUNCED) or []), safe(str(workspace.root))
     for alarm in foremost([alarm for key, alarm in by_key.items() if key not in announced], _MOST_OF_A_KIND):
@@ -22,7 +22,7 @@ def emit_alarms(workspace: Workspace, dataset: Dataset) -> None:
             "prefect.resource.name": last_name(out),
             "mindsieve.holds": str(alarm.holds).lower(),
         }
-        facts = {"out": out, "version": None if dataset.held else dataset.version}
-        emit_event(f"mindsieve.alarm.{alarm.kind}", resource, payload=alarm.described(out) | facts)
+        place = {"out": out, "version": None if dataset.held else dataset.version}
+        emit_event(f"mindsieve.alarm.{alarm.kind}", resource, payload=alarm.described(out) | place)
     if by_key.keys() != announced:
         workspace.write_json(_ANNOUNCED, list(by_key))

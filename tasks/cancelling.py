@@ -1,4 +1,4 @@
-"""Tells a run that a person cancelled from one that was stopped with its worker. Only the server knows which it is."""
+"""Finds out from the Prefect server whether a user cancelled a run, as opposed to its worker being stopped."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -20,7 +20,7 @@ CRAWL_DROP_FLOW = "crawl-drop"
 
 
 def is_cancelled() -> bool:
-    """Whether the flow run that calls it is."""
+    """Whether the current flow run has been cancelled."""
     if (context := FlowRunContext.get()) and context.flow_run:
         with suppress(HTTPError, PrefectException), get_client(sync_client=True) as client:
             return was_cancelled(client.read_flow_run(context.flow_run.id))
@@ -32,7 +32,7 @@ def was_cancelled(run: FlowRun) -> bool:
 
 
 def runs_of(workspace: Workspace, delivery: Delivery, since: Any) -> list[FlowRun]:
-    """Those that were started for it, the newest first."""
+    """The flow runs that were started for a delivery, the newest first."""
     with get_client(sync_client=True) as client:
         runs = client.read_flow_runs(
             flow_filter=FlowFilter(name=FlowFilterName(any_=[CRAWL_DROP_FLOW])),

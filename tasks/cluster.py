@@ -1,4 +1,4 @@
-"""Runs the same tasks on a Ray cluster, through prefect-ray. The `ray` extra installs both."""
+"""Connects to a Ray cluster through prefect-ray, and checks that its nodes can do the work. Needs the `ray` extra."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.tasks.messages import describe, safe
 from mindsieve.tasks.preflight import Challenge
 
-_PROOF_SECONDS = 120
+_PREFLIGHT_SECONDS = 120
 _INIT_OPTIONS = {"log_to_driver": False, "logging_level": logging.ERROR}
 _RAY_SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -23,7 +23,7 @@ _RAY_SETTINGS = {
 
 
 def check_address(address: str) -> None:
-    """Ray itself would try for minutes."""
+    """Fails quickly if nothing listens at the address. Ray itself would keep trying for minutes."""
     if not find_spec("prefect_ray"):
         raise WrongCall("--ray needs Ray: install mindsieve with its ray extra")
     try:
@@ -37,20 +37,22 @@ def check_address(address: str) -> None:
 
 @contextmanager
 def ray_cluster(address: str, challenge: Challenge) -> Iterator[tuple[Any, int]]:
-    """Prefect's task runner for the cluster, and its number of cores, once every node has met the challenge."""
+    """Gives Prefect's task runner for the cluster and its number of cores, once every node has passed the preflight
+    check.
+    """
     for name, value in _RAY_SETTINGS.items():
         os.environ.setdefault(name, value)
     import ray
 
-    from mindsieve.tasks.ray_runner import ProvenNodesRunner
+    from mindsieve.tasks.ray_runner import CheckedNodesRunner
 
     with ExitStack() as stack:
         try:
-            runner = stack.enter_context(ProvenNodesRunner(address, _INIT_OPTIONS))
+            runner = stack.enter_context(CheckedNodesRunner(address, _INIT_OPTIONS))
         except Exception as error:  # a missing token, another version of Ray, or no Ray at that port
             raise RunFailed(f"cannot join the Ray cluster at {address}: {describe(error)}") from None
         nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-        if problems := [problem for problems in _ask(nodes, challenge) for problem in problems]:
+        if problems := [problem for problems in _check_nodes(nodes, challenge) for problem in problems]:
             raise RunFailed("Not every Ray node can do the work:\n  " + "\n  ".join(problems))
         if not nodes:
             raise RunFailed(f"the Ray cluster at {address} has no node with a CPU")
@@ -58,14 +60,14 @@ def ray_cluster(address: str, challenge: Challenge) -> Iterator[tuple[Any, int]]
         yield runner, max(1, int(sum(node["Resources"]["CPU"] for node in nodes)))
 
 
-def _ask(nodes: list[dict[str, Any]], challenge: Challenge) -> Iterator[list[str]]:
+def _check_nodes(nodes: list[dict[str, Any]], challenge: Challenge) -> Iterator[list[str]]:
     import ray
     from prefect.settings import get_current_settings
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     api = urlsplit(get_current_settings().api.url or "")
     server = (api.hostname, api.port or (443 if api.scheme == "https" else 80))
-    answer = ray.remote(num_cpus=0, max_retries=0)(_answer)
+    answer = ray.remote(num_cpus=0, max_retries=0)(_problems_on_node)
     asked = [
         answer.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)).remote(
             challenge, server
@@ -74,13 +76,13 @@ def _ask(nodes: list[dict[str, Any]], challenge: Challenge) -> Iterator[list[str
     ]
     for node, reference in zip(nodes, asked, strict=True):
         try:
-            yield ray.get(reference, timeout=_PROOF_SECONDS)
+            yield ray.get(reference, timeout=_PREFLIGHT_SECONDS)
         except ray.exceptions.RayError as error:
             cause = safe(str(error)).strip().rpartition("\n")[2]
             yield [f"{node['NodeManagerHostname']} cannot run this mindsieve: {cause}"]
 
 
-def _answer(challenge: Challenge, server: tuple[str, int]) -> list[str]:
+def _problems_on_node(challenge: Challenge, server: tuple[str, int]) -> list[str]:
     problems = challenge.problems()
     try:
         socket.create_connection(server, timeout=10).close()

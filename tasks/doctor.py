@@ -1,4 +1,4 @@
-"""Whether this host is fit to work: its versions, its server, a workspace and its NPUs."""
+"""The checks of `mindsieve doctor`: this host's package versions, its Prefect server, a workspace, and its NPUs."""
 
 import os
 import platform

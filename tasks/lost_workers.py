@@ -1,6 +1,7 @@
-"""Tells when a worker has gone, and closes its runs, which a Prefect server would leave Running for ever.
+"""Notices when a work pool's worker is lost, and closes its runs, which Prefect would leave Running for ever.
 
-No two clocks are compared. The server stamps each heartbeat, and a worker is silent while its stamp stays the same.
+The server puts its own time on each heartbeat, and a worker counts as silent while that time stays the same. This
+compares no two hosts' clocks.
 """
 
 import time
@@ -20,14 +21,16 @@ _MISSED_BEATS = 3  # for a worker that beats more rarely than ours
 
 
 class Silences:
-    """For how long each thing that is watched has shown the same heartbeat."""
+    """Tracks for how long the worker behind each run or pool has sent no new heartbeat."""
 
     def __init__(self) -> None:
         self._seen: dict[Hashable, tuple[datetime | None, float]] = {}
         self._last_look = time.monotonic()
 
     def too_long(self, workers: Mapping[Hashable, Worker | None]) -> set[Hashable]:
-        """Takes the worker that each thing now depends on, and gives the things whose worker has gone."""
+        """Takes the worker that each key now depends on, and returns the keys whose worker has been silent for too
+        long.
+        """
         now, before, gone = time.monotonic(), self._seen, set()
         passed = min(now - self._last_look, 2 * HEARTBEAT_SECONDS)  # nobody could beat while the server was away
         self._seen, self._last_look = {}, now

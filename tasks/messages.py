@@ -1,4 +1,4 @@
-"""Makes a message fit to leave the workspace, for a terminal, a log, an event or an artifact."""
+"""Removes credentials and personal data from messages, before they go to a terminal, a log, an event or an artifact."""
 
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.io.locations import without_credentials
@@ -17,5 +17,5 @@ def describe(error: BaseException) -> str:
 
 
 def last_name(location: str) -> str:
-    """What a run's name calls a folder."""
+    """The last part of a path or URL, for use in a run's name."""
     return safe(location.rstrip("/").rpartition("/")[2])

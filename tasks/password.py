@@ -1,4 +1,4 @@
-"""The password that `serve` generates: where it is kept, and how its owner's other commands find it."""
+"""Stores the server password that `mindsieve serve` generates, and lets the same user's other commands find it."""
 
 import fcntl
 import os
@@ -18,7 +18,7 @@ def new_password() -> str:
 
 
 def stored_password(prefect_home: Path) -> str:
-    """The same at every start, unless others could have read or written it."""
+    """The password stays the same from start to start, unless others could have read or written its file."""
     path = prefect_home / "mindsieve.password"
     with suppress(FileNotFoundError, PermissionError), path.open() as file:
         if _is_private(file) and (password := file.read().strip()):
@@ -28,15 +28,18 @@ def stored_password(prefect_home: Path) -> str:
 
 
 def advertise(host: str, port: int, password: str) -> IO[str]:
-    """Tells this user's commands the password of the server at an address, while a process holds the result open.
+    """Publishes a server's password to this user's commands, for as long as a process holds the returned file open.
 
-    Once the server has gone anyone can listen there, so what counts is the lock, which the kernel releases.
+    Once the server has ended, anyone can listen at its address. So commands trust the file only while it is locked, and
+    the kernel releases the lock when the process ends.
     """
     return _write_private(advertisement(host, port), password)
 
 
 def advertisement(host: str, port: int) -> Path:
-    """Outside Prefect's home, which shells need not agree on. Hosts can share a user's home, but not their loopback."""
+    """The file's path. It is outside Prefect's home, which can differ by shell, and names the host, as homes are
+    shared.
+    """
     state = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"))  # noqa: PTH111  (never raises)
     return state / "mindsieve" / "servers" / f"{os.uname().nodename}-{host}-{port}"
 
@@ -60,14 +63,14 @@ def api_url(host: str, port: int) -> str:
 
 
 def make_private(file: Path | int) -> None:
-    """Takes a regular file, by path or descriptor, away from everyone but its owner."""
+    """Removes the permissions of group and others from a regular file, given by path or descriptor."""
     mode = os.stat(file).st_mode  # noqa: PTH116
     if stat.S_ISREG(mode) and mode & _GROUP_AND_OTHERS:
         os.chmod(file, stat.S_IMODE(mode) & ~_GROUP_AND_OTHERS)  # noqa: PTH101
 
 
 def _write_private(path: Path, text: str) -> IO[str]:
-    """The file is whole, private and locked from the moment that it has its name."""
+    """The file is complete, private and locked before it gets its name."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent)
     file = os.fdopen(descriptor, "w")

@@ -1,4 +1,7 @@
-"""Worker processes on this machine. Each has an executor to itself, so one that dies takes only its own task along."""
+"""The pool of worker processes on this machine.
+
+Each process has an executor of its own, so a crash fails only the task that the process was running.
+"""
 
 import faulthandler
 import gc
@@ -66,7 +69,7 @@ class Worker:
             raise Stopped("the run was stopped") if self._closed else WorkerLost("crashed") from None
 
     def end(self, for_good: bool = False) -> None:
-        """Otherwise the next work gets a fresh process."""
+        """Kills the process. Unless that is `for_good`, the next work starts a new one."""
         with self._lock:
             executor, self._executor = self._executor, None
             self._closed |= for_good
@@ -87,20 +90,20 @@ class Pool:
         self._change = threading.Condition()
 
     def warm(self, steps: Sequence[Callable[[], object]], workers: int) -> None:
-        """Has workers take the steps without waiting. Every other one starts at the end, to share out compiling."""
+        """Starts the steps on some workers without waiting. Half take them in reverse order, to share out compiling."""
         for number, worker in enumerate(self._workers[:workers]):
             worker.submit(int)  # loky collects garbage after a first call, which is quick before the imports
             for step in reversed(steps) if number % 2 else steps:
                 worker.submit(step)
 
     def nearest(self, affinities: Iterable[str]) -> int:
-        """The place of the first one whose last worker is idle, or else 0."""
+        """The index of the first affinity whose last worker is idle, or else 0."""
         with self._change:
             return next((at for at, each in enumerate(affinities) if self._last_worker.get(each) in self._idle), 0)
 
     @contextmanager
     def worker(self, affinity: str) -> Iterator[Worker]:
-        """The one that last had this affinity if it is idle, since it still has the shard's text."""
+        """Waits for an idle worker. It prefers the one that last had this affinity, and so has the shard's text."""
         with self._change:
             self._change.wait_for(lambda: self._idle)
             preferred = self._last_worker.get(affinity)
@@ -129,7 +132,7 @@ def _start_worker(parent: int, log: Path) -> None:
 
 
 def _end_with(parent: int) -> None:
-    """A killed run leaves no worker behind to write into the workspace."""
+    """Ends this worker when its parent has gone, so that it cannot write into the workspace of a killed run."""
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)

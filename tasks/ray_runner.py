@@ -1,4 +1,7 @@
-"""prefect-ray's task runner, kept to the nodes that have proved themselves. Importing it needs the `ray` extra."""
+"""prefect-ray's task runner, limited to the nodes that passed the preflight check. Importing it needs the `ray` extra.
+
+It overrides a private method of prefect-ray, whose version pyproject.toml therefore bounds.
+"""
 
 from typing import Any
 
@@ -10,7 +13,7 @@ from prefect_ray import RayTaskRunner
 from prefect_ray.context import remote_options
 
 
-class ProvenNodesRunner(RayTaskRunner[Any]):
+class CheckedNodesRunner(RayTaskRunner[Any]):
     node_ids: list[str]
 
     def submit(self, *arguments: Any, **options: Any) -> Any:
@@ -32,4 +35,4 @@ class ProvenNodesRunner(RayTaskRunner[Any]):
 
 
 def _stand_in() -> None:
-    """For the flow, on a node."""
+    """An empty function that is sent to the nodes in place of the flow's own."""

@@ -1,4 +1,7 @@
-"""Points Prefect at the user's server or, if there is none, at one that lasts as long as this process needs it."""
+"""Connects Prefect to the user's server or, if there is none, starts one for as long as this process needs it.
+
+`find_server` chooses between the two. Our own server runs `server_process.py`.
+"""
 
 import ipaddress
 import logging
@@ -108,7 +111,7 @@ class ServerProcess:
             ) from None
 
     def __init__(self, host: str, port: int, password: str, kind: str) -> None:
-        """Only imports, which is most of its start, until `proceed` says that the call is sound."""
+        """Starts the process. It only does its slow imports until `proceed` says that the command is valid."""
         try:
             listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except (OSError, OverflowError) as error:
@@ -183,7 +186,7 @@ def is_loopback(host: str) -> bool:
 
 
 def configured_server() -> str | None:
-    """The API address in the environment or, which takes a slow import to tell, in the Prefect profile."""
+    """The API address from the environment or, at the cost of a slow import, from the Prefect profile."""
     if url := os.environ.get("PREFECT_API_URL"):
         return url
     from prefect.settings import get_current_settings
@@ -222,7 +225,7 @@ def _quiet_console() -> Iterator[None]:
 
 @contextmanager
 def _client_of(url: str, password: str) -> Iterator[None]:
-    """Through Prefect's settings, which it passes to flow runs in their environment, and stores nowhere."""
+    """Points clients at a server through Prefect's settings, which flow runs inherit and which are never stored."""
     from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
     settings: Any = {PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password}

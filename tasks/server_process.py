@@ -1,4 +1,8 @@
-"""The process of a Prefect server of our own. It serves a socket that it is handed, until its input closes."""
+"""The process that runs our own Prefect server. It serves a socket that it inherits, until its standard input closes.
+
+It uses internals of Prefect's server, to start a second sooner and to lose no task records at exit. Prefect has no
+public way to do either, so pyproject.toml bounds its version.
+"""
 
 import asyncio
 import fcntl
@@ -49,7 +53,7 @@ def main(kind: str, descriptor: str) -> None:
 
 
 def _make_database_private() -> None:
-    """This process's umask sees to a new one. One that is already there can be open to all."""
+    """This process's umask covers a new database, but an existing one can be readable by everyone."""
     from prefect.settings import PREFECT_API_DATABASE_CONNECTION_URL
     from sqlalchemy import make_url
 
@@ -61,7 +65,7 @@ def _make_database_private() -> None:
 
 
 def _own_origin_only(app: Any, any_name: bool) -> Any:
-    """CORS only hides answers: any page could still post a deployment, or reach loopback under a name of its own."""
+    """Refuses cross-origin requests and DNS rebinding. With CORS alone, any web page could post a deployment."""
     from starlette.responses import PlainTextResponse
 
     async def guarded(scope: Any, receive: Any, send: Any) -> None:

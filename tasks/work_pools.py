@@ -1,4 +1,4 @@
-"""Runs a deployment on a work pool and waits for it. Prefect alone would wait for ever once its worker has gone."""
+"""Runs a deployment on a work pool and waits for it. Unlike Prefect's own waiting, this notices a lost worker."""
 
 import time
 import uuid
@@ -38,9 +38,9 @@ def run_on_pool(flow_name: str, pool: str, run_name: str, parameters: dict[str, 
     """A run that crashes, or loses its worker, is handed over again. One that fails or is cancelled is not."""
     with get_client(sync_client=True) as client, without_retries():
         watched = _WatchedPool(client, pool)
-        _patiently(watched.require_worker)
+        _retrying(watched.require_worker)
         for _ in range(ATTEMPTS):
-            run = _patiently(partial(watched.start, flow_name, run_name, parameters, str(uuid.uuid4())))
+            run = _retrying(partial(watched.start, flow_name, run_name, parameters, str(uuid.uuid4())))
             if not (state := watched.wait(run).state).is_crashed():
                 break
     if not state.is_completed():
@@ -67,12 +67,12 @@ class _WatchedPool:
             self._fail_without_worker()
 
     def start(self, flow_name: str, run_name: str, parameters: dict[str, Any], key: str) -> Any:
-        """With the same `key` it starts no second run, should the first answer have been lost."""
+        """A repeated call with the same `key` starts no second run, in case the first response was lost."""
         return run_deployment(
             pool_deployment(flow_name, self.name),
             parameters=parameters,
             flow_run_name=run_name,
-            scheduled_time=server_time(self.client),  # by a clock that is ahead, it would wait for the difference
+            scheduled_time=server_time(self.client),  # if our clock were ahead, the run would start late
             idempotency_key=key,
             timeout=0,
         )
@@ -81,15 +81,15 @@ class _WatchedPool:
         try:
             while not run.state.is_final():
                 time.sleep(_POLL_SECONDS)
-                run = _patiently(partial(self._look, run.id))
+                run = _retrying(partial(self._poll, run.id))
         except BaseException:
             with suppress(Exception):  # or a worker that comes later would start work that nobody waits for
                 state: Any = Cancelling() if run.state.is_running() else Cancelled()
-                _patiently(partial(self.client.set_flow_run_state, run.id, state, force=True), _CANCEL_SECONDS)
+                _retrying(partial(self.client.set_flow_run_state, run.id, state, force=True), _CANCEL_SECONDS)
             raise
         return run
 
-    def _look(self, run_id: uuid.UUID) -> Any:
+    def _poll(self, run_id: uuid.UUID) -> Any:
         run = self.client.read_flow_run(run_id)
         if run.state.is_final():
             return run
@@ -122,8 +122,8 @@ def _latest(workers: list[Worker]) -> Worker | None:
     return next(iter(workers), None)
 
 
-def _patiently(ask: Callable[[], Result], seconds: int = _OUTAGE_SECONDS) -> Result:
-    """An error says something about the server, and nothing about the pool."""
+def _retrying(ask: Callable[[], Result], seconds: int = _OUTAGE_SECONDS) -> Result:
+    """Retries a request while the server gives errors, since those say nothing about the pool."""
     deadline = time.monotonic() + seconds
     while True:
         try:

@@ -90,7 +90,7 @@ def weight_shapes(layout: Layout) -> dict[str, list[int]]:
 
 
 def plain_name(stored: str) -> str:
-    """A checkpoint with a head has a prefix, and an old one has TensorFlow's names."""
+    """A weight's name without the prefix of checkpoints that have a head, and without TensorFlow's old spellings."""
     return re.sub(r"^(bert|roberta)\.", "", stored).replace(".gamma", ".weight").replace(".beta", ".bias")
 
 
@@ -103,7 +103,7 @@ def _stored_shapes(folder: Path) -> Iterator[tuple[str, list[int]]]:
 
 
 def _pooling(folder: Path) -> str:
-    """The mean where no file says otherwise, as in sentence-transformers."""
+    """The pooling mode. As in sentence-transformers, it is the mean unless a file says otherwise."""
     modes = ["mean"]
     for module in read_json(folder / "modules.json"):
         kind = module["type"].rpartition(".")[2]

@@ -1,4 +1,4 @@
-"""Batches of a few fixed shapes, since a graph is compiled once for each shape."""
+"""Pads token sequences into batches of a few fixed shapes, since a graph is compiled once for each shape."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Batch:
 
 
 def bucketed(sequences: Sequence[np.ndarray], widths: Sequence[int], tokens: int, pad_id: int = 0) -> Iterator[Batch]:
-    """Puts each sequence in the narrowest of the rising `widths` that holds it. A batch has about `tokens` places."""
+    """Puts each sequence in the narrowest of the sorted `widths` that holds it. A batch has about `tokens` tokens."""
     lengths = np.array([len(sequence) for sequence in sequences], np.int32)
     buckets = np.searchsorted(widths, lengths)
     if len(lengths) and lengths.max() > widths[-1]:

@@ -19,6 +19,49 @@ _GELU = 2 * math.sqrt(2 / math.pi)
 _MASKED = -1e30
 
 
+class Decoder(nn.Cell):
+    """The whole network with its weights as float32 parameters, for training on rows of `length` inputs."""
+
+    def __init__(
+        self, config: DecoderConfig, weights: Mapping[str, np.ndarray], length: int, dtype: Any = mindspore.float32
+    ) -> None:
+        """`dtype` is the type of matrix products."""
+        super().__init__()
+        self.block, self.losses = Block(config), Head(config)
+        names = list(config.shapes())
+        self.weights = ParameterTuple(Parameter(Tensor(np.ascontiguousarray(weights[name])), name) for name in names)
+        self.dtypes = [mindspore.float32 if "norm" in name else dtype for name in names]
+        self.at = {name: at for at, name in enumerate(names)}
+        self.at.setdefault("head", self.at["embedding"])
+        self.layers = [[self.at[f"{layer}.{name}"] for name in self.block.names] for layer in range(config.layers)]
+        self.tables, self.places = position_tables(config, length, dtype), Tensor(np.arange(length))
+
+    def construct(self, ids: Tensor, targets: Tensor) -> Tensor:
+        """The loss of each target. Both are [rows, length], and `targets[:, i]` follows `ids[:, i]`."""
+        head, gain, bias = self._head()
+        return ops.reshape(self.losses(self._stream(ids), targets, head, gain, bias), ids.shape)
+
+    def logits(self, ids: Tensor, places: Tensor) -> Tensor:
+        """The logits of the next token, at some places in the flattened `ids`."""
+        head, gain, bias = self._head()
+        return self.losses.logits(ops.gather(self._stream(ids), places, 0), head, gain, bias)
+
+    def _stream(self, ids: Tensor) -> Tensor:
+        stream = ops.gather(self.weights[self.at["embedding"]], ids, 0)
+        if not self.block.rotary:
+            stream = stream + ops.gather(self.weights[self.at["positions"]], self.places, 0)
+        for layer in self.layers:
+            stream = self.block(stream, tuple([self._typed(index) for index in layer]), self.tables)
+        return ops.reshape(stream, (-1, stream.shape[-1]))
+
+    def _head(self) -> tuple[Tensor, Tensor, Tensor | None]:
+        bias = None if self.block.rotary else self.weights[self.at["last_norm_bias"]]
+        return self._typed(self.at["head"]), self.weights[self.at["last_norm"]], bias
+
+    def _typed(self, index: int) -> Tensor:
+        return ops.cast(self.weights[index], self.dtypes[index])
+
+
 class Block(nn.Cell):
     """The arithmetic of a layer. The weights are an argument, so that one compiled graph serves every layer."""
 
@@ -48,8 +91,10 @@ class Block(nn.Cell):
     ) -> Tensor:
         # The query heads that share a key head lie one below the other, so keys and values are never repeated.
         grouped, dtype = (rows * self.key_heads, -1, self.head_width), named["value"].dtype
-        query = self._placed(self._linear(inputs, named, "query"), named.get("query_norm"), tables, rows, length)
-        key = self._placed(self._linear(inputs, named, "key"), named.get("key_norm"), tables, rows, length)
+        query = self._with_positions(
+            self._linear(inputs, named, "query"), named.get("query_norm"), tables, rows, length
+        )
+        key = self._with_positions(self._linear(inputs, named, "key"), named.get("key_norm"), tables, rows, length)
         value = self._by_head(self._linear(inputs, named, "value"), rows, length)
         scores = self.compare(ops.reshape(query * self.scale, grouped), ops.reshape(key, grouped))
         scores = ops.bias_add(ops.reshape(ops.cast(scores, mindspore.float32), (-1, length * length)), tables[0])
@@ -61,10 +106,10 @@ class Block(nn.Cell):
     def _by_head(self, values: Tensor, rows: int, length: int) -> Tensor:
         return ops.transpose(ops.reshape(values, (rows, length, -1, self.head_width)), (0, 2, 1, 3))
 
-    def _placed(
+    def _with_positions(
         self, values: Tensor, gain: Tensor | None, tables: tuple[Tensor, ...], rows: int, length: int
     ) -> Tensor:
-        """Queries or keys by head, each turned by the angles of its position."""
+        """Splits queries or keys by head, and applies their norm and the rotary embedding."""
         dtype = values.dtype
         if gain is not None:
             values = ops.cast(self.norm(ops.reshape(values, (-1, self.head_width)), gain, None), dtype)
@@ -104,65 +149,22 @@ class Norm(nn.Cell):
 
 
 class Head(nn.Cell):
-    """-ln P of each target, from the last layer's stream at the token before it."""
+    """-ln P of each target, from the last layer's output at the token before it."""
 
     def __init__(self, config: DecoderConfig) -> None:
         super().__init__()
         self.norm, self.matmul = Norm(config), ops.MatMul(transpose_b=True)
 
     def construct(self, stream: Tensor, targets: Tensor, head: Tensor, gain: Tensor, bias: Tensor | None) -> Tensor:
-        chances = ops.log_softmax(self.logits(stream, head, gain, bias), -1)
-        return -ops.reshape(ops.gather_elements(chances, 1, ops.reshape(targets, (-1, 1))), (-1,))
+        log_probabilities = ops.log_softmax(self.logits(stream, head, gain, bias), -1)
+        return -ops.reshape(ops.gather_elements(log_probabilities, 1, ops.reshape(targets, (-1, 1))), (-1,))
 
     def logits(self, stream: Tensor, head: Tensor, gain: Tensor, bias: Tensor | None) -> Tensor:
         return ops.cast(self.matmul(ops.cast(self.norm(stream, gain, bias), head.dtype), head), mindspore.float32)
 
 
-class Decoder(nn.Cell):
-    """The whole network with its weights as float32 parameters, for training on rows of `length` inputs."""
-
-    def __init__(
-        self, config: DecoderConfig, weights: Mapping[str, np.ndarray], length: int, dtype: Any = mindspore.float32
-    ) -> None:
-        """`dtype` is the type of matrix products."""
-        super().__init__()
-        self.block, self.losses = Block(config), Head(config)
-        names = list(config.shapes())
-        self.weights = ParameterTuple(Parameter(Tensor(np.ascontiguousarray(weights[name])), name) for name in names)
-        self.dtypes = [mindspore.float32 if "norm" in name else dtype for name in names]
-        self.at = {name: at for at, name in enumerate(names)}
-        self.at.setdefault("head", self.at["embedding"])
-        self.layers = [[self.at[f"{layer}.{name}"] for name in self.block.names] for layer in range(config.layers)]
-        self.tables, self.places = position_tables(config, length, dtype), Tensor(np.arange(length))
-
-    def construct(self, ids: Tensor, targets: Tensor) -> Tensor:
-        """The loss of each target. Both are [rows, length], and `targets[:, i]` follows `ids[:, i]`."""
-        head, gain, bias = self._head()
-        return ops.reshape(self.losses(self._stream(ids), targets, head, gain, bias), ids.shape)
-
-    def logits(self, ids: Tensor, places: Tensor) -> Tensor:
-        """Of the tokens that follow some of the flattened `ids`."""
-        head, gain, bias = self._head()
-        return self.losses.logits(ops.gather(self._stream(ids), places, 0), head, gain, bias)
-
-    def _stream(self, ids: Tensor) -> Tensor:
-        stream = ops.gather(self.weights[self.at["embedding"]], ids, 0)
-        if not self.block.rotary:
-            stream = stream + ops.gather(self.weights[self.at["positions"]], self.places, 0)
-        for layer in self.layers:
-            stream = self.block(stream, tuple([self._typed(index) for index in layer]), self.tables)
-        return ops.reshape(stream, (-1, stream.shape[-1]))
-
-    def _head(self) -> tuple[Tensor, Tensor, Tensor | None]:
-        bias = None if self.block.rotary else self.weights[self.at["last_norm_bias"]]
-        return self._typed(self.at["head"]), self.weights[self.at["last_norm"]], bias
-
-    def _typed(self, index: int) -> Tensor:
-        return ops.cast(self.weights[index], self.dtypes[index])
-
-
 def random_weights(config: DecoderConfig, seed: int = 0) -> dict[str, np.ndarray]:
-    """A start for training, as GPT-2 has it."""
+    """Initial weights for training, drawn as in GPT-2."""
     generator, weights = np.random.default_rng(seed), {}
     for name, shape in config.shapes().items():
         if len(shape) == 1:
@@ -180,8 +182,8 @@ def position_tables(config: DecoderConfig, length: int, dtype: mindspore.dtype.T
         return (mask,)
     half = config.head_width // 2
     speeds = config.rope_theta ** (-np.arange(half) / half)
-    if config.rope_stretch:
-        factor, slow, fast = config.rope_stretch
+    if config.rope_scaling:
+        factor, slow, fast = config.rope_scaling
         speeds *= np.interp(speeds / (2 * np.pi), [slow, fast], [1 / factor, 1])
     angles = np.tile(np.outer(np.arange(length), speeds), 2)
     quarter_turn = np.eye(2 * half, k=half) - np.eye(2 * half, k=-half)
@@ -189,5 +191,5 @@ def position_tables(config: DecoderConfig, length: int, dtype: mindspore.dtype.T
 
 
 def on_device(values: np.ndarray, dtype: mindspore.dtype.Type) -> Tensor:
-    """An operator's result lives on the NPU, whereas a tensor made from NumPy starts on the host."""
+    """Copies values to the device. A tensor made from NumPy stays on the host, but an operator's result does not."""
     return ops.cast(ops.mul(Tensor.from_numpy(np.require(values, np.float32, ["C", "W"])), 1.0), dtype)

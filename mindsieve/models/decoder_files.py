@@ -1,6 +1,7 @@
-"""What a checkpoint's config.json says about its network. An option that the network lacks is refused by name.
+"""Reads and checks the folder of a GPT-2, Llama or Qwen model, without importing MindSpore.
 
-Takes a checkpoint's tensors from the names and layouts of transformers to those of `DecoderConfig.shapes`.
+`read_config` parses config.json, and refuses by name any option that our network does not implement. `read_checkpoint`
+converts the tensors from the names and layouts of transformers to those of `DecoderConfig.shapes`.
 """
 
 import json
@@ -15,7 +16,7 @@ import numpy as np
 from mindsieve.models.weights import WEIGHTS, read_weights
 
 FAMILIES = ("gpt2", "llama", "qwen2", "qwen3")
-# Options that change the arithmetic, with the values that the network computes. A missing one has the first.
+# Options that change the arithmetic, with the values that we support. The first is the default.
 _FOR_ALL: dict[str, list[Any]] = {"quantization_config": [None], "auto_map": [None], "is_encoder_decoder": [False]}
 _FOR_GPT2: dict[str, list[Any]] = {
     "activation_function": ["gelu_new", "gelu_pytorch_tanh", "gelu_fast"],
@@ -30,9 +31,40 @@ _FOR_LLAMA: dict[str, list[Any]] = {
     "partial_rotary_factor": [1, None],
 }
 
+_GPT2 = {
+    "wte": "embedding",
+    "wpe": "positions",
+    "ln_f": "last_norm",
+    "lm_head": "head",
+    "ln_1": "attention_norm",
+    "attn.c_attn": "query key value",
+    "attn.c_proj": "merge",
+    "ln_2": "feed_norm",
+    "mlp.c_fc": "up",
+    "mlp.c_proj": "down",
+}
+_LLAMA = {
+    "embed_tokens": "embedding",
+    "norm": "last_norm",
+    "lm_head": "head",
+    "input_layernorm": "attention_norm",
+    "self_attn.q_proj": "query",
+    "self_attn.k_proj": "key",
+    "self_attn.v_proj": "value",
+    "self_attn.o_proj": "merge",
+    "self_attn.q_norm": "query_norm",
+    "self_attn.k_norm": "key_norm",
+    "post_attention_layernorm": "feed_norm",
+    "mlp.gate_proj": "gate",
+    "mlp.up_proj": "up",
+    "mlp.down_proj": "down",
+}
+_NAME = re.compile(r"(?:transformer\.|model\.)?(?:(?:h|layers)\.(\d+\.))?(.+)\.(weight|bias)")
+_CONSTANTS = (".attn.bias", ".attn.masked_bias", "rotary_emb.inv_freq")  # older checkpoints store masks and angles
+
 
 class Unsupported(ValueError):
-    """Its message says what of the checkpoint cannot be used."""
+    """The checkpoint cannot be used, and the message says which part of it."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +82,7 @@ class DecoderConfig:
     positions: int
     epsilon: float = 1e-5
     rope_theta: float = 10_000.0
-    rope_stretch: tuple[float, float, float] | None = None  # see `_stretch`
+    rope_scaling: tuple[float, float, float] | None = None  # see `_rope_scaling`
     tied: bool = True  # the embedding gives the logits too
     biased: tuple[str, ...] = ()  # the matrices that have a bias
 
@@ -107,102 +139,8 @@ def read_config(folder: Path) -> DecoderConfig:
         raise Unsupported(f"its config.json cannot be read: {error}") from None
 
 
-def _gpt2(given: dict[str, Any]) -> DecoderConfig:
-    width, heads = int(given["n_embd"]), int(given["n_head"])
-    return DecoderConfig(
-        family="gpt2",
-        vocabulary=int(given["vocab_size"]),
-        layers=int(given["n_layer"]),
-        width=width,
-        inner=int(given.get("n_inner") or 4 * width),
-        heads=heads,
-        key_heads=heads,
-        head_width=width // heads,
-        positions=int(given.get("n_positions", 1024)),
-        epsilon=float(given.get("layer_norm_epsilon", 1e-5)),
-        tied=given.get("tie_word_embeddings", True),
-        biased=("query", "key", "value", "merge", "up", "down"),
-    )
-
-
-def _llama(family: str, given: dict[str, Any]) -> DecoderConfig:
-    theta = given.get("rope_theta", 10_000)
-    stretch = None
-    for name in ("rope_scaling", "rope_parameters"):  # transformers 5 writes the second
-        rope = given.get(name) or {}
-        kind = rope.get("rope_type", rope.get("type", "default"))
-        if kind not in ("default", "llama3") or rope.get("partial_rotary_factor", 1) != 1:
-            raise Unsupported(f"its config.json sets {name} to {json.dumps(rope)}, which is not supported")
-        theta = rope.get("rope_theta", theta)
-        stretch = _stretch(rope) if kind == "llama3" else stretch
-    if others := set(given.get("layer_types") or []) - {"full_attention"}:
-        raise Unsupported(f"its config.json has {min(others)} in layer_types, which is not supported")
-    width, heads = int(given["hidden_size"]), int(given["num_attention_heads"])
-    attention = ("query", "key", "value", "merge") if given.get("attention_bias") else ()
-    feed = ("gate", "up", "down") if given.get("mlp_bias") else ()
-    return DecoderConfig(
-        family=family,
-        vocabulary=int(given["vocab_size"]),
-        layers=int(given["num_hidden_layers"]),
-        width=width,
-        inner=int(given["intermediate_size"]),
-        heads=heads,
-        key_heads=int(given.get("num_key_value_heads") or heads),
-        head_width=int(given.get("head_dim") or (128 if family == "qwen3" else width // heads)),
-        positions=int(given.get("max_position_embeddings", 2048)),
-        epsilon=float(given.get("rms_norm_eps", 1e-6)),
-        rope_theta=float(theta),
-        rope_stretch=stretch,
-        tied=given.get("tie_word_embeddings", False),
-        biased=("query", "key", "value") if family == "qwen2" else attention + feed,
-    )
-
-
-def _stretch(rope: dict[str, Any]) -> tuple[float, float, float]:
-    """Llama 3.1's factor, the turns a token under which it slows a rotation fully, and those over which not at all."""
-    length = rope["original_max_position_embeddings"]
-    return float(rope["factor"]), rope["low_freq_factor"] / length, rope["high_freq_factor"] / length
-
-
-_GPT2 = {
-    "wte": "embedding",
-    "wpe": "positions",
-    "ln_f": "last_norm",
-    "lm_head": "head",
-    "ln_1": "attention_norm",
-    "attn.c_attn": "query key value",
-    "attn.c_proj": "merge",
-    "ln_2": "feed_norm",
-    "mlp.c_fc": "up",
-    "mlp.c_proj": "down",
-}
-_LLAMA = {
-    "embed_tokens": "embedding",
-    "norm": "last_norm",
-    "lm_head": "head",
-    "input_layernorm": "attention_norm",
-    "self_attn.q_proj": "query",
-    "self_attn.k_proj": "key",
-    "self_attn.v_proj": "value",
-    "self_attn.o_proj": "merge",
-    "self_attn.q_norm": "query_norm",
-    "self_attn.k_norm": "key_norm",
-    "post_attention_layernorm": "feed_norm",
-    "mlp.gate_proj": "gate",
-    "mlp.up_proj": "up",
-    "mlp.down_proj": "down",
-}
-_NAME = re.compile(r"(?:transformer\.|model\.)?(?:(?:h|layers)\.(\d+\.))?(.+)\.(weight|bias)")
-_CONSTANTS = (".attn.bias", ".attn.masked_bias", "rotary_emb.inv_freq")  # older checkpoints store masks and angles
-
-
-def read_checkpoint(folder: Path, config: DecoderConfig) -> Iterator[tuple[str, np.ndarray]]:
-    for name, values in read_weights(folder):
-        yield from _converted(config, name, values)
-
-
 def check_checkpoint(folder: Path, config: DecoderConfig) -> None:
-    """From the files' headers alone: every weight must be there, at its size, and no other."""
+    """Checks, from the files' headers alone, that every weight is there in the right shape, and that no other is."""
     from safetensors import SafetensorError, safe_open
 
     missing = config.shapes()
@@ -225,6 +163,70 @@ def check_checkpoint(folder: Path, config: DecoderConfig) -> None:
                 missing.pop(ours, None)
     if missing:
         raise Unsupported(f"it lacks {len(missing)} of its tensors, such as {min(missing)}; is a file missing?")
+
+
+def read_checkpoint(folder: Path, config: DecoderConfig) -> Iterator[tuple[str, np.ndarray]]:
+    for name, values in read_weights(folder):
+        yield from _converted(config, name, values)
+
+
+def _gpt2(given: dict[str, Any]) -> DecoderConfig:
+    width, heads = int(given["n_embd"]), int(given["n_head"])
+    return DecoderConfig(
+        family="gpt2",
+        vocabulary=int(given["vocab_size"]),
+        layers=int(given["n_layer"]),
+        width=width,
+        inner=int(given.get("n_inner") or 4 * width),
+        heads=heads,
+        key_heads=heads,
+        head_width=width // heads,
+        positions=int(given.get("n_positions", 1024)),
+        epsilon=float(given.get("layer_norm_epsilon", 1e-5)),
+        tied=given.get("tie_word_embeddings", True),
+        biased=("query", "key", "value", "merge", "up", "down"),
+    )
+
+
+def _llama(family: str, given: dict[str, Any]) -> DecoderConfig:
+    theta = given.get("rope_theta", 10_000)
+    scaling = None
+    for name in ("rope_scaling", "rope_parameters"):  # transformers 5 writes the second
+        rope = given.get(name) or {}
+        kind = rope.get("rope_type", rope.get("type", "default"))
+        if kind not in ("default", "llama3") or rope.get("partial_rotary_factor", 1) != 1:
+            raise Unsupported(f"its config.json sets {name} to {json.dumps(rope)}, which is not supported")
+        theta = rope.get("rope_theta", theta)
+        scaling = _rope_scaling(rope) if kind == "llama3" else scaling
+    if others := set(given.get("layer_types") or []) - {"full_attention"}:
+        raise Unsupported(f"its config.json has {min(others)} in layer_types, which is not supported")
+    width, heads = int(given["hidden_size"]), int(given["num_attention_heads"])
+    attention = ("query", "key", "value", "merge") if given.get("attention_bias") else ()
+    feed = ("gate", "up", "down") if given.get("mlp_bias") else ()
+    return DecoderConfig(
+        family=family,
+        vocabulary=int(given["vocab_size"]),
+        layers=int(given["num_hidden_layers"]),
+        width=width,
+        inner=int(given["intermediate_size"]),
+        heads=heads,
+        key_heads=int(given.get("num_key_value_heads") or heads),
+        head_width=int(given.get("head_dim") or (128 if family == "qwen3" else width // heads)),
+        positions=int(given.get("max_position_embeddings", 2048)),
+        epsilon=float(given.get("rms_norm_eps", 1e-6)),
+        rope_theta=float(theta),
+        rope_scaling=scaling,
+        tied=given.get("tie_word_embeddings", False),
+        biased=("query", "key", "value") if family == "qwen2" else attention + feed,
+    )
+
+
+def _rope_scaling(rope: dict[str, Any]) -> tuple[float, float, float]:
+    """Llama 3.1's RoPE scaling: the factor, and the frequencies below which it applies fully and above which not at
+    all.
+    """
+    length = rope["original_max_position_embeddings"]
+    return float(rope["factor"]), rope["low_freq_factor"] / length, rope["high_freq_factor"] / length
 
 
 def _converted(config: DecoderConfig, name: str, values: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:

@@ -1,4 +1,7 @@
-"""Runs a decoder over windows of tokens. It compiles the head, and one layer for each bucket, whatever the depth."""
+"""Scores windows of tokens with a decoder.
+
+Only the head and one layer for each bucket width are compiled, so compiling takes no longer for a deep model.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
@@ -72,7 +75,7 @@ def _compiled(cell: Any) -> Callable[..., Tensor]:
 
 
 def _in_chunks(pieces: Iterable[tuple[np.ndarray, np.ndarray]], width: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Regroups rows and their places, so that no logits are spent on context, nor on padding until the last chunk."""
+    """Regroups the scored tokens into full chunks, so that no logits are computed for context or padding."""
     rows, places = np.empty((0, width), np.float32), np.empty(0, int)
     for more_rows, more_places in pieces:
         rows, places = np.concatenate([rows, more_rows]), np.append(places, more_places)

@@ -1,4 +1,4 @@
-"""Starts MindSpore on the CPU or on an NPU. A process has one device for good."""
+"""Starts MindSpore on the CPU or on an NPU. A process cannot change its device afterwards."""
 
 import io
 import os
@@ -13,7 +13,7 @@ NPUS_VARIABLE = "ASCEND_RT_VISIBLE_DEVICES"  # CANN shows a process these NPUs o
 
 
 def visible_npus() -> list[str]:
-    """The NPUs that this process may hand to its workers. Unless told, it leaves all but one to training."""
+    """The NPUs that this process may give to its workers. The default is NPU 0, leaving the rest for training."""
     return os.environ.get(NPUS_VARIABLE, "").replace(",", " ").split() or ["0"]
 
 

@@ -1,6 +1,6 @@
 """Loads a fastText classifier, after checking the file's length against its headers.
 
-fastText does not. Given an interrupted download, it fills all memory or returns nonsense.
+fastText does not check that itself. Given a truncated file, it fills all memory or returns nonsense.
 """
 
 import mmap

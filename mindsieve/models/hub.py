@@ -21,7 +21,7 @@ _NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*")
 _REPOSITORY_AND_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(.+))?")
 _FASTTEXT_SUFFIXES = (".bin", ".ftz")
 _ANSWER_SECONDS = 8
-_WAYS_OUT = (
+_ADVICE = (
     "Name a folder that holds the model, or set HF_ENDPOINT to a mirror, or run `mindsieve models fetch` on a "
     f"connected host and set {MODELS_VARIABLE} to a copy of its folder."
 )
@@ -40,8 +40,8 @@ def fetch_folder(setting: str, name: str, needed: Sequence[str], optional: Seque
             raise WrongCall(f"{setting}: {name} is a file; name the folder that holds the model")
         if not _NAME.fullmatch(name):
             raise WrongCall(f"{setting}: there is no folder called {name}")
-        folder = _gathered(name, needed) or _from_hub(setting, name, needed, [*needed, *optional])
-        _gather(name, folder, [*needed, *optional])
+        folder = _prefetched(name, needed) or _from_hub(setting, name, needed, [*needed, *optional])
+        _copy_if_gathering(name, folder, [*needed, *optional])
     if missing := _missing(folder, needed):
         hint = _CONVERTING * any(pattern.endswith(".safetensors") for pattern in missing)
         raise WrongCall(f"{setting}: {name} has no {' and no '.join(missing)}{hint}")
@@ -49,7 +49,7 @@ def fetch_folder(setting: str, name: str, needed: Sequence[str], optional: Seque
 
 
 def fetch_fasttext(setting: str, name: str, beside: Sequence[str] = ()) -> Path:
-    """From a file, a folder, or the hub's OWNER/REPOSITORY or OWNER/REPOSITORY/FILE, with any matches of `beside`."""
+    """A fastText model from a file, a folder, or the hub's OWNER/REPOSITORY[/FILE]. `beside` is fetched too."""
     path = Path(name).expanduser()
     if path.is_file():
         return path.absolute()
@@ -64,10 +64,10 @@ def fetch_fasttext(setting: str, name: str, beside: Sequence[str] = ()) -> Path:
 
 
 def fetch_published(setting: str, name: str, url: str, sha256: str) -> Path:
-    """A file that its makers publish at an address of their own."""
+    """Downloads a file that its makers publish outside the hub, and checks its hash."""
     file = url.rpartition("/")[2]
     cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "mindsieve" / name
-    folder = _gathered(name, [file]) or cache
+    folder = _prefetched(name, [file]) or cache
     if not (folder / file).exists():
         try:
             if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
@@ -75,21 +75,21 @@ def fetch_published(setting: str, name: str, url: str, sha256: str) -> Path:
             with urllib.request.urlopen(url, timeout=_ANSWER_SECONDS) as response:
                 content = response.read()
         except (OSError, HTTPException) as error:
-            raise WrongCall(f"{setting}: {url} cannot be downloaded ({error}). {_WAYS_OUT}") from None
+            raise WrongCall(f"{setting}: {url} cannot be downloaded ({error}). {_ADVICE}") from None
         if hashlib.sha256(content).hexdigest() != sha256:
-            raise WrongCall(f"{setting}: {url} gave another file than {name}. {_WAYS_OUT}")
+            raise WrongCall(f"{setting}: {url} gave another file than {name}. {_ADVICE}")
         with draft_of(folder / file) as draft:
             draft.write_bytes(content)
-    _gather(name, folder, [file])
+    _copy_if_gathering(name, folder, [file])
     return folder / file
 
 
 def list_files(setting: str, name: str, suffixes: tuple[str, ...]) -> list[str]:
-    """A hub model's files of some kinds: those on this host or, if there are none, all."""
-    for folder in filter(None, [_gathered(name, []), _cached(name, [])]):
+    """A hub model's files with those suffixes. The hub is asked only if this host has none."""
+    for folder in filter(None, [_prefetched(name, []), _cached(name, [])]):
         if found := [path.name for path in folder.iterdir() if path.name.endswith(suffixes)]:
             return found
-    with _asking(setting, name):
+    with _hub_request(setting, name):
         return [file for file in _client().list_repo_files(name) if file.endswith(suffixes)]
 
 
@@ -99,7 +99,7 @@ def model_files(folder: Path, patterns: Iterable[str]) -> list[Path]:
 
 @contextmanager
 def gathering(folder: str) -> Iterator[list[str]]:
-    """Copies each model that is fetched meanwhile into a folder, and lists their names."""
+    """For `mindsieve models fetch`: copies each model fetched inside the block into a folder, and lists them."""
     names: list[str] = []
     token = _gathering.set((Path(folder), names))
     try:
@@ -119,7 +119,7 @@ def _only_fasttext(setting: str, place: str, files: Iterable[str]) -> str:
     return models[0]
 
 
-def _gather(name: str, folder: Path, patterns: Sequence[str]) -> None:
+def _copy_if_gathering(name: str, folder: Path, patterns: Sequence[str]) -> None:
     if under_way := _gathering.get():
         target, names = under_way
         if name not in names:
@@ -129,7 +129,8 @@ def _gather(name: str, folder: Path, patterns: Sequence[str]) -> None:
                 shutil.copyfile(path, draft)
 
 
-def _gathered(name: str, needed: Sequence[str]) -> Path | None:
+def _prefetched(name: str, needed: Sequence[str]) -> Path | None:
+    """The model's folder under $MINDSIEVE_MODELS, if it is there and has the needed files."""
     folder = Path(os.environ.get(MODELS_VARIABLE, ""), name).expanduser().absolute()
     return folder if os.environ.get(MODELS_VARIABLE) and folder.is_dir() and not _missing(folder, needed) else None
 
@@ -150,7 +151,7 @@ def _from_hub(setting: str, name: str, needed: Sequence[str], patterns: list[str
 
 
 def _download(setting: str, name: str, patterns: list[str], revision: str | None) -> Path:
-    with _asking(setting, name):
+    with _hub_request(setting, name):
         return Path(_client().snapshot_download(name, allow_patterns=patterns, revision=revision))
 
 
@@ -168,14 +169,15 @@ def _cached(name: str, patterns: list[str]) -> Path | None:
 
 
 @contextmanager
-def _asking(setting: str, name: str) -> Iterator[None]:
+def _hub_request(setting: str, name: str) -> Iterator[None]:
+    """Checks that the hub answers, and turns any error inside the block into advice."""
     try:
         _client().model_info(name, timeout=_ANSWER_SECONDS)  # other calls would wait for ever on a blocked host
         yield
     except Exception as error:  # the hub's errors have no common base: some are its HTTP client's
         first_line = without_credentials(str(error)).strip().partition("\n")[0]
         cause = f"{type(error).__name__}: {first_line}"
-        raise WrongCall(f"{setting}: {name} is no folder, and the hub did not give it ({cause}). {_WAYS_OUT}") from None
+        raise WrongCall(f"{setting}: {name} is no folder, and the hub did not give it ({cause}). {_ADVICE}") from None
 
 
 def _client() -> Any:

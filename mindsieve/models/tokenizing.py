@@ -1,4 +1,4 @@
-"""A checkpoint's own tokenizer, and which text it cannot spell."""
+"""Loads a checkpoint's own tokenizer, and measures how well its vocabulary covers a text."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +17,10 @@ TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "tokenizer_config.json")  # th
 class ModelTokenizer:
     compiled: CompiledTokenizer
     size: int
-    unknown: int | None  # the id of text that it cannot spell
+    unknown: int | None  # the id of the unknown token
 
     def encode(self, texts: list[str]) -> list[np.ndarray]:
-        """With no start token. A special token that a document quotes stays text."""
+        """Adds no start token. A special token that a document quotes is encoded as ordinary text."""
         encodings = self.compiled.encode_batch(
             texts, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
         )
@@ -33,7 +33,9 @@ class ModelTokenizer:
         return "\ufffd".join(self.compiled.decode(piece.tolist(), skip_special_tokens=False) for piece in known)
 
     def spelling(self, texts: list[str]) -> np.ndarray:
-        """Three rows: each text's tokens, those beyond ASCII, and those that are unknown or part of a character."""
+        """Counts each text's tokens in three rows: all, those beyond ASCII, and those unknown or only part of a
+        character.
+        """
         encoded = self.encode(texts)
         ids, places = np.unique(np.concatenate([np.empty(0, int), *encoded]), return_inverse=True)
         pieces = [self.decode(token) for token in ids[:, None]]

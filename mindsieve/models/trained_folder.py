@@ -1,4 +1,4 @@
-"""The folder that a trained model goes to. Its report is written last, so a folder that has one is whole."""
+"""Creates and finishes a trained model's folder. The report is written last, so a folder that has one is complete."""
 
 import json
 import shutil
@@ -14,7 +14,7 @@ SCRATCH = ".training"  # a folder that is there until the training has finished
 
 
 def model_folder(name: str, model_files: str) -> Path:
-    """Makes it, unless it holds a model: recipes may name that one, and a new one would change their results."""
+    """Creates the folder. One that holds a model is refused, since replacing that would change recipes' results."""
     folder = Path(name).expanduser().absolute()
     unfinished = (folder / SCRATCH).exists()
     if (folder / REPORT).exists() or (not unfinished and any(folder.glob(model_files))):

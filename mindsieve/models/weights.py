@@ -14,7 +14,7 @@ WEIGHTS = "model*.safetensors"  # one file, or numbered shards
 
 
 def read_weights(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
-    """Each tensor by name, one at a time, and as float32 if it holds fractions."""
+    """Yields each tensor with its name, one at a time. Floating-point ones are converted to float32."""
     import ml_dtypes  # teaches NumPy bfloat16
     from safetensors import SafetensorError, safe_open
 
