@@ -32,6 +32,7 @@ from benchmarks.staging import command, copies, originals, stage
 from mindsieve.engine.history import History, _merge, how_many_stay, remember, write_index
 from mindsieve.flows.publishing import publish_dataset
 from mindsieve.io.hashing import key_of
+from mindsieve.layers.export.parts import PartResult
 from mindsieve.layers.ingest.bundle import bundle_job
 from mindsieve.layers.ingest.layer import Ingest
 from mindsieve.layers.ingest.stored import BundleResult
@@ -140,12 +141,12 @@ class Forger:
     note = mark
 
 
-def _empty_part(name: str, workspace: Workspace, folder: Path) -> JobResult:
+def _empty_part(name: str, workspace: Workspace, folder: Path) -> PartResult:
     names = [pattern.format(name) for pattern in PART_FILES]
     for each in names:
         (folder / each).parent.mkdir(exist_ok=True)
         (folder / each).touch()
-    return JobResult(0, 0, facts={"sha256": dict.fromkeys(names, "0" * 64)})
+    return PartResult(0, 0, sha256=dict.fromkeys(names, "0" * 64))
 
 
 def _filled_index(

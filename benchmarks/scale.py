@@ -104,7 +104,7 @@ def shuffle(runner: WeighingRunner, shards: list[Shard], history: History) -> Hi
     keyed = runner.run([Job("export", "keys", each.name, key_of(each.name), partial(write, each)) for each in shards])
     shards = [replace(shard, sorted_keys={"export": keys.folder}) for shard, keys in zip(shards, keyed, strict=True)]
     (stream,) = runner.run([Job("export", "shuffle", "", key_of(shards[0].name, 0), partial(map_stream, shards))])
-    layout = plan_groups([stream.facts["tokens"]], RECIPE.export)[0].layout
+    layout = plan_groups([stream.tokens], RECIPE.export)[0].layout
     work = partial(_read_part, shards, stream.folder, layout)
     runner.run([Job("export", f"read 1 part of {layout.files}", "", key_of(shards[0].name, 1), work)])
     return history

@@ -10,10 +10,10 @@ import pyarrow as pa
 from mindsieve.config.export import ExportSettings
 from mindsieve.formats.codecs import Spelling, open_codec
 
-VERSION = 1  # in the pin's name, so raising it gives every workspace another tokenizer
+VERSION = 1  # part of the pin's name, so raising it makes every workspace train a new tokenizer
 LONGEST_TOKEN = 256  # bytes; twice GPT-2's longest
-# With less text for each, merges fall to pairs that were seen once, which teach nothing.
-_LEAST_BYTES_A_MERGE = 60
+# With less text than this for each merge, the last merges would be of pairs that were seen only once.
+_MIN_BYTES_PER_MERGE = 60
 _WORD = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"  # as ByteLevel cuts text
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
 
@@ -28,10 +28,12 @@ def train(settings: ExportSettings, sample: pa.LargeStringArray, path: Path) -> 
 
 
 def load(path: Path) -> None:
+    """Raises if the file is not a usable tokenizer."""
     open_codec(path.read_bytes(), Spelling())
 
 
 def trained_json(settings: ExportSettings, texts: list[str]) -> str:
+    """The `tokenizer.json` of a BPE trained on the texts. Without texts, it has only bytes and special tokens."""
     special = special_tokens(settings)
     alphabet = _byte_alphabet()
     merges = _merges(texts, special, settings.vocab_size - len(special) - 256) if texts else []
@@ -66,7 +68,7 @@ def _merges(texts: list[str], special: list[str], most: int) -> list[tuple[bytes
     for token in special:  # or a merge could spell one
         text = text.replace(token, "\0")
     words = Counter(chain.from_iterable(map(regex.compile(_WORD).findall, text.split("\0"))))
-    most = min(most, len(text.encode()) // _LEAST_BYTES_A_MERGE)
+    most = min(most, len(text.encode()) // _MIN_BYTES_PER_MERGE)
     alphabet = _byte_alphabet()  # ties go as in Hugging Face's trainer, which sorts the bytes by their spelling
     by_spelling = sorted(range(256), key=lambda byte: alphabet.get(byte, byte))
     return learn_merges({word.encode(): count for word, count in words.items()}, most, by_spelling, LONGEST_TOKEN)

@@ -1,4 +1,4 @@
-"""The three kinds of tokenizer file that publishers ship, each read by the library that made it."""
+"""Encodes and decodes with a Hugging Face, SentencePiece or tiktoken tokenizer, each through its own library."""
 
 import re
 from base64 import b64decode
@@ -33,7 +33,7 @@ _LLAMA3 = rf"{_SHORT_FORMS}|{_LEAD}\p{{L}}+|\p{{N}}{{1,3}}| ?[^\s\p{{L}}\p{{N}}]
 
 @dataclass(frozen=True)
 class Family:
-    """What a tiktoken file does not say about itself."""
+    """A known tiktoken vocabulary. Its file holds neither the regex that splits words nor the special tokens."""
 
     entries: int
     pattern: str
@@ -53,19 +53,21 @@ FAMILIES = {
 
 @dataclass(frozen=True)
 class Spelling:
-    """What the recipe adds to a tokenizer's file."""
+    """The options that a recipe adds to a tokenizer's file. Its `repr` is in a cache key, so the names must stay."""
 
     markers: tuple[str, ...] = ()  # the end and start tokens, which text must not produce
-    pattern: str | None = None
-    special: tuple[tuple[str, int], ...] = ()
+    pattern: str | None = None  # tiktoken only: a family's name, or a regex
+    special: tuple[tuple[str, int], ...] = ()  # tiktoken only: the special tokens and their ids
 
 
 class Codec(Hashable, Protocol):
+    """What the three kinds of tokenizer have in common."""
+
     file: ClassVar[str]  # its name in a version
 
     @property
     def ids(self) -> dict[str, int]:
-        """Of the tokens that a recipe can name."""
+        """The id of each token that a recipe can name as its end, start or pad token."""
 
     @property
     def size(self) -> int: ...
@@ -73,14 +75,14 @@ class Codec(Hashable, Protocol):
     def special(self) -> list[str]: ...
 
     def encode(self, texts: list[str]) -> Sequence[np.ndarray]:
-        """Without a start or end token. A marker that a text quotes stays text."""
+        """Adds no start or end token. A special token that occurs in a text is encoded as ordinary text."""
 
     def decode(self, ids: list[int]) -> str: ...
 
 
-@lru_cache(maxsize=1)  # a run checks its tokenizer first, and settles it again before export
+@lru_cache(maxsize=1)  # a run opens its tokenizer twice: to check the recipe, and to export
 def open_codec(content: bytes, spelling: Spelling) -> Codec:
-    """Goes by the content, since Llama 3's `tokenizer.model` is a tiktoken file."""
+    """Tells the kind by the content and not by the name, since Llama 3's `tokenizer.model` is a tiktoken file."""
     if re.match(rb"\s*\{", content):
         return HuggingFace(content, spelling)
     return Tiktoken(content, spelling) if re.match(rb"[\w+/=]+ \d+\r?\n", content) else SentencePiece(content)
@@ -157,7 +159,7 @@ class Tiktoken:
     def __init__(self, content: bytes, spelling: Spelling) -> None:
         from tiktoken import Encoding
 
-        # Its own loader keeps a copy by path, and would miss a change to the file.
+        # tiktoken's own loader caches by path, and would miss a change to the file.
         ranks = {b64decode(token): int(rank) for token, rank in map(bytes.split, filter(None, content.splitlines()))}
         if len(set(ranks.values())) < len(ranks) or any(bytes([byte]) not in ranks for byte in range(256)):
             raise ValueError("a rank repeats, or one of the 256 bytes has none")

@@ -1,7 +1,7 @@
-"""Tokenises a very long text a piece at a time, since a tokenizer takes some 40 bytes of memory for each of a word's.
+"""Tokenises very long texts in pieces, since a tokenizer can need 40 bytes of memory for each byte of a long word.
 
-A piece is encoded after the end of the one before it, whose ids are then left out. So no tokenizer takes it for the
-start of a text, and a cut between words gives the ids of the whole.
+Each piece is encoded with the end of the previous one in front of it, and the ids of that context are then removed.
+The tokenizer thus never takes a piece for the start of a text, and a cut between words gives the ids of the whole text.
 """
 
 import re
@@ -37,7 +37,7 @@ def _pieces(codec: Codec, text: str) -> Iterator[np.ndarray]:
 
 
 def _cut(codec: Codec, text: str, near: int) -> int:
-    """A place from `near` on that no token reaches across."""
+    """The first position from `near` on that no token spans. Ends of words are tried first."""
     word_ends = (end.start() for end in islice(_WORD_END.finditer(text, near, near + _REACH), _WORD_ENDS_TRIED))
     for place in chain(word_ends, range(near, near + _CONTEXT)):
         if _continuation(codec, text[near - _CONTEXT : place], text[place : place + _CONTEXT]) is not None:
@@ -46,6 +46,6 @@ def _cut(codec: Codec, text: str, near: int) -> int:
 
 
 def _continuation(codec: Codec, context: str, text: str) -> np.ndarray | None:
-    """The ids that the text adds to those of the context, unless it changes them."""
+    """The ids that `text` adds after those of `context`, or None if it changes the context's ids."""
     before, both = codec.encode([context, context + text])
     return both[len(before) :] if np.array_equal(both[: len(before)], before) else None

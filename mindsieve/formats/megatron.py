@@ -1,4 +1,4 @@
-"""Megatron's `.bin` and `.idx` pair: whole documents, unpacked, one sequence each."""
+"""Writes and reads Megatron's `.bin` and `.idx` pair of files, in which each document is one unpacked sequence."""
 
 import struct
 from collections.abc import Iterable

@@ -1,6 +1,7 @@
-"""Learns a byte-level BPE's merges, in time that grows with the bytes of the different words and not with their ties.
+"""Learns the merges of a byte-level BPE. Its time grows with the bytes of the distinct words, however many counts tie.
 
-All words lie in one row of symbols, linked to their neighbours. Each pair has a list of the places where it has stood.
+All words lie end to end in one array, as doubly linked lists of symbols. Each pair of symbols has a count and a list of
+the positions where it has occurred. A merge takes the most frequent pair from a heap, and visits only those positions.
 """
 
 import heapq
@@ -11,18 +12,18 @@ import numpy as np
 
 from mindsieve.text.kernel import kernel
 
-# A place's columns: its symbol, its neighbours' places, the pair that starts at it, and how often its word occurs.
+# The columns of `places`: a symbol, its neighbours' places, the pair that starts here, and its word's frequency.
 _SYMBOL, _BEFORE, _AFTER, _PAIR, _WEIGHT = range(5)
-# A pair's: its symbols, its occurrences, and the first and last link of its list.
+# The columns of `pairs`: the two symbols, their count, and the first and last link of their list of places.
 _LEFT, _RIGHT, _COUNT, _FIRST, _LAST = range(5)
 _NONE, _BYTE_PAIRS = -1, 1 << 16
 _wide: Any = np.int64  # or numba would compile a callee again for each kind of integer
 
 
 def learn_merges(words: Mapping[bytes, int], most: int, alphabet: list[int], longest: int) -> list[tuple[bytes, bytes]]:
-    """The most frequent pair first. Of equals the one of earlier symbols, with bytes in the order of `alphabet`.
+    """Up to `most` merges, the most frequent pair first. A pair of more than `longest` bytes is never merged.
 
-    A pair of more than `longest` bytes is never merged.
+    A tie goes to the pair with the earlier symbols, where bytes are in the order of `alphabet`.
     """
     sizes, counts = (np.fromiter(each, np.int64, len(words)) for each in (map(len, words), words.values()))
     kind = np.int32 if 4 * (sizes * counts).sum() < 1 << 31 else np.int64
@@ -54,7 +55,7 @@ def _learn(
 ) -> int:
     """Fills in `merges` and each symbol's `lengths`, and returns how many merges there are.
 
-    A merge makes only pairs that hold its new symbol, so `beside` finds them by their other one, and no hash is needed.
+    Each pair that a merge creates holds the new symbol, so `beside` can find it by the other symbol, with no hashing.
     """
     linked = start = queued = _wide(0)
     known = _wide(_BYTE_PAIRS)
@@ -68,7 +69,7 @@ def _learn(
                 linked = _enter(places, pairs, links, linked, at, places[at, _SYMBOL] << 8 | places[at + 1, _SYMBOL])
         start = end
 
-    queue = [(known, known, known) for _ in range(0)]  # (less the count when it was queued, the symbols, the pair)
+    queue = [(known, known, known) for _ in range(0)]  # (-count when it was queued, both symbols, pair)
     for merge in range(len(merges)):
         for pair in range(queued, known):
             if pairs[pair, _COUNT] and lengths[pairs[pair, _LEFT]] + lengths[pairs[pair, _RIGHT]] <= longest:
@@ -80,7 +81,7 @@ def _learn(
             count, symbols, pair = heapq.heappop(queue)
             if -count == pairs[pair, _COUNT]:
                 best = pair
-            elif pairs[pair, _COUNT]:  # counts only fall, so it was not queued too far back
+            elif pairs[pair, _COUNT]:  # a stale entry; counts only fall, so it is enough to queue it again
                 heapq.heappush(queue, (-_wide(pairs[pair, _COUNT]), symbols, pair))
         if best == _NONE:
             return merge
@@ -118,7 +119,7 @@ def _start_pair(pairs: np.ndarray, pair: int, left: int, right: int) -> None:
 
 @kernel
 def _enter(places: np.ndarray, pairs: np.ndarray, links: np.ndarray, link: int, at: int, pair: int) -> int:
-    """Counts the pair at a place, and ends its list with `link`, so that `aaa` merges from the left. Gives the next."""
+    """Counts the pair at a place, and returns the next free link. Appending makes `aaa` merge from the left."""
     places[at, _PAIR] = pair
     pairs[pair, _COUNT] += places[at, _WEIGHT]
     links[link, 0], links[link, 1] = at, _NONE

@@ -1,4 +1,7 @@
-"""Opens MindRecord files with MindSpore's own reader."""
+"""The columns of a training row in MindRecord, and how to open the files with MindSpore's reader.
+
+`mindrecord_writer` writes the files.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -14,7 +17,7 @@ _LEGACY_EXTRA = {"input_ids": 1, "labels": 1, "position_ids": 0, "attention_mask
 
 
 def row_schema(settings: ExportSettings) -> dict[str, dict[str, Any]]:
-    """As the manifest lists it. A shape of -1 varies from row to row."""
+    """The columns, as the manifest lists them. A shape of -1 varies by row, and `none` stands for a missing value."""
     extra = dict.fromkeys(TOKEN_COLUMNS, 0) if settings.layout == "shifted" else _LEGACY_EXTRA
     varies = settings.packing == "documents"
     return {
@@ -37,7 +40,7 @@ def open_mindrecord(paths: list[Path], **options: Any) -> Any:
 
 
 def row_sampler(rows: list[int], shuffle: bool = False) -> Any:
-    """Has MindDataset read these rows only."""
+    """A sampler that makes MindDataset read only these rows."""
     from mindspore.dataset import SubsetRandomSampler, SubsetSampler
 
     return (SubsetRandomSampler if shuffle else SubsetSampler)(rows)

@@ -1,12 +1,10 @@
 """Writes a MindRecord file (format 3.0) and its SQLite index. MindSpore's own writer is several times slower.
 
-The file is a JSON header and then pages of one size: first those with the rows' token columns ("blob" pages), then
-those with their other fields ("raw" pages, in MessagePack). The rows of a blob page are a group, and share a raw page.
+The file is a JSON header followed by pages of one size. First come the "blob" pages, with the rows' token columns, and
+then the "raw" pages, with their other fields in MessagePack. The rows of a blob page are a group, and share a raw page.
 
-The bytes of MindRecord rows' int32 columns, as MindSpore's own writer makes them.
-
-A row is its length, then each column in order of name. A column is its length, its count, two bits for each value that
-say how wide it is, and the values in one, two or four bytes.
+In a blob page, a row is its length and then each int32 column in order of name. A column is its length, its number of
+values, two bits for each value that give its width, and the values themselves in one, two or four bytes.
 """
 
 import json
@@ -36,7 +34,7 @@ LENGTH_BYTES, _COUNT_BYTES = 8, 4
 
 @dataclass(frozen=True)
 class Column:
-    """Row i has values[offsets[i] : offsets[i + 1]]."""
+    """A token column for a batch of rows. Row i has values[offsets[i] : offsets[i + 1]]."""
 
     values: np.ndarray
     offsets: np.ndarray
@@ -45,7 +43,10 @@ class Column:
 def write_mindrecord(
     path: Path, schema: Schema, page_bytes: int, batches: Iterable[Mapping[str, Column]], fields: pa.Table
 ) -> None:
-    """`fields` has the columns without a shape. The file opens under this name only, though its folder may move."""
+    """`batches` has the token columns, and `fields` the scalar ones.
+
+    The header and the index hold the file's name, so the file can be moved to another folder but not renamed.
+    """
     fields, pack = fields.select(sorted(fields.column_names)), msgpack.Packer().pack
     records = [_with_length(pack(row)) for batch in fields.to_batches(1 << 14) for row in batch.to_pylist()]
     with path.open("wb") as file:
@@ -60,6 +61,8 @@ def write_mindrecord(
 
 @dataclass
 class _Group:
+    """The rows of one blob page."""
+
     number: int  # its blob page's too
     first_row: int
     blob_offsets: list[int] = field(default_factory=lambda: [0])
@@ -73,6 +76,8 @@ class _Group:
 
 @dataclass
 class _Pages:
+    """Fills the pages of an open file, and notes where each row lies."""
+
     file: BinaryIO
     size: int
     raw_offsets: np.ndarray  # of all rows' fields, end to end
@@ -175,7 +180,7 @@ def _with_length(content: bytes) -> bytes:
 
 
 def encode_rows(columns: Mapping[str, Column]) -> tuple[np.ndarray, np.ndarray]:
-    """The rows' bytes end to end, and the offsets between them."""
+    """The rows as a blob page holds them, end to end, and the offsets between them."""
     ordered = [columns[name] for name in sorted(columns)]
     sizes = [_column_sizes(column.values, column.offsets) for column in ordered]
     lengths = np.sum(sizes, axis=0) + LENGTH_BYTES * len(ordered)

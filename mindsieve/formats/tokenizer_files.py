@@ -1,4 +1,4 @@
-"""Finds and checks a tokenizer, and settles its end, start and pad tokens."""
+"""Reads a tokenizer from a file, a folder or the hub, checks it, and chooses its end, start and pad tokens."""
 
 from codecs import BOM_UTF8
 from dataclasses import dataclass
@@ -56,29 +56,11 @@ def read_tokenizer(name: str) -> bytes:
         raise WrongCall(f"{_SETTING}: {path} is not readable: {error}") from None
 
 
-def _from_hub(name: str) -> Path:
-    model, file = name.rpartition("/")[::2] if name.count("/") == 2 else (name, None)
-    is_path = name.startswith(("/", ".", "~")) or name.endswith(".json") or name.count("/") > 2
-    if is_path or name.endswith(_OTHER_SUFFIXES) != bool(file):
-        raise WrongCall(f"{_SETTING}: {name} does not exist")
-    file = file or _preferred(name, list_files(_SETTING, name, (HuggingFace.file, *_OTHER_SUFFIXES)))
-    # With the JSON too, or the model's bare name would afterwards mean another file on this host than on others.
-    return fetch_folder(_SETTING, model, [file], [HuggingFace.file]) / file
-
-
-def _preferred(name: str, files: list[str]) -> str:
-    others = sorted(file for file in files if file.endswith(_OTHER_SUFFIXES))
-    if found := [file for file in (HuggingFace.file, "tokenizer.model") if file in files]:
-        return found[0]
-    if not others:
-        raise WrongCall(f"{_SETTING}: {name} has no tokenizer.json, and no .model or .tiktoken file")
-    if others[1:]:
-        raise WrongCall(f"{_SETTING}: {name} has several tokenizers ({', '.join(others)}); name one's file")
-    return others[0]
-
-
 def resolve_tokenizer(content: bytes, settings: ExportSettings) -> tuple[bytes, Vocabulary]:
-    """The tokenizer to publish, which is `content` unless it is JSON and needed a pad token, and its vocabulary."""
+    """Checks the tokenizer against the settings, and returns the file to publish with its vocabulary.
+
+    That file is `content` itself, unless it is a `tokenizer.json` to which a pad token had to be added.
+    """
     name = settings.tokenizer or "the trained tokenizer"
     special = tuple(settings.tiktoken_special_tokens.items())
     try:
@@ -129,8 +111,30 @@ def resolve_tokenizer(content: bytes, settings: ExportSettings) -> tuple[bytes, 
     )
 
 
+def _from_hub(name: str) -> Path:
+    model, file = name.rpartition("/")[::2] if name.count("/") == 2 else (name, None)
+    is_path = name.startswith(("/", ".", "~")) or name.endswith(".json") or name.count("/") > 2
+    if is_path or name.endswith(_OTHER_SUFFIXES) != bool(file):
+        raise WrongCall(f"{_SETTING}: {name} does not exist")
+    file = file or _preferred(name, list_files(_SETTING, name, (HuggingFace.file, *_OTHER_SUFFIXES)))
+    # Fetch tokenizer.json too. Otherwise the model's name alone would mean another file in this host's cache.
+    return fetch_folder(_SETTING, model, [file], [HuggingFace.file]) / file
+
+
+def _preferred(name: str, files: list[str]) -> str:
+    """Which of a folder's or a hub model's files is its tokenizer."""
+    others = sorted(file for file in files if file.endswith(_OTHER_SUFFIXES))
+    if found := [file for file in (HuggingFace.file, "tokenizer.model") if file in files]:
+        return found[0]
+    if not others:
+        raise WrongCall(f"{_SETTING}: {name} has no tokenizer.json, and no .model or .tiktoken file")
+    if others[1:]:
+        raise WrongCall(f"{_SETTING}: {name} has several tokenizers ({', '.join(others)}); name one's file")
+    return others[0]
+
+
 def _spare_token(codec: Codec, taken: tuple[str | None, ...]) -> str | None:
-    """A pad token, or else that of the byte 0xFF: it is in the model's vocabulary, and in no UTF-8 text."""
+    """A token to pad with: a usual pad token, or else the token of the byte 0xFF, which no UTF-8 text holds."""
     spare = [token for token in (*PAD_TOKENS, UNUSED_BYTE) if token in codec.ids]
     if "ÿ" in codec.ids and codec.decode([codec.ids["ÿ"]]) == "\ufffd":  # how a byte-level vocabulary spells that byte
         spare.append("ÿ")

@@ -1,1 +1,4 @@
-"""Takedowns: named documents and their copies leave the dataset, and stay out of every later version."""
+"""The work of `mindsieve remove` before and after its run: `request` records a takedown, and `erasing` cleans up.
+
+The stage that drops the documents, in that run and in every later one, is in `mindsieve.layers.takedown`.
+"""

@@ -1,4 +1,4 @@
-"""Ends an erasure: removes what else in the workspace can hold the text, and says which versions still do."""
+"""Finishes an erasure: deletes whatever else in the store can hold the text, and lists the versions that still do."""
 
 import shutil
 from contextlib import suppress
@@ -22,7 +22,7 @@ from mindsieve.workspace.versions import crawl_drop_keys, read_manifest
 
 
 def sweep(workspace: Workspace, takedowns: Takedowns) -> None:
-    """After the version is published: from then on, nothing that is in use was made from the erased records."""
+    """Deletes unused results and review questions. It runs after publishing, when nothing in use has erased text."""
     shutil.rmtree(workspace.store / "tmp", ignore_errors=True)
     remove(workspace, find_garbage(workspace, []))
     names = [name for each in takedowns.entries if each.erase for name in each.fingerprints]
@@ -30,20 +30,20 @@ def sweep(workspace: Workspace, takedowns: Takedowns) -> None:
     _withdraw_questions(workspace, erased)
     if sample := workspace.sample():
         _withdraw_questions(sample, erased)
-    takedowns.must_sweep = (workspace.store / PENDING).exists()  # whose input has not been searched
+    takedowns.must_sweep = (workspace.store / PENDING).exists()  # an unfinished run's input is not searched yet
     takedowns.save(workspace)
 
 
 def _withdraw_questions(workspace: Workspace, erased: Fingerprints) -> None:
-    """A review keeps the text that it asked about."""
+    """Withdraws the review questions about erased documents, since each keeps a copy of its text."""
     answers = Answers(workspace)
     asked = [(key, text) for key, each in answers.questions.items() for text in (each.text, each.other) if text]
     if asked:
         texts = Documents.of([text for _, text in asked])
         own = fingerprints_of(texts)
         is_erased = np.isin(own.hashes, erased.hashes)
-        lookalikes = MinHashIndex.of(np.arange(len(erased.sketches)), erased.sketches["signature"])
-        found = near_copies(texts, own.sketches["signature"], lookalikes, erased.sketches["shingles"].__getitem__)
+        index = MinHashIndex.of(np.arange(len(erased.sketches)), erased.sketches["signature"])
+        found = near_copies(texts, own.sketches["signature"], index, erased.sketches["shingles"].__getitem__)
         is_erased[[place for place, _, _ in found]] = True
         answers.withdraw({asked[at][0] for at in np.flatnonzero(is_erased)})
 

@@ -45,7 +45,7 @@ class Recorded:
 
 
 def record_takedown(workspace: Workspace, request: Request) -> Recorded:
-    """The caller holds the lock. A request that is made again renews its takedown."""
+    """Records the request as a takedown, or renews the same earlier one. The caller holds the workspace's lock."""
     corpus, lines = Corpus(workspace.root), dict(_lines(request.files))
     found, known_ids = _with_ids(corpus, [*request.ids, *lines])
     if unknown := [each for each in request.ids if each not in known_ids]:
@@ -87,7 +87,7 @@ def lift_takedown(workspace: Workspace, number: int) -> None:
 
 
 def _lines(files: list[str]) -> Iterator[tuple[str, str]]:
-    """Each entry, and its place."""
+    """Each entry of the files, with its file and line number for messages."""
     for name in files:
         lines = ListFile.named("--file", name).lines().to_pylist()
         yield from ((line, f"{name}, line {number}") for number, line in enumerate(lines, 1) if line)
@@ -106,7 +106,7 @@ def _url(given: str, place: str) -> str:
 
 
 def _with_ids(corpus: Corpus, ids: list[str]) -> tuple[np.ndarray, set[str]]:
-    """The documents, and those of the ids that some document has. One that `docs` shows masked is found too."""
+    """The documents with these ids, and the ids that were found. An id may be given as `docs` masks it."""
     references, known, wanted = [np.empty(0, np.int64)], set[str](), pa.array(ids, pa.large_string())
     places = [(place, each) for each in ids if (place := place_in_id(each))]
     for shard in corpus.dataset.shards if ids else []:
@@ -123,7 +123,7 @@ def _with_ids(corpus: Corpus, ids: list[str]) -> tuple[np.ndarray, set[str]]:
 
 
 def _with_addresses(corpus: Corpus, hosts: list[str], urls: list[str]) -> tuple[np.ndarray, set[str]]:
-    """The documents, and every domain that they lie in."""
+    """The documents at these hosts and URLs, and every domain that they lie in."""
     references, sites, is_masked = [np.empty(0, np.int64)], set[str](), any("<" in url for url in urls)
     for shard in corpus.dataset.shards if hosts or urls else []:
         own = read_table(corpus.workspace.store / shard.records, ["url"])["url"].combine_chunks()
@@ -136,13 +136,13 @@ def _with_addresses(corpus: Corpus, hosts: list[str], urls: list[str]) -> tuple[
 
 
 def _with_duplicates(corpus: Corpus, references: np.ndarray) -> np.ndarray:
-    """Whatever the recipe's dedup took for copies of them, since one of those would take a removed document's place."""
+    """Adds the documents' duplicate clusters, since a duplicate would otherwise replace a removed document."""
     copies, originals = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     for shard in (shard for shard in corpus.dataset.shards if len(references) and shard.dropped.keys() & set(_COPIES)):
-        verdicts = corpus.decisions(shard.number)
-        rows = np.flatnonzero(pc.is_in(verdicts["reason"], pa.array(_COPIES)).to_numpy())
+        decisions = corpus.decisions(shard.number)
+        rows = np.flatnonzero(pc.is_in(decisions["reason"], pa.array(_COPIES)).to_numpy())
         copies.append(rows | shard.number << ROW_BITS)
-        originals.append(verdicts["duplicate_of"].take(rows).to_numpy())
+        originals.append(decisions["duplicate_of"].take(rows).to_numpy())
     pairs = np.stack([np.concatenate(copies), np.concatenate(originals)])
     while len(grown := np.union1d(references, pairs[:, np.isin(pairs, references).any(axis=0)])) > len(references):
         references = grown
@@ -150,7 +150,7 @@ def _with_duplicates(corpus: Corpus, references: np.ndarray) -> np.ndarray:
 
 
 def _fingerprints(workspace: Workspace, shard: Shard, rows: np.ndarray) -> Iterator[Fingerprints]:
-    """Of the records, and of their text as `clean` and `templates` left it."""
+    """The fingerprints of the raw records, and of their text as `clean` and as `templates` left it."""
     yield Fingerprints(record_hashes(pick_records(workspace, shard, ["text", "pdf"], rows)))
     for layers in (("extract", "clean"), ("extract", "clean", "templates")):
         earlier = {name: found for name, found in shard.measurements.items() if name in layers}

@@ -110,7 +110,7 @@ def faulty_resolve(layer, *arguments):
     return _resolve(layer, *arguments)
 
 
-def faulty_write(part, workspace, folder):
+def faulty_write(part, workspace, folder) -> parts.PartResult:
     Faults(os.environ[FOLDER]).meet("write", [part.name])
     result = parts.write_token_part(part, workspace, folder)
     Faults(os.environ[FOLDER]).meet("written", [part.name])

@@ -1,6 +1,8 @@
-"""Plans rows that keep documents together: long ones are split at paragraphs, and short ones fill what is left.
+"""Plans the rows for `export.packing` of `paragraphs` or `documents`, by best-fit bin packing.
 
-A piece that does not end its document ends its row. So inside a row, documents meet only at an end token.
+A document that is longer than a row is cut at a paragraph, or else at a line or a sentence. Short documents and the
+ends of long ones fill the room that is left. A piece that does not end its document is the last in its row, so that
+inside a row, documents meet only at an end token.
 """
 
 from bisect import bisect_right, insort
@@ -21,32 +23,12 @@ _CUTS_TRIED = 32
 _CLOSE_ENOUGH = 1024  # a row that lacks under one part in this many is full
 
 
-@lru_cache(maxsize=1)
-def token_endings(codec: Codec) -> np.ndarray:
-    """What `break_strengths` needs to know about each id."""
-    endings = np.zeros(codec.size, np.int8)
-    for token in range(codec.size):
-        with suppress(KeyError):  # a tiktoken file can leave ids out
-            text = codec.decode([token]).replace("\r", "")
-            if breaks := text[len(text.rstrip()) :].count("\n"):
-                endings[token] = (PARAGRAPH if breaks > 1 else LINE) | _BLANK * text.isspace()
-            elif ends_sentence(text):
-                endings[token] = SENTENCE
-    return endings
-
-
-def break_strengths(ids: np.ndarray, endings: np.ndarray) -> np.ndarray:
-    """How good a place the end of each of a document's tokens is for a cut."""
-    found = endings[ids]
-    strengths, blank = found & ~_BLANK, (found[1:] & _BLANK) > 0
-    strengths[1:][blank & (strengths[:-1] >= LINE)] = PARAGRAPH
-    strengths[:-1][blank] = WORD  # a cut comes after the last of the line breaks
-    strengths[-2:] = WORD  # and leaves more than the end token
-    return strengths
-
-
 def fit_rows(offsets: np.ndarray, strengths: Iterable[np.ndarray], length: int, together: bool) -> list[list[_Span]]:
-    """`strengths` is for the documents over `length`, in order. Unless `together`, a row holds one piece."""
+    """The pieces of each row, for documents that lie between `offsets` in the stream.
+
+    `strengths` has the `break_strengths` of the documents over `length`, in order. Without `together`, a row holds a
+    single piece.
+    """
     starts, sizes = offsets[:-1], np.diff(offsets)
     pool, rows = _Pool(), []
     for start, size in zip(starts[sizes <= length].tolist(), sizes[sizes <= length].tolist(), strict=True):
@@ -64,22 +46,8 @@ def fit_rows(offsets: np.ndarray, strengths: Iterable[np.ndarray], length: int, 
     return rows
 
 
-def add_rows(rows: list[list[_Span]], more: int) -> list[list[_Span]]:
-    """Splits rows between their pieces, or failing that in the middle of one. There must be tokens enough."""
-    rows, wanted = list(rows), len(rows) + more
-    while len(rows) < wanted:
-        shared = [at for at, row in enumerate(rows) if len(row) > 1]
-        chosen = shared or sorted((at for at, row in enumerate(rows) if row[0][1] > 1), key=lambda at: -rows[at][0][1])
-        for at in chosen[: wanted - len(rows)]:
-            start, size = rows[at][0]
-            row = rows[at] if shared else [(start, size // 2), (start + size // 2, size - size // 2)]
-            rows[at] = row[: len(row) // 2]
-            rows.append(row[len(row) // 2 :])
-    return rows
-
-
 def _cuts(strengths: np.ndarray) -> list[int]:
-    """The sizes that the next piece can have, largest first. The kind of cut is the best in the row's second half."""
+    """The possible sizes of the next piece, largest first. A strong break is preferred if it fills half the row."""
     half = len(strengths) // 2
     for least, first in ((PARAGRAPH, half), (LINE, half), (LINE, 0), (SENTENCE, half)):
         if len(found := np.flatnonzero(strengths >= least)) and found[-1] >= first:
@@ -88,7 +56,7 @@ def _cuts(strengths: np.ndarray) -> list[int]:
 
 
 def _best_cut(cuts: list[int], pool: "_Pool", length: int) -> int:
-    """An earlier paragraph is better if it leaves a gap that a waiting piece fills."""
+    """The cut that wastes the least room. An earlier one wins if a waiting piece fills the gap that it leaves."""
     return min(cuts, key=lambda size: max(length - size - pool.largest(length - size), length // _CLOSE_ENOUGH))
 
 
@@ -120,3 +88,41 @@ class _Pool:
         while size := self.largest(room):
             yield self.take(room)
             room -= size
+
+
+def add_rows(rows: list[list[_Span]], more: int) -> list[list[_Span]]:
+    """Makes `more` rows by splitting rows between pieces, or else inside one. There must be tokens enough."""
+    rows, wanted = list(rows), len(rows) + more
+    while len(rows) < wanted:
+        shared = [at for at, row in enumerate(rows) if len(row) > 1]
+        chosen = shared or sorted((at for at, row in enumerate(rows) if row[0][1] > 1), key=lambda at: -rows[at][0][1])
+        for at in chosen[: wanted - len(rows)]:
+            start, size = rows[at][0]
+            row = rows[at] if shared else [(start, size // 2), (start + size // 2, size - size // 2)]
+            rows[at] = row[: len(row) // 2]
+            rows.append(row[len(row) // 2 :])
+    return rows
+
+
+@lru_cache(maxsize=1)
+def token_endings(codec: Codec) -> np.ndarray:
+    """For each id, whether its token ends a word, a sentence, a line or a paragraph."""
+    endings = np.zeros(codec.size, np.int8)
+    for token in range(codec.size):
+        with suppress(KeyError):  # a tiktoken file can leave ids out
+            text = codec.decode([token]).replace("\r", "")
+            if breaks := text[len(text.rstrip()) :].count("\n"):
+                endings[token] = (PARAGRAPH if breaks > 1 else LINE) | _BLANK * text.isspace()
+            elif ends_sentence(text):
+                endings[token] = SENTENCE
+    return endings
+
+
+def break_strengths(ids: np.ndarray, endings: np.ndarray) -> np.ndarray:
+    """For each of a document's tokens, how good a cut after it would be, from WORD to PARAGRAPH."""
+    found = endings[ids]
+    strengths, blank = found & ~_BLANK, (found[1:] & _BLANK) > 0
+    strengths[1:][blank & (strengths[:-1] >= LINE)] = PARAGRAPH
+    strengths[:-1][blank] = WORD  # a cut comes after the last of the line breaks
+    strengths[-2:] = WORD  # and leaves more than the end token
+    return strengths

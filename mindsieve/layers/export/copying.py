@@ -1,4 +1,4 @@
-"""Copies a published version to an object store or another folder. Its manifest goes last, and marks it as whole."""
+"""Copies a published version to an object store or a folder. The manifest goes last, and marks the copy as complete."""
 
 import json
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -14,15 +14,15 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.versions import COPIES, MANIFEST, REPORT, crawl_drop_keys, read_manifest, version_folder
 
-_FILES_A_TASK = 20
+_FILES_PER_JOB = 20
 
 
 def copy_version(runner: Runner, number: int, destination: str) -> str:
-    """Returns where the copy is."""
+    """Copies the files that the destination lacks, and returns the copy's location."""
     version = version_folder(runner.workspace, number)
     files, target = read_manifest(version)["files"], f"{identity(destination)}/{version.name}"
     _record(runner.workspace, target, version)
-    # An empty file whose name says whose files these are, so that no run writes over another's.
+    # An empty marker file names the version that the folder is for, so that no run overwrites another's copy.
     claim = f".mindsieve-{digest_of(version / MANIFEST)}"
     with _connect(target) as (system, path):
         sizes = _sizes(system, path)
@@ -31,12 +31,12 @@ def copy_version(runner: Runner, number: int, destination: str) -> str:
         elif claim not in sizes:
             raise RunFailed(f"{target} holds files that are not this version's; move them, or change export.copy_to")
     missing = [name for name, listed in files.items() if sizes.get(name) != listed["bytes"]]
-    # The store has the last word on what is done, so these jobs' keys are good for this run only.
+    # Only the destination can say what has been copied, so these jobs get keys that no later run shares.
     attempt = key_of(target, missing, (runner.workspace.store / "lock").stat().st_mtime_ns)
     jobs = [
         Job("export", "copy", f"files-{first}", key_of(attempt, first), partial(_copy, number, names, destination))
-        for first in range(0, len(missing), _FILES_A_TASK)
-        if (names := missing[first : first + _FILES_A_TASK])
+        for first in range(0, len(missing), _FILES_PER_JOB)
+        if (names := missing[first : first + _FILES_PER_JOB])
     ]
     runner.run(jobs)
     with _connect(target) as (system, path):
@@ -49,7 +49,7 @@ def copy_version(runner: Runner, number: int, destination: str) -> str:
 
 
 def recorded_copies(workspace: Workspace) -> dict[str, Any]:
-    """By place, the version's number and the keys of its crawl drops. The record outlasts the version itself."""
+    """For each copy's location: its version's number and crawl drop keys. This is kept after the version is deleted."""
     return workspace.read_json(COPIES) or {}
 
 
@@ -69,7 +69,7 @@ def check_destination(destination: str) -> None:
 
 
 def _copy(number: int, names: list[str], destination: str, workspace: Workspace, folder: Path) -> JobResult:
-    """A part that the last version's copy has too is copied within the store, and not sent again."""
+    """A file that the previous version's copy has too is copied within the destination, and not uploaded again."""
     version = version_folder(workspace, number)
     files = read_manifest(version)["files"]
     with _connect(identity(destination)) as (system, root):
@@ -83,7 +83,7 @@ def _copy(number: int, names: list[str], destination: str, workspace: Workspace,
 
 
 def _whole_files(system: Any, copy: str) -> dict[str, str]:
-    """SHA-256 → path, for an earlier copy."""
+    """The complete files of an earlier copy, by SHA-256."""
     sizes = _sizes(system, copy)
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # none, an unfinished one, or not a copy at all
         files = json.loads(system.cat_file(f"{copy}/{MANIFEST}"))["files"]

@@ -1,6 +1,7 @@
-"""A version's dataset card. It follows from the manifest, which is masked, and holds no corpus text.
+"""Writes a version's dataset card, for people and for Hugging Face's `datasets`.
 
-The type of each field of the JSONL export. Records differ in their fields, so the first file cannot tell.
+The card is made from the manifest, in which personal data is masked, and holds no text of the corpus. It also lists the
+type of every JSONL field: records differ in their fields, so `datasets` cannot infer them from the first file.
 """
 
 import json
@@ -23,14 +24,14 @@ _PACKING = {
     "paragraphs": "Long documents are split at paragraphs, and short ones are fitted together.",
     "documents": "A row is one document, without padding. Longer ones are split at paragraphs.",
 }
-# By name, as Hugging Face's `datasets` calls them: "" if always null. None if there are too many names to list.
+# Each JSONL field's type as `datasets` names it, or "" if it is always null. None if there are too many fields.
 Types = dict[str, str] | None
 _MOST_FIELDS = 1000
-_OWN = {field.name: "float32" if field.type == pa.float32() else "string" for field in CONTENT}
+_STANDARD_TYPES = {field.name: "float32" if field.type == pa.float32() else "string" for field in CONTENT}
 
 
 def describe_version(jsonl_types: Types, manifest: dict[str, Any]) -> dict[str, str]:
-    """The files that name the version's number: its card, and its MindFormers settings."""
+    """The dataset card and the MindFormers settings, by file name. They are made last, as they name the version."""
     settings = settings_files(manifest, f"{manifest['version']:05d}")
     parts = [
         _front_matter(manifest, jsonl_types),
@@ -63,7 +64,7 @@ def _summary(manifest: dict[str, Any]) -> list[str]:
     return [
         f"# Version {manifest['version']:05d}",
         f"Pre-training text, cleaned by mindsieve {manifest['mindsieve_version']} with the recipe "
-        f"{_text(recipe['name'])}, version {_text(recipe['version'])}. "
+        f"{_code_span(recipe['name'])}, version {_code_span(recipe['version'])}. "
         f"Of {counts['read']:,} records, {counts['kept']:,} were kept. "
         "`manifest.json` has every setting, and each file's checksum.",
         _table(["Split", "Documents", "Tokens", "MindRecord rows"], sizes),
@@ -75,7 +76,7 @@ def _reading(manifest: dict[str, Any], settings: list[str]) -> list[str]:
     if tokenizer:
         origin = "was trained on this corpus, so its ids fit only a model trained with it"
         markers = [
-            [use, _marker(tokenizer[f"{key}_token"]), str(tokenizer[f"{key}_id"])]
+            [use, _token_span(tokenizer[f"{key}_token"]), str(tokenizer[f"{key}_id"])]
             for use, key in (("Start", "bos"), ("End", "eod"), ("Pad", "pad"))
             if tokenizer[f"{key}_token"]
         ]
@@ -99,15 +100,15 @@ def _reading(manifest: dict[str, Any], settings: list[str]) -> list[str]:
 def _origin(manifest: dict[str, Any]) -> list[str]:
     recipe, dropped = manifest["recipe"], manifest["counts"]["dropped"]
     files = [(each["number"], file["name"]) for each in manifest["crawl_drops"] for file in each["files"]]
-    reasons = [[_text(reason), dropped[reason]] for reason in sorted(dropped)]
+    reasons = [[_code_span(reason), dropped[reason]] for reason in sorted(dropped)]
     layers = [name for name, section in recipe.items() if isinstance(section, dict) and section.get("enabled")]
-    masked = ", ".join(map(_text, recipe["clean"]["mask"])) if recipe["clean"]["enabled"] else ""
+    masked = ", ".join(map(_code_span, recipe["clean"]["mask"])) if recipe["clean"]["enabled"] else ""
     return [
         "## Input",
         f"Crawl drops: {len(manifest['crawl_drops']):,}. Files: {len(files):,}"
         + f", of which these are the first {_MOST_NAMES}" * (len(files) > _MOST_NAMES)
         + ".",
-        _table(["Crawl drop", "File"], [[number, _text(name)] for number, name in files[:_MOST_NAMES]]),
+        _table(["Crawl drop", "File"], [[number, _code_span(name)] for number, name in files[:_MOST_NAMES]]),
         "## Cleaning",
         f"Switched on: {', '.join(layers)}.",
         _table(["Reason", "Documents dropped"], reasons) if reasons else "No document was dropped.",
@@ -120,7 +121,7 @@ def _origin(manifest: dict[str, Any]) -> list[str]:
 
 
 def _text_format(manifest: dict[str, Any]) -> str | None:
-    """`datasets` reads one format from a folder, and JSONL is the one that needs the card."""
+    """The format that `datasets` is told to load. It takes only one, and JSONL comes first as it needs the card."""
     return next((name for name in ("jsonl", "parquet") if _text_files(manifest, name, TRAIN)), None)
 
 
@@ -133,18 +134,18 @@ def _table(heads: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [heads, ["---"] * len(heads), *cells])
 
 
-def _text(name: object) -> str:
-    """Stays text in any renderer: a code span, in which what could end it, or be taken for markup, is spelled out."""
+def _code_span(name: object) -> str:
+    """A name as a Markdown code span. Whatever could end the span or be taken for markup is escaped."""
     return f"`{re.sub(r'[][|]', _escaped, _quoted(str(name))[1:-1])}`"
 
 
-def _marker(token: str) -> str:
+def _token_span(token: str) -> str:
     usual = token in (*END_TOKENS, *PAD_TOKENS, UNUSED_BYTE, ADDED_PAD, "<s>", "<|begin_of_text|>")
-    return "`" + token.replace("|", "\\|") + "`" if usual else _text(token)
+    return "`" + token.replace("|", "\\|") + "`" if usual else _code_span(token)
 
 
 def _quoted(value: object) -> str:
-    """JSON that is YAML too, and in which nothing is markup."""
+    """The value as JSON that is valid YAML too, with every character of markup escaped."""
     return re.sub(r"[^\w -~]|[<>`]", _escaped, json.dumps(value, ensure_ascii=False))
 
 
@@ -154,11 +155,13 @@ def _escaped(found: re.Match[str]) -> str:
 
 
 def field_types(table: pa.Table) -> Types:
-    own = _OWN | {"domain": "string"} if table["domain"].null_count < len(table) else _OWN
+    """The types of the fields that these documents have in JSONL."""
+    own = _STANDARD_TYPES | {"domain": "string"} if table["domain"].null_count < len(table) else _STANDARD_TYPES
     return merge_types([own, merge_types({k: _type_of(v) for k, v in each.items()} for each in carried_fields(table))])
 
 
 def merge_types(several: Iterable[Types]) -> Types:
+    """A field with several types becomes `float64` if they are all numbers, and `json` otherwise."""
     merged: dict[str, str] = {}
     for types in several:
         if types is None:

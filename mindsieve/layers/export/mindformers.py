@@ -1,4 +1,4 @@
-"""The MindFormers settings that read a version, to be merged into a model's own."""
+"""Writes the MindFormers settings that read a version. Users merge them into their model's own YAML file."""
 
 import json
 from typing import Any
@@ -45,9 +45,9 @@ def _mindrecord(manifest: dict[str, Any], folder: str, split: str, columns: list
     loader = {"type": "MindDataset", "dataset_dir": f"{folder}{within}/mindrecord", "shuffle": split == TRAIN}
     if export.get("packing") != "documents":
         return {"data_loader": loader}
-    filling = padding_values(export["layout"], manifest["models"]["tokenizer"]["pad_id"])
+    pad_values = padding_values(export["layout"], manifest["models"]["tokenizer"]["pad_id"])
     # With this divisor and remainder, a batch is padded to its longest row and no further.
-    padding = {"pad_token_id": [filling[name] for name in columns], "divisor": 1, "remainder": 1}
+    padding = {"pad_token_id": [pad_values[name] for name in columns], "divisor": 1, "remainder": 1}
     return {"data_loader": loader, "dynamic_batch": True, **padding}
 
 
@@ -65,7 +65,7 @@ def _megatron(manifest: dict[str, Any], folder: str, split: str, columns: list[s
         "reset_attention_mask": False,
         "create_attention_mask": False,
         "create_compressed_eod_mask": False,
-        # Unset, the loader writes into the version. It knows its cache by path only, so the name tells content apart.
+        # Without this, the loader writes into the version. It finds its cache by path, so the name has a content hash.
         "path_to_cache": f"megatron-cache/{manifest['version']:05d}-{key_of(parts)[:8]}",
         "data_path": [
             entry
@@ -73,7 +73,7 @@ def _megatron(manifest: dict[str, Any], folder: str, split: str, columns: list[s
             for entry in (str(file["bytes"] * 8 // tokenizer["token_bits"]), f"{folder}/{name.removesuffix('.bin')}")
         ],
     }
-    # One epoch, rounded up. Just below it, the loader can draw more from a part than it has prepared, and stops.
+    # One epoch, rounded up. With slightly less, the loader can draw more from a part than it has prepared, and fails.
     sizes = [-(-counts_of(manifest, split)["tokens"] // length), 0, 0]
     kind = {"type": "BlendedMegatronDatasetDataLoader", "datasets_type": "GPTDataset"}
     return {"data_loader": kind | {"sizes": sizes, "config": config}}

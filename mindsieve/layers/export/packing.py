@@ -28,13 +28,16 @@ _CACHED_TOKENS = 1 << 17  # whose columns stay in the processor's cache
 
 @dataclass(frozen=True)
 class Pieces:
+    """The pieces of some rows, in order. Each array has an entry for each piece."""
+
     starts: np.ndarray  # in the stream
     tokens: np.ndarray
-    rows: np.ndarray
-    documents: np.ndarray
+    rows: np.ndarray  # the row that it lies in
+    documents: np.ndarray  # its document's index in the stretch
 
     @classmethod
     def cut(cls, row_offsets: np.ndarray, document_offsets: np.ndarray) -> "Pieces":
+        """Cuts the stream wherever a row or a document starts, as `export.packing=stream` does."""
         inside = slice(*document_offsets.searchsorted([row_offsets[0], row_offsets[-1]]))
         bounds = np.sort(np.append(row_offsets, document_offsets[inside]))
         bounds = bounds[np.diff(bounds, prepend=-1) > 0]  # np.union1d hashes, which is far slower
@@ -45,7 +48,7 @@ class Pieces:
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[Sequence[int]]], document_offsets: np.ndarray) -> "Pieces":
-        """From each row's (start, tokens) pairs."""
+        """From the rows that `bin_packing` has planned, each a list of (start, tokens)."""
         starts, tokens = np.array([piece for row in rows for piece in row], np.int64).T
         numbers = np.arange(len(rows)).repeat([len(row) for row in rows])
         return cls(starts, tokens, numbers, document_offsets.searchsorted(starts, "right") - 1)
@@ -66,8 +69,67 @@ class Pieces:
         return np.append(self.places()[np.flatnonzero(np.diff(self.rows, prepend=-1))], self.tokens.sum())
 
 
+def pack_rows(
+    stretch: Stretch, pieces: Pieces, settings: ExportSettings, vocabulary: Vocabulary
+) -> Iterator[dict[str, Column]]:
+    """The token columns, for some rows at a time."""
+    for window in pieces.batches(READ_TOKENS):
+        ids, following = _read(stretch, window, settings.packing == "stream", vocabulary.pad_id)
+        for batch in window.batches(_CACHED_TOKENS):
+            tokens, rows = batch.tokens.sum(), batch.rows[-1] + 1
+            yield _columns(batch, ids[:tokens].astype(np.int32), following[:rows], settings, vocabulary)
+            ids, following = ids[tokens:], following[rows:]
+
+
+def _read(stretch: Stretch, pieces: Pieces, is_stream: bool, pad: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' tokens end to end, and the token after each row, which is the label of its last one.
+
+    That is the stream's next token if `is_stream`, else the next one of the same document, and `pad` if there is none.
+    """
+    last = np.flatnonzero(np.diff(pieces.rows, append=-1))
+    ends = (pieces.starts + pieces.tokens)[last]
+    goes_on = ends < stretch.offsets[-1 if is_stream else pieces.documents[last] + 1]
+    read = stretch.spans(np.append(pieces.starts, ends[goes_on]), np.append(pieces.tokens, np.ones_like(ends)[goes_on]))
+    following = np.full(len(ends), pad, np.int32)
+    ids, following[goes_on] = np.split(read, [pieces.tokens.sum()])
+    return ids, following
+
+
+def _columns(
+    pieces: Pieces, ids: np.ndarray, following: np.ndarray, settings: ExportSettings, vocabulary: Vocabulary
+) -> dict[str, Column]:
+    offsets = pieces.row_offsets()
+    labels = np.roll(ids, -1)
+    labels[offsets[1:] - 1] = following
+    is_scored = ids != vocabulary.eod_id  # the next document cannot be predicted
+    values = {
+        "input_ids": ids,
+        "labels": labels,
+        "loss_mask": is_scored.astype(np.int32),
+        "position_ids": np.arange(len(ids), dtype=np.int32) - np.int32(pieces.places()).repeat(pieces.tokens),
+        "attention_mask": np.ones(len(ids), np.int32),
+    }
+    columns = {name: Column(each, offsets) for name, each in values.items()}
+    room = (settings.seq_length - np.diff(offsets)) * (settings.packing != "documents")
+    if settings.layout == "legacy":  # the model takes all but the last input, and all but the first label
+        del columns["loss_mask"]
+        longer = offsets + np.arange(len(offsets))
+        last_inputs = np.where(room, vocabulary.pad_id, following)
+        columns["input_ids"] = Column(np.insert(ids, offsets[1:], last_inputs), longer)
+        columns["labels"] = Column(np.insert(np.where(is_scored, labels, NO_LABEL), offsets[:-1], NO_LABEL), longer)
+    if not room.any():
+        return columns
+    padding = padding_values(settings.layout, vocabulary.pad_id)
+    return {name: _padded(column, room, padding[name]) for name, column in columns.items()}
+
+
+def _padded(column: Column, room: np.ndarray, pad: int) -> Column:
+    values = np.insert(column.values, column.offsets[1:].repeat(room), pad)
+    return Column(values, column.offsets + np.append(0, room.cumsum()))
+
+
 def row_index(stretch: Stretch, pieces: Pieces, mask: Kinds) -> pa.Table:
-    """Leads from a row of the file back to its documents."""
+    """The table in a version's index/ folder, which leads from a row back to its documents."""
     shards = [stretch.shards[number].name for number in (stretch.references >> ROW_BITS).tolist()]
     ids = mask_ids(stretch.column("id"), shards, stretch.references & ROW_MASK, mask)
     return pa.table(
@@ -102,61 +164,5 @@ def row_summaries(stretch: Stretch, pieces: Pieces) -> pa.Table:
 
 
 def page_bytes(settings: ExportSettings) -> int:
-    """Files that are read together must agree on it, so it follows nothing but the row length."""
+    """The MindRecord page size. Files that are read together must share it, so it depends on the row length only."""
     return max(1 << 21, 1 << (8 * len(TOKEN_COLUMNS) * settings.seq_length).bit_length())
-
-
-def pack_rows(
-    stretch: Stretch, pieces: Pieces, settings: ExportSettings, vocabulary: Vocabulary
-) -> Iterator[dict[str, Column]]:
-    """The token columns, for some rows at a time."""
-    for window in pieces.batches(READ_TOKENS):
-        ids, following = _read(stretch, window, settings.packing == "stream", vocabulary.pad_id)
-        for batch in window.batches(_CACHED_TOKENS):
-            tokens, rows = batch.tokens.sum(), batch.rows[-1] + 1
-            yield _columns(batch, ids[:tokens].astype(np.int32), following[:rows], settings, vocabulary)
-            ids, following = ids[tokens:], following[rows:]
-
-
-def _read(stretch: Stretch, pieces: Pieces, is_stream: bool, pad: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows' tokens end to end, and the one after each row: the stream's next, or else its last document's."""
-    last = np.flatnonzero(np.diff(pieces.rows, append=-1))
-    ends = (pieces.starts + pieces.tokens)[last]
-    goes_on = ends < stretch.offsets[-1 if is_stream else pieces.documents[last] + 1]
-    read = stretch.spans(np.append(pieces.starts, ends[goes_on]), np.append(pieces.tokens, np.ones_like(ends)[goes_on]))
-    following = np.full(len(ends), pad, np.int32)
-    ids, following[goes_on] = np.split(read, [pieces.tokens.sum()])
-    return ids, following
-
-
-def _columns(
-    pieces: Pieces, ids: np.ndarray, following: np.ndarray, settings: ExportSettings, vocabulary: Vocabulary
-) -> dict[str, Column]:
-    offsets = pieces.row_offsets()
-    labels = np.roll(ids, -1)
-    labels[offsets[1:] - 1] = following
-    is_scored = ids != vocabulary.eod_id  # the next document cannot be predicted
-    values = {
-        "input_ids": ids,
-        "labels": labels,
-        "loss_mask": is_scored.astype(np.int32),
-        "position_ids": np.arange(len(ids), dtype=np.int32) - np.int32(pieces.places()).repeat(pieces.tokens),
-        "attention_mask": np.ones(len(ids), np.int32),
-    }
-    columns = {name: Column(each, offsets) for name, each in values.items()}
-    room = (settings.seq_length - np.diff(offsets)) * (settings.packing != "documents")
-    if settings.layout == "legacy":  # the model takes all but the last input, and all but the first label
-        del columns["loss_mask"]
-        longer = offsets + np.arange(len(offsets))
-        last_inputs = np.where(room, vocabulary.pad_id, following)
-        columns["input_ids"] = Column(np.insert(ids, offsets[1:], last_inputs), longer)
-        columns["labels"] = Column(np.insert(np.where(is_scored, labels, NO_LABEL), offsets[:-1], NO_LABEL), longer)
-    if not room.any():
-        return columns
-    filling = padding_values(settings.layout, vocabulary.pad_id)
-    return {name: _padded(column, room, filling[name]) for name, column in columns.items()}
-
-
-def _padded(column: Column, room: np.ndarray, filling: int) -> Column:
-    values = np.insert(column.values, column.offsets[1:].repeat(room), filling)
-    return Column(values, column.offsets + np.append(0, room.cumsum()))

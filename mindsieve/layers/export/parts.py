@@ -1,11 +1,10 @@
-"""The work of one export task: a numbered part in each wanted format, with checksums."""
+"""The jobs that write files. Each writes one numbered part, in every wanted format, with its checksums."""
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import orjson
@@ -18,7 +17,7 @@ from mindsieve.formats.mindrecord_writer import write_mindrecord
 from mindsieve.formats.tokenizer_files import Vocabulary
 from mindsieve.io.hashing import sha256_of
 from mindsieve.layers.export.bin_packing import add_rows, break_strengths, fit_rows, token_endings
-from mindsieve.layers.export.dataset_card import field_types
+from mindsieve.layers.export.dataset_card import Types, field_types
 from mindsieve.layers.export.file_layout import FileLayout
 from mindsieve.layers.export.packing import Pieces, pack_rows, page_bytes, row_index, row_summaries
 from mindsieve.layers.export.token_stream import READ_TOKENS, Stretch
@@ -37,21 +36,35 @@ _PLAN = "rows.json"
 
 @dataclass(frozen=True)
 class TokenPart:
+    """One file's share of a group's token stream, with all that a job needs to write it."""
+
     name: str
-    file: int  # among its crawl drop's
+    file: int  # its index among the group's files
     shards: Sequence[Shard]
-    stream: str
+    stream: str  # the folder of `map_stream`
     layout: FileLayout
     settings: ExportSettings
     vocabulary: Vocabulary
     mask: Kinds
     tokenizer: str  # its path in the store
     plan: str | None = None  # the folder of `plan_rows`, unless the rows are cut from the stream
-    more_rows: int = 0  # than were planned
+    more_rows: int = 0  # to add to the planned ones, so that the ranks get equal shares
 
 
-def plan_rows(part: TokenPart, workspace: Workspace, folder: Path) -> JobResult:
-    """Fits the part's own documents into rows. Only then is it known how many more the ranks need."""
+@dataclass(frozen=True, kw_only=True)
+class RowPlan(JobResult):
+    rows: int
+    tokens: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartResult(JobResult):
+    sha256: dict[str, str]  # by the file's name in a version
+    types: Types = field(default_factory=dict)  # of the fields of its JSONL file, if it has one
+
+
+def plan_rows(part: TokenPart, workspace: Workspace, folder: Path) -> RowPlan:
+    """Bin-packs the part's own documents. It is a job of its own, since `more_rows` depends on every part's plan."""
     own, length = _stretches(part, workspace)[1], part.settings.seq_length
     endings = token_endings(load_codec(workspace.store / part.tokenizer, part.vocabulary.spelling))
     long = own.choose(np.flatnonzero(np.diff(own.offsets) > length))
@@ -65,48 +78,50 @@ def plan_rows(part: TokenPart, workspace: Workspace, folder: Path) -> JobResult:
 
     rows = fit_rows(own.offsets, strengths(), length, together=part.settings.packing == "paragraphs")
     (folder / _PLAN).write_bytes(orjson.dumps(rows))
-    facts = {"rows": len(rows), "tokens": int(own.offsets[-1] - own.offsets[0])}
-    return JobResult(len(own.references), len(own.references), facts=facts)
+    documents = len(own.references)
+    return RowPlan(documents, documents, rows=len(rows), tokens=int(own.offsets[-1] - own.offsets[0]))
 
 
-def write_token_part(part: TokenPart, workspace: Workspace, folder: Path) -> JobResult:
+def write_token_part(part: TokenPart, workspace: Workspace, folder: Path) -> PartResult:
+    """Writes the part as MindRecord with its row index, as Megatron, or as both."""
     stretch, own = _stretches(part, workspace)
     if "mindrecord" in part.settings.formats and (part.plan is None or len(own.references)):
         if part.plan is None:
             pieces = Pieces.cut(part.layout.row_offsets(part.file), stretch.offsets)
         else:
             rows = add_rows(orjson.loads(checked(workspace.store / part.plan / _PLAN).read_bytes()), part.more_rows)
-            # They were filled in order of size, and a trainer must not meet them so.
+            # The rows were filled in order of size, so they are shuffled again.
             order = scramble(np.array([row[0][0] + 1 for row in rows], np.uint64)).argsort()
             pieces = Pieces.of([rows[at] for at in order], stretch.offsets)
-        _write_rows(part, stretch, pieces, _place(folder, f"mindrecord/{part.name}.mindrecord"))
-        write_table(row_index(stretch, pieces, part.mask), _place(folder, f"index/{part.name}.parquet"))
+        _write_rows(part, stretch, pieces, _new_path(folder, f"mindrecord/{part.name}.mindrecord"))
+        write_table(row_index(stretch, pieces, part.mask), _new_path(folder, f"index/{part.name}.parquet"))
     if "megatron" in part.settings.formats and len(own.references):
         first, end = own.offsets[0], own.offsets[-1]
         chunks = (own.tokens(at, min(at + READ_TOKENS, end)) for at in range(first, end, READ_TOKENS))
         write_megatron(
-            _place(folder, f"megatron/{part.name}"), np.diff(own.offsets), chunks, part.vocabulary.token_bits
+            _new_path(folder, f"megatron/{part.name}"), np.diff(own.offsets), chunks, part.vocabulary.token_bits
         )
-    return _seal(folder, len(own.references))
+    return _finish(folder, len(own.references))
 
 
 def write_text_part(
     name: str, shard: Shard, formats: list[str], mask: Kinds, workspace: Workspace, folder: Path
-) -> JobResult:
+) -> PartResult:
+    """Writes a shard's kept documents as JSONL, as Parquet, or as both."""
     table = kept_table(workspace, shard, mask)
     if "parquet" in formats:
-        write_table(table, _place(folder, f"parquet/{name}.parquet"), in_blocks=False)
+        write_table(table, _new_path(folder, f"parquet/{name}.parquet"), in_blocks=False)
     if "jsonl" not in formats:
-        return _seal(folder, len(table))
-    with _place(folder, f"jsonl/{name}.jsonl").open("wb") as file:
+        return _finish(folder, len(table))
+    with _new_path(folder, f"jsonl/{name}.jsonl").open("wb") as file:
         file.writelines(json_lines(table))
-    return _seal(folder, len(table), types=field_types(table))
+    return replace(_finish(folder, len(table)), types=field_types(table))
 
 
 def _stretches(part: TokenPart, workspace: Workspace) -> tuple[Stretch, Stretch]:
-    """The documents that reach into the part's share of the stream, and those that start in it, which are its own.
+    """The documents that overlap the part's share of the stream, and those that start in it, which are its own.
 
-    A long one can leave a part with none of its own.
+    A part that lies inside one long document has none of its own.
     """
     first, end = part.layout.row_offsets(part.file)[[0, -1]]
     last = min(end, part.layout.tokens - 1)
@@ -121,23 +136,23 @@ def _write_rows(part: TokenPart, stretch: Stretch, pieces: Pieces, path: Path) -
     write_mindrecord(path, schema, page_bytes(part.settings), batches, row_summaries(stretch, pieces))
 
 
-def _place(folder: Path, name: str) -> Path:
+def _new_path(folder: Path, name: str) -> Path:
     (folder / name).parent.mkdir(exist_ok=True)
     return folder / name
 
 
-def _seal(folder: Path, documents: int, **facts: Any) -> JobResult:
+def _finish(folder: Path, documents: int) -> PartResult:
     checksums = {}
     for path in sorted(folder.glob("*/*")):
         make_read_only(path)
         checksums[str(path.relative_to(folder))] = sha256_of(path)
         write_checksums(path)
-        _leave_memory(path)
-    return JobResult(documents, documents, facts={"sha256": checksums, **facts})
+        _drop_from_page_cache(path)
+    return PartResult(documents, documents, sha256=checksums)
 
 
-def _leave_memory(path: Path) -> None:
-    """The run never reads it again, and in the page cache it would push out the shards."""
+def _drop_from_page_cache(path: Path) -> None:
+    """The run never reads the file again, and in the cache it would push out the shards."""
     with path.open("rb") as file:
         os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

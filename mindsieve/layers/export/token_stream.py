@@ -1,4 +1,8 @@
-"""A crawl drop's documents in shuffled order, as one stream of tokens from which each file takes a stretch."""
+"""The shuffle: all documents in order of their shuffle keys, seen as one long stream of tokens.
+
+The stream is never written out. `map_stream` counts the tokens in each bucket of keys. A task that writes one file can
+then find its `Stretch` of the stream by sorting a few buckets, and reads the tokens from the shards that hold them.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,13 +19,18 @@ from mindsieve.workspace.mapped import load_array
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 from mindsieve.workspace.sorted_keys import KeyRange, gather, read_sorted
 
-READ_TOKENS = 1 << 23  # at a time; each read opens every shard that it needs
+READ_TOKENS = 1 << 23  # are read at a time, since each read opens every shard that it needs
 _BUCKET_SHIFT = 48
 _BUCKETS = 1 << 64 - _BUCKET_SHIFT
 _STARTS = "starts.npy"
 
 
-def map_stream(shards: Sequence[Shard], workspace: Workspace, folder: Path) -> JobResult:
+@dataclass(frozen=True, kw_only=True)
+class StreamResult(JobResult):
+    tokens: int
+
+
+def map_stream(shards: Sequence[Shard], workspace: Workspace, folder: Path) -> StreamResult:
     """Stores where each bucket of shuffle keys starts in the stream, so that no task has to sort all of it."""
     tokens = np.zeros(_BUCKETS, np.int64)
     for shard in shards:
@@ -29,7 +38,7 @@ def map_stream(shards: Sequence[Shard], workspace: Workspace, folder: Path) -> J
         np.add.at(tokens, keys >> _BUCKET_SHIFT, pick(workspace, shard, "tokens", rows).to_numpy())
     np.save(folder / _STARTS, np.append(0, tokens.cumsum()))
     documents = sum(shard.live_count for shard in shards)
-    return JobResult(documents, documents, facts={"tokens": int(tokens.sum())})
+    return StreamResult(documents, documents, tokens=int(tokens.sum()))
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,7 @@ class Stretch:
         return whole.take(whole.holding(first, last))
 
     def holding(self, first: int, last: int) -> slice:
+        """The documents that hold the tokens from `first` to `last`, both included."""
         return slice(int(self.offsets.searchsorted(first, "right")) - 1, int(self.offsets.searchsorted(last, "right")))
 
     def take(self, documents: slice) -> "Stretch":
@@ -73,6 +83,7 @@ class Stretch:
         return next(iter(self.shards.values())).measurement_of(name) is not None
 
     def column(self, name: str) -> pa.Array:
+        """A column's value for each document, in the stream's order."""
         pieces, places = [], []
         for shard, rows, own in self._by_shard(self.references):
             if self.has(name):
@@ -101,7 +112,7 @@ class Stretch:
         return ids
 
     def _by_shard(self, references: np.ndarray) -> Iterator[tuple[Shard, np.ndarray, np.ndarray]]:
-        """Each shard, its rows among the references in rising order, and their places there."""
+        """For each shard: the rows that `references` names in it, in rising order, and their indexes there."""
         order = references.argsort()
         for own in np.split(order, np.flatnonzero(np.diff(references[order] >> ROW_BITS)) + 1):
             yield self.shards[references[own[0]] >> ROW_BITS], references[own] & ROW_MASK, own

@@ -1,6 +1,6 @@
-"""Puts the run's tokenizer into the store, where every worker finds it: the recipe's own, or the pinned one.
+"""Tokenises documents, with the recipe's tokenizer or with one that is trained on the corpus and then pinned.
 
-Tokenising is a measurement like any other, so a new threshold, length or seed tokenises nothing twice.
+Token ids are a stored measurement like any other, so a new threshold, row length or seed tokenises nothing again.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from mindsieve.documents import Documents
 from mindsieve.engine.filtering import KeyedFilter
 from mindsieve.engine.pins import Trainee, pin_models
 from mindsieve.engine.runner import Runner
-from mindsieve.formats import bpe as training
+from mindsieve.formats import bpe
 from mindsieve.formats.codecs import load_codec
 from mindsieve.formats.long_texts import encode
 from mindsieve.formats.tokenizer_files import Vocabulary, read_tokenizer, resolve_tokenizer
@@ -24,32 +24,29 @@ from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.sorted_keys import scramble
 
 
-def id_dtype(vocabulary: Vocabulary) -> type:
-    """Of the ids in the store."""
-    return np.uint16 if vocabulary.size <= 1 << 16 else np.int32
-
-
 class Tokenize(KeyedFilter[ExportSettings]):
+    """Stores each document's token ids, with its start and end token, and its sorted shuffle keys."""
+
     name = "export"
     version = 2
-    # Ids are bytes, which Arrow shuffles several times faster than lists.
+    # Ids are stored as bytes, which Arrow shuffles several times faster than lists.
     schema = pa.schema({"token_ids": pa.large_binary(), "tokens": pa.int64(), "end_tokens": pa.int64()})
     mapped = True
 
-    def __init__(self, settings: ExportSettings, tokenizer: Path, vocabulary: Vocabulary) -> None:
+    def __init__(self, settings: ExportSettings, path: Path, vocabulary: Vocabulary) -> None:
         super().__init__(settings)
-        self.tokenizer, self.vocabulary = tokenizer, vocabulary
+        self.path, self.vocabulary = path, vocabulary
         self.dtype = id_dtype(vocabulary)
         self.leading = int(vocabulary.bos_id is not None)  # tokens before the text
-        rarer = {
+        optional = {  # in the cache key only when they are set
             "start token": vocabulary.bos_token,
             "tiktoken": vocabulary.tiktoken_pattern and repr(vocabulary.spelling),
         }
         self.models = {"tokenizer": vocabulary.digest, "end token": vocabulary.eod_token}
-        self.models |= {name: value for name, value in rarer.items() if value}
+        self.models |= {name: value for name, value in optional.items() if value}
 
     def measure(self, documents: Documents) -> Columns:
-        encoded = encode(load_codec(self.tokenizer, self.vocabulary.spelling), documents.text.to_pylist())
+        encoded = encode(load_codec(self.path, self.vocabulary.spelling), documents.text.to_pylist())
         tokens = np.array([len(own) + self.leading + 1 for own in encoded])
         offsets = np.append(0, tokens.cumsum())
         ids = np.full(offsets[-1], self.vocabulary.eod_id, self.dtype)
@@ -67,11 +64,11 @@ class Tokenize(KeyedFilter[ExportSettings]):
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
         yield Hit("empty", documents.values("tokens") == self.leading + 1)
-        # A word-level or unigram model has the marker as an ordinary entry, and no other way to spell it.
+        # A word-level or unigram model has no other way to encode the end token's text, so it would end the document.
         yield Hit("end_token_in_text", documents.values("end_tokens") > 1)
 
     def sort_keys(self, documents: Documents) -> np.ndarray:
-        """The shuffle: documents are written in the order of these keys."""
+        """Documents are written in the order of these keys: the stored shuffle key (`lot`), mixed with the seed."""
         seed = scramble(np.array([self.settings.seed], np.uint64))
         return scramble(documents.values("lot") + seed + np.uint64(1))[:, None]
 
@@ -79,13 +76,14 @@ class Tokenize(KeyedFilter[ExportSettings]):
 def check_tokenizer(settings: ExportSettings) -> bytes | None:
     """Refuses settings that do not suit the tokenizer. Returns the file that the recipe names, if it names one."""
     content = read_tokenizer(settings.tokenizer) if settings.tokenizer else None
-    resolve_tokenizer(training.trained_json(settings, []).encode() if content is None else content, settings)
+    resolve_tokenizer(bpe.trained_json(settings, []).encode() if content is None else content, settings)
     return content
 
 
-def tokenizing_layer(
+def build_tokenize(
     runner: Runner, settings: ExportSettings, tokenizer: bytes | None, shards: Sequence[Shard]
 ) -> Tokenize:
+    """Puts the tokenizer into the store, where every worker finds it. If none is given, it is the pinned one."""
     content, vocabulary = resolve_tokenizer(tokenizer or _pinned_tokenizer(runner, settings, shards), settings)
     if vocabulary.pad_added:
         size = f"{vocabulary.size:,}"
@@ -102,16 +100,21 @@ def tokenizing_layer(
     return Tokenize(settings, path, vocabulary)
 
 
+def id_dtype(vocabulary: Vocabulary) -> type:
+    """The type of the token ids in the store."""
+    return np.uint16 if vocabulary.size <= 1 << 16 else np.int32
+
+
 def _pinned_tokenizer(runner: Runner, settings: ExportSettings, shards: Sequence[Shard]) -> bytes:
     trainee = Trainee(
         layer="export",
         name="tokenizer",
-        settings=(training.VERSION, settings.vocab_size, training.special_tokens(settings)),
+        settings=(bpe.VERSION, settings.vocab_size, bpe.special_tokens(settings)),
         language=None,
         least_bytes=0,
         sample_bytes=int(settings.sample_mb * 1e6),
-        train=partial(training.train, settings),
-        load=training.load,
+        train=partial(bpe.train, settings),
+        load=bpe.load,
     )
     (pin,) = pin_models(runner, [trainee], shards)
     assert pin is not None
@@ -124,5 +127,5 @@ def _pinned_tokenizer(runner: Runner, settings: ExportSettings, shards: Sequence
 
 
 def make_read_only(path: Path) -> None:
-    """Versions share their files, so a write to one would change them all. Folders decide who may read."""
+    """Versions share their files through hard links, so a write to one would change them all."""
     path.chmod(0o444)

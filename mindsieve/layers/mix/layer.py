@@ -1,10 +1,10 @@
-"""Mixes the crawl drops in order: each makes up for what the earlier ones lack, and changes none of them."""
+"""The `mix` layer: holds out the validation split, and then samples the training data.
 
-from collections.abc import Sequence
+Crawl drops are handled in order. Each makes up for what the earlier ones lack of the targets, and changes none of them.
+"""
+
 from dataclasses import replace
-from functools import partial
-from itertools import islice
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from mindsieve.config.mix import MixSettings
 from mindsieve.config.recipe import Recipe
@@ -14,32 +14,16 @@ from mindsieve.engine.splits import Mixed, Tokenized
 from mindsieve.io.hashing import key_of
 from mindsieve.layer import Layer
 from mindsieve.layers.mix.resampling import (
-    FATE_COLUMNS,
-    FATES,
-    Tally,
+    Batch,
     check_languages,
-    targets,
-    write_fates,
-    write_plan,
+    resample,
 )
 from mindsieve.layers.mix.split_history import SplitHistory
 from mindsieve.layers.mix.summary import summarize
 from mindsieve.layers.mix.validation import HeldOut, hold_out
 from mindsieve.text.language_codes import short_code
-from mindsieve.workspace.decisions import Decision
-from mindsieve.workspace.jobs import Job
-from mindsieve.workspace.shard import Curated, Measurement, Shard, all_shards
+from mindsieve.workspace.shard import Curated, all_shards
 from mindsieve.workspace.versions import VALIDATION
-
-VERSION = 1
-
-
-class Parted(NamedTuple):
-    """One crawl drop, once it is sampled."""
-
-    kept: Curated
-    train: Curated
-    validation: Curated
 
 
 class Mix(Layer[MixSettings]):
@@ -72,32 +56,20 @@ class Mix(Layer[MixSettings]):
         self, runner: Runner, tokenized: Tokenized[KeyedFilter[Any]], together: bool, history: SplitHistory
     ) -> Mixed:
         settings, tokenizer, crawl_drops = self.settings, tokenized.tokenizer, tokenized.crawl_drops
+        # Without a tokenizer, this step also counts the units that stand in for tokens.
         if settings.holds_out or tokenizer is None or history.entries(VALIDATION):
             cleared = hold_out(runner, settings, crawl_drops, history)
         else:
             cleared = [(crawl_drop, HeldOut([])) for crawl_drop in crawl_drops]
-        nothing = [0] * len(targets(settings))
-        tally, key = (
-            Tally(nothing, nothing, []),
-            key_of(VERSION, settings.deciding_settings(), *settings.pattern_mark()),
-        )
-        parted: list[Parted] = []
-        for pool in [cleared] if together and cleared else [[each] for each in cleared]:
-            members = [crawl_drop for crawl_drop, _ in pool]
-            key = key_of(key, [member.key for member in members])
-            if stored := runner.checkpoints.recall(key):
-                tally, found = Tally(**stored[0]), [Parted(*map(Curated.from_json, each)) for each in stored[1]]
-            else:
-                tally, found = _sample(runner, settings, tokenizer, key, members, pool[-1][1], tally)
-                runner.checkpoints.keep(key, [tally, list(map(list, found))])
-            parted += found
+        batches = [cleared] if together and cleared else [[each] for each in cleared]
+        sampled, tally = resample(runner, settings, tokenizer, [_batch(some) for some in batches])
         runner.mark("done", ["mix"], all_shards(crawl_drops))
-        held, apart = cleared[-1][1] if cleared else HeldOut([]), len(crawl_drops) > 1 and not together
-        report, notes = summarize(settings, tally, held, "tokens" if tokenizer else "units", apart)
+        held, one_by_one = cleared[-1][1] if cleared else HeldOut([]), len(batches) > 1
+        summary, notes = summarize(settings, tally, held, "tokens" if tokenizer else "units", one_by_one)
         for note in notes:
             runner.note(note)
-        train, validation = [each.train for each in parted], [each.validation for each in parted]
-        return Mixed([each.kept for each in parted], train, validation, report)
+        train, validation = [each.train for each in sampled], [each.validation for each in sampled]
+        return Mixed([each.kept for each in sampled], train, validation, summary)
 
     def _without_past_validation(
         self, runner: Runner, tokenized: Tokenized[KeyedFilter[Any]], history: SplitHistory
@@ -109,46 +81,15 @@ class Mix(Layer[MixSettings]):
         return [_with_shuffle_keys(runner, tokenizer, each) for each in cleared] if tokenizer else cleared
 
 
+def _batch(cleared: list[tuple[Curated, HeldOut]]) -> Batch:
+    return Batch([crawl_drop for crawl_drop, _ in cleared], held_out=cleared[-1][1].folders)
+
+
 def _with_shuffle_keys(runner: Runner, tokenizer: KeyedFilter[Any], cleared: Curated) -> Curated:
-    """Those that it has are also of the documents that have been dropped since it was tokenised."""
+    """Writes the sorted shuffle keys again, without those of the documents that were dropped after tokenising."""
     key = key_of(cleared.key, "shuffle keys")
     if stored := runner.checkpoints.recall(key):
         return Curated.from_json(stored)
     keyed = replace(cleared, shards=runner.apply([tokenizer], cleared.shards, "tokenise"))
     runner.checkpoints.keep(key, keyed)
     return keyed
-
-
-def _sample(
-    runner: Runner,
-    settings: MixSettings,
-    tokenizer: KeyedFilter[Any] | None,
-    key: str,
-    members: Sequence[Curated],
-    held: HeldOut,
-    had: Tally,
-) -> tuple[Tally, list[Parted]]:
-    shards = all_shards(members)
-    work = partial(write_plan, settings, shards, held.folders, had)
-    (plan,) = runner.run([Job("mix", "plan", members[-1].name, key, work)])
-    jobs = [
-        Job("mix", "", shard.name, key_of(key, shard.name), partial(write_fates, shard, plan.folder, tokenizer))
-        for shard in shards
-    ]
-    results, found = iter(runner.run(jobs)), []
-    for member in members:
-        kept: list[Shard] = []
-        rounds: dict[int, list[Shard]] = {0: []}
-        for shard, result in zip(member.shards, islice(results, len(member.shards)), strict=True):
-            fates = Measurement(key_of(result.folder), FATE_COLUMNS, [f"{result.folder}/{FATES}"])
-            decided = Decision(**result.facts["decision"]).apply(shard, result.folder)
-            kept.append(replace(decided, measurements=decided.measurements | {"mix": fates}))
-            for number, decision in enumerate(result.facts["rounds"]):
-                folder = f"{result.folder}/{number}"
-                view = Decision(**decision).apply(replace(shard, sorted_keys={"export": folder}), folder)
-                rounds.setdefault(number, []).append(view)
-        validation, train = rounds.pop(0), [shard for some in rounds.values() for shard in some]
-        named = [(member.name, kept), (member.name, train), (f"{member.name}-validation", validation)]
-        keyed = (Curated(name, key_of(key, member.name, at), some) for at, (name, some) in enumerate(named))
-        found.append(Parted(*keyed))
-    return Tally(**plan.facts), found

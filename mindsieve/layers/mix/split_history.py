@@ -1,9 +1,11 @@
-"""What published versions have trained on and held out. It lies in store/splits, outlasts `gc`, and holds no text.
+"""Records which documents published versions have trained on and held out, so that none ever changes sides.
 
-A document is known by its identity, which no setting changes, and by the MinHash signature of its published text, which
-finds its copies. Signing costs time, so a training document is signed only when that is needed: before a new document
-is held out, or when it leaves the training data. Until then, the newest version keeps its text in the store.
-Where `gc` has removed an old version's files, what is known of it has to do.
+The record lies in store/splits, survives `gc`, and holds no text. A document is known by its identity, a hash that no
+setting changes, and by the MinHash signature of its published text, which finds its near duplicates.
+
+Signing takes time, so training documents are signed only when it is needed: before new documents are held out, or when
+they leave the training data. Until then, the newest version keeps their text in the store. Files that `gc` has already
+removed are skipped.
 """
 
 import shutil
@@ -20,7 +22,7 @@ import xxhash
 from mindsieve.config.errors import RunFailed
 from mindsieve.config.mix import MixSettings
 from mindsieve.documents import Documents
-from mindsieve.engine.minhash_index import WORDS, as_signatures, signatures_of
+from mindsieve.engine.minhash_index import PERMUTATIONS, as_signatures, signatures_of
 from mindsieve.engine.runner import Runner
 from mindsieve.io.hashing import key_of
 from mindsieve.workspace.checksums import DamagedResult, checked, write_checksums
@@ -34,45 +36,30 @@ from mindsieve.workspace.versions import TRAIN, VALIDATION
 SPLITS = "splits"
 SIGNED = "signed"  # beside TRAIN and VALIDATION: the signatures of training documents
 _STATE = f"{SPLITS}/state.json"
-_SPARE = ".spare"  # a second copy, since no run could make an entry again
-_SHARDS_A_TASK = 8
-
-
-def identities_of(documents: Documents) -> np.ndarray:
-    """Of a record's file, its id, and its lot, which stands for its position and its raw size."""
-    files = documents.column("file").dictionary_encode()
-    seeds = np.array([xxhash.xxh3_64_intdigest(name.encode()) for name in files.dictionary.to_pylist()], np.uint64)
-    seeds = seeds[files.indices.to_numpy()] ^ documents.values("lot")
-    ids = documents.column("id").cast("large_binary").to_pylist()
-    return np.fromiter(map(xxhash.xxh3_64_intdigest, ids, seeds.tolist()), np.uint64, len(ids)).view(np.int64)
-
-
-def read_entry(workspace: Workspace, name: str, column: str) -> np.ndarray:
-    for copy in (name, name + _SPARE):
-        with suppress(DamagedResult), np.load(checked(workspace.store / copy)) as entry:
-            return entry[column]
-    advice = "restore it from a backup, or start the splits afresh with a higher mix.validation_round"
-    raise RunFailed(f"{workspace.store / name} is damaged; {advice}")
+_BACKUP = ".spare"  # each entry is written twice, since no run could make it again
+_SHARDS_PER_JOB = 8
 
 
 @dataclass(frozen=True)
 class SplitHistory:
+    """The record as a run sees it. An entry is a file with the documents that one shard had in one split."""
+
     workspace: Workspace
-    round: int
+    round: int  # a higher mix.validation_round starts an empty record
     versions: list[Dataset]  # of this round, whose training documents may be unsigned: as a rule, the newest alone
 
     @classmethod
     def load(cls, workspace: Workspace, settings: MixSettings) -> "SplitHistory":
-        """A lower round than the workspace has reached starts nothing afresh: it may just be another recipe's."""
+        """Brings the record up to date. A round below the workspace's is ignored: it may be another recipe's."""
         if (workspace.store / SAMPLE).exists():  # nobody trains on a sample
             return cls(workspace, 1, [])
         state = _State.load(workspace)
         versions = list(_published(workspace, state.version))
-        for dataset in versions:  # of an earlier release, or if a run was killed just after it had published
+        for dataset in versions:  # one is unrecorded if its run was killed just after publishing, or the record is lost
             if _round_of(dataset) > state.round:
                 state, versions = _State(_round_of(dataset), dataset.version), versions[versions.index(dataset) :]
                 state.save(workspace)
-            _enter(workspace, state.round, dataset)
+            _record_splits(workspace, state.round, dataset)
         if settings.validation_round > state.round:
             return cls(workspace, settings.validation_round, [])
         return cls(workspace, state.round, versions)
@@ -83,7 +70,7 @@ class SplitHistory:
         return sorted(f"{folder}/{path.name}" for path in (self.workspace.store / folder).glob("*.npz"))
 
     def sign(self, runner: Runner, staying: Sequence[Shard] = ()) -> None:
-        """Signs the published training documents, but for those that the `staying` shards still train on."""
+        """Signs the published training documents, except those that are still training data in the `staying` shards."""
         now, signed = {shard.records: shard for shard in staying}, dict[str, list[str]]()
         for name in self.entries(SIGNED):
             signed.setdefault(Path(name).name.partition("-")[0], []).append(name)
@@ -102,27 +89,44 @@ class SplitHistory:
                     name = f"{stem}-{xxhash.xxh3_64_hexdigest(rows.tobytes())}.npz"
                     work.append((shard, rows, f"{_folder(self.round, SIGNED)}/{name}"))
         jobs = [
-            Job("mix", "remember", f"shards-{at}", key_of([name for *_, name in some]), partial(_sign, some))
-            for at in range(0, len(work), _SHARDS_A_TASK)
-            for some in [work[at : at + _SHARDS_A_TASK]]
+            Job("mix", "sign published", f"shards-{at}", key_of([name for *_, name in some]), partial(_sign, some))
+            for at in range(0, len(work), _SHARDS_PER_JOB)
+            for some in [work[at : at + _SHARDS_PER_JOB]]
         ]
         if jobs:
             runner.run(jobs)
 
 
 def record_version(workspace: Workspace, dataset: Dataset) -> None:
-    """Enters a version that has just been published. Its run has signed whatever earlier ones had and it has not."""
+    """Records a version that has just been published. Its run has already signed the documents that it left out."""
     if (workspace.store / SAMPLE).exists():
         return
     state = _State(max(_State.load(workspace).round, _round_of(dataset)), dataset.version)
-    _enter(workspace, state.round, dataset)
+    _record_splits(workspace, state.round, dataset)
     state.save(workspace)
+
+
+def identities_of(documents: Documents) -> np.ndarray:
+    """Hashes each record's file, id and shuffle key. That key, the column `lot`, stands for its position and size."""
+    files = documents.column("file").dictionary_encode()
+    seeds = np.array([xxhash.xxh3_64_intdigest(name.encode()) for name in files.dictionary.to_pylist()], np.uint64)
+    seeds = seeds[files.indices.to_numpy()] ^ documents.values("lot")
+    ids = documents.column("id").cast("large_binary").to_pylist()
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, ids, seeds.tolist()), np.uint64, len(ids)).view(np.int64)
+
+
+def read_entry(workspace: Workspace, name: str, column: str) -> np.ndarray:
+    for copy in (name, name + _BACKUP):
+        with suppress(DamagedResult), np.load(checked(workspace.store / copy)) as entry:
+            return entry[column]
+    advice = "restore it from a backup, or start the splits afresh with a higher mix.validation_round"
+    raise RunFailed(f"{workspace.store / name} is damaged; {advice}")
 
 
 @dataclass(frozen=True)
 class _State:
     round: int = 1
-    version: int = 0  # there is nothing more to learn from those before it
+    version: int = 0  # the newest that is recorded; earlier ones need not be read again
 
     @classmethod
     def load(cls, workspace: Workspace) -> "_State":
@@ -143,7 +147,7 @@ def _published(workspace: Workspace, first: int) -> Iterator[Dataset]:
     newest = Dataset.load(workspace)
     for number in range(max(first, 1), newest.version + 1 if newest else 0):
         is_newest = newest and number == newest.version and not newest.held
-        with suppress(DamagedResult):  # what was entered of it when it was published has to do
+        with suppress(DamagedResult):  # what was recorded when it was published has to do
             if dataset := newest if is_newest else Dataset.load(workspace, dataset_file(number)):
                 yield dataset
 
@@ -158,9 +162,9 @@ def _has_splits(dataset: Dataset) -> bool:
 
 
 def _selection(shard: Shard) -> str:
-    """Stands for the rows that each split has."""
-    fates = shard.measurement_of("split")
-    return key_of(shard.records, shard.live_key, fates and fates.key)
+    """A key that changes whenever the rows of either split do."""
+    splits = shard.measurement_of("split")
+    return key_of(shard.records, shard.live_key, splits and splits.key)
 
 
 def _rows(workspace: Workspace, shard: Shard, split: str) -> np.ndarray:
@@ -170,7 +174,7 @@ def _rows(workspace: Workspace, shard: Shard, split: str) -> np.ndarray:
     return rows if split == TRAIN else rows[:0]
 
 
-def _enter(workspace: Workspace, number: int, dataset: Dataset) -> None:
+def _record_splits(workspace: Workspace, number: int, dataset: Dataset) -> None:
     for shard in dataset.shards if _has_splits(dataset) else []:
         name = f"{key_of(_selection(shard), shard.measurement_of('split') and shard.text_key)}.npz"
         train, validation = (workspace.store / _folder(number, split) / name for split in (TRAIN, VALIDATION))
@@ -198,11 +202,11 @@ def _signatures(workspace: Workspace, shard: Shard, rows: np.ndarray) -> np.ndar
     if shard.measurement_of("mix_signature"):
         return as_signatures(pick(workspace, shard, "mix_signature", rows))
     batches = open_documents(workspace, shard, rows).batches()
-    return np.concatenate([np.empty((0, WORDS), np.uint32), *(signatures_of(batch.units) for batch in batches)])
+    return np.concatenate([np.empty((0, PERMUTATIONS), np.uint32), *(signatures_of(batch.units) for batch in batches)])
 
 
 def _write(workspace: Workspace, target: Path, **columns: np.ndarray) -> None:
-    for copy in (target.with_name(target.name + _SPARE), target):
+    for copy in (target.with_name(target.name + _BACKUP), target):
         with workspace.writing(copy) as path, path.open("wb") as file:
             np.savez(file, allow_pickle=False, **columns)
             file.flush()

@@ -1,6 +1,7 @@
-"""What is kept of a removed document, by which its copies are known after its text is gone.
+"""The hashes and sketches that are kept of a removed document, to recognise its copies after its text is gone.
 
-Workspaces store these for good. So they depend on no setting, and the way in which they are computed must not change.
+Workspaces store them for good, so they depend on no setting, and the way in which they are computed must never change.
+`signing` computes them from cleaned text.
 """
 
 import zlib
@@ -16,11 +17,11 @@ from mindsieve.io.hashing import key_of
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.takedowns import TAKEDOWNS
 
-WORDS, SAMPLED = 128, 512
+PERMUTATIONS, SAMPLED = 128, 512
 NONE = 0  # the hash of an empty text, which is a copy of nothing
 NO_SHINGLE = 0xFFFFFFFF
-# A MinHash signature proposes pairs. The lowest hashes of the text's shingles, sorted and padded, verify them.
-SKETCH = np.dtype([("signature", "<u2", WORDS), ("shingles", "<u4", SAMPLED)])
+# The MinHash signature finds candidate pairs. The lowest shingle hashes (a bottom-k sketch, padded) verify them.
+SKETCH = np.dtype([("signature", "<u2", PERMUTATIONS), ("shingles", "<u4", SAMPLED)])
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Fingerprints:
 
     @classmethod
     def joined(cls, pieces: Iterable["Fingerprints"]) -> "Fingerprints":
-        """Sorted, and each once."""
+        """The union, sorted, without the fingerprints of empty texts."""
         pieces = [cls(np.empty(0, np.uint64)), *pieces]
         hashes, sketches = (np.concatenate([vars(each)[name] for each in pieces]) for name in vars(pieces[0]))
         sketches = sketches[sketches["signature"].any(axis=1)]
@@ -62,13 +63,13 @@ class Fingerprints:
 
 
 def record_hashes(records: pa.Table) -> np.ndarray:
-    """Of each record's text, page or PDF file."""
+    """The hash of each record's raw text, page or PDF file."""
     contents = (pdf.as_buffer() or text.as_buffer() for text, pdf in zip(records["text"], records["pdf"], strict=True))
     return np.fromiter((xxhash.xxh3_64_intdigest(each) if each else NONE for each in contents), np.uint64, len(records))
 
 
 def jaccard(one: np.ndarray, other: np.ndarray) -> float:
-    """Of two sketches' shingles. It is exact unless a text has more than were sampled."""
+    """The Jaccard similarity of two sketches' shingles. It is exact unless a text has more than SAMPLED of them."""
     highest = min(one[-1], other[-1], NO_SHINGLE - 1)
     one, other = one[one <= highest], other[other <= highest]
     shared = len(np.intersect1d(one, other, assume_unique=True))

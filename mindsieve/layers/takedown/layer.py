@@ -1,11 +1,11 @@
-"""Drops from a crawl drop what the takedowns name, and every exact or near copy of it.
+"""Drops from a crawl drop the documents that takedowns name, and every exact or near duplicate of them.
 
-A near copy is looked for in what `templates` leaves of a text: a site's menus would hide a copy, and make its other
-pages look like copies.
+Near duplicates are looked for in the text that `templates` leaves. With a site's menus still in it, a copy on another
+site would be missed, and the site's other pages would look like copies.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -43,11 +43,18 @@ from mindsieve.workspace.takedowns import REASON, REMOVED, Takedown, Takedowns
 _HASHES = "hashes.npy"  # two rows: sorted hashes, and the takedown of each
 _SHINGLES = "shingles.npy"
 
-Views = list[Shard]  # one shard with each text that it is signed by. The first is as `clean` left it.
+Views = list[Shard]  # a shard as `clean` left it, and then as `templates` left it if that differs
+
+
+@dataclass(frozen=True, kw_only=True)
+class TakedownResult(JobResult):
+    decision: Decision | None = None  # None if no record of the shard is covered
+    revoked: dict[str, int] = field(default_factory=dict)  # earlier drop reason → minus the records that lose it
+    erased: list[tuple[str, int]] = field(default_factory=list)  # the file and position of each record to erase
 
 
 class RecordsErased(Exception):
-    """The ledger now has records to erase, so their bundles must be stored again before the run goes on."""
+    """Records were marked for erasure in the ledger. They must be stored again, emptied, before the run goes on."""
 
 
 def take_down(
@@ -57,11 +64,12 @@ def take_down(
     shards: list[Shard],
     without_templates: Callable[[list[Shard]], list[Shard]],
 ) -> list[Shard]:
+    """The shards without what the takedowns cover. Raises RecordsErased if it found records that must be erased."""
     if not takedowns.entries:
         return shards
     views = _signed(runner, shards, without_templates(shards))
-    _learn(runner, takedowns, crawl_drop.number, views)
-    # A record that several takedowns cover counts for the last of these.
+    _fingerprint_new(runner, takedowns, crawl_drop.number, views)
+    # A record that several takedowns cover belongs to the last in this order: one that erases, and else the oldest.
     ranked = sorted(takedowns.entries, key=lambda each: (each.erase, -each.number))
     key, names = takedowns.key(crawl_drop.number), [each.fingerprints_for(crawl_drop.number, True) for each in ranked]
     (index,) = runner.run([Job(NAME, "index", crawl_drop.name, key_of("index", key, names), partial(_index, names))])
@@ -70,7 +78,7 @@ def take_down(
         for own in views
     ]
     results = runner.run(jobs)
-    _keep_new(runner.workspace, takedowns, crawl_drop.number, results, of_copies=True)
+    _save_new_fingerprints(runner.workspace, takedowns, crawl_drop.number, results, of_copies=True)
     _mark_for_erasing(runner.workspace, takedowns, crawl_drop, results)
     return [_applied(shard, result) for shard, result in zip(shards, results, strict=True)]
 
@@ -86,17 +94,18 @@ def _key(views: Views) -> str:
     return key_of([(each.text_key, each.live_key, each.decisions) for each in views])
 
 
-def _learn(runner: Runner, takedowns: Takedowns, crawl_drop: int, views: list[Views]) -> None:
-    """Fingerprints the named documents as this recipe cleans them. Some can have come only now, from a named host."""
+def _fingerprint_new(runner: Runner, takedowns: Takedowns, crawl_drop: int, views: list[Views]) -> None:
+    """Fingerprints the named documents as this recipe cleans them, including new pages from a named host."""
     key = key_of("find", [(each.number, each.fingerprints_for(0)) for each in takedowns.entries])
     work = partial(_fingerprint_named, takedowns.entries)
     jobs = [Job(NAME, "find", own[0].name, key_of(key, _key(own)), partial(work, own)) for own in views]
-    _keep_new(runner.workspace, takedowns, crawl_drop, runner.run(jobs), of_copies=False)
+    _save_new_fingerprints(runner.workspace, takedowns, crawl_drop, runner.run(jobs), of_copies=False)
 
 
-def _keep_new(
+def _save_new_fingerprints(
     workspace: Workspace, takedowns: Takedowns, crawl_drop: int, results: Sequence[JobResult], of_copies: bool
 ) -> None:
+    """Adds to each takedown the fingerprints that the jobs found and that it did not have yet."""
     for takedown in takedowns.entries:
         paths = [workspace.store / name for each in results for name in each.files if name.endswith(_file(takedown))]
         if paths:
@@ -124,7 +133,7 @@ def _fingerprint_named(takedowns: Sequence[Takedown], views: Views, workspace: W
 
 
 def _index(names: list[list[str]], workspace: Workspace, folder: Path) -> JobResult:
-    """`names` has the fingerprints' files of each takedown, which the index knows by its place there."""
+    """Indexes all fingerprints. `names` lists each takedown's files, and the index refers to one by its position."""
     known, places = [Fingerprints.load(workspace, some) for some in names], np.arange(len(names))
     sketches = np.concatenate([each.sketches for each in known])
     MinHashIndex.of(places.repeat([len(each.sketches) for each in known]), sketches["signature"]).save(folder)
@@ -135,15 +144,16 @@ def _index(names: list[list[str]], workspace: Workspace, folder: Path) -> JobRes
     return JobResult(0, 0)
 
 
-def _decide(ranked: Sequence[Takedown], index: str, views: Views, workspace: Workspace, folder: Path) -> JobResult:
+def _decide(ranked: Sequence[Takedown], index: str, views: Views, workspace: Workspace, folder: Path) -> TakedownResult:
+    """Drops a shard's covered records. One that was already dropped gets this reason instead, which hides its text."""
     shard, live = views[0], live_rows(workspace, views[0])
     records = read_table(workspace.store / shard.records, ["file", "position", "url", "text", "pdf"])
     owners, similarity = _owners(ranked, workspace.store / index, records, views, workspace)
     reasons = read_decisions(workspace, shard, live)["reason"]
     owners[pc.equal(reasons, REASON).fill_null(False).to_numpy()] = -1  # erased already
     if not len(gone := np.flatnonzero(owners >= 0)):
-        return JobResult(len(live), len(live))
-    for place in np.unique(owners[gone]):  # so that no other way of cleaning can hide them
+        return TakedownResult(len(live), len(live))
+    for place in np.unique(owners[gone]):  # keep their raw hashes, so that other cleaning cannot hide them
         np.savez(folder / _file(ranked[place]), hashes=record_hashes(records.filter(owners == place)))
     rows = np.union1d(live, gone)
     details = np.array([f"takedown {each.number}" for each in ranked], object)[owners[rows]]
@@ -152,15 +162,16 @@ def _decide(ranked: Sequence[Takedown], index: str, views: Views, workspace: Wor
     revoked = {each["values"]: -each["counts"] for each in pc.value_counts(reasons.take(gone).drop_null()).to_pylist()}
     places = zip(*records.select(["file", "position"]).take(gone).to_pydict().values(), owners[gone], strict=True)
     erased = [(file, position) for file, position, owner in places if ranked[owner].erase]
-    facts = {"decision": asdict(decision), "revoked": revoked, "erased": erased}
-    return JobResult(len(live), decision.live_count, decision.hits, facts=facts)
+    return TakedownResult(
+        len(live), decision.live_count, decision.hits, decision=decision, revoked=revoked, erased=erased
+    )
 
 
 def _owners(
     ranked: Sequence[Takedown], index: Path, records: pa.Table, views: Views, workspace: Workspace
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, the place of the takedown that covers it or -1, and its similarity to a removed text."""
-    hashes, lookalikes = map_array(index / _HASHES), MinHashIndex.load(index)
+    """For each row: the index of the takedown that covers it, or -1, and its similarity to a removed text."""
+    hashes, removed = map_array(index / _HASHES), MinHashIndex.load(index)
     owners, similarity = np.full(len(records), -1), np.zeros(len(records))
 
     def cover(rows: np.ndarray, places: np.ndarray | int, alike: np.ndarray | float = 1.0) -> None:
@@ -177,24 +188,24 @@ def _owners(
     look_up(np.arange(len(records)), record_hashes(records))
     for live in (open_documents(workspace, view) for view in views):
         look_up(live.rows, live.values(HASH))
-    live = live.where(owners[live.rows] < len(ranked) - 1)  # a host's pages can all resemble one another
-    found = near_copies(live, stored_signatures(live), lookalikes, map_array(index / _SHINGLES).__getitem__)
+    live = live.where(owners[live.rows] < len(ranked) - 1)  # skip the decided ones: a host's pages can all be alike
+    found = near_copies(live, stored_signatures(live), removed, map_array(index / _SHINGLES).__getitem__)
     for place, other, alike in found:
-        cover(live.rows[place], lookalikes.references[other], alike)
+        cover(live.rows[place], removed.references[other], alike)
     return owners, similarity
 
 
-def _applied(shard: Shard, result: JobResult) -> Shard:
-    if not result.facts:
+def _applied(shard: Shard, result: TakedownResult) -> Shard:
+    if result.decision is None:
         return shard
-    shard = replace(shard, dropped=add_counts(shard.dropped, result.facts["revoked"]))
-    return Decision(**result.facts["decision"]).apply(shard, result.folder)
+    shard = replace(shard, dropped=add_counts(shard.dropped, result.revoked))
+    return result.decision.apply(shard, result.folder)
 
 
 def _mark_for_erasing(
-    workspace: Workspace, takedowns: Takedowns, crawl_drop: CrawlDrop, results: Sequence[JobResult]
+    workspace: Workspace, takedowns: Takedowns, crawl_drop: CrawlDrop, results: Sequence[TakedownResult]
 ) -> None:
-    if not (found := [each for result in results for each in result.facts.get("erased", [])]):
+    if not (found := [each for result in results for each in result.erased]):
         return
     files = {printable(file.path): file for file in crawl_drop.files()}
     for path, position in found:

@@ -1,4 +1,4 @@
-"""Which records a takedown names by their address, or by their text as it was read."""
+"""Finds the records that a takedown names by host, by URL or by the hash of their raw content."""
 
 from collections.abc import Sequence
 from urllib.parse import unquote
@@ -16,7 +16,10 @@ from mindsieve.workspace.takedowns import Takedown
 
 
 def at_addresses(urls: pa.Array, hosts: Sequence[str], pages: Sequence[str]) -> np.ndarray:
-    """A host covers its subdomains. A page is the same under any scheme, `www.`, fragment, last slash or escaping."""
+    """Which URLs lie on one of the hosts or its subdomains, or are one of the pages.
+
+    Pages are compared without their scheme, `www.`, fragment, trailing slash and percent-encoding.
+    """
     found = np.zeros(len(urls), bool)
     if hosts and urls.null_count < len(urls):
         found |= host_list(tuple(hosts)).match(urls).is_valid().to_numpy(zero_copy_only=False)
@@ -30,7 +33,7 @@ def at_addresses(urls: pa.Array, hosts: Sequence[str], pages: Sequence[str]) -> 
 
 
 def named_by(workspace: Workspace, shard: Shard, rows: np.ndarray, takedowns: Sequence[Takedown]) -> np.ndarray:
-    """For readers of a result that is older than these takedowns."""
+    """Which rows the takedowns name. Readers use it to hide text while no version obeys these takedowns yet."""
     records = pick_records(workspace, shard, ["url", "text", "pdf"], rows)
     known = Fingerprints.load(workspace, [name for each in takedowns for name in each.fingerprints | each.copies])
     by_address = [at_addresses(records["url"].combine_chunks(), each.hosts, each.urls) for each in takedowns]
@@ -38,7 +41,7 @@ def named_by(workspace: Workspace, shard: Shard, rows: np.ndarray, takedowns: Se
 
 
 def _pages(urls: pa.Array) -> list[tuple[str, str]]:
-    """The site and the rest of each."""
+    """Each URL's site, and its path with the query, in the form in which pages are compared."""
     rests = pc.replace_substring_regex(urls, r"^\s*<?(?:[a-zA-Z][\w+.-]*:)?(?://)?[^/?#]*|#.*|>?\s*$", "")
     pairs = zip(sites_of(urls).to_pylist(), rests.to_pylist(), strict=True)
     return [(in_ascii(site or ""), unquote(rest).strip("/")) for site, rest in pairs]

@@ -1,4 +1,4 @@
-"""Computes the fingerprints of cleaned text, and finds near copies by them."""
+"""Computes the fingerprints of cleaned text, and finds near duplicates of removed documents by them."""
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -9,24 +9,32 @@ import xxhash
 
 from mindsieve.config.section import Section
 from mindsieve.documents import Documents
-from mindsieve.engine.minhash_index import MinHashIndex, signatures_of
+from mindsieve.engine.minhash_index import MinHashIndex, as_signatures, signatures_of
 from mindsieve.layer import Columns, Filter
-from mindsieve.layers.takedown.fingerprints import NO_SHINGLE, NONE, SAMPLED, SKETCH, WORDS, Fingerprints, jaccard
+from mindsieve.layers.takedown.fingerprints import (
+    NO_SHINGLE,
+    NONE,
+    PERMUTATIONS,
+    SAMPLED,
+    SKETCH,
+    Fingerprints,
+    jaccard,
+)
 from mindsieve.text.folding import fold_text
 from mindsieve.text.minhash import shorten
 from mindsieve.text.ngrams import shingles
 
 NAME = "takedown"
 HASH, _SIGNATURE = "takedown_hash", "takedown_signature"
-LEAST_SIMILARITY = 0.77  # the 0.8 of `near`, less what a long text's sample can be off by
+LEAST_SIMILARITY = 0.77  # the 0.8 of `near`, less the sampling error of a long text's sketch
 _LEAST_AGREEMENT = 0.65  # of two signatures, for the pair to be verified
-_MOST_VERIFIED = 8  # for one document, the likeliest
+_MOST_VERIFIED = 8  # pairs for one document: those whose signatures agree most
 _SHINGLE_UNITS = 5
-_SIGNATURE_TYPE = pa.binary(2 * WORDS)
+_SIGNATURE_TYPE = pa.binary(2 * PERMUTATIONS)
 
 
 class Signing(Filter[Section]):
-    """It runs only in a workspace that has a takedown."""
+    """Stores each document's hash and signature. It runs only in a workspace that has a takedown."""
 
     name = NAME
     schema = pa.schema({HASH: pa.uint64(), _SIGNATURE: _SIGNATURE_TYPE})
@@ -38,13 +46,11 @@ class Signing(Filter[Section]):
 
 
 def stored_signatures(documents: Documents) -> np.ndarray:
-    column = documents.column(_SIGNATURE)
-    words = np.frombuffer(column.buffers()[1] or b"", np.uint16, (column.offset + len(column)) * WORDS)
-    return words.reshape(-1, WORDS)[column.offset :]
+    return as_signatures(documents.column(_SIGNATURE), np.uint16)
 
 
 def fingerprints_of(documents: Documents) -> Fingerprints:
-    """One hash and one sketch for each."""
+    """A hash and a sketch for each document, in their order."""
     sketches = np.zeros(len(documents), SKETCH)
     sketches["signature"], sketches["shingles"] = _signed(documents), NO_SHINGLE
     hashes, offsets = shingles(documents.units, _SHINGLE_UNITS)
@@ -57,7 +63,7 @@ def fingerprints_of(documents: Documents) -> Fingerprints:
 def near_copies(
     documents: Documents, signatures: np.ndarray, removed: MinHashIndex, shingles_of: Callable[[int], np.ndarray]
 ) -> Iterator[tuple[int, int, float]]:
-    """(a document's place, the place in `removed` of a text that it copies, their similarity)"""
+    """Yields (a document's index, the index in `removed` of its near duplicate, their verified similarity)."""
     likeliest: dict[int, dict[int, float]] = {}
     for batch in removed.pairs(signatures, _LEAST_AGREEMENT):
         for place, other, agreement in zip(*(each.tolist() for each in batch), strict=True):

@@ -11,7 +11,7 @@ import mindsieve
 from mindsieve.config.loading import build_recipe, load_recipe, parse_overrides
 from mindsieve.config.mix import MixSettings
 from mindsieve.documents import Documents
-from mindsieve.engine.minhash_index import MinHashIndex, signatures_of, uncrowded
+from mindsieve.engine.minhash_index import MinHashIndex, signatures_of, within_bucket_limit
 from mindsieve.layers.mix.resampling import Tally, draw, quotas, targets
 from mindsieve.layers.mix.summary import summarize
 from mindsieve.layers.mix.validation import HeldOut
@@ -98,7 +98,7 @@ def test_lookalikes_are_the_pairs_that_brute_force_finds():
     found = {pair for first, second, _ in batches for pair in zip(first, second, strict=True)}
     assert found == set(map(tuple, np.argwhere((asked[:, None] == held).mean(axis=2) >= 0.7)))
     assert 5 < len(found) < 35
-    assert np.flatnonzero(~uncrowded(held[[0] * 66 + [1]])).tolist() == [64, 65]
+    assert np.flatnonzero(~within_bucket_limit(held[[0] * 66 + [1]])).tolist() == [64, 65]
 
 
 @pytest.fixture(scope="module")
