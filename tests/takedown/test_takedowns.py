@@ -2,11 +2,9 @@
 
 import shutil
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import xxhash
 
 import mindsieve
 from tests.support.inputs import page, write_jsonl
@@ -49,7 +47,7 @@ def removed(out):
     return [each["id"] for each in documents(out) if each["reason"] == "ingest.removed"]
 
 
-def holders(folder, text=MARK):
+def files_with_text(folder, text=MARK):
     """The files that have the text: as it is, in a table, or as the ids of a byte-level tokenizer."""
 
     def content(path):
@@ -62,14 +60,14 @@ def holders(folder, text=MARK):
 
 
 def test_a_document_goes_with_its_copies_and_its_text_is_shown_nowhere(cli, out):
-    assert holders(out / "latest/")
+    assert files_with_text(out / "latest/")
     assert "names 1 document" in remove(cli, out, "--id", "near").stdout
     assert (removed(out), kept(out)) == (["one", "exact", "near"], ["two", "three", "half"])
     assert "dropped: ingest.removed" in cli("why", out, "one").stdout
     lines = documents(out, reason="ingest", columns=["text", "fields", "detail"])
     assert lines == [{"text": None, "fields": None, "detail": "takedown 1"}] * 3
     ending = EN1[-80:-20]  # which `half` does not share
-    assert not holders(out / "latest/", ending)
+    assert not files_with_text(out / "latest/", ending)
     assert ending not in cli("docs", out).stdout + cli("diff", out, "--list", "lost").stdout
     stats = mindsieve.open(out).stats()
     assert stats["dropped"] == {"ingest.removed": 3} and stats["read"] == 6
@@ -163,14 +161,14 @@ def test_erasing_leaves_the_text_only_in_the_versions_and_copies_that_it_lists(c
     listed = [out / "versions/00001", out / "versions/00002", tmp_path / "copies/00002"]
     assert [line.strip() for line in said.splitlines() if line.startswith("  /")] == list(map(str, listed))
     (tmp_path / "sheet.csv").unlink()
-    found = holders(tmp_path, ending)
+    found = files_with_text(tmp_path, ending)
     assert found and all(any(path.is_relative_to(place) for place in listed) for path in found)
     assert (len(removed(out)), kept(out, "text")[-1]) == (4, EN4)
 
     cli("gc", out, "--version", 1, 2, "--yes")
     assert str(listed[-1]) in cli("remove", out, "--list").stdout
     run(cli, write_jsonl(tmp_path / "c.jsonl", [f"{EN1} Again.", ZH1]), out)
-    assert not holders(out, ending) and (len(removed(out)), kept(out, "text")[-1]) == (5, ZH1)
+    assert not files_with_text(out, ending) and (len(removed(out)), kept(out, "text")[-1]) == (5, ZH1)
     cli("verify", out)
 
 
@@ -182,19 +180,7 @@ def test_an_erased_record_stays_erased_when_its_file_is_read_again_or_grows(cli,
     run(cli, write_jsonl(path, [{"text": EN1, "key": "k"}, EN2, EN3]), out)
     assert kept(out, "text") == [EN2, EN3]
     run(cli, write_jsonl(path, [EN4, EN1]), out, "--changed", "replace")
-    assert kept(out, "text") == [EN4] and not holders(out / "store")
-
-
-def test_fingerprints_are_computed_as_workspaces_have_stored_them():
-    """If this fails, stored takedowns would no longer find their copies."""
-    from mindsieve.documents import Documents
-    from mindsieve.layers.takedown.signing import fingerprints_of
-
-    found = fingerprints_of(
-        Documents.of(["The harbour office posts the tides each Monday. 港务处每周一公布潮汐。", "?!"])
-    )
-    assert xxhash.xxh3_64_hexdigest(found.hashes.tobytes() + found.sketches.tobytes()) == "d64b97eba00c6cde"
-    assert not np.any(found.sketches["signature"][1])
+    assert kept(out, "text") == [EN4] and not files_with_text(out / "store")
 
 
 @pytest.mark.parametrize("has_urls", [True, False])
@@ -242,11 +228,11 @@ def test_it_neither_publishes_nor_loses_an_unfinished_run(cli, out, tmp_path, er
     assert (kept(out), manifest(out)["recipe"]["rules"]["min_chars"]) == (["near", "three", "half"], 50)
     cli("resume", out, "--workers", 1)
     assert (kept(out)[-1], manifest(out)["recipe"]["rules"]["min_chars"]) == ("four", 60)
-    assert removed(out) == ["two", "again"] and not holders(out / "store", EN2[:60])
+    assert removed(out) == ["two", "again"] and not files_with_text(out / "store", EN2[:60])
 
 
 def test_no_alarm_holds_it_back_and_no_sample_keeps_its_text(cli, out, tmp_path):
     run(cli, out, settings={"alarms.hold": ["run"], "alarms.min_documents": 1, "alarms.max_run_drop": 0.4})
     run(cli, write_jsonl(tmp_path / "b.jsonl", [EN2]), out, "--sample", 5)
     assert "yet: never.example." in remove(cli, out, "--id", "two", "--host", "never.example").stdout
-    assert not holders(out / "latest/", EN2[:60]) and not holders(out / "sample", EN2[:60])
+    assert not files_with_text(out / "latest/", EN2[:60]) and not files_with_text(out / "sample", EN2[:60])

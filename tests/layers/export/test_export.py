@@ -133,13 +133,11 @@ def test_the_manifest_describes_the_files(packed):
 
 
 def test_layouts_fill_every_row_and_suit_the_ranks():
-    chance = random.Random(0)
+    rng = random.Random(0)
     for _ in range(2000):
-        ranks, length = chance.choice([1, 2, 3, 8, 64, 300]), chance.choice([2, 3, 64, 4096])
-        tokens = chance.choice(
-            [ranks + chance.randrange(10 ** chance.randrange(6)), ranks * length, ranks * length + 1]
-        )
-        settings = ExportSettings(ranks=ranks, seq_length=length, part_tokens=chance.choice([1000, 30_000, 10**7]))
+        ranks, length = rng.choice([1, 2, 3, 8, 64, 300]), rng.choice([2, 3, 64, 4096])
+        tokens = rng.choice([ranks + rng.randrange(10 ** rng.randrange(6)), ranks * length, ranks * length + 1])
+        settings = ExportSettings(ranks=ranks, seq_length=length, part_tokens=rng.choice([1000, 30_000, 10**7]))
         layout = FileLayout.plan(tokens, settings, 256)
         files = [layout.row_offsets(file) for file in range(layout.files)]
         sizes = np.concatenate([np.diff(offsets) for offsets in files])

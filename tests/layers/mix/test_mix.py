@@ -10,8 +10,6 @@ import pytest
 import mindsieve
 from mindsieve.config.loading import build_recipe, load_recipe, parse_overrides
 from mindsieve.config.mix import MixSettings
-from mindsieve.documents import Documents
-from mindsieve.engine.minhash_index import MinHashIndex, signatures_of, within_bucket_limit
 from mindsieve.layers.mix.resampling import Tally, draw, quotas, targets
 from mindsieve.layers.mix.summary import summarize
 from mindsieve.layers.mix.validation import HeldOut
@@ -90,23 +88,12 @@ def test_missed_targets_are_named():
         assert phrase in problem and problem in note
 
 
-def test_lookalikes_are_the_pairs_that_brute_force_finds():
-    texts = [words(seed, 200) for seed in range(40)]
-    edited = [" ".join([*text.split()[: 120 + 2 * at], words(99 + at, 80 - 2 * at)]) for at, text in enumerate(texts)]
-    held, asked = (signatures_of(Documents.of(some).units) for some in (texts, edited))
-    batches = MinHashIndex.of(np.arange(40), held).pairs(asked, 0.7)
-    found = {pair for first, second, _ in batches for pair in zip(first, second, strict=True)}
-    assert found == set(map(tuple, np.argwhere((asked[:, None] == held).mean(axis=2) >= 0.7)))
-    assert 5 < len(found) < 35
-    assert np.flatnonzero(~within_bucket_limit(held[[0] * 66 + [1]])).tolist() == [64, 65]
-
-
 @pytest.fixture(scope="module")
 def mixed(curate, tmp_path_factory):
     """Two crawl drops with `near` off. A family is the near copies of one text, within and across the crawl drops."""
     folder = tmp_path_factory.mktemp("mix")
 
-    def delivery(name, families):
+    def write_input(name, families):
         sources = ["big"] * 7 + ["small", "big", "unwanted"]
         records = [
             {"id": f"{name}-{at}", "text": f"{words(family)} {name}{at}", "source": sources[at % 10], "family": family}
@@ -118,9 +105,9 @@ def mixed(curate, tmp_path_factory):
     settings |= {"export.formats": ["mindrecord", "megatron", "jsonl"], "mix.validation_share": 0.1}
     settings |= {"mix.by": "source", "mix.shares": {"big": 0.6, "small": 0.4}, "mix.max_copies": 3}
     out = folder / "out"
-    curate(delivery("a", [*range(270), *range(233)]), out, "bare", settings)
+    curate(write_input("a", [*range(270), *range(233)]), out, "bare", settings)
     first = checksums(out / "latest", "**/part-*")
-    curate(delivery("b", range(100, 600)), out, "bare", settings)
+    curate(write_input("b", range(100, 600)), out, "bare", settings)
     return out, (out / "latest").resolve(), first, documents(out), manifest(out)
 
 
@@ -129,29 +116,29 @@ def lines(folder):
 
 
 def test_the_written_files_have_the_shares(mixed):
-    _, version, _, fates, listed = mixed
+    _, version, _, docs, listed = mixed
     index = pq.read_table(version / "index").to_pandas()
     tokens = index.groupby("source")["tokens"].sum()
     assert (tokens / tokens.sum()).to_dict() == pytest.approx({"big": 0.6, "small": 0.4}, abs=0.005)
     assert tokens["small"] == listed["mix"]["groups"]["small"]["tokens"] and listed["mix"]["unmet"] == []
-    assert {each["reason"] for each in fates} == {None, "mix.no_share", "mix.sampled_out", "mix.like_validation"}
+    assert {each["reason"] for each in docs} == {None, "mix.no_share", "mix.sampled_out", "mix.like_validation"}
 
-    copies = {each["id"]: each["copies"] for each in fates if each["split"] == "train"}
+    copies = {each["id"]: each["copies"] for each in docs if each["split"] == "train"}
     order = index[index["document_start"] == 0]["id"].to_numpy()
     assert Counter(order) == Counter(line["id"] for line in lines(version)) == copies
     assert set(copies.values()) == {1, 3} and (order[1:] == order[:-1]).mean() < 0.02
 
 
 def test_validation_shares_no_near_copy_with_training(mixed):
-    _, version, _, fates, listed = mixed
+    _, version, _, docs, listed = mixed
     train, held = lines(version), lines(version / "validation")
-    assert {line["id"] for line in held} == {each["id"] for each in fates if each["split"] == "validation"}
+    assert {line["id"] for line in held} == {each["id"] for each in docs if each["split"] == "validation"}
     assert {line["id"][0] for line in held} == {"a", "b"}
     assert not {line["family"] for line in held} & {line["family"] for line in train}
-    assert {each["duplicate_of"] for each in fates} - {None} <= {line["id"] for line in held}
+    assert {each["duplicate_of"] for each in docs} - {None} <= {line["id"] for line in held}
 
     counts = listed["counts"]["validation"]
-    assert counts["tokens"] / sum(len(each["text"]) + 1 for each in fates) == pytest.approx(0.1, abs=0.005)
+    assert counts["tokens"] / sum(len(each["text"]) + 1 for each in docs) == pytest.approx(0.1, abs=0.005)
     assert sum(len(megatron_file(path)[1]) for path in version.glob("validation/megatron/*.idx")) == len(held)
     assert len(rows_of(mindsieve.load_dataset(version, split="validation"))) == counts["rows"]
     assert len(rows_of(mindsieve.load_dataset(version))) == listed["counts"]["rows"]

@@ -1,4 +1,4 @@
-"""The layouts and packings beside the default, and what a version tells a trainer about itself."""
+"""The other layouts and packings, and what a trainer reads a version with: the card, settings and loader."""
 
 import json
 import random
@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 
 import mindsieve
 from mindsieve.cli.main import main
-from mindsieve.layers.export import dataset_card as card
+from mindsieve.layers.export import dataset_card
 from mindsieve.layers.export.bin_packing import LINE, PARAGRAPH, SENTENCE, add_rows, fit_rows
 from mindsieve.layers.export.dataset_card import merge_types
 from mindsieve.layers.export.file_layout import rows_to_add
@@ -24,12 +24,12 @@ from tests.support.outputs import byte_tokenizer, manifest, on, rows, rows_of
 pytestmark = pytest.mark.usefixtures("without_prefect")
 
 END, PAD, START, LENGTH, RANKS = 256, 257, 258, 64, 3
-_chance = random.Random(0)
+_rng = random.Random(0)
 TEXTS = {
-    "long": "\n\n".join(f"Line {at}.\n" + "w" * _chance.randrange(1, 20) for at in range(150)),
+    "long": "\n\n".join(f"Line {at}.\n" + "w" * _rng.randrange(1, 20) for at in range(150)),
     "unbroken": "x" * 200,
     "odd": "\x1b[2J好",
-    **{f"short-{at}": f"{at} " + "s" * _chance.randrange(50) for at in range(60)},
+    **{f"short-{at}": f"{at} " + "s" * _rng.randrange(50) for at in range(60)},
 }
 TOKENS = {name: [START, *text.encode(), END] for name, text in TEXTS.items()}
 CARRIED = {"long": {"stars": 1, "lang": "x"}, "odd": {"stars": 2.5, "tags": ["a"], "<b>": None}}
@@ -39,7 +39,7 @@ KINDS = [("shifted", "paragraphs"), ("legacy", "stream"), ("legacy", "documents"
 @pytest.fixture(scope="module")
 def workspace(curate, tmp_path_factory):
     """It has a version for each of KINDS."""
-    folder = tmp_path_factory.mktemp("handoff")
+    folder = tmp_path_factory.mktemp("packings")
     records = [{"id": name, "text": text, **CARRIED.get(name, {})} for name, text in TEXTS.items()]
     path = write_jsonl(folder / "![a](b) <script>`|\nme@example.org.jsonl", records)
     settings = on("export") | {"export.seq_length": LENGTH, "export.ranks": RANKS, "export.bos_token": "<s>"}
@@ -94,15 +94,15 @@ def test_only_long_documents_are_split_and_after_a_blank_line(workspace):
 
 
 def test_plans_cover_the_stream_once_and_can_suit_any_ranks():
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     for _ in range(200):
-        length, together = int(chance.choice([2, 3, 16, 100])), bool(chance.integers(2))
-        sizes = chance.integers(2, chance.choice([4, 30, 400]), chance.integers(1, 20))
-        offsets, share = np.append(0, sizes.cumsum()), chance.choice([0, 0.05, 0.5])
+        length, together = int(rng.choice([2, 3, 16, 100])), bool(rng.integers(2))
+        sizes = rng.integers(2, rng.choice([4, 30, 400]), rng.integers(1, 20))
+        offsets, share = np.append(0, sizes.cumsum()), rng.choice([0, 0.05, 0.5])
         kinds = [SENTENCE, LINE, PARAGRAPH]
-        strengths = [chance.choice(kinds, size) * (chance.random(size) < share) for size in sizes if size > length]
+        strengths = [rng.choice(kinds, size) * (rng.random(size) < share) for size in sizes if size > length]
         planned = fit_rows(offsets, strengths, length, together)
-        ranks = int(chance.integers(1, offsets[-1] // 2 + 1))
+        ranks = int(rng.integers(1, offsets[-1] // 2 + 1))
         if len(planned) + -len(planned) % ranks > offsets[-1]:
             continue
         plan = add_rows(planned, *rows_to_add([len(planned)], [int(offsets[-1])], ranks))
@@ -114,9 +114,9 @@ def test_plans_cover_the_stream_once_and_can_suit_any_ranks():
 
 
 def test_short_documents_fill_the_gaps_that_paragraphs_leave():
-    chance = np.random.default_rng(0)
-    sizes = chance.lognormal(5.5, 1.3, 2000).astype(int) + 2
-    strengths = [(chance.random(size) < 1 / 80) * PARAGRAPH for size in sizes if size > 1024]
+    rng = np.random.default_rng(0)
+    sizes = rng.lognormal(5.5, 1.3, 2000).astype(int) + 2
+    strengths = [(rng.random(size) < 1 / 80) * PARAGRAPH for size in sizes if size > 1024]
     assert len(fit_rows(np.append(0, sizes.cumsum()), strengths, 1024, True)) * 1024 < 1.01 * sizes.sum()
 
 
@@ -166,7 +166,7 @@ def test_the_card_shows_names_as_text_and_lists_every_jsonl_field(workspace):
     ]
     assert merge_types([{"a": "string"}, {"a": ""}, {"a": "bool"}]) == {"a": "json"}
     assert merge_types({str(at): "bool"} for at in range(2000)) is None
-    assert YAML(typ="safe").load(card._quoted(name := 'a\x85\u2028😀"\\<')) == name
+    assert YAML(typ="safe").load(dataset_card._quoted(name := 'a\x85\u2028😀"\\<')) == name
 
 
 def test_load_dataset_projects_and_pads_batches(workspace):
@@ -174,8 +174,8 @@ def test_load_dataset_projects_and_pads_batches(workspace):
     dataset = mindsieve.load_dataset(workspace, columns=columns, batch_size=4)
     assert (dataset.get_col_names(), dataset.get_dataset_size()) == (columns, -(-len(single) // 4))
     width, batch = max(len(row["labels"]) for row in single[:4]), rows_of(dataset)[0]
-    for name, filling in (("labels", -100), ("input_ids", PAD)):
-        assert batch[name].tolist() == [[*row[name], *[filling] * (width - len(row[name]))] for row in single[:4]]
+    for name, pad in (("labels", -100), ("input_ids", PAD)):
+        assert batch[name].tolist() == [[*row[name], *[pad] * (width - len(row[name]))] for row in single[:4]]
     for wrong, words in (
         ({"columns": ["ids"]}, "input_ids"),
         ({"batch_size": 0}, "batch_size"),
