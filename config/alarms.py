@@ -1,3 +1,5 @@
+"""The `alarms` section of a recipe."""
+
 from collections.abc import Collection
 from typing import Any, ClassVar, Literal
 
@@ -14,23 +16,23 @@ def _share(default: float, description: str) -> Any:
 
 
 class AlarmSettings(Section):
-    """Says when a run has probably removed too much, or too little. It is no layer. `null` turns a threshold off."""
+    """Warns when a run has probably removed too much or too little. null turns an alarm off."""
 
     is_layer: ClassVar[bool] = False
 
-    max_layer_drop: float | None = _share(0.3, "`layer`: the share of its documents that one layer may drop.")
-    max_run_drop: float | None = _share(0.8, "`run`: the share of all documents that may be dropped.")
-    max_group_drop: float | None = _share(0.9, "`vanishing`: the share of a source or domain that may be dropped.")
-    max_duplicates: float | None = _share(0.05, "`duplicates`: the share of kept documents that may still be copies.")
-    max_entropy_fall: float | None = _share(0.1, "`entropy`: the share of a language's entropy that may be lost.")
+    max_layer_drop: float | None = _share(0.3, "Raises `layer` if one layer drops a larger share of its documents.")
+    max_run_drop: float | None = _share(0.8, "Raises `run` if a larger share of all documents is dropped.")
+    max_group_drop: float | None = _share(0.9, "Raises `vanishing` if a source or domain loses a larger share.")
+    max_duplicates: float | None = _share(
+        0.05, "Raises `duplicates` if a larger share of kept documents are still copies."
+    )
+    max_entropy_fall: float | None = _share(0.1, "Raises `entropy` if a language loses a larger share of its entropy.")
     max_drift: float | None = _share(
-        0.15, "`drift`: how far the kept share of a crawl drop may lie from that of the ten before it."
+        0.15, "Raises `drift` if a crawl drop's kept share is further from that of the previous ten."
     )
-    min_documents: int = setting(100, "A layer, source, domain or crawl drop with fewer raises no alarm.", ge=1)
-    expected: list[str] = setting(
-        ["mix"], "Layers or reasons, such as `language.keep`, whose drops are meant, and count towards no alarm."
-    )
-    hold: list[AlarmKind] = setting([], "The kinds of alarm that hold back publication, such as `[run, drift]`.")
+    min_documents: int = setting(100, "Smaller groups raise no alarm.", ge=1)
+    expected: list[str] = setting(["mix"], "Layers or reasons, such as `language.keep`, whose drops raise no alarm.")
+    hold: list[AlarmKind] = setting([], "The alarms that stop publication, such as `[run, drift]`.")
 
     @field_validator("expected", "hold", mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""Settings of the `clean` layer."""
+"""The `clean` section of a recipe."""
 
 from typing import Literal
 
@@ -9,50 +9,41 @@ from mindsieve.config.section import Section, measuring
 class CleanSettings(Section):
     """Repairs and normalises text, and masks URLs and personal data."""
 
-    mojibake: bool = measuring(True, "Repair text that was decoded with the wrong encoding, such as `cafÃ©`.")
-    full_width: bool = measuring(True, "Turn full-width letters and digits into ASCII. Punctuation stays as it is.")
+    mojibake: bool = measuring(True, "Repairs wrongly decoded text, such as `cafÃ©`.")
+    full_width: bool = measuring(True, "Turns full-width letters and digits into ASCII.")
     markup: bool = measuring(
         True,
-        "Outside code, decode HTML entities and remove what is left of markup: HTML, wiki and forum tags, Markdown "
-        "images and link targets, table rules and empty list items.",
+        "Decodes HTML entities and removes leftover HTML, wiki, forum and Markdown markup, except in code.",
     )
-    list_numbers: bool = measuring(False, "Remove the numbers that open list items: `1.`, `(2)`, `三、`.")
-    markdown_marks: bool = measuring(
-        False, "Remove all Markdown marks: headings, quotes, bullets, rules, cell borders, emphasis and fences."
-    )
-    punctuation: bool = measuring(
-        False, "Make punctuation full-width next to Chinese, and ASCII in lines of Latin script. Code stays."
-    )
+    list_numbers: bool = measuring(False, "Removes the numbers of list items, such as `1.` and `三、`.")
+    markdown_marks: bool = measuring(False, "Removes all Markdown marks, including headings, bullets and emphasis.")
+    punctuation: bool = measuring(False, "Makes punctuation full-width next to Chinese, and ASCII in Latin text.")
     nfkc: bool = measuring(
         False,
-        "Apply Unicode NFKC to prose. It turns `m²` into `m2`, and `，` into `,` unless `punctuation` is on too.",
+        "Applies Unicode NFKC to prose, which turns `m²` into `m2`. Set `punctuation` too, or `，` becomes `,`.",
     )
     chinese_script: Literal["simplified", "traditional"] | None = measuring(
-        None, "Convert Chinese prose to `simplified` or `traditional` characters, with OpenCC."
+        None, "Converts Chinese prose to `simplified` or `traditional` characters."
     )
     only: Literal["prose", "code"] | None = measuring(
-        None, "Keep only `prose` or only `code`: mixed documents are cut down to it, and the other kind is dropped."
+        None, "Keeps only `prose` or only `code`, and cuts the other out of mixed documents."
     )
     white_space: bool = measuring(
         True,
-        "Remove trailing space, and shorten runs of spaces and of blank lines outside code. "
-        "Line ends and unusual spaces are unified either way.",
+        "Removes trailing spaces, and shortens runs of spaces and blank lines outside code.",
     )
     urls: Literal["placeholder", "space", "keep"] = measuring(
         "placeholder",
-        "What a URL in prose becomes: `placeholder` keeps its sentence whole, `space` leaves a gap, `keep` leaves "
-        "the URL. Under the first two, a Markdown or reStructuredText link becomes its text. "
-        "URLs in code stay, and so do local ones, such as `http://localhost:8080`.",
+        "Replaces URLs in prose with a `placeholder` or a `space`, or leaves them (`keep`). URLs in code and local "
+        "URLs always stay.",
     )
     url_placeholder: str = measuring(
         "<URL>",
-        "What stands for a URL when `urls` is `placeholder`: one line of up to 64 characters.",
+        "The text that replaces a URL.",
         pattern=r"^[^\x00-\x1f]{1,64}$",
     )
     mask: list[PersonalData] = measuring(
         ["email", "phone", "id", "card", "ip", "secret"],
-        "The personal data to replace, in the text and in every other string that leaves the workspace: `email`, "
-        "`phone`, `id` (ID numbers of the mainland, Taiwan and Hong Kong, and QQ and WeChat ids), `card` (bank cards), "
-        "`ip` (public addresses) and `secret` (keys, tokens and passwords). "
-        "Each becomes its name, as in `<EMAIL>`. `[]` masks nothing.",
+        "The kinds of personal data to replace with a tag such as `<EMAIL>`, in all output. `id` means Chinese ID "
+        "numbers and QQ and WeChat ids, `card` bank cards, and `secret` keys and passwords. `[]` masks nothing.",
     )

@@ -1,3 +1,5 @@
+"""The `decontaminate` section of a recipe."""
+
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,24 +10,22 @@ from mindsieve.config.section import measuring, setting
 
 
 class DecontaminateSettings(OnRequest):
-    """Drops documents that overlap evaluation sets by a long n-gram. On once sets are given."""
+    """Drops documents that share a long n-gram with an evaluation set. It runs once `sets` is set."""
 
     requests = ("sets",)
 
     sets: list[str] = setting([], "Evaluation files (JSONL, JSON, CSV, TSV, Parquet or text), folders or patterns.")
-    skip_fields: list[str] = measuring([], "Fields of the items not to look for, such as `[context]`, at any depth.")
+    skip_fields: list[str] = measuring([], "Fields of the items to ignore, such as `[context]`.")
     ngram_words: int = measuring(13, "The length of an n-gram in words.", ge=6, le=200)
-    ngram_hanzi: int = measuring(
-        24, "Its length in CJK characters. Mixed text counts both in proportion.", ge=8, le=400
-    )
+    ngram_hanzi: int = measuring(24, "Its length in CJK characters.", ge=8, le=400)
     min_words: int = measuring(
         6,
-        "A question shorter than an n-gram must occur whole, and have this many words (CJK in proportion).",
+        "A question shorter than an n-gram is matched whole, if it has this many words.",
         ge=4,
     )
     max_items: int = measuring(
         2,
-        "An n-gram that more items of one file share is boilerplate, such as an instruction, and drops nothing.",
+        "An n-gram in more items of one file counts as boilerplate, and is ignored.",
         ge=1,
     )
 

@@ -9,12 +9,12 @@ from mindsieve.config.section import Section, setting
 
 class DedupSettings(Section):
     scope: Literal["global", "source", "domain"] = setting(
-        "global", "Compares all documents (`global`), or only those of one `source` or one `domain`."
+        "global", "Compares all documents (`global`), or only those within one `source` or one `domain`."
     )
     source_priority: list[str] = setting(
         [],
-        "The sources whose copy stays, best first, as names or patterns. Earlier crawl drops win regardless. If only "
-        "one of `exact` and `near` has a list, both follow it.",
+        "The sources whose copy is kept, best first. A copy from an earlier crawl drop always wins. If only one of "
+        "the two layers has a list, both use it.",
     )
 
     @field_validator("source_priority", mode="before")

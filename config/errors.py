@@ -1,4 +1,4 @@
-"""The ways in which a call goes wrong."""
+"""The errors that users see, each with its exit status."""
 
 
 class WrongCall(ValueError):

@@ -1,3 +1,5 @@
+"""The `export` section of a recipe."""
+
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,60 +12,56 @@ class ExportSettings(Section):
 
     tokenizer: str | None = setting(
         None,
-        "A `tokenizer.json`, a SentencePiece model, a tiktoken file, a folder that holds one, or a hub name. "
-        "Unset, a byte-level BPE is trained on the cleaned text and pinned.",
+        "A `tokenizer.json`, SentencePiece or tiktoken file, a folder or a hub name. If unset, a BPE tokenizer is "
+        "trained and pinned.",
         min_length=1,
     )
-    vocab_size: int = setting(
-        32000, "The most entries of a trained tokenizer. Another value trains a new one.", ge=300, le=1 << 20
-    )
+    vocab_size: int = setting(32000, "The size of a trained tokenizer. Changing it trains again.", ge=300, le=1 << 20)
     sample_mb: float = setting(
-        8.0, "How much text a tokenizer is trained on. Another value trains a new one.", ge=1, le=4096
+        8.0, "The megabytes of text that it is trained on. Changing it trains again.", ge=1, le=4096
     )
     eod_token: str | None = setting(
-        None, "The token that ends each document. Unset, the tokenizer's usual one, such as `<|endoftext|>` or `</s>`."
+        None, "The token that ends each document. If unset, it is the tokenizer's usual one."
     )
     pad_token: str | None = setting(
-        None, "The token that fills short rows. Unset, the tokenizer's own, or else one that no text produces."
+        None, "The token that fills short rows. If unset, it is the tokenizer's own, or an unused one."
     )
-    bos_token: str | None = setting(
-        None, "A token that starts each document, such as `<s>`. Unset, there is none.", min_length=1
-    )
+    bos_token: str | None = setting(None, "A token to start each document with, such as `<s>`.", min_length=1)
     tiktoken_pattern: str | None = setting(
         None,
-        "How a tiktoken file splits text: `gpt2`, `p50k`, `cl100k`, `o200k`, `llama3`, `glm4`, `qwen`, or a regular "
-        "expression. Unset, the family with as many entries as the file.",
+        "How a tiktoken file splits text: `gpt2`, `p50k`, `cl100k`, `o200k`, `llama3`, `glm4`, `qwen` or a regular "
+        "expression. If unset, the file's size decides.",
         min_length=1,
     )
     tiktoken_special_tokens: dict[str, Annotated[int, Field(ge=0, lt=1 << 24)]] = setting(
-        {}, "A tiktoken file's special tokens and their ids. Unset, its family's, or `<|endoftext|>` with the next id."
+        {}, "A tiktoken file's special tokens and their ids, if they are not the usual ones."
     )
     layout: Literal["shifted", "legacy"] = setting(
         "shifted",
-        "MindRecord for MindFormers' newer models (`shifted` labels), or for `legacy` ones, which shift rows of "
-        "`seq_length` + 1 themselves.",
+        "`shifted` writes MindRecord for MindFormers' newer models, and `legacy` for those that shift the labels "
+        "themselves.",
     )
     packing: Literal["stream", "paragraphs", "documents"] = setting(
         "stream",
-        "How MindRecord rows are filled. `stream` cuts wherever a row ends, `paragraphs` splits long documents at "
-        "paragraphs and fits short ones together, and `documents` gives each its own row, of variable length.",
+        "`stream` cuts wherever a MindRecord row ends, `paragraphs` cuts between paragraphs, and `documents` gives "
+        "each document its own row.",
     )
-    seq_length: int = setting(4096, "Tokens in a MindRecord row.", ge=2, le=1 << 20)
+    seq_length: int = setting(4096, "The tokens in a MindRecord row.", ge=2, le=1 << 20)
     ranks: int = setting(
-        1, "Data-parallel ranks that will read the rows. Row and file counts are multiples of it.", ge=1, le=4096
+        1, "The number of data-parallel ranks. Row and file counts are multiples of it.", ge=1, le=4096
     )
     token_bits: Literal[16, 32] | None = setting(
-        None, "The width of an id in Megatron files. Unset, 16 below 65,500 entries and 32 from there."
+        None, "The bits of an id in Megatron files, 16 or 32. If unset, it is 16 for a vocabulary of under 65,500."
     )
     part_tokens: int = setting(
         32_000_000, "The most tokens in one file, until a crawl drop has 64 files. Then they grow.", ge=1000
     )
     formats: list[Literal["mindrecord", "megatron", "jsonl", "parquet"]] = setting(
-        ["mindrecord", "megatron"], "What to write: any of `mindrecord`, `megatron`, `jsonl`, `parquet`.", min_length=1
+        ["mindrecord", "megatron"], "Any of `mindrecord`, `megatron`, `jsonl` and `parquet`.", min_length=1
     )
-    seed: int = setting(0, "Seed of the shuffle.", ge=0, lt=1 << 63)
+    seed: int = setting(0, "The seed of the shuffle.", ge=0, lt=1 << 63)
     copy_to: str | None = placement(
-        None, "An fsspec URL such as `s3://bucket/data`, or a folder, that gets a copy of each version.", min_length=1
+        None, "A folder or URL, such as `s3://bucket/data`, that gets a copy of each version.", min_length=1
     )
 
     @model_validator(mode="after")

@@ -1,4 +1,8 @@
-"""Refuses a call that states a setting which the rest of the recipe leaves without any effect."""
+"""Refuses a setting that the user has just set, if the rest of the recipe leaves it without effect.
+
+`prerequisites.py` lists what each setting needs. Settings left over from an earlier run are not refused, so that users
+can turn a layer off without unsetting its details.
+"""
 
 import json
 from collections.abc import Collection, Iterator, Mapping
@@ -13,6 +17,32 @@ from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import Section
 
 _WHOLE = 0.9  # a file that states this share of all settings is a printed recipe, perhaps of an earlier release
+
+
+def refuse_ineffective(
+    recipe: Recipe, given: Collection[str], typed: Collection[str] = (), before: Recipe | None = None
+) -> None:
+    """Raises WrongCall, with a line for each setting that would have no effect.
+
+    `given` are the dotted keys that the command states, `typed` those from `--set`, and `before` is the workspace's
+    recipe.
+    """
+    stated, problems = Stated.of(recipe, given, typed, before), dict[str, str]()
+    for layer, section in recipe.sections().items():
+        switch = f"{layer}.enabled"
+        if isinstance(section, OnRequest) and section.is_enabled_without_request and switch in stated.given:
+            problems[switch] = no_effect_message(switch, f"{layer} has nothing to work with", _request(layer, section))
+        if not section.enabled and switch in typed:
+            continue  # the user said so
+        is_off_by_file = not section.enabled and switch in given
+        for key, need in _needs(layer, section):
+            is_left_over = is_off_by_file and not stated.is_edited_without_effect(key, _layer_is_on(layer))
+            if is_left_over and {key, *need.causes.split()}.isdisjoint(typed):
+                continue
+            if stated.answers_for(key, need) and not need.is_met(recipe):
+                problems.setdefault(key, no_effect_message(key, need.lack, need.remedy))
+    if problems:
+        raise WrongCall("\n".join(problems.values()))
 
 
 def dotted_keys(written: Mapping[str, Any]) -> set[str]:
@@ -36,12 +66,12 @@ def no_effect_message(key: str, lack: str, remedy: str) -> str:
 
 @dataclass(frozen=True)
 class Stated:
-    """The dotted keys that one call answers for."""
+    """Which settings one command states, as dotted keys."""
 
     given: Collection[str]  # by `--set`, or in the user's own recipe file
     typed: Collection[str]  # those by `--set`
-    changed: set[str]  # that differ from their defaults, whoever stated them
-    chosen: set[str]  # that it states, and that differ from their defaults; from a file, from the workspace's too
+    changed: set[str]  # those that differ from their defaults, whoever stated them
+    chosen: set[str]  # changed ones that were typed, or that its file sets to something new for the workspace
     is_printed: bool  # the file spells out every setting, whether it is in use or not
     before: Recipe | None  # the workspace's
 
@@ -53,50 +83,28 @@ class Stated:
         return cls({*given, *typed}, typed, changed, chosen, len(given) >= _WHOLE * len(defaults), before)
 
     def switched_on(self, recipe: Recipe) -> set[str]:
-        """Those that differ from their defaults, in layers that were off until this call."""
+        """The settings that differ from their defaults, in layers that were off until this command."""
         had = (self.before or recipe).sections()
         layers = {name for name, section in recipe.sections().items() if section.enabled and not had[name].enabled}
         return {key for key in self.changed if key.partition(".")[0] in layers}
 
     def answers_for(self, key: str, need: Need) -> bool:
-        """A call may switch off what the workspace or its file has set up, and leave the details where they are."""
+        """Whether this command is at fault if the need is not met. It is not if it only turned the cause off."""
         causes = need.causes.split()
         if key in self.typed:
             return key in self.changed
         if need.is_binding:
             return key in self.chosen or (key in self.changed and any(cause in self.given for cause in causes))
-        is_own = self.is_edited_in_vain(key, need) if self.is_printed else key in self.chosen
+        is_own = self.is_edited_without_effect(key, need) if self.is_printed else key in self.chosen
         return is_own and not any(cause in self.typed for cause in causes)
 
-    def is_edited_in_vain(self, key: str, need: Need) -> bool:
-        """Whether a printed recipe changes a setting that lacked the same in the workspace's recipe."""
+    def is_edited_without_effect(self, key: str, need: Need) -> bool:
+        """Whether a printed recipe changes a setting whose need was not met in the workspace's recipe either."""
         return self.is_printed and key in self.chosen and self.before is not None and not need.is_met(self.before)
 
 
-def refuse_ineffective(
-    recipe: Recipe, given: Collection[str], typed: Collection[str] = (), before: Recipe | None = None
-) -> None:
-    """`given` are the dotted keys that the call states, `typed` those from `--set`, and `before` is the workspace's."""
-    stated, problems = Stated.of(recipe, given, typed, before), dict[str, str]()
-    for layer, section in recipe.sections().items():
-        switch = f"{layer}.enabled"
-        if isinstance(section, OnRequest) and section.is_asked_in_vain and switch in stated.given:
-            problems[switch] = no_effect_message(switch, f"{layer} has nothing to work with", _request(layer, section))
-        if not section.enabled and switch in typed:
-            continue  # the user said so
-        is_off_by_file = not section.enabled and switch in given
-        for key, need in _needs(layer, section):
-            is_left_over = is_off_by_file and not stated.is_edited_in_vain(key, _layer_is_on(layer))
-            if is_left_over and {key, *need.causes.split()}.isdisjoint(typed):
-                continue
-            if stated.answers_for(key, need) and not need.is_met(recipe):
-                problems.setdefault(key, no_effect_message(key, need.lack, need.remedy))
-    if problems:
-        raise WrongCall("\n".join(problems.values()))
-
-
 def _needs(layer: str, section: Section) -> Iterator[tuple[str, Need]]:
-    """Each of the section's settings with each thing that it needs, the most telling first."""
+    """Yields each of the section's settings with each of its needs, the most basic first."""
     if not section.enabled:
         yield from _needs_its_layer(layer, section)
     for need in NEEDS:

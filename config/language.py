@@ -23,44 +23,39 @@ class LanguageSettings(Section):
 
     keep: list[str] = setting(
         ["zh", "en"],
-        "The languages to keep, as ISO 639-1 codes. `zh` covers Simplified, Traditional, classical and Cantonese "
-        "text, and `und` is text whose language is unknown. Any but `zh`, `en`, `ja` and `ko` needs `model`.",
+        "The ISO 639-1 codes to keep, or `und` for unknown. `zh` includes Traditional, classical and Cantonese text. "
+        "Languages other than `zh`, `en`, `ja` and `ko` need `model`.",
     )
     # The model's content is in the key, through Layer.models, so moving the file measures nothing again.
     model: str | None = setting(
         None,
-        "A fastText language model: `lid.176`, which is fetched from its makers, a file, "
-        "a folder that holds one, or a Hugging Face hub name "
-        "(`owner/repository` or `owner/repository/file`). Unset, built-in tables decide, with no download.",
+        "A fastText language model: `lid.176`, a file, a folder or a hub name. If unset, built-in tables are used.",
     )
     min_share: float | None = setting(
         0.5,
-        "Keeps a document if at least this share of its text, by sentence, is in the languages of `keep`. null goes "
-        "by the document's one label instead.",
+        "The lowest share of a document's text that must be in kept languages. If null, only its label counts.",
         gt=0,
         le=1,
     )
-    min_score: float | None = setting(
-        None, "Drops documents whose `lang_score`, the confidence in their label, is lower.", ge=0, le=1
-    )
+    min_score: float | None = setting(None, "Drops documents with a lower confidence (`lang_score`).", ge=0, le=1)
     min_script_share: float | None = setting(
         None, "Drops documents with a lower share of their letters in their language's script.", ge=0, le=1
     )
     variant: Literal["simplified", "traditional"] | None = setting(
-        None, "Drops Chinese that is mostly in the other script."
+        None, "Keeps only `simplified` or only `traditional` Chinese."
     )
     review_margin: float = setting(
-        0.2, "Sets `lang_review` where the label leads the next by less than this. It drops nothing.", ge=0, le=1
+        0.2, "Sets `lang_review` if the best language leads the next by less. It drops nothing.", ge=0, le=1
     )
     domains: Domains = setting(
         {},
-        "Your own domains, as in `{source: {statutes: law}, host: {example.org: news}, url: {'/bbs/': forum}}`. They "
-        "win over the label, and lose to a record's own field.",
+        "Assigns domains to records that have none, as in `{source: {statutes: law}, host: {example.org: news}, url: "
+        "{'/bbs/': forum}}`.",
     )
-    domains_file: str | None = setting(None, "A YAML file in the form of `domains`, whose entries win over the file's.")
-    domain_model: str | None = setting(
-        None, "A fastText classifier whose labels are domains, named as `model` is. Unset, built-in cues decide."
+    domains_file: str | None = setting(
+        None, "A YAML file in the form of `domains`. The recipe's own entries win over it."
     )
+    domain_model: str | None = setting(None, "A fastText classifier of domains. If unset, built-in rules are used.")
 
     @field_validator("keep", mode="before")
     @classmethod

@@ -1,3 +1,5 @@
+"""The `mix` section of a recipe."""
+
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -10,35 +12,33 @@ ROUNDING = 0.002  # so that three shares of 0.333 are the whole
 
 
 class MixSettings(OnRequest):
-    """Samples to target shares of tokens, and holds out a validation split. On once either, or a budget, is given."""
+    """Samples the corpus, and holds out a validation split. It runs once shares, a budget or a split are set."""
 
     requests = ("shares", "budget", "validation_share", "validation_tokens")
 
-    by: Literal["lang", "domain", "source"] = setting("lang", "What `shares` names: `lang`, `domain` or `source`.")
+    by: Literal["lang", "domain", "source"] = setting("lang", "Groups documents by `lang`, `domain` or `source`.")
     shares: dict[str, Annotated[float, Field(ge=0, le=1)]] = setting(
         {},
-        "Each group's share of the training tokens, such as `{zh: 0.6, en: 0.4}`. "
-        "What they leave of 1 goes to all other groups together. The sources that a pattern matches are one group.",
+        "Each group's share of the training tokens, as in `{zh: 0.6, en: 0.4}`. Any remainder goes to the other "
+        "groups together.",
     )
     budget: int | None = setting(None, "The most training tokens, over all crawl drops.", ge=1)
     max_copies: int = setting(
-        1, "How often a document may be written to meet the shares or the budget. At 1, none is repeated.", ge=1, le=20
+        1, "How many times a document may be written, to meet the shares or the budget.", ge=1, le=20
     )
-    validation_share: float | None = setting(
-        None, "The share of the tokens that reach this layer to hold out for validation.", ge=0, le=0.5
-    )
+    validation_share: float | None = setting(None, "The share of tokens to hold out for validation.", ge=0, le=0.5)
     validation_tokens: int | None = setting(
-        None, "How many tokens to hold out. With `validation_share` too, the smaller amount holds.", ge=1
+        None, "The number of tokens to hold out. If both are set, the smaller applies.", ge=1
     )
     validation_similarity: float = setting(
-        0.6, "The Jaccard similarity to a held-out document from which another may not be trained on.", ge=0.5, le=1
+        0.6, "Keeps a document out of training from this Jaccard similarity to a held-out one.", ge=0.5, le=1
     )
     validation_round: int = setting(
         1,
-        "Raise it to choose the splits afresh, as if nothing had been published. Do so only before you have trained.",
+        "Raise it to choose the split again. Do so only before you have trained.",
         ge=1,
     )
-    seed: int = setting(0, "Seed of the sample and of the validation split.", ge=0, lt=1 << 63)
+    seed: int = setting(0, "The seed of the sample and the split.", ge=0, lt=1 << 63)
 
     @field_validator("budget", "validation_tokens", mode="before")
     @classmethod

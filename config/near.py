@@ -1,3 +1,5 @@
+"""The `near` section of a recipe."""
+
 from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -9,25 +11,25 @@ _LONGEST_NGRAM = 50
 
 
 class NearSettings(DedupSettings):
-    """Drops a document that shares most of its n-grams with a kept one."""
+    """Drops near duplicates, which share most of their n-grams with a kept document."""
 
-    threshold: float = setting(0.8, "The Jaccard similarity from which two documents are copies.", ge=0.3, le=1)
+    threshold: float = setting(0.8, "The Jaccard similarity from which two documents are duplicates.", ge=0.3, le=1)
     min_chars: int = setting(0, "Shorter documents get only exact dedup.", ge=0)
     prefer: Literal["longest", "first"] = setting(
-        "longest", "Which copy stays where `source_priority` does not decide: that with most units, or the first."
+        "longest", "Keeps the `longest` or the `first` copy, where `source_priority` does not decide."
     )
-    method: Literal["minhash", "simhash"] = measuring("minhash", "The signature that proposes pairs.")
+    method: Literal["minhash", "simhash"] = measuring("minhash", "Finds candidate pairs with `minhash` or `simhash`.")
     permutations: int = measuring(128, "The length of a MinHash signature.", ge=16, le=1024)
     bands: int | None = setting(
         None,
-        "How many keys a signature gives. More find more pairs, and cost time and disk. Unset, they follow the "
-        "threshold, so that at least 94% of the pairs just at it are found.",
+        "The number of LSH bands. More find more pairs, and cost time and disk. If unset, there are enough to find "
+        "94% of the pairs that are just at the threshold.",
         ge=1,
         le=1024,
     )
-    ngram: int = measuring(5, "The units (words, or CJK characters) in an n-gram.", ge=1, le=_LONGEST_NGRAM)
+    ngram: int = measuring(5, "The units in an n-gram.", ge=1, le=_LONGEST_NGRAM)
     ngram_by_language: dict[str, Annotated[int, Field(ge=1, le=_LONGEST_NGRAM)]] = measuring(
-        {}, "Other n-gram sizes for some languages, as in `{zh: 8, en: 4}`. It needs the `language` layer."
+        {}, "Other n-gram sizes for some languages, as in `{zh: 8, en: 4}`."
     )
 
     def entries(self) -> list[Entry]:

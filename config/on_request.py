@@ -9,18 +9,20 @@ from mindsieve.config.section import Section, setting
 
 
 class OnRequest(Section):
-    """On once one of its `requests` is set, unless `enabled` is false."""
+    """The layer is on once any of the settings named in `requests` is set, unless `enabled` is false."""
 
     requests: ClassVar[tuple[str, ...]]
-    idles: ClassVar[bool] = True  # without a request it is off, even with `enabled: true`
+    needs_request: ClassVar[bool] = True  # without a request it is off, even with `enabled: true`
 
-    enabled: bool = setting(False, "Whether the layer runs. Unset, it does once it is given work.", strict=False)
-    _is_asked_in_vain: bool = False
+    enabled: bool = setting(
+        False, "Whether the layer runs. Giving it work turns it on, as its section below says.", strict=False
+    )
+    _is_enabled_without_request: bool = False
 
     @property
-    def is_asked_in_vain(self) -> bool:
-        """Whether it is off for want of a request, although `enabled` was true."""
-        return self._is_asked_in_vain
+    def is_enabled_without_request(self) -> bool:
+        """Whether the user set `enabled` to true, but the layer is off because it was given no work."""
+        return self._is_enabled_without_request
 
     @classmethod
     def is_requested(cls, values: Mapping[str, Any]) -> bool:
@@ -34,7 +36,7 @@ class OnRequest(Section):
         if cls.is_requested(values):
             return validate({"enabled": True, **values})
         section = validate(values)
-        if section.enabled and cls.idles:
+        if section.enabled and cls.needs_request:
             section = section.model_copy(update={"enabled": False})
-            section._is_asked_in_vain = True
+            section._is_enabled_without_request = True
         return section

@@ -1,7 +1,4 @@
-"""Settings that a command takes as options, and its deployment as a form.
-
-The settings of `mindsieve ablate` and `mindsieve sentinel`, and their presets.
-"""
+"""The settings of `train quality`, `ablate` and `sentinel`. A command takes them as options, a deployment as a form."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
@@ -15,7 +12,7 @@ from mindsieve.config.section import Strict, setting
 class Options(Strict):
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
-        """From the command's options, of which those that are None keep their defaults."""
+        """Validates a command's options. Those that are None keep their defaults."""
         try:
             return cls.model_validate({name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
@@ -29,6 +26,8 @@ HEAD_WIDTH = 32  # every width is a multiple of it
 
 @dataclass(frozen=True)
 class Size:
+    """The sizes of an experiment's model and training: a preset, with the options applied."""
+
     layers: int
     width: int
     context: int
@@ -51,8 +50,10 @@ PRESETS = {
 }
 
 
-class CheckSettings(Options):
-    preset: Literal["tiny", "0.3b"] = setting("tiny", "`tiny` for a CPU, or `0.3b` for an NPU. It fills what is unset.")
+class ExperimentSettings(Options):
+    preset: Literal["tiny", "0.3b"] = setting(
+        "tiny", "`tiny` for a CPU, or `0.3b` for an NPU. It sets the other sizes."
+    )
     layers: int | None = setting(None, "The model's depth.", ge=1, le=64)
     width: int | None = setting(None, "The model's width.", ge=HEAD_WIDTH, le=4096, multiple_of=HEAD_WIDTH)
     context: int | None = setting(None, "Tokens in a window, which the model sees at once.", ge=16, le=8192)
@@ -67,14 +68,14 @@ class CheckSettings(Options):
         return replace(size, pass_windows=min(size.pass_windows, size.step_windows))
 
 
-class AblationSettings(CheckSettings):
+class AblationSettings(ExperimentSettings):
     tokens: int | None = setting(None, "Tokens that each model trains on. A preset's count is lowered to fit.", ge=1)
     seeds: int = setting(3, "Models for each corpus.", ge=1, le=100)
-    held_out: list[str] = setting([], "Files of text to measure perplexity on. Unset, some of each corpus is held out.")
+    held_out: list[str] = setting([], "Files of text to measure perplexity on. If unset, some is held out.")
     held_out_tokens: int | None = setting(None, "The most tokens of held-out text, in all.", ge=100, le=20_000_000)
     tasks: list[str] = setting([], "Files of multiple-choice items, each with `question`, `choices` and `answer`.")
     prompts: list[str] = setting(["The", "我们"], "Texts for the models to continue.", max_length=20)
-    tokenizer: str | None = setting(None, "As `export.tokenizer`. Unset, one is trained on both corpora.", min_length=1)
+    tokenizer: str | None = setting(None, "As `export.tokenizer`. If unset, one is trained.", min_length=1)
     vocab_size: int | None = setting(None, "The most entries of a trained tokenizer.", ge=300, le=1 << 20)
 
     @model_validator(mode="after")
@@ -86,7 +87,7 @@ class AblationSettings(CheckSettings):
         return self
 
 
-class SentinelSettings(CheckSettings):
+class SentinelSettings(ExperimentSettings):
     steps: int | None = setting(None, "Training steps. It stops sooner if the rows run out.", ge=1, le=1_000_000)
     seed: int = setting(0, "Decides the rows, their order and the first weights.", ge=0, lt=2**31)
 

@@ -15,11 +15,13 @@ INPUTS = ("page", "pdf", "code", "text", "web")  # a record is one of the first 
 
 
 class Grouped(Section):
+    """A section whose thresholds can be overridden for groups of documents."""
+
     overrides: list[dict[str, Any]] = setting(
         [],
-        "Other thresholds for some documents, as in `[{lang: zh, domain: [law, classical], SETTING: VALUE}]`. An entry "
-        "names any of `lang`, `domain`, `source` (a name, or a pattern such as `week*`) and `input` (`page`, `pdf`, "
-        "`code`, `text` or `web`). Later entries win, and `enabled: false` exempts the documents.",
+        "Other thresholds for some documents, as in `[{lang: zh, domain: [law, classical], min_chars: 20}]`. An entry "
+        "selects by `lang`, `domain`, `source` or `input` (`page`, `pdf`, `code`, `text` or `web`). Later entries "
+        "win, and `enabled: false` exempts the documents.",
     )
 
     def entries(self) -> list[Entry]:

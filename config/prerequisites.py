@@ -1,6 +1,6 @@
-"""What a setting needs in order to have any effect, besides its own layer being on.
+"""What each setting needs from the rest of the recipe in order to have an effect, besides its own layer being on.
 
-Those that depend on the documents are in `mindsieve/idle.py`. A test sees to it that every setting is classed.
+Needs that depend on the documents are in `recipes/unused_settings.py`. A test checks that no setting is overlooked.
 """
 
 from collections.abc import Callable
@@ -11,16 +11,16 @@ from mindsieve.config.recipe import Recipe
 
 
 class Need(NamedTuple):
-    settings: str  # dotted keys, parted by spaces
+    settings: str  # dotted keys, separated by spaces
     causes: str  # likewise, the settings that decide whether the need is met
     is_met: Callable[[Recipe], object]
-    lack: str
-    remedy: str
-    # The user counts on the setting to drop documents, so a call may not take its cause away either.
+    lack: str  # what the error message says is missing
+    remedy: str  # and what it says to do
+    # The user counts on the setting to drop documents, so turning its cause off is refused too.
     is_binding: bool = False
 
 
-# They apply to whatever is published.
+# These settings apply to whatever is published, even when their layer is off.
 WITHOUT_THEIR_LAYER = ("clean.mask", "export.copy_to", "mix.validation_round")
 
 LANGUAGE_LAYER = Need(

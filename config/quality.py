@@ -1,4 +1,4 @@
-"""The `quality` section of a recipe, and the settings of `mindsieve train quality`."""
+"""The `quality` section of a recipe."""
 
 from typing import Any
 
@@ -10,36 +10,31 @@ from mindsieve.config.section import ModelSection, measuring, setting
 
 
 class QualitySettings(OnRequest, Grouped, ModelSection):
-    """Scores documents from 0 to 1 with a classifier. It runs once `model` is set, and drops nothing without a cut."""
+    """Scores documents from 0 to 1 with a classifier. It runs once `model` is set."""
 
-    requests, idles = ("model",), False
+    requests, needs_request = ("model",), False
 
     # The model's content is in the key, through Layer.models, so moving the file measures nothing again.
     model: str | None = setting(
         None,
-        "A folder that `mindsieve train quality` wrote, or a fastText classifier: a file, a folder that holds one, or "
-        "a hub name (`owner/repository` or `owner/repository/file`).",
+        "A folder from `mindsieve train quality`, or a fastText classifier's file, folder or hub name.",
     )
-    student: bool = measuring(False, "Runs a trained folder's fastText student in place of its Transformer.")
+    student: bool = measuring(False, "Runs a trained folder's fastText student instead of its Transformer.")
     good_label: str | None = measuring(
         None,
-        "The label of a fastText classifier whose probability is the score, with or without `__label__`. Unset, the "
-        "model must have just one of `good`, `hq`, `high`, `pos`, `positive` and `1`.",
+        "Your fastText classifier's label for good text. If unset, it must have exactly one of `good`, `hq`, `high`, "
+        "`pos`, `positive` and `1`.",
     )
-    space_hanzi: bool = measuring(
-        False, "Puts spaces around hanzi, for a fastText classifier that was trained on single characters."
-    )
+    space_hanzi: bool = measuring(False, "Puts spaces around hanzi, for a classifier that was trained that way.")
     max_windows: int = measuring(
         4,
-        "The most stretches of a document that are scored, spread from its start to its end. Their mean is the score. "
-        "A stretch is 256 units, or 2,000 characters for your own fastText classifier.",
+        "The score is the mean over at most this many windows, spread across the document. A window is 256 units, or "
+        "2,000 characters for your own classifier.",
         ge=1,
         le=1000,
     )
     min_score: float | None = setting(None, "Drops documents with a lower `quality_score`.", ge=0, le=1)
-    top_share: float | None = setting(
-        None, "Keeps this share of each language and domain, the best first: 0.7 drops three tenths.", gt=0, le=1
-    )
+    top_share: float | None = setting(None, "Keeps this share of each language and domain, the best first.", gt=0, le=1)
 
     @model_validator(mode="before")
     @classmethod

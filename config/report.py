@@ -1,17 +1,19 @@
+"""The `report` section of a recipe."""
+
 from typing import ClassVar, Literal
 
 from mindsieve.config.section import Section, setting
 
 
 class ReportSettings(Section):
-    """Writes `report.html` into each version. It is no layer, and changes no data."""
+    """Writes `report.html` into each version."""
 
     is_layer: ClassVar[bool] = False
 
-    language: Literal["en", "zh"] = setting("en", "The language that the report opens in. The page has a switch.")
+    language: Literal["en", "zh"] = setting("en", "The language that the report opens in, `en` or `zh`.")
     samples: int = setting(
         3,
-        "Texts shown for each reason, and thrice as many kept ones. With 0, no samples and no removed lines.",
+        "The sample texts shown for each reason. With 0, the report quotes no text.",
         ge=0,
         le=5,
     )

@@ -43,7 +43,7 @@ class CustomRule(Grouped):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_whole_path(cls, entry: Any) -> Any:
+    def _with_absolute_path(cls, entry: Any) -> Any:
         """So that the run can be resumed from anywhere. A module in the current folder is taken as a file."""
         if not isinstance(entry, dict):
             raise ValueError(f"an entry is written as {_EXAMPLE}")
@@ -55,88 +55,80 @@ class CustomRule(Grouped):
             raise ValueError(f"an entry names its function as FILE.py:NAME or MODULE:NAME, as in {_EXAMPLE}")
         if not origin.endswith((".py", ".pickle")) and Path(f"{origin.replace('.', '/')}.py").is_file():
             origin = f"{origin.replace('.', '/')}.py"
-        origin = _whole(origin) if origin.endswith((".py", ".pickle")) else origin
+        origin = _absolute(origin) if origin.endswith((".py", ".pickle")) else origin
         return entry | {"function": f"{origin}:{attribute}", "version": str(entry.get("version", ""))}
 
 
 class RulesSettings(PublishedRules):
-    """Heuristic filters. Each limit is one rule, and null switches it off. A unit is a word or one CJK character."""
+    """Drops documents by heuristic limits, and null turns a limit off. Rules that depend on the language apply only to
+    Chinese and English. Changing a block list measures the layer again.
+    """
 
-    min_chars: int | None = _size(50, "The fewest characters, white space included.")
+    min_chars: int | None = _size(50, "The fewest characters.")
     max_chars: int | None = _size(None, "The most characters.")
     min_units: int | None = _size(None, "The fewest units.")
     max_broken_share: float | None = _share(
-        0.03, "The highest share of replacement, control, private-use and unassigned characters, and of 锟斤拷."
+        0.03, "The highest share of replacement, control and unassigned characters."
     )
     max_rare_han_share: float | None = _share(
-        0.3, "The highest share of rare hanzi among letters, which marks a wrong encoding. Judged from 50 units."
+        0.3, "The highest share of rare hanzi among letters, which suggests a wrong encoding. It applies from 50 units."
     )
-    max_gambling_score: float | None = _size(3.0, "The most points for the terms of gambling spam, in 1,000 units.")
-    max_adult_score: float | None = _size(3.0, "The most points for the terms of adult spam, in 1,000 units.")
+    max_gambling_score: float | None = _size(3.0, "The highest score for gambling terms, per 1,000 units.")
+    max_adult_score: float | None = _size(3.0, "The highest score for adult terms, per 1,000 units.")
     max_json_share: float | None = _share(0.9, "The highest share of characters that are JSON.")
-    max_url_share: float | None = _share(0.7, "The highest share of characters that were in URLs before cleaning.")
-    max_urls_per_char: float | None = _size(None, "The most URLs for each character, both counted before cleaning.")
+    max_url_share: float | None = _share(0.7, "The highest share of characters in URLs, before cleaning.")
+    max_urls_per_char: float | None = _size(None, "The most URLs per character, before cleaning.")
     max_log_line_share: float | None = _share(
-        0.8, "The highest share of units in lines that open with three numbers, as logs do. Judged from 5 lines."
+        0.8, "The highest share of units in lines that start with three numbers, as logs do. It applies from 5 lines."
     )
     max_short_line_share: float | None = _share(
-        0.7, "The highest share of units in short lines without punctuation, as in menus. Judged from 10 lines."
+        0.7, "The highest share of units in short lines without punctuation, as in menus. It applies from 10 lines."
     )
     max_list_line_share: float | None = _share(
         0.85,
-        "The highest share of units in lines of a headline's length that hold no sentence and little punctuation, "
-        "as in link lists, in Chinese and English. Judged from 10 lines.",
+        "The highest share of units in lines that look like headlines, as in link lists. It applies from 10 lines.",
     )
     max_repeated_line_share: float | None = _share(
-        0.7, "The highest share of units in lines that repeat one of the 200 before."
+        0.7, "The highest share of units in lines that repeat one of the previous 200."
     )
     max_repeated_ngram_share: float | None = _share(
-        0.7, "The highest share of 8-grams that repeat one within the 1,000 units before."
+        0.7, "The highest share of 8-grams that already occur in the previous 1,000 units."
     )
     max_keyword_share: float | None = _share(
-        0.45, "The highest share of 2-grams that come for the fourth time or more, each within 120 units of the last."
+        0.45, "The highest share of 2-grams that recur four or more times close together, as in keyword stuffing."
     )
     max_top_ngram_share: float | None = _share(
-        None, "The highest share of 3-grams that are among the five commonest. Judged from 50 units."
+        None, "The highest share of the five commonest 3-grams. It applies from 50 units."
     )
-    max_special_share: float | None = _share(
-        0.4, "The highest share of symbols, emoji and broken characters. Punctuation is not special."
-    )
+    max_special_share: float | None = _share(0.4, "The highest share of symbols, emoji and broken characters.")
     max_digit_share: float | None = _share(0.5, "The highest share of digits.")
     max_punctuation_share: float | None = _share(0.5, "The highest share of punctuation.")
     min_punctuation_share: float | None = _share(
         None,
-        "The lowest share of punctuation, in Chinese and English. Judged from 100 units. Off by default, as "
-        "informal Chinese often has spaces instead.",
+        "The lowest share of punctuation. It applies from 100 units. Informal Chinese often has spaces instead.",
     )
-    min_stop_word_share: float | None = _share(
-        0.01, "The lowest share of stop words, in Chinese and English. Judged from 50 units."
-    )
-    min_mean_line: float | None = _size(5, "The lowest mean length of a line, in characters.")
-    max_mean_line: float | None = _size(None, "The highest mean length of a line, in characters.")
-    min_mean_sentence: float | None = _size(None, "The lowest mean length of a sentence, in units.")
-    max_mean_sentence: float | None = _size(
-        500, "The highest mean length of a sentence, in units, in Chinese and English."
-    )
+    min_stop_word_share: float | None = _share(0.01, "The lowest share of stop words. It applies from 50 units.")
+    min_mean_line: float | None = _size(5, "The lowest mean line length, in characters.")
+    max_mean_line: float | None = _size(None, "The highest mean line length.")
+    min_mean_sentence: float | None = _size(None, "The lowest mean sentence length, in units.")
+    max_mean_sentence: float | None = _size(500, "The highest mean sentence length.")
     min_common_han_share: float | None = _share(
         None, "The lowest share of common hanzi among letters, in Chinese texts of over 500 characters."
     )
     max_hanzi_variety: float | None = _share(
         0.7,
-        "The highest share of distinct hanzi among 400 in a row, in modern Chinese prose. Word salad and spam that "
-        "was stitched together from unrelated pages exceed it.",
+        "The highest share of distinct hanzi among 400 in a row. Word salad exceeds it.",
     )
     max_listing_score: float | None = _size(
         0.7,
-        "The most points for boilerplate, teasers and words outside sentences, as in catalogues and tag lists, in "
-        "Chinese and English. Judged from 70 units.",
+        "The highest score for boilerplate and teasers, as in catalogues. It applies from 70 units.",
     )
 
-    block_hosts: list[str] = setting([], "Drops the pages of these hosts and of their subdomains.")
-    block_hosts_files: list[str] = setting([], "Files of more such hosts. Changing a list measures the layer again.")
-    block_words: list[str] = setting([], "Drops the documents that hold these words or phrases.")
-    block_words_files: list[str] = setting([], "Files of more such words.")
-    max_blocked_words: int | None = _size(0, "The most matches of blocked words that a document may have.")
+    block_hosts: list[str] = setting([], "Drops pages from these hosts and their subdomains.")
+    block_hosts_files: list[str] = setting([], "Files that list more such hosts.")
+    block_words: list[str] = setting([], "Drops documents that contain these words or phrases.")
+    block_words_files: list[str] = setting([], "Files that list more such words.")
+    max_blocked_words: int | None = _size(0, "The most matches of blocked words that are allowed.")
     custom: list[CustomRule] = setting([], f"Your own rules, each as in `{_EXAMPLE}`.")
 
     def entries(self) -> list[Entry]:
@@ -157,8 +149,8 @@ class RulesSettings(PublishedRules):
 
     @field_validator("block_hosts_files", "block_words_files")
     @classmethod
-    def _with_whole_paths(cls, names: list[str]) -> list[str]:
-        return [_whole(name) for name in names]
+    def _with_absolute_paths(cls, names: list[str]) -> list[str]:
+        return [_absolute(name) for name in names]
 
     @field_validator("block_hosts", "block_words")
     @classmethod
@@ -179,5 +171,5 @@ class RulesSettings(PublishedRules):
         return self
 
 
-def _whole(path: str) -> str:
+def _absolute(path: str) -> str:
     return str(Path(path).expanduser().absolute())

@@ -25,5 +25,5 @@ def best_matches(sources: Iterable[str], names: Sequence[str]) -> list[int | Non
 
 
 def pattern_mark(names: Iterable[str]) -> list[str]:
-    """For a key. Stored results of earlier releases took a pattern for a plain name, and all others still hold."""
+    """A part of cache keys. Earlier releases took a pattern for a plain name, so their results for one are stale."""
     return ["patterns"] * any(map(is_pattern, names))
