@@ -1,4 +1,7 @@
-"""The decorator for numba kernels, which are compiled once per installation and kept on disk."""
+"""The decorator for numba kernels, which are compiled once per installation and kept on disk.
+
+It replaces two attributes of numba's dispatcher that are not public, so pyproject.toml bounds numba's version.
+"""
 
 import fcntl
 from collections.abc import Callable
@@ -29,5 +32,6 @@ def kernel(function: Callable[..., Any]) -> Any:
                 _locked_sources.remove(source)
 
     dispatcher.compile = compile_in_turn
-    dispatcher._compilation_chain_init_hook = lambda: None  # it imports other packages' extensions, which none uses
+    # The hook imports the numba extensions of other packages, which no kernel uses.
+    dispatcher._compilation_chain_init_hook = lambda: None
     return dispatcher

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.text.kernel import kernel
-from mindsieve.text.key_table import KeyTable, value_of
+from mindsieve.text.key_table import build_table, value_of
 from mindsieve.text.units import AFTER_MARK, Units, split_units
 
 _MULTIPLIER = 0x2545F4914F6CDD1D
@@ -52,7 +52,7 @@ class Phrases:
         values = np.zeros(len(keys), np.int64)
         values[np.delete(nodes, lasts)] = 1
         values[ends] += 2 * (filled[earliest] + 1)
-        self._table = KeyTable.of(keys, values)
+        self._table = build_table(keys, values)
         # Flags the first one or two units of each phrase. It is sparse, since each false alarm costs a look-up.
         self._opens = np.zeros(min(128 << len(ends).bit_length(), _MOST_FLAGS), np.uint8)
         seconds = listed.hashes[np.minimum(firsts + 1, lasts)] * (lasts > firsts)
@@ -74,7 +74,7 @@ class Phrases:
         searched = np.minimum(units.counts[documents], excerpts * length).sum()
         found = np.empty((3, searched * (self.sizes.max(initial=0) if overlap else 1) + 1), np.int32)
         text = units.hashes, units.gaps, units.offsets, documents, excerpts, length
-        count = _find(*text, self._marks, self._opens, *self._table, overlap, np.empty(length, np.int64), found)
+        count = _find(*text, self._marks, self._opens, self._table, overlap, np.empty(length, np.int64), found)
         return Found(*found[:, :count])
 
 
@@ -102,9 +102,7 @@ def _find(
     length: int,
     marks: int,
     opens: np.ndarray,
-    multiplier: np.uint64,
-    pilots: np.ndarray,
-    slots: np.ndarray,
+    table: np.ndarray,
     overlap: bool,
     likely: np.ndarray,
     found: np.ndarray,
@@ -127,7 +125,7 @@ def _find(
                 key, value = np.uint64(0), np.int64(overlap or first >= free)
                 while value & 1 and at < end:
                     key = _longer(key, units[np.uint64(at)], (at > first) & (gaps[np.uint64(at)] & marks != 0))
-                    value, at = value_of(key, multiplier, pilots, slots), at + 1
+                    value, at = value_of(key, table), at + 1
                     if value > 1:
                         count -= not overlap and free > first  # a shorter one gives way
                         out = np.uint64(count)

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pyarrow as pa
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe.numbers import trailing_zeros  # not public, so pyproject.toml bounds numba
 
 from mindsieve.text.kernel import kernel
 from mindsieve.text.utf8 import buffers

@@ -8,7 +8,7 @@ import numpy as np
 from mindsieve.layers.language import words
 from mindsieve.text.characters import Kind
 from mindsieve.text.kernel import kernel
-from mindsieve.text.key_table import KeyTable
+from mindsieve.text.key_table import build_table, values_of
 from mindsieve.text.units import Units, unit_hashes
 
 
@@ -29,7 +29,7 @@ COLUMNS = FIRST_OTHER_LANGUAGE + len(words.OTHER_LANGUAGES)
 
 def look_up_words(units: Units) -> np.ndarray:
     """Each unit's column in a tally."""
-    listed = _word_table().get(units.hashes).astype(np.uint8)
+    listed = values_of(units.hashes, _word_table()).astype(np.uint8)
     return np.maximum(listed, units.kinds, out=listed)
 
 
@@ -58,9 +58,9 @@ def listed_units() -> dict[int, int]:
 
 
 @cache
-def _word_table() -> KeyTable:
+def _word_table() -> np.ndarray:
     columns = listed_units()
-    return KeyTable.of(np.array(list(columns)), np.array(list(columns.values())))
+    return build_table(np.array(list(columns)), np.array(list(columns.values())))
 
 
 @kernel

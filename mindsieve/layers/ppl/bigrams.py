@@ -14,7 +14,7 @@ import pyarrow as pa
 from mindsieve.io.hashing import remembered_digest
 from mindsieve.layers.ppl.counts import Counts, count_units, read_counts, write_counts
 from mindsieve.text.kernel import kernel
-from mindsieve.text.key_table import KeyTable, look_up
+from mindsieve.text.key_table import build_table, look_up
 from mindsieve.text.ngrams import shingles
 from mindsieve.text.units import Units, split_units
 
@@ -25,9 +25,9 @@ _HALVING_UNITS = 1000  # a sample may hold only the start of a long document
 
 
 class Half(NamedTuple):
-    words: KeyTable  # unit → row of `of_words`; row 0 is for a unit that was never seen
+    words: np.ndarray  # a key table: unit → row of `of_words`; row 0 is for a unit that was never seen
     of_words: np.ndarray  # ln P(unit), and ln of the weight that it leaves to unseen successors
-    pairs: KeyTable  # two units → the bits of ln P(second | first), a float32 that is never zero
+    pairs: np.ndarray  # a key table: two units → the bits of ln P(second | first), a float32 that is never zero
 
 
 Model = tuple[Half, ...]
@@ -68,10 +68,12 @@ def log_probabilities(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each unit's ln P under the bigram and the unigram model, of the half that its document is not in."""
     bigram, unigram = np.empty(len(units)), np.empty(len(units))
-    keys, found = np.empty(_STRETCH, np.uint64), np.empty(_STRETCH, np.uint32)
+    keys, found, collided = np.empty(_STRETCH, np.uint64), *np.empty((2, _STRETCH), np.uint32)
     for number, half in enumerate(model):
         documents = np.flatnonzero(own_halves != number)
-        _look_up(units, offsets, documents, *half.words, half.of_words, *half.pairs, keys, found, bigram, unigram)
+        _look_up(
+            units, offsets, documents, half.words, half.of_words, half.pairs, keys, found, collided, bigram, unigram
+        )
     return bigram, unigram
 
 
@@ -85,9 +87,9 @@ def _smoothed(counts: Counts) -> Half:
     bigram = (pair_counts - DISCOUNT) / followed[first] + left_over[first] * unigram[second]
     of_words = np.log(np.column_stack([unigram, left_over])).astype(np.float32)
     return Half(
-        KeyTable.of(words, np.arange(len(words)) + 1),
+        build_table(words, np.arange(len(words)) + 1),
         np.vstack([[np.log(0.1 / total), 0], of_words]),
-        KeyTable.of(words[first].astype(np.uint64) << 32 | words[second], np.log(bigram).astype("f4").view("u4")),
+        build_table(words[first].astype(np.uint64) << 32 | words[second], np.log(bigram).astype("f4").view("u4")),
     )
 
 
@@ -96,15 +98,12 @@ def _look_up(
     units: np.ndarray,
     offsets: np.ndarray,
     documents: np.ndarray,
-    word_multiplier: np.uint64,
-    word_pilots: np.ndarray,
     words: np.ndarray,
     of_words: np.ndarray,
-    pair_multiplier: np.uint64,
-    pair_pilots: np.ndarray,
     pairs: np.ndarray,
     keys: np.ndarray,
     found: np.ndarray,
+    collided: np.ndarray,
     bigram: np.ndarray,
     unigram: np.ndarray,
 ) -> None:
@@ -114,7 +113,7 @@ def _look_up(
         start, end, left_over = offsets[document], offsets[document + 1], 0.0
         for first in range(start, end, _STRETCH):
             size = min(end - first, _STRETCH)
-            look_up(units[first : first + size], word_multiplier, word_pilots, words, found)
+            look_up(units[first : first + size], words, found, collided)
             for index in range(size):
                 at, word = np.uint64(first + index), found[index]
                 unigram[at], bigram[at] = of_words[word, 0], left_over + of_words[word, 0]
@@ -124,7 +123,7 @@ def _look_up(
             for index in range(size):
                 before, unit = units[np.uint64(first + index - 1)], units[np.uint64(first + index)]
                 keys[index] = np.uint64(before) << np.uint64(32) | unit
-            look_up(keys[:size], pair_multiplier, pair_pilots, pairs, found)
+            look_up(keys[:size], pairs, found, collided)
             for index in range(size):
                 at = np.uint64(first + index)
                 bigram[at] = seen[index] + bigram[at] * (np.int64(found[index]) - 1 >> 32 & 1)  # 1 if unseen
