@@ -10,7 +10,7 @@ import numpy as np
 from mindsieve.formats.codecs import Spelling, load_codec
 from mindsieve.formats.megatron import read_megatron
 from mindsieve.layers.export.bin_packing import break_strengths, fit_rows, token_endings
-from mindsieve.query.published import find_version
+from mindsieve.query.version_files import find_version
 
 CUTS = ("mid-sentence", "sentence", "line", "blank line")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mindsieve.config.report import ReportSettings
 from mindsieve.query.stats import finished_dataset
-from mindsieve.report.step import survey_dataset
+from mindsieve.report.collecting import summarise_dataset
 from mindsieve.tasks.warm_up import _survey
 from mindsieve.workspace.checkpoints import Checkpoints
 from mindsieve.workspace.folder import Workspace
@@ -40,7 +40,7 @@ def main() -> None:
     dataset = finished_dataset(workspace)
     _survey()  # as workers do while they wait for Prefect
     with tempfile.TemporaryDirectory() as scratch:
-        summary = survey_dataset(Timer(workspace, Path(scratch)), dataset, [Curated("all", "", dataset.shards)])
+        summary = summarise_dataset(Timer(workspace, Path(scratch)), dataset, [Curated("all", "", dataset.shards)])
     start = time.process_time()
     from mindsieve.report.page import render
 

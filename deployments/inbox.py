@@ -89,7 +89,7 @@ class Inbox:
         return len(files) < len(last.stamps) and last.outcome(self.workspace) not in (None, PUBLISHED)
 
     def _is_marked(self, folder: str, files: list[Listed]) -> bool:
-        return self._queued[folder].vouches_for(files) if folder in self._queued else has_marker(folder, files)
+        return self._queued[folder].has_new_marker(files) if folder in self._queued else has_marker(folder, files)
 
     def _seconds_to_wait(self, marked: bool, has_old_marker: bool) -> float | None:
         if marked:

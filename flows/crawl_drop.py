@@ -52,7 +52,7 @@ def crawl_drop(
     if own is None or own.outcome(workspace) not in (None, PUBLISHED):  # started, or retried, by hand
         if not (files := list_files(location)):
             raise RunFailed(f"{run_name(drop)} was not added: {safe(drop)} is no folder with files in it")
-        own = enqueue(workspace, location, files, own.vouches_for(files) if own else has_marker(location, files))
+        own = enqueue(workspace, location, files, own.has_new_marker(files) if own else has_marker(location, files))
     if own.outcome(workspace) is None:
         call = Call(out, (), recipe or None, parse_overrides(settings), workers, ray, source or None, from_inbox=True)
         try:
@@ -81,10 +81,10 @@ def take_deliveries(run: Run, runner: TaskRunner, last: int | None = None) -> di
         except WrongCall as refusal:
             run.ledger = before
             run.abandon()
-            delivery.settle(run.workspace, describe(refusal))
+            delivery.record_outcome(run.workspace, describe(refusal))
             runner.note(f"{run_name(delivery.location)} was not added: {describe(refusal)}")
         else:
-            delivery.settle(run.workspace, PUBLISHED)
+            delivery.record_outcome(run.workspace, PUBLISHED)
     return result
 
 

@@ -34,7 +34,7 @@ from mindsieve.layers.quality.step import Grading
 from mindsieve.layers.takedown.layer import take_down
 from mindsieve.layers.templates.step import remove_templates
 from mindsieve.query.stats import stats
-from mindsieve.report.alarms.holding import held_back
+from mindsieve.report.alarms import held_back
 from mindsieve.takedown.erasing import sweep
 from mindsieve.tasks.alarms import emit_alarms
 from mindsieve.tasks.artifacts import publish_funnel

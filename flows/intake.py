@@ -9,8 +9,8 @@ from mindsieve.io.locations import identity
 from mindsieve.io.readers.schema import printable
 from mindsieve.layers.ingest.inputs import find_inputs
 from mindsieve.layers.ingest.layer import Ingest, refuse_without_text
+from mindsieve.recipes.data_prerequisites import refuse_ineffective_on_data
 from mindsieve.recipes.entries import describe_sources
-from mindsieve.recipes.unused_settings import refuse_idle_on_data
 from mindsieve.tasks.run import Run
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.workspace.columns import read_table
@@ -44,12 +44,14 @@ def _refuse_idle(run: Run, shards: list[Shard], fresh: list[Shard]) -> None:
     """Reader settings are for the named files alone. An inbox's settings can be for deliveries yet to come."""
     choice, workspace = run.start.choice, run.workspace
     typed, of_reader = set() if run.call.from_inbox else choice.typed, {f"ingest.{name}" for name in choice.reader}
-    refuse_idle_on_data(workspace, choice.recipe, choice.given - of_reader, shards, typed - of_reader, choice.before)
+    refuse_ineffective_on_data(
+        workspace, choice.recipe, choice.given - of_reader, shards, typed - of_reader, choice.before
+    )
     if not (fresh and typed & of_reader):
         return
     bundles = _named_bundles(run) | set(map(_bundle_of, fresh))
     named = [shard for shard in shards if _bundle_of(shard) in bundles]
-    refuse_idle_on_data(workspace, choice.for_named_files(), typed & of_reader, named, typed & of_reader)
+    refuse_ineffective_on_data(workspace, choice.for_named_files(), typed & of_reader, named, typed & of_reader)
     if "ingest.source_field" in typed:
         usual = {printable(file.reader.get(SOURCE, file.source)) for file in run.ledger.files()}
         sources = (read_table(workspace.store / shard.records, ["source"])["source"].unique() for shard in named)

@@ -9,7 +9,7 @@ from mindsieve.layers.takedown.layer import RecordsErased
 from mindsieve.tasks.runner import TaskRunner
 from mindsieve.text.listing import list_some
 from mindsieve.workspace.checksums import DamagedResult
-from mindsieve.workspace.damage import discard_reported, reporting_damage
+from mindsieve.workspace.damaged_files import discard_reported, reporting_damage
 
 Result = TypeVar("Result")
 

@@ -17,7 +17,7 @@ from mindsieve.layers.ppl.fitting import pinned_models
 from mindsieve.pipeline import Pipeline
 from mindsieve.privacy.outputs import mask_json
 from mindsieve.query.stats import work_done
-from mindsieve.report.review import review
+from mindsieve.report.reporting import prepare_report
 from mindsieve.workspace.ledger import InputFile, Ledger
 from mindsieve.workspace.pending import commit
 from mindsieve.workspace.shard import all_shards
@@ -80,7 +80,7 @@ def publish_dataset(
     if before and (before.held or is_old):  # the run that did the work has ended already
         seconds = {layer: spent + before.seconds.get(layer, 0) for layer, spent in seconds.items()}
     dataset = replace(dataset, version=before.version if before else 0, seconds=seconds)
-    report, dataset = review(runner, pipeline.recipe, dataset, exported.crawl_drops)
+    report, dataset = prepare_report(runner, pipeline.recipe, dataset, exported.crawl_drops)
     if may_hold and any(alarm.holds for alarm in dataset.alarms) and not is_old:
         return report.hold(dataset)
     dataset = replace(dataset, alarms=[replace(alarm, holds=False) for alarm in dataset.alarms])
@@ -88,7 +88,7 @@ def publish_dataset(
     commit(workspace, ledger)  # first: a version must never hold a crawl drop that the next run does not know
     number = publish(workspace, result, manifest, exported.files, dataset.version, *writers)
     dataset = replace(dataset, version=number)
-    report.settle(dataset)
+    report.refresh(dataset)
     dataset.save(workspace)
     record_version(workspace, dataset)
     if pipeline.recipe.export.copy_to:

@@ -8,7 +8,7 @@ from pydantic import Field
 from mindsieve.flows.crawl_drop import take_deliveries
 from mindsieve.flows.curate import curate_and_publish
 from mindsieve.flows.parameters import Out, Ray, Workers, named_after_workspace
-from mindsieve.report.alarms.holding import accept
+from mindsieve.report.alarms import accept
 from mindsieve.tasks.call import Call
 from mindsieve.tasks.session import running
 

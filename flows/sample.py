@@ -20,7 +20,7 @@ from mindsieve.layers.ingest.inputs import find_inputs
 from mindsieve.pipeline import Pipeline
 from mindsieve.query.stats import finished_dataset
 from mindsieve.recipes.choosing import choose_recipe, remembered_recipe
-from mindsieve.tuning.drawing import draw_sample
+from mindsieve.tuning.input_sample import draw_sample
 from mindsieve.tuning.projection import project, split
 from mindsieve.workspace.folder import MARKER, SAMPLE, SAMPLE_FOLDER, Workspace
 from mindsieve.workspace.ledger import Ledger

@@ -4,7 +4,7 @@ from prefect.events import emit_event
 
 from mindsieve.io.hashing import key_of
 from mindsieve.tasks.messages import last_name, safe
-from mindsieve.workspace.alarm import foremost
+from mindsieve.workspace.alarm import most_important
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.state import Dataset
 
@@ -16,7 +16,7 @@ def emit_alarms(workspace: Workspace, dataset: Dataset) -> None:
     """Each alarm is emitted once, so a rerun that changes nothing notifies nobody."""
     by_key = {key_of(dataset.version, dataset.held, vars(alarm)): alarm for alarm in dataset.alarms}
     announced, out = set(workspace.read_json(_ANNOUNCED) or []), safe(str(workspace.root))
-    for alarm in foremost([alarm for key, alarm in by_key.items() if key not in announced], _MOST_OF_A_KIND):
+    for alarm in most_important([alarm for key, alarm in by_key.items() if key not in announced], _MOST_OF_A_KIND):
         resource = {
             "prefect.resource.id": f"mindsieve.workspace.{key_of(out)}",
             "prefect.resource.name": last_name(out),

@@ -48,4 +48,4 @@ def settle_cancelled(workspace: Workspace) -> None:
     for delivery in deliveries(workspace, only_waiting=True):
         runs = runs_of(workspace, delivery, datetime.fromtimestamp(delivery.queued_at(workspace), UTC))
         if runs and was_cancelled(runs[0]):
-            delivery.settle(workspace, CANCELLED)
+            delivery.record_outcome(workspace, CANCELLED)

@@ -27,7 +27,7 @@ from mindsieve.tasks.pool import Pool
 from mindsieve.text.listing import list_some
 from mindsieve.text.visible import visible
 from mindsieve.workspace import journal
-from mindsieve.workspace.damage import discard_damaged_summaries
+from mindsieve.workspace.damaged_files import discard_damaged_summaries
 from mindsieve.workspace.folder import SAMPLE, Workspace
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.migration import ledgers, upgrade

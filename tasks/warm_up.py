@@ -18,7 +18,7 @@ from mindsieve.layers.dedup.survivors import Evidence, Likeness, choose_survivor
 from mindsieve.layers.ppl import bigrams
 from mindsieve.layers.ppl.scores import score
 from mindsieve.pipeline import Pipeline
-from mindsieve.report.fingerprints import fingerprints
+from mindsieve.report.sentence_fingerprints import fingerprints
 from mindsieve.text.ngrams import shingles
 from mindsieve.workspace.ledger import Bundle
 
@@ -61,7 +61,7 @@ def _score() -> None:
 
 
 def _survey() -> None:
-    import_module("mindsieve.report.step")
+    import_module("mindsieve.report.collecting")
     documents = Documents.of([_SAMPLE])
     fingerprints(documents.text, documents.rows)
     shingles(documents.units, 2)

@@ -12,7 +12,7 @@ from mindsieve.layer import Filter, Hit
 from mindsieve.query.corpus import Corpus
 from mindsieve.recipes import changes
 from mindsieve.tuning.outcomes import Outcomes
-from mindsieve.tuning.outlook import Outlook
+from mindsieve.tuning.what_if import WhatIf
 from tests.support.inputs import write_jsonl
 from tests.support.outputs import kept
 from tests.support.reruns import rerun
@@ -56,7 +56,7 @@ def run(folder, settings=None):
 
 
 def tune(out, settings):
-    return Outlook(Outcomes(Corpus(out)), settings).summary(examples=0)
+    return WhatIf(Outcomes(Corpus(out)), settings).summary(examples=0)
 
 
 @pytest.mark.parametrize(("most", "lost", "gained"), [(5, 1, 0), (40, 0, 1)])

@@ -1,6 +1,20 @@
-"""Options that several commands have."""
+"""What the modules of commands share: how a command is added, common options, and argument types."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from typing import Any
+
+Subcommands = Any  # what `ArgumentParser.add_subparsers` returns; its class is private
+Command = Callable[[Namespace], int | None]  # it can return an exit status
+
+
+def add_command(subcommands: Subcommands, command: Command, on_workspace: bool = True) -> ArgumentParser:
+    """Adds a command with the function's name, and with its docstring as the help."""
+    parser = subcommands.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
+    parser.set_defaults(command=command)
+    if on_workspace:
+        parser.add_argument("folder", metavar="DIR", help="the workspace")
+    return parser
 
 
 def positive(word: str) -> int:
@@ -29,3 +43,18 @@ def add_settings(parser: ArgumentParser) -> None:
 
 def add_workers(parser: ArgumentParser) -> None:
     parser.add_argument("--workers", type=positive, metavar="N", help="tasks at once (default: one a core)")
+
+
+def add_compute_options(parser: ArgumentParser) -> None:
+    add_workers(parser)
+    parser.add_argument("--ray", metavar="ADDRESS", help="HOST:PORT of a Ray cluster to run the tasks on")
+
+
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--device", choices=["cpu", "ascend"], help="default: ascend on the pool of that name, else cpu"
+    )
+
+
+def add_pool(parser: ArgumentParser) -> None:
+    parser.add_argument("--pool", metavar="NAME", help="the work pool to run on (default: this machine)")

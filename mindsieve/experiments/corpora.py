@@ -14,7 +14,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.formats.codecs import load_codec
 from mindsieve.formats.megatron import read_megatron
 from mindsieve.query.corpus import Corpus, reached_layers
-from mindsieve.query.published import find_version, vocabulary_of
+from mindsieve.query.version_files import find_version, vocabulary_of
 from mindsieve.workspace.columns import open_documents, read_table
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.sorted_keys import scramble

@@ -15,8 +15,8 @@ from mindsieve.config.errors import RunFailed
 from mindsieve.config.options import SentinelSettings, Size
 from mindsieve.experiments.model_shapes import Windows, count_parameters
 from mindsieve.formats.mindrecord import NO_LABEL, open_mindrecord, row_sampler
-from mindsieve.query.published import find_version, mindrecord_files, vocabulary_of
-from mindsieve.query.rows import read_row
+from mindsieve.query.mindrecord_row import read_row
+from mindsieve.query.version_files import find_version, mindrecord_files, vocabulary_of
 from mindsieve.training.learning_rates import learning_rates
 from mindsieve.workspace.versions import TRAIN, counts_of, read_manifest
 

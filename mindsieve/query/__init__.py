@@ -1,1 +1,5 @@
-"""Reads a workspace back. Nothing here imports Prefect or takes the lock."""
+"""Reads a workspace back, for `docs`, `why`, `stats`, `status`, `verify` and the Python API.
+
+Start with `corpus`, which gives the documents with their scores and decisions. Nothing here imports Prefect, and only
+`verify --discard` writes.
+"""

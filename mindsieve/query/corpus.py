@@ -1,4 +1,7 @@
-"""The documents of a workspace, with their scores and their fate, as the last finished run left them."""
+"""The documents of a workspace, with their scores and decisions, as the last finished run left them.
+
+Everything that leaves this module has its personal data masked, and a document that was taken down has no text.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -13,8 +16,6 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.documents import Documents
 from mindsieve.layers.templates.removed import removed_lines
 from mindsieve.privacy.outputs import mask_column, mask_ids
-from mindsieve.query import duplicates
-from mindsieve.query.labels import printed
 from mindsieve.query.stats import finished_dataset, stats
 from mindsieve.workspace.columns import live_rows, open_documents
 from mindsieve.workspace.decisions import read_decisions
@@ -32,17 +33,25 @@ COLUMNS = (
     *("value", "limit", "file", "position", "detail", "domain"),
 )
 _RECORD_COLUMNS = ("fields", "file", "position", "detail")
-_NOT_FOR_READING = ("text", "text_hash", "signature", "unit_hashes", "embedding", "token_ids", "scored_windows")
-
-
-def reached_layers(reasons: pa.ChunkedArray, layers: list[str]) -> np.ndarray:
-    """The place of the layer that dropped each document, and the number of layers for a kept one."""
-    dropping_layer = pc.list_element(pc.split_pattern(reasons, "."), 0)
-    return pc.index_in(dropping_layer, pa.array(layers)).fill_null(len(layers)).to_numpy()
+_INTERNAL_COLUMNS = ("text", "text_hash", "signature", "unit_hashes", "embedding", "token_ids", "scored_windows")
+_DUPLICATES = pa.schema(
+    {
+        "id": pa.large_string(),
+        "duplicate_of": pa.large_string(),
+        "similarity": pa.float64(),
+        "compared_with": pa.large_string(),
+        "reason": pa.string(),
+        "source": pa.large_string(),
+        "file": pa.string(),
+        "position": pa.int64(),
+    }
+)
+_AS_IN_DOCS = [name for name in _DUPLICATES.names if name not in ("similarity", "compared_with")]
+_LABEL_CHARACTERS = 80
 
 
 class Corpus:
-    """What `mindsieve.open` returns."""
+    """What `mindsieve.open` returns. It reads a shard at a time, and only the columns that are asked for."""
 
     def __init__(self, folder: str | Path, dataset: Dataset | None = None) -> None:
         self.workspace = Workspace.open(folder)
@@ -63,17 +72,17 @@ class Corpus:
 
     def duplicates(self) -> pa.Table:
         """The documents dropped as copies, each with the `id` that it is a `duplicate_of` and a `similarity`."""
-        return pa.concat_tables([duplicates.SCHEMA.empty_table(), *duplicates.duplicate_tables(self)])
+        return pa.concat_tables([_DUPLICATES.empty_table(), *duplicate_tables(self)])
 
     @property
     def measures(self) -> list[str]:
         """The columns that the layers stored, which can be asked for besides the usual ones."""
         measurements = self.dataset.shards[0].measurements.values() if self.dataset.shards else []
-        return [name for found in measurements for name in found.columns if name not in _NOT_FOR_READING]
+        return [name for found in measurements for name in found.columns if name not in _INTERNAL_COLUMNS]
 
     @property
     def columns(self) -> list[str]:
-        """The usual ones."""
+        """The columns that are returned by default."""
         return [*COLUMNS, *(name for name in ("split", "copies") if name in self.measures)]
 
     def to_arrow(self, **choice: Any) -> pa.Table:
@@ -101,7 +110,10 @@ class Corpus:
         sample: int | None = None,
         columns: Sequence[str] | None = None,
     ) -> Iterator[pa.Table]:
-        """A table a shard, in input order. `reason` is `layer.rule` or a layer. A sample is the same every time."""
+        """The chosen documents in input order, as one table for each shard.
+
+        `reason` is `layer.rule` or a layer's name. `sample` takes a random few, which are the same every time.
+        """
         columns = self.columns if columns is None else columns
         known = list(dict.fromkeys([*COLUMNS, *_RECORD_COLUMNS, *self.measures]))
         if unknown := [name for name in columns if name not in known]:
@@ -114,29 +126,31 @@ class Corpus:
                 yield self.table(shard, rows, columns)
 
     def table(self, shard: Shard, rows: np.ndarray, columns: Sequence[str]) -> pa.Table:
+        """These rows of the shard, which must be sorted, as users may see them."""
         return self.shown(shard, open_documents(self.workspace, shard, rows), columns)
 
     def shown(self, shard: Shard, documents: Documents, columns: Sequence[str]) -> pa.Table:
-        verdicts = self.decisions(shard.number).take(documents.rows).combine_chunks()
+        """Like `table`, for documents that are open already."""
+        decisions = self.decisions(shard.number).take(documents.rows).combine_chunks()
         layers = self.dataset.layers
-        reached = reached_layers(verdicts["reason"], layers)
+        reached = reached_layers(decisions["reason"], layers)
         owners = {name: layer for layer in layers for name in shard.columns_of(layer) if name != "domain"}
 
         def column(name: str) -> pa.Array:
             if name == "kept":
-                return verdicts["reason"].is_null()
+                return decisions["reason"].is_null()
             if name == "duplicate_of":
-                return self.ids(self._survivors(verdicts[name].fill_null(-1).to_numpy()))
+                return self.ids(self._survivors(decisions[name].fill_null(-1).to_numpy()))
             if name == "detail":
-                found = mask_column(verdicts[name].combine_chunks(), self.dataset.mask)
+                found = mask_column(decisions[name].combine_chunks(), self.dataset.mask)
                 return pc.coalesce(found, shown_column(documents, shard, name, self.dataset.mask))
-            if name in verdicts.column_names:
-                return verdicts[name]
+            if name in decisions.column_names:
+                return decisions[name]
             values = shown_column(documents, shard, name, self.dataset.mask)
             if name == "semantic_partner":
                 values = self.ids(values.fill_null(-1).to_numpy())
             if name in ("text", "fields"):
-                values = pc.if_else(self._is_taken_down(shard, documents, verdicts["reason"]), None, values)
+                values = pc.if_else(self._is_taken_down(shard, documents, decisions["reason"]), None, values)
             if name == "text":
                 return self._masked_text(pc.if_else(reached > 0, values, None), reached)
             # A run with other thresholds may have measured more, which a fresh run would not show.
@@ -158,7 +172,7 @@ class Corpus:
         return [each for each in Takedowns.load(self.workspace).entries if each.number not in self.dataset.takedowns]
 
     def _masked_text(self, text: pa.Array, reached: np.ndarray) -> pa.Array:
-        """`clean` never saw the documents that an earlier layer dropped."""
+        """Masks the text of documents that were dropped before `clean`, which masks all other text."""
         if "clean" not in self.dataset.layers:
             return text
         raw = pa.array(reached < self.dataset.layers.index("clean"))
@@ -190,23 +204,28 @@ class Corpus:
         return [each for each in self.dataset.shards if not crawl_drop or crawl_drop_of([each]) == f"drop-{crawl_drop}"]
 
     def _members(self, shard: Shard, rows: np.ndarray, groups: dict[str, str | None]) -> np.ndarray:
-        """A label is as `docs` shows it, or as an alarm does."""
+        """The rows with these labels. A label can be given in full, or shortened as an alarm prints it."""
         for group, label in groups.items():
             if label is not None and len(rows):
                 shown, label = self.table(shard, rows, [group])[group], label.encode(errors="backslashreplace").decode()
-                rows = rows[pc.or_(pc.equal(shown.fill_null(""), label), pc.equal(printed(shown), label)).to_numpy()]
+                rows = rows[
+                    pc.or_(pc.equal(shown.fill_null(""), label), pc.equal(short_labels(shown), label)).to_numpy()
+                ]
         return rows
 
     def _sample(self, chosen: Iterator[tuple[Shard, np.ndarray]], size: int) -> Iterator[tuple[Shard, np.ndarray]]:
-        lots, references = np.empty(0, np.uint64), np.empty(0, np.int64)
+        shuffle_keys, references = np.empty(0, np.uint64), np.empty(0, np.int64)
         for shard, rows in chosen:
-            lots = np.append(lots, open_documents(self.workspace, shard, rows).values("lot"))
-            lowest = lots.argsort(kind="stable")[:size]
-            lots, references = lots[lowest], np.append(references, rows | shard.number << ROW_BITS)[lowest]
+            shuffle_keys = np.append(shuffle_keys, open_documents(self.workspace, shard, rows).values("lot"))
+            lowest = shuffle_keys.argsort(kind="stable")[:size]
+            shuffle_keys, references = (
+                shuffle_keys[lowest],
+                np.append(references, rows | shard.number << ROW_BITS)[lowest],
+            )
         return ((shard, np.sort(references[at] & ROW_MASK)) for shard, at in self.by_shard(references))
 
     def ids(self, references: np.ndarray) -> pa.Array:
-        """As users may see them, and null for a negative reference."""
+        """The masked id of each referenced document, and null for a negative reference."""
         ids = np.full(len(references), None)
         for shard, at in self.by_shard(references):
             rows = references[at] & ROW_MASK
@@ -223,6 +242,55 @@ class Corpus:
         return np.where(onward >= 0, self._survivors(onward), references) if (onward >= 0).any() else references
 
     def by_shard(self, references: np.ndarray) -> Iterator[tuple[Shard, np.ndarray]]:
+        """Each shard that the references point into, with the indexes of those references."""
         numbers = references >> ROW_BITS
         for number in np.unique(numbers[references >= 0]):
             yield self.dataset.shards[number], np.flatnonzero(numbers == number)
+
+
+def reached_layers(reasons: pa.ChunkedArray, layers: list[str]) -> np.ndarray:
+    """For each document, the index of the layer that dropped it, or the number of layers if it was kept."""
+    dropping_layer = pc.list_element(pc.split_pattern(reasons, "."), 0)
+    return pc.index_in(dropping_layer, pa.array(layers)).fill_null(len(layers)).to_numpy()
+
+
+def duplicate_tables(corpus: Corpus) -> Iterator[pa.Table]:
+    """The documents that were dropped as duplicates, each with the one that it matched, a shard at a time."""
+    for shard in corpus.dataset.shards:
+        decisions = corpus.decisions(shard.number)
+        # A Bloom filter names no document.
+        is_copy = pc.or_kleene(decisions["duplicate_of"].is_valid(), pc.ends_with(decisions["reason"], "duplicate"))
+        rows = np.flatnonzero(is_copy.fill_null(False).to_numpy())
+        if len(rows):
+            others, similarities = _comparisons(corpus, decisions.take(rows))
+            table = corpus.table(shard, rows, _AS_IN_DOCS).append_column("compared_with", corpus.ids(others))
+            table = table.append_column("similarity", pa.array(similarities, from_pandas=True))
+            yield table.select(_DUPLICATES.names).cast(_DUPLICATES)
+
+
+def _comparisons(corpus: Corpus, decisions: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """The document that each duplicate was compared with, and their similarity.
+
+    An exact copy of a document that was itself dropped as a duplicate takes over that document's comparison.
+    """
+    others, similarities = (
+        decisions["duplicate_of"].fill_null(-1).to_numpy().copy(),
+        decisions["value"].to_numpy().copy(),
+    )
+    is_exact = pc.equal(decisions["reason"], "exact.duplicate").to_numpy()
+    for shard, at in corpus.by_shard(np.where(is_exact, others, -1)):
+        onward = corpus.decisions(shard.number).take(others[at] & ROW_MASK)
+        at, onward = at[onward["duplicate_of"].is_valid().to_numpy()], onward.filter(onward["duplicate_of"].is_valid())
+        others[at], similarities[at] = onward["duplicate_of"].to_numpy(), onward["value"].to_numpy()
+    return others, similarities
+
+
+def short_labels(labels: pa.ChunkedArray) -> pa.LargeStringArray:
+    """Sources, domains or languages as the report and alarms name them: short, printable, and empty for null.
+
+    The labels must be masked already.
+    """
+    distinct = labels.combine_chunks().dictionary_encode("encode")
+    short = [(label or "")[:_LABEL_CHARACTERS] for label in distinct.dictionary.to_pylist()]
+    plain = [each if each.isprintable() else "".join(c if c.isprintable() else "?" for c in each) for each in short]
+    return pa.array(plain, pa.large_string()).take(distinct.indices)

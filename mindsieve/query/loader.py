@@ -1,4 +1,4 @@
-"""A published version as a MindSpore dataset, with as many rows for each rank."""
+"""`mindsieve.load_dataset`: opens a published version as a MindSpore dataset, with equally many rows for each rank."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.formats.mindrecord import NO_SCORE, SCORE_COLUMNS, open_mindrecord, padding_values, row_sampler
-from mindsieve.query.published import find_version, mindrecord_files
+from mindsieve.query.version_files import find_version, mindrecord_files
 from mindsieve.workspace.versions import TRAIN, counts_of, read_manifest
 
 
@@ -62,7 +62,7 @@ def load_dataset(
 
 
 def _passing_rows(paths: list[Path], max_ppl: float | None, min_quality: float | None) -> np.ndarray:
-    """Decided before the first step: a filter on the way would leave each rank with another number of rows."""
+    """The rows within the limits. They are chosen up front, since filtering in training would leave ranks uneven."""
     scores = open_mindrecord(paths, columns_list=list(SCORE_COLUMNS), shuffle=False).batch(4096)
     batches = list(scores.create_dict_iterator(num_epochs=1, output_numpy=True))
     passes = []

@@ -1,4 +1,4 @@
-"""The funnel, from a few small JSON files."""
+"""What `mindsieve stats` shows: the funnel and the last run. It reads only a few small JSON files."""
 
 from dataclasses import asdict
 from typing import Any
@@ -18,7 +18,9 @@ def finished_dataset(workspace: Workspace) -> Dataset:
 
 
 def stats(workspace: Workspace) -> dict[str, Any]:
-    """Counts are those of the newest version, or of a `held` result. From `computed` on, it is about the last run."""
+    """The counts are those of the newest version, or of a `held` result. The keys from `computed` on describe the last
+    run.
+    """
     dataset, last_run = finished_dataset(workspace), LastRun.load(workspace)
     report = workspace.held_report if dataset.held else version_folder(workspace, dataset.version) / REPORT
     return {
@@ -41,6 +43,7 @@ def stats(workspace: Workspace) -> dict[str, Any]:
 
 
 def work_done(workspace: Workspace, layers: list[str]) -> dict[str, dict[str, Any]]:
+    """By layer: the shards and documents that the last run measured, and the seconds that its tasks took."""
     shards: dict[str, dict[str, int]] = {layer: {} for layer in layers}  # a layer can pass a shard twice
     measured, seconds = dict.fromkeys(layers, 0), dict.fromkeys(layers, 0.0)
     for entry in journal.read(workspace):

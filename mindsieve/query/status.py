@@ -1,4 +1,4 @@
-"""How far the last run got, layer by layer."""
+"""What `mindsieve status` shows: how far the last run got in each layer, according to the run's journal."""
 
 from collections import defaultdict
 from typing import Any

@@ -1,4 +1,7 @@
-"""Checks a version against its manifest, reads it as trainers do, and checks the store behind it."""
+"""What `mindsieve verify` does: finds damaged files, and with `--discard` prepares their repair.
+
+It checks a version against its manifest, reads it as trainers do, and checks the store behind it.
+"""
 
 import shlex
 from collections import Counter
@@ -12,10 +15,10 @@ from mindsieve.formats.megatron import read_megatron
 from mindsieve.formats.mindrecord import open_mindrecord
 from mindsieve.formats.tokenizer_files import Vocabulary
 from mindsieve.io.hashing import sha256_of
-from mindsieve.query.published import vocabulary_of
-from mindsieve.workspace import damage
+from mindsieve.query.version_files import vocabulary_of
+from mindsieve.workspace import damaged_files as damage
 from mindsieve.workspace.checksums import DamagedResult
-from mindsieve.workspace.damage import find_damaged, stored_files
+from mindsieve.workspace.damaged_files import find_damaged, stored_files
 from mindsieve.workspace.folder import MARKER, Workspace
 from mindsieve.workspace.migration import changing
 from mindsieve.workspace.state import DATASET, Dataset
@@ -30,7 +33,7 @@ def find_problems(version: Path) -> list[str]:
     except ValueError as error:
         return [f"{MANIFEST} is not valid JSON: {error}"]
     try:
-        # Native readers can crash on damaged files, so they only get sound ones.
+        # Native readers can crash on damaged files, so they only get intact ones.
         return list(_file_problems(version, manifest)) or [
             problem for split in (TRAIN, VALIDATION) for problem in _content_problems(version, manifest, split)
         ]
@@ -39,7 +42,7 @@ def find_problems(version: Path) -> list[str]:
 
 
 def find_damage_in_store(folder: str) -> list[Path]:
-    """The damaged files, and the dataset's missing ones. Nothing if the folder is a version, and not a workspace."""
+    """The store's damaged files, and those that the dataset needs and lacks. Empty if the folder is only a version."""
     if not Workspace.is_at(folder):
         return []
     found = find_damaged(stored_files(workspace := Workspace.open(folder)))
@@ -49,35 +52,37 @@ def find_damage_in_store(folder: str) -> list[Path]:
 
 
 def repair(version: Path, problems: list[str], in_store: list[Path], discard: bool) -> str:
-    """Says what the next step is. With `discard`, it takes the first one."""
-    root, is_unsound = version.parent.parent, not all(problem.endswith(_STRAY) for problem in problems)
-    if not is_unsound and not in_store:
+    """Returns advice on the next step. With `discard`, it first removes what is damaged, so that `resume` makes it
+    again.
+    """
+    root, is_damaged = version.parent.parent, not all(problem.endswith(_STRAY) for problem in problems)
+    if not is_damaged and not in_store:
         return "Move those files away."
     if not (root / MARKER).exists() or (workspace := Workspace.open(root)).latest.resolve() != version:
         return "Only a workspace's newest version can be made again. Copy this one anew, or use a newer one."
-    if lost := [each for each in map(DamagedResult, in_store) if each.is_for_good]:
+    if lost := [each for each in map(DamagedResult, in_store) if each.is_unrecoverable]:
         return f"{lost[0]}."
     outcome = (
         "publishes a whole version under the next number"
-        if is_unsound
+        if is_damaged
         else "makes them again, records from their raw files"
     )
     resume = f"`mindsieve resume {shlex.quote(str(root))}` {outcome}."
     if not discard:
         return f"To repair it, run `mindsieve verify {shlex.quote(str(root))} --discard`. Then {resume}"
     with changing(workspace):
-        for path in in_store + (_discard_files(workspace, version) if is_unsound else []):
+        for path in in_store + (_discard_files(workspace, version) if is_damaged else []):
             damage.discard(workspace, path)
-        if is_unsound:
+        if is_damaged:
             workspace.write_json(DISCARDED, version.name)
             (workspace.store / damage.SHARED_DAMAGE).touch()
     return f"Discarded what is damaged. Now {resume}"
 
 
 def _discard_files(workspace: Workspace, version: Path) -> list[Path]:
-    """Removes the version's damaged files, and returns the store's links to them.
+    """Removes the version's damaged files, and returns the store's hard links to them.
 
-    If its files are as they were written, they were written from bad ids, and all that `export` has stored goes.
+    If every checksum matches, the files were written from bad token ids, so all that `export` has stored is returned.
     """
     exported = [path for path in workspace.store.glob("export/*/*/**/*") if path.is_file() and path.name != "model"]
     try:

@@ -1,4 +1,4 @@
-"""Which recipe a call runs with: the workspace's own, changed by `--set` or replaced by `--recipe`."""
+"""Chooses the recipe that a call runs with: the workspace's own, changed by `--set` or replaced by `--recipe`."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping
@@ -14,7 +14,7 @@ from mindsieve.config.ingest import SOURCE, IngestSettings
 from mindsieve.config.loading import build_recipe, load_recipe, written_keys
 from mindsieve.config.on_request import OnRequest
 from mindsieve.config.recipe import Recipe
-from mindsieve.query.published import find_version
+from mindsieve.query.version_files import find_version
 from mindsieve.recipes.changes import changes
 from mindsieve.workspace.folder import MARKER, Workspace
 from mindsieve.workspace.migration import ledgers
@@ -26,24 +26,30 @@ _MOST_CHARACTERS = 80
 
 @dataclass(frozen=True)
 class Choice:
+    """The recipe for one call, and which of its settings the user gave."""
+
     recipe: Recipe  # which the workspace remembers from here on
     reader: dict[str, Any]  # the reader settings that the call gives to the files that it names
     typed: set[str]  # the settings of `--set`
-    given: set[str]  # those, and the ones in the user's own recipe file
-    before: Recipe | None  # the workspace's
+    given: set[str]  # the settings of `--set`, and those in the user's own recipe file
+    before: Recipe | None  # the workspace's recipe before this call
 
     def refuse_ineffective(self) -> None:
         refuse_ineffective(self.for_named_files(), self.given, self.typed, self.before)
 
     def for_named_files(self) -> Recipe:
-        """With the call's own reader settings."""
+        """The recipe with the reader settings that apply to the files which this call names."""
         return _with_reader(self.recipe, {name: value for name, value in self.reader.items() if name != SOURCE})
 
 
 def choose_recipe(
     remembered: Mapping[str, Any], recipe: str | None, settings: Mapping[str, Any], source: str | None = None
 ) -> Choice:
-    """The recipe's reader settings are those of new files. Once there is a recipe, `--set` does not change them."""
+    """Applies a call's `--recipe` and `--set` to the recipe that the workspace remembers.
+
+    Reader settings such as `ingest.text_field` are the exception: once the workspace has a recipe, `--set` applies them
+    only to the files of this call, and they are not remembered.
+    """
     if source is not None and not source.strip():
         raise WrongCall("--source needs a name, such as crawl")
     if recipe is None and remembered:
@@ -67,12 +73,12 @@ def _with_reader(recipe: Recipe, reader: Mapping[str, Any]) -> Recipe:
 
 
 def remembered_recipe(folder: str | Path) -> dict[str, Any]:
-    """Empty where there is no workspace, or no run has published."""
+    """The workspace's recipe. Empty if there is no workspace, or no run has published yet."""
     return ledgers(Workspace.open(folder))[0].recipe if Workspace.is_at(folder) else {}
 
 
 def stored_recipe(folder: str, version: int | None = None) -> Recipe:
-    """A workspace's, or that of a version, which can also lie outside its workspace."""
+    """The recipe of a workspace or of one version. A version can also lie outside its workspace."""
     path = Path(folder).expanduser()
     if version is None and (path / MARKER).exists():
         if not (remembered := remembered_recipe(path)):
@@ -88,7 +94,11 @@ def stored_recipe(folder: str, version: int | None = None) -> Recipe:
 
 
 def editable(recipe: Recipe) -> dict[str, Any]:
-    """Every setting, but no `enabled: false` that would keep a layer off once someone has given it work."""
+    """Every setting, for the user to edit.
+
+    An optional layer that has nothing to do gets no `enabled: false`, which would keep it off after an edit gave it
+    work.
+    """
     values = recipe.model_dump(mode="json")
     for name, section in recipe.sections().items():
         if isinstance(section, OnRequest) and not section.enabled and not section.is_requested(values[name]):
@@ -97,7 +107,7 @@ def editable(recipe: Recipe) -> dict[str, Any]:
 
 
 def beyond_version(workspace: Workspace, dataset: Dataset) -> dict[str, Any]:
-    """The settings in which the next run would differ from the dataset, which `export` can have made with its own."""
+    """The workspace's settings that differ from the dataset's, as after an `export` with settings of its own."""
     remembered = {} if dataset.held else ledgers(workspace)[0].recipe
     return {name: now for name, _, now in changes(dataset.recipe, remembered) if _is_in(remembered, name)}
 
@@ -108,7 +118,10 @@ def _is_in(recipe: Mapping[str, Any], setting: str) -> bool:
 
 
 def describe_changes(before: Mapping[str, Any], after: Recipe, only: Collection[str] | None = None) -> Iterator[str]:
-    """Against the defaults, if there was no recipe before. A setting that the old recipe lacks had its default."""
+    """A sentence for each setting that changes.
+
+    A setting that `before` lacks counts as having had its default.
+    """
     old = Recipe().model_dump(mode="json")
     old |= {name: old.get(name, {}) | value if isinstance(value, dict) else value for name, value in before.items()}
     for setting, was, now in changes(old, after.model_dump(mode="json")):

@@ -1,4 +1,7 @@
-"""The entries of a recipe that are for some documents only, and which of them apply to each source."""
+"""Lists the recipe's entries that apply to some documents only, and finds which of them apply to each source.
+
+An entry is an override, or an item of a setting that goes by source, such as `mix.shares`.
+"""
 
 import json
 from collections import Counter, defaultdict
@@ -24,7 +27,7 @@ _MOST_SOURCES, _MOST_ENTRIES, _MOST_CHARACTERS = 10, 8, 100  # shown
 _MOST_COUNTED = 10_000  # sources; a record's field can make each host one
 
 
-class Placed(NamedTuple):
+class RecipeEntry(NamedTuple):
     key: str  # the setting's dotted key
     entry: Entry
 
@@ -35,16 +38,16 @@ class Placed(NamedTuple):
         return f"{self.key} {_as_yaml(*selectors.values())}" + f" = {value}" * (value is not None)
 
 
-def entries_of(recipe: Recipe) -> list[Placed]:
-    """Of the layers that are on."""
+def entries_of(recipe: Recipe) -> list[RecipeEntry]:
+    """The entries of the layers that are on."""
     layers = {name: section for name, section in recipe.layers().items() if section.enabled}
     found = [
-        Placed(f"{name}.{entry.setting}", entry) for name, section in layers.items() for entry in section.entries()
+        RecipeEntry(f"{name}.{entry.setting}", entry) for name, section in layers.items() for entry in section.entries()
     ]
     if recipe.language.enabled:
         for source, domain in read_mapping(recipe.language)["source"].items():
             setting = "domains" if source in recipe.language.domains.get("source", ()) else "domains_file"
-            found.append(Placed(f"language.{setting}", Entry(setting, {"source": [source]}, domain)))
+            found.append(RecipeEntry(f"language.{setting}", Entry(setting, {"source": [source]}, domain)))
     return found
 
 
@@ -55,7 +58,7 @@ def has_host(documents: Documents) -> np.ndarray:
 def absent_labels(
     workspace: Workspace, shards: Sequence[Shard], group: str, names: Collection[str]
 ) -> tuple[set[str], list[str]]:
-    """Those of the names that match no record's `source` or `domain`, and some labels that there are, to suggest."""
+    """The names that match no record's `source` or `domain`, and some labels that do occur, for suggestions."""
     absent, present = set(names), dict[str, None]()
     for records in records_of(workspace, shards) if absent else ():
         own = labels(records, group).unique().to_pylist()
@@ -70,18 +73,18 @@ def absent_labels(
 
 
 def records_of(workspace: Workspace, shards: Sequence[Shard]) -> Iterator[Documents]:
-    """Dropped ones too. The newest come first, since a new setting is most often for them."""
+    """All records, dropped ones included. The newest shards come first, since a new setting is most often for them."""
     return (open_documents(workspace, shard, np.arange(shard.rows)) for shard in reversed(shards) if shard.rows)
 
 
-def of_records(entry: Entry) -> dict[str, list[str]]:
-    """Those of its selectors that are known as soon as a file is read."""
+def record_selectors(entry: Entry) -> dict[str, list[str]]:
+    """The entry's selectors that can be tested as soon as a file is read, before any layer has run."""
     return {name: names for name, names in entry.selectors.items() if name in ("source", "input")}
 
 
 def describe_sources(workspace: Workspace, recipe: Recipe, shards: Sequence[Shard]) -> list[str]:
-    """Lines for the start of a run, about a new crawl drop's shards as `ingest` gave them. It reads no text."""
-    entries = [each for each in entries_of(recipe) if of_records(each.entry)]
+    """Says which entries apply to each source of a new crawl drop, at the start of a run. It reads no text."""
+    entries = [each for each in entries_of(recipe) if record_selectors(each.entry)]
     blocks_hosts = recipe.rules.enabled and bool(recipe.rules.block_hosts or recipe.rules.block_hosts_files)
     if not entries and not blocks_hosts:
         return []
@@ -115,12 +118,12 @@ def describe_sources(workspace: Workspace, recipe: Recipe, shards: Sequence[Shar
     return lines
 
 
-def _applying(entries: Sequence[Placed], documents: Documents) -> Iterator[tuple[int, np.ndarray]]:
-    """The entries' numbers, each with its documents. Overrides add up, and of a list's names only the best holds."""
+def _applying(entries: Sequence[RecipeEntry], documents: Documents) -> Iterator[tuple[int, np.ndarray]]:
+    """Each entry's index, with a mask of its documents. All matching overrides apply, but only a list's best match."""
     lists = defaultdict[str, dict[int, str]](dict)
     for number, (key, entry) in enumerate(entries):
         if isinstance(entry.value, dict):
-            yield number, selected(documents, of_records(entry))
+            yield number, selected(documents, record_selectors(entry))
         else:
             lists[key.removesuffix("_file")][number] = entry.selectors["source"][0]
     for names in lists.values():

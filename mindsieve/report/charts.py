@@ -11,7 +11,7 @@ import numpy as np
 from markupsafe import Markup
 
 from mindsieve.report.summary import Histogram
-from mindsieve.workspace.evidence import BINS_A_UNIT, from_axis, to_axis
+from mindsieve.workspace.rule_statistics import BINS_A_UNIT, from_axis, to_axis
 
 COLOURS = {"passed": "#4a86c5", "hit": "#e4572e", "before": "#c3cad4", "after": "#4a86c5"}
 _MOST_COLUMNS = 50

@@ -1,4 +1,4 @@
-"""Compares the text before cleaning with the kept text, on a sample of each."""
+"""The report's health checks, which compare a sample of the text before cleaning with a sample of the kept text."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.privacy.outputs import Kinds, mask_column
+from mindsieve.report.statistics import AFTER, BEFORE, Statistics
 from mindsieve.report.summary import Health, Pair
-from mindsieve.report.survey import AFTER, BEFORE, Survey
 from mindsieve.text.ngrams import shingles
 from mindsieve.text.units import split_units
 
@@ -29,7 +29,7 @@ _SITE_NAMES = (
 
 class _Side(NamedTuple):
     text: pa.LargeStringArray
-    lots: np.ndarray
+    shuffle_keys: np.ndarray
     langs: np.ndarray
 
     @classmethod
@@ -38,9 +38,9 @@ class _Side(NamedTuple):
         return cls(own["text"].combine_chunks(), own["lot"].to_numpy(), own["lang"].to_numpy())
 
 
-def health_of(survey: Survey, documents: list[int], mask: Kinds) -> Health:
-    """`documents` are those before and after."""
-    sides = [_Side.of(survey.samples, kind) for kind in (BEFORE, AFTER)]
+def health_of(statistics: Statistics, documents: list[int], mask: Kinds) -> Health:
+    """`documents` are the numbers of documents before and after cleaning."""
+    sides = [_Side.of(statistics.samples, kind) for kind in (BEFORE, AFTER)]
     units = [split_units(side.text) for side in sides]
     entropy = {}
     for lang, _ in Counter(sides[1].langs).most_common(_MOST_LANGUAGES):
@@ -48,17 +48,19 @@ def health_of(survey: Survey, documents: list[int], mask: Kinds) -> Health:
         if equal := _equally_many(own):
             entropy[lang] = _entropy(equal[0]), _entropy(equal[1])
 
-    # Half of the documents before cleaning are the reference, and neither side's other half has them.
+    # Half of the documents before cleaning are the reference. Coverage is measured on the other half of each side.
     halves: list[list[np.ndarray]] = []
     for side, each in zip(sides, units, strict=True):
         bigrams, offsets = shingles(each, 2)
-        odd = (side.lots % 2 == 1).repeat(np.diff(offsets))
+        odd = (side.shuffle_keys % 2 == 1).repeat(np.diff(offsets))
         halves.append([bigrams[odd], bigrams[~odd]])
     reference = np.sort(halves[0][0])
     others = _equally_many([half[1] for half in halves]) if len(reference) else []
     return Health(
         sampled=(len(sides[0].text), len(sides[1].text)),
-        duplicates=_pair([_copies(survey, kept, count) for kept, count in zip((False, True), documents, strict=True)]),
+        duplicates=_pair(
+            [_copies(statistics, kept, count) for kept, count in zip((False, True), documents, strict=True)]
+        ),
         entropy=entropy,
         distinct_trigrams=_pair(
             [len(_runs(each)) / len(each) for each in _equally_many([shingles(u, 3)[0] for u in units])]
@@ -73,18 +75,18 @@ def _pair(values: list[float | None]) -> Pair:
     return (values[0], values[1]) if values else (None, None)
 
 
-def _copies(survey: Survey, kept: bool, documents: int) -> float | None:
-    return max(1 - survey.distinct_prints(kept) / documents, 0) if documents else None
+def _copies(statistics: Statistics, kept: bool, documents: int) -> float | None:
+    return max(1 - statistics.distinct_fingerprints(kept) / documents, 0) if documents else None
 
 
 def _equally_many(sides: list[np.ndarray]) -> list[np.ndarray]:
-    """Each of these figures moves with the size of its sample."""
+    """Cuts both sides to one size, since these figures depend on it. Empty if there is too little text."""
     size = min(map(len, sides))
     return [side[:size] for side in sides] if size >= _LEAST_UNITS else []
 
 
 def _runs(hashes: np.ndarray) -> np.ndarray:
-    """How often each distinct one occurs."""
+    """How often each distinct hash occurs."""
     ordered = np.sort(hashes)
     return np.diff(np.flatnonzero(ordered[1:] != ordered[:-1]), prepend=-1, append=len(ordered) - 1)
 
@@ -100,7 +102,7 @@ def _covered(reference: np.ndarray, bigrams: np.ndarray) -> float:
 
 
 def _site_names(sides: list[_Side], mask: Kinds) -> dict[str, Pair]:
-    """The share of documents that have each name as their first of its kind."""
+    """For each recurring site name, the share of documents in which it is the first match of its pattern."""
     found: list[Counter[str]] = [Counter(), Counter()]
     for side, counter in zip(sides, found, strict=True):
         for pattern in _SITE_NAMES:

@@ -1,4 +1,4 @@
-"""Fills in the page. It has no script, every value is escaped, and every list has a cap."""
+"""Renders the summary as one HTML page. It has no script, every value is escaped, and every list has a cap."""
 
 import re
 from collections.abc import Callable
@@ -12,11 +12,11 @@ from markupsafe import Markup
 
 from mindsieve.config.report import ReportSettings
 from mindsieve.privacy.masking import mask_message
-from mindsieve.report.alarms.holding import accepting_command
+from mindsieve.report.alarms import accepting_command
 from mindsieve.report.charts import bar_chart, histogram_chart, short
 from mindsieve.report.summary import WITHHELD, Group, Summary, combined
-from mindsieve.report.words import WORDS
-from mindsieve.workspace.alarm import foremost
+from mindsieve.report.translations import WORDS
+from mindsieve.workspace.alarm import most_important
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.state import Dataset, Stage
 
@@ -44,7 +44,7 @@ def render(workspace: Workspace, dataset: Dataset, summary: Summary, settings: R
         settings=settings,
         stamp=stamp,
         root=root,
-        alarms=foremost(dataset.alarms),
+        alarms=most_important(dataset.alarms),
         accept=accepting_command(root),
         recipe=mask_message(f"{dataset.recipe['name'][:80]} v{dataset.recipe['version']}"),
         whole=whole,
@@ -103,7 +103,7 @@ def _shares(groups: list[Group], whole: Group) -> Markup | None:
 
 
 def _differences(first: str, second: str) -> tuple[Markup, Markup]:
-    """The two texts, with what only one of them has marked. Where excerpts end is no difference."""
+    """The two texts as HTML, with their differences marked, except where an excerpt was merely cut off."""
     pieces = _PIECE.findall(first), _PIECE.findall(second)
     steps, marked = SequenceMatcher(None, *pieces).get_opcodes(), [Markup(), Markup()]
     compared = max(len(steps) - 2, 1) if "…" in (first[-1:], second[-1:]) else len(steps)

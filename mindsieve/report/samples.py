@@ -1,4 +1,4 @@
-"""Makes the corpus's own text fit to publish. It is masked before it is cut, so that no cut hides personal data."""
+"""Prepares text samples for the report. Text is masked before it is cut, since a cut can disguise personal data."""
 
 import re
 from dataclasses import replace
@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.privacy.outputs import Kinds, mask_column
+from mindsieve.report.shard_statistics import SAMPLE_CHARACTERS, ShardCollector
+from mindsieve.report.statistics import AFTER, BEFORE, KEPT, SHOWN_SAMPLES, Statistics
 from mindsieve.report.summary import WITHHELD, Line, Sample
-from mindsieve.report.survey import AFTER, BEFORE, KEPT, SHOWN_SAMPLES, Survey
-from mindsieve.report.surveying import SAMPLE_CHARACTERS, ShardSurvey
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK
 from mindsieve.workspace.state import Dataset
@@ -27,9 +27,9 @@ _URL = re.compile(r"://[!-~]+")
 _CREDENTIAL = re.compile(r"(?<=://)[^/?#]{1,300}(?=@)|(?<==)[\w%.~+/=:@-]{12,}")  # a user, or a parameter's long value
 
 
-def with_partners(survey: Survey, workspace: Workspace, dataset: Dataset) -> Survey:
-    """Fetches the text that a duplicate copies from another shard. Only a few of the given ones are opened for it."""
-    samples = survey.samples
+def with_originals(statistics: Statistics, workspace: Workspace, dataset: Dataset) -> Statistics:
+    """Adds the original's text to sampled duplicates whose original is in another shard. It opens only a few shards."""
+    samples = statistics.samples
     wanting = pc.and_(samples["duplicate_of"].is_valid(), samples["other"].is_null()).to_numpy()
     partners = np.where(wanting, samples["duplicate_of"].fill_null(-1).to_numpy(), -1)
     columns = {name: np.array(samples[name].to_pylist(), object) for name in ("other", "other_id")}
@@ -37,12 +37,12 @@ def with_partners(survey: Survey, workspace: Workspace, dataset: Dataset) -> Sur
     numbers = (partners >> ROW_BITS)[np.lexsort((samples["lot"].to_numpy(), has_pairs))]
     shards = {shard.number: shard for shard in dataset.shards}
     for number in [number for number in dict.fromkeys(numbers.tolist()) if number in shards][:_MOST_SHARDS_READ]:
-        shard, at = ShardSurvey(workspace, dataset, shards[number]), partners >> ROW_BITS == number
+        shard, at = ShardCollector(workspace, dataset, shards[number]), partners >> ROW_BITS == number
         columns["other"][at] = shard.few_texts(partners[at] & ROW_MASK)
         columns["other_id"][at] = shard.shown(partners[at] & ROW_MASK, ["id"])["id"].to_pylist()
     for name, values in columns.items():
         samples = samples.set_column(samples.column_names.index(name), name, pa.array(values, pa.large_string()))
-    return replace(survey, samples=samples)
+    return replace(statistics, samples=samples)
 
 
 def shown_samples(samples: pa.Table, mask: Kinds) -> dict[str, list[Sample]]:
@@ -82,7 +82,7 @@ def _masked(texts: list[str | None], mask: Kinds) -> list:
 
 
 def _without_credentials(text: str) -> str:
-    """Signatures and session ids have no form to know them by, and `clean` takes them out with the whole URL."""
+    """Blanks out what may be a signature or a session id in a URL. No pattern for secrets can recognise those."""
     return _URL.sub(lambda url: _CREDENTIAL.sub("…", url[0]), text)
 
 

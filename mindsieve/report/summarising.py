@@ -1,4 +1,4 @@
-"""Turns the survey of a whole dataset into its summary."""
+"""Turns the merged statistics of a dataset into its summary."""
 
 from collections import defaultdict
 
@@ -8,19 +8,21 @@ import pyarrow.compute as pc
 from mindsieve.config.overrides import GROUPS
 from mindsieve.report.health import health_of
 from mindsieve.report.samples import shown_lines, shown_samples
+from mindsieve.report.statistics import AFTER, BEFORE, LENGTH, UNREAD, Statistics, sums
 from mindsieve.report.summary import Group, Histogram, Rule, Summary, combined
-from mindsieve.report.survey import AFTER, BEFORE, LENGTH, UNREAD, Survey, sums
-from mindsieve.workspace.evidence import HIT, LATER, LIMIT, PASSED, SHARED
+from mindsieve.workspace.rule_statistics import HIT, LATER, LIMIT, PASSED, SHARED
 from mindsieve.workspace.state import Dataset
 
 Counts = dict[str, dict[str, dict[float, int]]]  # name → series → place → documents
 
 
-def summarise(survey: Survey, dataset: Dataset) -> Summary:
-    rates = _tokens_a_byte(survey.groups)
-    groups = {name: _groups(survey.groups.filter(pc.equal(survey.groups["group"], name)), rates) for name in GROUPS}
+def summarise(statistics: Statistics, dataset: Dataset) -> Summary:
+    rates = _tokens_a_byte(statistics.groups)
+    groups = {
+        name: _groups(statistics.groups.filter(pc.equal(statistics.groups["group"], name)), rates) for name in GROUPS
+    }
     counts: Counts = defaultdict(lambda: defaultdict(dict))
-    for name, series, at, count in zip(*survey.counts.to_pydict().values(), strict=True):
+    for name, series, at, count in zip(*statistics.counts.to_pydict().values(), strict=True):
         counts[name][series][at] = count
     lengths = _histogram(LENGTH, counts.pop(LENGTH, {}), [BEFORE, AFTER])
     documents = [sum(lengths.series[side].values()) for side in (BEFORE, AFTER)]
@@ -34,16 +36,16 @@ def summarise(survey: Survey, dataset: Dataset) -> Summary:
         rules=[_rule(name, dropped.get(name, 0), counts[name]) for name in names if ":" not in name.partition(".")[0]],
         histograms=_histograms([_histogram(name, counts[name], [PASSED, HIT]) for name in names]),
         lengths=lengths,
-        health=health_of(survey, documents, dataset.mask),
-        samples=shown_samples(survey.samples, dataset.mask),
-        lines=shown_lines(survey.lines, dataset.mask),
+        health=health_of(statistics, documents, dataset.mask),
+        samples=shown_samples(statistics.samples, dataset.mask),
+        lines=shown_lines(statistics.lines, dataset.mask),
         unread_pages=sum(int(pages) * files for pages, files in unread.items()),
         partly_read_files=sum(unread.values()),
     )
 
 
 def _tokens_a_byte(groups: pa.Table) -> dict[str | None, float]:
-    """Of the kept text in each language, and under None of all. Empty if nothing was tokenised."""
+    """Tokens per byte of the kept text, by language and under None for all. Empty if nothing was tokenised."""
     kept = groups.filter(pc.and_(pc.equal(groups["group"], "lang"), pc.greater(groups["tokens"], 0)))
     rates = {row["lang"]: row["tokens"] / row["bytes"] for row in sums(kept, ["lang"], ["bytes", "tokens"]).to_pylist()}
     return rates and rates | {None: pc.sum(kept["tokens"]).as_py() / pc.sum(kept["bytes"]).as_py()}
@@ -65,7 +67,7 @@ def _groups(rows: pa.Table, rates: dict[str | None, float]) -> list[Group]:
 
 
 def _rule(reason: str, dropped: int, series: dict[str, dict[float, int]]) -> Rule:
-    """Verdicts give the drops, since a duplicate that was hit can come back as an heir."""
+    """Drops are counted from the final decisions, since a duplicate that was hit can return as a replacement copy."""
     later, shared = (sum(series[name].values()) for name in (LATER, SHARED))
     return Rule(reason=reason, dropped=dropped, hits=dropped + later, sole=max(dropped - shared, 0))
 
@@ -77,7 +79,7 @@ def _histogram(name: str, counts: dict[str, dict[float, int]], wanted: list[str]
 
 
 def _histograms(found: list[Histogram]) -> list[Histogram]:
-    """Without those that show nothing, and without a column whose values a rule's histogram has."""
+    """Leaves out those that show nothing, and a column's histogram if a rule has the same one."""
 
     def totals(histogram: Histogram) -> dict[int, int]:
         passed, hit = histogram.series[PASSED], histogram.series[HIT]

@@ -1,4 +1,4 @@
-"""What the page shows and the alarms judge. All of it is masked."""
+"""The summary of a dataset, from which the page and the alarms are made. All text in it is masked."""
 
 from pydantic import BaseModel
 
@@ -32,8 +32,8 @@ class Group(BaseModel):
 class Rule(BaseModel):
     reason: str
     dropped: int
-    hits: int
-    sole: int
+    hits: int  # also the documents that an earlier rule dropped
+    sole: int  # the documents that no other rule of the layer hit
 
 
 class Histogram(BaseModel):

@@ -12,7 +12,7 @@ from mindsieve.io.hashing import key_of
 from mindsieve.layers.export.copying import recorded_copies
 from mindsieve.layers.takedown.fingerprints import Fingerprints
 from mindsieve.layers.takedown.signing import fingerprints_of, near_copies
-from mindsieve.tuning.answers import Answers
+from mindsieve.tuning.review import ReviewStore
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.garbage import find_garbage, remove
 from mindsieve.workspace.ledger import Ledger
@@ -36,7 +36,7 @@ def sweep(workspace: Workspace, takedowns: Takedowns) -> None:
 
 def _withdraw_questions(workspace: Workspace, erased: Fingerprints) -> None:
     """Withdraws the review questions about erased documents, since each keeps a copy of its text."""
-    answers = Answers(workspace)
+    answers = ReviewStore(workspace)
     asked = [(key, text) for key, each in answers.questions.items() for text in (each.text, each.other) if text]
     if asked:
         texts = Documents.of([text for _, text in asked])

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.query.corpus import Corpus
-from mindsieve.query.published import find_version
+from mindsieve.query.version_files import find_version
 from mindsieve.recipes.changes import changes
 from mindsieve.tuning.outcomes import KEPT, SHOWN, Outcomes, by_place
 from mindsieve.workspace.folder import MARKER, Workspace
@@ -24,6 +24,8 @@ _ABOUT = ("name", "version", "note")
 
 @dataclass(frozen=True)
 class Version:
+    """A published version, which may have been copied out of its workspace."""
+
     folder: Path
 
     @cached_property
@@ -36,7 +38,7 @@ class Version:
 
     @cached_property
     def outcomes(self) -> Outcomes | str:
-        """Or why they cannot be had."""
+        """The outcomes of its documents, or a sentence that says why they cannot be read."""
         root, number = self.folder.parent.parent, self.manifest["version"]
         if not (root / MARKER).is_file():
             return f"{self.folder} is outside its workspace, which holds the documents"
@@ -85,7 +87,10 @@ def compare(before: Version, after: Version, examples: int) -> dict[str, Any]:
 
 
 class Moves:
-    """`lost` and `gained` are in both versions. `removed` and `added` are kept in one, and not read by the other."""
+    """The documents that one version keeps and the other does not.
+
+    `lost` and `gained` were read by both versions. `removed` and `added` were read by only one.
+    """
 
     def __init__(self, before: Version, after: Version) -> None:
         old, new = before.outcomes, after.outcomes
@@ -115,7 +120,7 @@ class Moves:
         }
 
     def documents(self, side: str) -> Iterator[pa.Table]:
-        """As the version that drops them shows them."""
+        """The documents of one side, with the reason of the version that drops them."""
         outcomes, chosen = self.sides[side]
         return (table for _, table in outcomes.tables(np.flatnonzero(chosen), SHOWN))
 
@@ -125,7 +130,7 @@ def _obstacles(*versions: Version) -> list[str]:
 
 
 def _identities(outcomes: Outcomes) -> np.ndarray:
-    """A hash of file name, position, size and id, which holds however files were moved or cut into shards."""
+    """A hash of file name, position, size and id, which stays the same if files are moved or sharded differently."""
     import pandas as pd
 
     everything = outcomes.documents(np.ones(len(outcomes.codes), bool))

@@ -1,7 +1,8 @@
-"""Projects a full run from a sample's.
+"""Projects the size and cost of a full run from the run on a sample.
 
-The sample goes through one worker in parts: the first pays for start-up, the last is tiny and so shows what any task
-costs, and those between give the cost of a byte. A step over the whole sample is timed on its second go.
+The sample goes through one worker in parts. The first part pays for start-up, the last is tiny and so shows the fixed
+cost of a task, and those between give the cost of a byte. A step over the whole sample runs twice, and the second time
+counts.
 """
 
 from collections import defaultdict
@@ -14,7 +15,7 @@ import numpy as np
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import ModelSection
 from mindsieve.io.readers.record import Record
-from mindsieve.tuning.drawing import Sample, size_of
+from mindsieve.tuning.input_sample import Sample, size_of
 from mindsieve.workspace import journal
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import TRAIN_STEP
@@ -25,7 +26,7 @@ _PARTS, _TINY = 3, 2  # ordinary parts, and the records of the last one
 
 
 def split(records: list[Record]) -> list[list[Record]]:
-    """Parts of like make-up, and the tiny one."""
+    """Splits the sample into parts of similar make-up, and a tiny last one."""
     parts = [records[_TINY + first :: _PARTS] for first in range(_PARTS)]
     return [part for part in [*parts, records[:_TINY]] if part]
 
@@ -81,13 +82,15 @@ def _seconds(workspace: Workspace, dataset: Dataset, sizes: np.ndarray, total: f
 
 
 def _cost_of_a_byte(seconds: list[float], sizes: list[int]) -> float:
-    """The least of the parts', since any of them may have been the first to load something."""
+    """The lowest cost among the parts, since any of them may have been the first to load something."""
     larger = [(spent, size) for spent, size in zip(seconds, sizes, strict=True) if size > sizes[-1]]
     return max(min(((spent - seconds[-1]) / (size - sizes[-1]) for spent, size in larger), default=0), 0)
 
 
 def _disk(workspace: Workspace, layer: str, factor: float) -> int:
-    """A version's files are links to those of `export`. Trained models do not grow."""
+    """The layer's projected bytes. Trained models do not grow, and a version's files are only links to those of
+    `export`.
+    """
     models = {workspace.store / pin["file"] for pin in (workspace.read_json(PINS) or {}).values()}
     total = 0.0
     for path in filter(Path.is_file, (workspace.store / layer).rglob("*")):

@@ -25,11 +25,11 @@ _PLACEHOLDERS = {"ppl.max_ppl": 2.0, "ppl.min_gain": 0.0}
 
 
 def propose(outcomes: Outcomes, settings: Mapping[str, Any], names: Sequence[str], tail: float) -> dict[str, Any]:
-    """`settings`, with each threshold where it cuts off that share of the documents that its rule judged."""
+    """Returns `settings` with each named threshold set to cut off `tail` of the documents that its rule applies to."""
     dataset, settings = outcomes.corpus.dataset, dict(settings)
     for name in dict.fromkeys(names or [each for each in USUAL if each.partition(".")[0] in dataset.layers]):
         (layer, _, rule), recipe = name.partition("."), with_settings(dataset.recipe, settings)
-        section, values = recipe.layers().get(layer), _judged_values(outcomes, recipe, name)
+        section, values = recipe.layers().get(layer), _compared_values(outcomes, recipe, name)
         if not isinstance(section, Grouped) or not recipe.language.enabled:
             values = {"": np.concatenate([np.empty(0), *values.values()])}
         else:
@@ -40,12 +40,14 @@ def propose(outcomes: Outcomes, settings: Mapping[str, Any], names: Sequence[str
         elif limits and isinstance(section, Grouped):
             settings[f"{layer}.overrides"] = _with_limits(section.overrides, rule, limits)
     if with_settings(dataset.recipe, settings) == with_settings(dataset.recipe, {}):
-        raise WrongCall(f"there is nothing to propose: a threshold needs {LEAST_DOCUMENTS} judged documents")
+        raise WrongCall(
+            f"there is nothing to propose: a threshold needs {LEAST_DOCUMENTS} documents that its rule applies to"
+        )
     return settings
 
 
 def next_recipe(old: Recipe, new: Recipe, settings: Mapping[str, Any]) -> Recipe:
-    """A version higher, with a note of what changed, unless `settings` give their own."""
+    """The new recipe with a higher version and a note of what changed, unless `settings` give their own."""
     changed = [each.setting for each in changes(old.model_dump(), new.model_dump())]
     about = {"version": old.version + 1, "note": f"Tuned {', '.join(changed)}."} if changed else {}
     return new.model_copy(update={name: value for name, value in about.items() if name not in settings})
@@ -66,8 +68,8 @@ def recipe_text(recipe: Recipe) -> str:
     return recipe_yaml(written)
 
 
-def _judged_values(outcomes: Outcomes, recipe: Recipe, name: str) -> dict[str, np.ndarray]:
-    """By language. The layer says what it would compare with the threshold, if that were set."""
+def _compared_values(outcomes: Outcomes, recipe: Recipe, name: str) -> dict[str, np.ndarray]:
+    """By language, the values that the layer would compare with this threshold if it were set."""
     (layer, _, rule), layers = name.partition("."), outcomes.corpus.dataset.layers
     section = recipe.layers().get(layer)
     refusal = WrongCall(f"--propose {name}: name a min_ or max_ threshold of language, rules, ppl or quality")
@@ -86,15 +88,15 @@ def _judged_values(outcomes: Outcomes, recipe: Recipe, name: str) -> dict[str, n
         hit = next((hit for hit in judge.decide(documents, {}) if hit.rule == rule), None)
         if hit is None or hit.value is None:
             raise refusal
-        judged = np.isfinite(hit.value.astype(float) + np.asarray(hit.limit, float))
+        compared = np.isfinite(hit.value.astype(float) + np.asarray(hit.limit, float))
         languages = labels(documents, "lang").dictionary_encode()
         for code, language in enumerate(languages.dictionary.to_pylist()):
-            found.setdefault(language, []).append(hit.value[judged & (languages.indices.to_numpy() == code)])
+            found.setdefault(language, []).append(hit.value[compared & (languages.indices.to_numpy() == code)])
     return {language: np.concatenate(pieces) for language, pieces in sorted(found.items())}
 
 
 def _limit(values: np.ndarray, name: str, tail: float) -> float:
-    """Rounded outwards, so that it drops no more than the tail."""
+    """The quantile, rounded outwards so that it drops no more than the tail."""
     is_least = "min_" in name
     exact = float(np.quantile(values, tail if is_least else 1 - tail, method="lower" if is_least else "higher"))
     step = 1 if abs(exact) >= 100 or name.endswith(("_chars", "_units")) else 1000
@@ -103,7 +105,9 @@ def _limit(values: np.ndarray, name: str, tail: float) -> float:
 
 
 def _with_limits(overrides: list[dict[str, Any]], rule: str, limits: dict[str, float]) -> list[dict[str, Any]]:
-    """The recipe's entries for a domain, source or input still win. Those for just these languages give way."""
+    """Adds an override for each language's limit. It replaces older ones for just these languages, and yields to
+    others.
+    """
     entries = [dict(entry) for entry in overrides]
     for entry in entries:
         if _is_for_languages(entry) and set(entry["lang"]) <= limits.keys():

@@ -1,4 +1,7 @@
-"""One alarm, in words and as a command. It imports little, so that `stats` starts fast."""
+"""An alarm as a dataset stores it, with its message and the command that shows the documents behind it.
+
+`report.alarms` raises alarms. This module imports little, so that `stats` starts fast.
+"""
 
 import shlex
 from collections import Counter
@@ -45,8 +48,8 @@ class Alarm:
     value: float  # a share; more is worse
     limit: float
     rule: str  # the reason, or the setting, that is most responsible
-    options: list[str]  # of `mindsieve docs`
-    holds: bool = False
+    options: list[str]  # of the `mindsieve docs` command that shows its documents
+    holds: bool = False  # whether it holds back publication
 
     @property
     def name(self) -> str:
@@ -63,12 +66,16 @@ class Alarm:
         return shlex.join(["mindsieve", "docs", str(workspace), *self.options, f"--sample={_EXAMPLES}"])
 
     def described(self, workspace: Path | str) -> dict[str, Any]:
+        """The alarm as `stats --json` prints it."""
         own = {name: value for name, value in asdict(self).items() if name != "options"}
         return own | {"message": self.message(), "command": self.command(workspace)}
 
 
-def foremost(alarms: Sequence[Alarm], most: int = 10) -> list[Alarm]:
-    """A few of each kind: those that hold, and then each rule in turn, so that one rule's alarms hide no other's."""
+def most_important(alarms: Sequence[Alarm], most: int = 10) -> list[Alarm]:
+    """Up to `most` alarms of each kind.
+
+    Those that hold publication come first. The rules then take turns, so that one rule's alarms do not hide another's.
+    """
     of_rule, of_kind = Counter[tuple[str, str, bool]](), Counter[str]()
     ranks = []
     for place, alarm in enumerate(alarms):

@@ -1,4 +1,7 @@
-"""A checkpoint stands for all the jobs behind one result, so that a run spends no task on earlier crawl drops."""
+"""A checkpoint caches the outcome of many jobs under one key, so that a run spends no task on earlier crawl drops.
+
+It lists the files of those jobs, and is valid only while all of them are there.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,10 +17,10 @@ CHECKPOINTS = "checkpoints"
 class Checkpoints:
     workspace: Workspace
     files: dict[str, int] = field(default_factory=dict)  # of the jobs since the last checkpoint: path → bytes
-    used: list[str] = field(default_factory=list)  # the keys that this run's result rests on
+    used: list[str] = field(default_factory=list)  # the keys that this run's result depends on, for `gc` to keep
 
     def recall(self, key: str) -> Any:
-        """What was kept under the key, or None if any file behind it is gone."""
+        """The value stored under the key, or None if there is none or one of its files is gone."""
         try:
             stored = self.workspace.read_json(f"{CHECKPOINTS}/{key}.json")
         except DamagedResult:  # cut short from outside, by a failed copy for instance
@@ -31,6 +34,7 @@ class Checkpoints:
         self.files, self.used = {}, []
 
     def keep(self, key: str, value: object) -> None:
+        """Stores the value, with the files of the jobs that ran since the last checkpoint."""
         self.workspace.write_json(f"{CHECKPOINTS}/{key}.json", {"files": self.files, "value": value})
         self.files = {}
         self.used.append(key)

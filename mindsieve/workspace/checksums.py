@@ -32,12 +32,12 @@ class DamagedResult(OSError):
         self.path = path
 
     @property
-    def is_for_good(self) -> bool:
-        """Whether it is one of the workspace's own records, such as the ledger."""
+    def is_unrecoverable(self) -> bool:
+        """Whether no run can make the file again, as with the ledger and the workspace's other records."""
         return self.path.suffix == ".json" and self.path.name not in SUMMARIES and not checksums_of(self.path).exists()
 
     def __str__(self) -> str:
-        if self.is_for_good:
+        if self.is_unrecoverable:
             return f"{self.path} is damaged, and no run can make it again; restore it from a backup"
         return f"{self.path} is damaged; `mindsieve verify DIR --discard`, then `mindsieve resume DIR`, makes it again"
 
@@ -79,7 +79,7 @@ class CheckedFile:
         return self.unchecked[start:stop]
 
     def check_blocks(self, runs: Iterable[Sequence[int]]) -> None:
-        """Each run is its first block, and the one after its last."""
+        """Each run is a range of block numbers: the first, and the one after the last."""
         for start, end in runs if self._sums else ():
             for first in range(start, end, _BLOCKS_AT_ONCE):
                 stop = min(first + _BLOCKS_AT_ONCE, end)
@@ -88,7 +88,7 @@ class CheckedFile:
                     raise DamagedResult(self.path)
 
     def expect_few_reads(self, count: int) -> None:
-        """Turns reading ahead off where it would fetch the whole file for a few of its pages."""
+        """Turns the kernel's read-ahead off if it would fetch the whole file for a few pages."""
         if self._map and count < self.size // mmap.PAGESIZE // 8:
             self._map.madvise(mmap.MADV_RANDOM)
 
@@ -99,7 +99,7 @@ def check(path: Path) -> None:
 
 
 def checked(path: Path) -> Path:
-    """The path, for a library to open. A process checks all of an unchanged file once."""
+    """Checks a whole file and returns its path, for a library to open. A process checks an unchanged file only once."""
     with _expecting(path):
         status = path.stat()
     _check_once(path, status.st_ino, status.st_ctime_ns)
@@ -130,6 +130,7 @@ def dump_json(value: object) -> bytes:
 
 
 def load_json(path: Path) -> Any:
+    """Returns the first of the two copies whose checksum matches."""
     data = path.read_bytes()
     middle = len(data) // 2
     for half in (data[:middle], data[middle:-1]):

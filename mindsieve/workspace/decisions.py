@@ -11,8 +11,8 @@ import xxhash
 
 from mindsieve.workspace import old_formats
 from mindsieve.workspace.columns import read_table, write_table
-from mindsieve.workspace.evidence import EVIDENCE, counts_table, evidence_of
 from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.rule_statistics import EVIDENCE, counts_table, rule_statistics
 from mindsieve.workspace.shard import Shard, add_counts
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def write_decision(folder: Path, layer: str, rows: np.ndarray, hits: Iterable["H
     if tables:
         write_table(pa.concat_tables(tables), folder / DECISIONS)
     if hits:
-        write_table(counts_table(evidence_of(layer, hits)), folder / EVIDENCE)
+        write_table(counts_table(rule_statistics(layer, hits)), folder / EVIDENCE)
     live = rows[alive].astype(np.int32)
     np.save(folder / LIVE, live)
     return Decision(xxhash.xxh3_128_hexdigest(live.tobytes()), len(live), counts, dropped, bool(hits))

@@ -14,23 +14,25 @@ _QUEUE = "deliveries"
 
 @dataclass(frozen=True)
 class Delivery:
+    """A folder that has arrived in the inbox, and waits to become a crawl drop."""
+
     number: int
     location: str
     stamps: dict[str, str]  # of every file in it
-    marked: bool  # a marker says that it is complete, rather than its having stopped changing
+    marked: bool  # True if a marker said that it is complete, False if it only stopped changing
 
-    def vouches_for(self, files: list[Listed]) -> bool:
-        """Whether a later state of its folder has a marker of its own. One left from before says nothing."""
+    def has_new_marker(self, files: list[Listed]) -> bool:
+        """Whether the folder's files now include a marker that was written after this delivery was queued."""
         return has_marker(self.location, [file for file in files if self.stamps.get(file.location) != file.stamp])
 
     def outcome(self, workspace: Workspace) -> str | None:
-        """None while it waits."""
+        """PUBLISHED or why it was refused, and None while it waits."""
         return workspace.read_json(f"{_QUEUE}/{self.number}.outcome")
 
     def queued_at(self, workspace: Workspace) -> float:
         return (workspace.store / _QUEUE / f"{self.number}.json").stat().st_mtime
 
-    def settle(self, workspace: Workspace, outcome: str) -> None:
+    def record_outcome(self, workspace: Workspace, outcome: str) -> None:
         workspace.write_json(f"{_QUEUE}/{self.number}.outcome", outcome)
 
 

@@ -1,4 +1,4 @@
-"""The workspace folder: what lies where, the lock, and writes that are whole or absent."""
+"""The workspace folder: its layout, its lock, and atomic writes."""
 
 import fcntl
 import json
@@ -28,7 +28,7 @@ _FULL_BELOW = 1 << 24  # MindSpore refuses to write with less than 10 MB free
 
 @dataclass(frozen=True)
 class Workspace:
-    """Stored paths are relative to `store`, so a workspace can be moved."""
+    """A workspace on disk. Stored paths are relative to `store`, so it can be moved."""
 
     root: Path
 
@@ -93,7 +93,7 @@ class Workspace:
 
     @contextmanager
     def lock(self, name: str = "lock", wait: bool = False) -> Iterator[None]:
-        """Admits one holder. The kernel releases the lock with its process, so it cannot go stale."""
+        """An exclusive lock. The kernel releases it when its process ends, so it cannot go stale."""
         with (self.store / name).open("a+b", buffering=0) as file:
             patience = time.monotonic() + 0.2  # `is_locked` holds it for a moment
             while not _try_lock(file, fcntl.LOCK_EX):
@@ -110,11 +110,12 @@ class Workspace:
             yield
 
     def sample(self) -> "Workspace | None":
+        """The workspace that `run --sample` made inside this one, if there is one."""
         own = Workspace(self.root / SAMPLE_FOLDER)
         return own if (own.store / SAMPLE).exists() else None
 
     def empty_sample(self) -> None:
-        """Leaves only a person's verdicts, which outlast the sample."""
+        """Removes all of a sample's workspace except the labels of its reviews."""
         with self.lock():
             self.latest.unlink(missing_ok=True)
             for path in [*self.versions.glob("*"), *self.store.iterdir()]:
@@ -157,7 +158,7 @@ class Workspace:
             shutil.rmtree(scratch, ignore_errors=True)
 
     def read_json(self, name: str) -> Any:
-        """None if it was never written."""
+        """A JSON file of the store, or None if it was never written."""
         try:
             return load_json(self.store / name)
         except FileNotFoundError:

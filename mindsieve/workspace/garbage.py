@@ -1,4 +1,4 @@
-"""Finds what a workspace can do without: results that the newest version does not rest on, and named versions."""
+"""What `mindsieve gc` removes: results that the newest version does not use, and versions that the user names."""
 
 import shutil
 from collections import Counter
@@ -39,7 +39,10 @@ def find_garbage(workspace: Workspace, versions: Sequence[int]) -> Garbage:
     for folder in folders:
         if not folder.is_dir():
             raise WrongCall(f"{workspace.root} has no version {int(folder.name)}")
-        if folder in (workspace.latest.resolve(), max(workspace.versions.glob("[0-9]*"))):  # a kill can part the two
+        if folder in (
+            workspace.latest.resolve(),
+            max(workspace.versions.glob("[0-9]*")),
+        ):  # they can differ after a kill
             raise WrongCall(f"version {int(folder.name)} is the newest, and stays")
     if dataset is None:
         return Garbage(folders, [], run_is_unfinished=True)
@@ -53,7 +56,7 @@ def find_garbage(workspace: Workspace, versions: Sequence[int]) -> Garbage:
     files += [name for each in filter(None, [dataset, published]) for shard in each.shards for name in shard.files()]
     for key in dataset.checkpoints:
         name = f"{CHECKPOINTS}/{key}.json"
-        with suppress(DamagedResult):  # a run would not use it either
+        with suppress(DamagedResult):  # a run would not use a damaged checkpoint either
             files += [name, *(workspace.read_json(name) or {}).get("files", [])]
     needed = {workspace.store.joinpath(*name.split("/")[:3]) for name in files}
     needed |= {workspace.store / "prefect" / f"{path.parent.parent.name}-{path.name}" for path in needed}
@@ -71,7 +74,7 @@ def remove(workspace: Workspace, garbage: Garbage) -> None:
 
     It makes no file or folder, for which a full disk would have no room.
     """
-    away = workspace.store / "tmp"  # which taking the lock has removed
+    away = workspace.store / "tmp"  # it does not exist, since taking the lock removes it
     for path in garbage.versions + garbage.results:
         if path.is_dir():
             shutil.rmtree(path.rename(away))

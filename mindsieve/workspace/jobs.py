@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
 from mindsieve.workspace.checksums import SUFFIX, DamagedResult, dump_json
-from mindsieve.workspace.damage import reporting_damage
+from mindsieve.workspace.damaged_files import reporting_damage
 from mindsieve.workspace.folder import RESULT_FILE, Workspace
 
 TRAIN_STEP = "train"  # its cost does not grow with the corpus

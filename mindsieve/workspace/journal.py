@@ -1,4 +1,4 @@
-"""What the last run planned and did, a line at a time, so that it can be told even after a kill."""
+"""The log of the last run's tasks: planned, done or failed. It is appended line by line, so it survives a kill."""
 
 import json
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""What a workspace remembers: its recipe, and in order the crawl drops with their files and how each is read."""
+"""The ledger is the workspace's record of its input: the crawl drops in order, their files, and its recipe."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ class InputFile:
     path: str
     name: str  # within its input folder, for records that have no id
     source: str  # for records that name none
-    stamp: str
+    stamp: str  # changes whenever the file is touched
     edition: str  # the stamp at which this content was first seen; it stands for the content in keys
     digest: str | None = None  # known once the file has been read
     superseded: bool = False  # a later crawl drop has another file of this name
@@ -39,12 +39,12 @@ class InputFile:
         return self.grown_digest or self.digest
 
     def rewritten(self, stamp: str) -> None:
-        """Has it read again, from its start to the file's end."""
+        """Marks the file as changed, so that it is read again."""
         self.stamp, self.edition, self.digest = stamp, stamp, None
         self.stop, self.grown_digest, self.grown_records = None, None, 0
 
     def is_unchanged(self, stamp: str) -> bool:
-        """Looks at the content only if the file was touched. A store's stamps follow the content anyway."""
+        """Hashes a local file only if its stamp has changed. An object store's stamp already follows the content."""
         if stamp != self.stamp and not is_url(self.path) and self.newest_digest == digest_of(Path(self.path)):
             self.stamp = stamp
         return stamp == self.stamp
@@ -55,11 +55,11 @@ class Bundle:
     """Files that one task reads into shards."""
 
     files: list[InputFile]
-    stored: str | None = None  # the last such result, which stands in for raw files that are gone
-    shard_mb: float = LEAST_SHARD_MB  # unless the recipe has a size; stored, so that forgetting a file cuts no others
+    stored: str | None = None  # the folder of that task's last result, which stands in for raw files that are gone
+    shard_mb: float = LEAST_SHARD_MB  # unless the recipe sets one; stored, so that `forget` moves no shard's border
 
     def page_files(self) -> int:
-        """How many hold web pages, going by their names."""
+        """How many of the files hold web pages, going by their names."""
         return sum(bool(_HOLDS_PAGES.search(file.name)) for file in self.files)
 
 
@@ -79,7 +79,9 @@ class CrawlDrop:
 @dataclass
 class Ledger:
     crawl_drops: list[CrawlDrop] = field(default_factory=list)
-    forgotten: dict[str, InputFile] = field(default_factory=dict)  # by path; a folder does not bring them back
+    forgotten: dict[str, InputFile] = field(
+        default_factory=dict
+    )  # by path; naming their folder does not add them again
     last_number: int = 0
     recipe: dict[str, Any] = field(default_factory=dict)  # with every setting; empty until a run has published
     deployed: str | None = None  # the key of the deployments' own recipe and settings, once a run has applied them
@@ -87,7 +89,7 @@ class Ledger:
 
     @classmethod
     def load(cls, workspace: Workspace) -> "Ledger":
-        """It has only what has been published, or is about to be. See `Pending`."""
+        """The input that has been published, or is about to be. `Pending` has that of an unfinished run."""
         return cls.from_json(workspace.read_json(LEDGER) or {})
 
     @classmethod
@@ -139,6 +141,7 @@ class Ledger:
         self.crawl_drops = [crawl_drop for crawl_drop in self.crawl_drops if crawl_drop.bundles]
 
     def named(self, target: str) -> list[InputFile]:
+        """The files that `target` names: a crawl drop, a folder or a file."""
         for crawl_drop in self.crawl_drops:
             if target in (str(crawl_drop.number), crawl_drop.name):
                 return list(crawl_drop.files())

@@ -1,4 +1,4 @@
-"""Opens stored tables and arrays so that whatever is taken from them has been checked against its checksums."""
+"""Memory-maps stored tables and arrays, and checks the parts that are read against their checksums."""
 
 import io
 import math
@@ -15,12 +15,12 @@ _METADATA_BYTES = 4 * BLOCK  # at either end of an Arrow file, which has a few c
 
 
 def load_array(path: Path) -> np.ndarray:
-    """All of it."""
+    """Checks and reads a whole array."""
     return np.load(checked(path))
 
 
 def map_array(path: Path) -> np.ndarray:
-    """Likewise for one that may be large. Changes to it stay in this process."""
+    """Checks a whole array and maps it. Changes to it stay in this process."""
     return np.asarray(np.load(checked(path), mmap_mode="c"))
 
 
@@ -49,13 +49,13 @@ class SparseArray:
         return self.unchecked[places]
 
     def confirm(self, found: Any) -> None:
-        """A binary search of `unchecked` was right if the values on either side of what it found are sound."""
+        """Checks the values on either side of what a binary search of `unchecked` found, which verifies it."""
         if len(self):
             self[np.clip(np.append(found, np.subtract(found, 1)), 0, len(self) - 1)]
 
 
 def check_spans(file: CheckedFile, starts: np.ndarray, stops: np.ndarray) -> None:
-    """Each block once, however the spans of bytes lie."""
+    """Checks every block that the byte ranges touch, once."""
     count = file.size // BLOCK + 2
     opened, closed = (np.bincount(each, minlength=count) for each in (starts // BLOCK, -(-stops // BLOCK)))
     edges = np.flatnonzero(np.diff((opened - closed).cumsum() > 0, prepend=False))
@@ -63,6 +63,8 @@ def check_spans(file: CheckedFile, starts: np.ndarray, stops: np.ndarray) -> Non
 
 
 class ArrowFile:
+    """A mapped Arrow IPC file whose columns are checked when they are asked for."""
+
     def __init__(self, path: Path) -> None:
         self._file = file = CheckedFile(path)
         file.read(0, _METADATA_BYTES)
@@ -75,7 +77,7 @@ class ArrowFile:
         self.names: list[str] = self._table.column_names
 
     def column(self, name: str, places: np.ndarray | None = None) -> pa.ChunkedArray:
-        """With `places`, only the values there may be used."""
+        """With `places`, only the values at those indexes are checked, and no others may be used."""
         column = self._table[name]
         for chunk in column.chunks:
             *others, values = buffers = chunk.buffers()
@@ -95,7 +97,7 @@ def open_parquet(path: Path) -> pq.ParquetFile:
 
 
 class _CheckingReader:
-    """What Arrow needs of a file."""
+    """A file object for Arrow's Parquet reader that checks what it returns."""
 
     closed = False
 

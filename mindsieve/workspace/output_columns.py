@@ -50,7 +50,7 @@ def kept_table(workspace: Workspace, shard: Shard, mask: Kinds) -> pa.Table:
 
 
 def json_lines(table: pa.Table) -> Iterator[bytes]:
-    """The carried fields, where the table has them, become the line's own."""
+    """A JSON line for each row. The record's other `fields`, if the table has them, become keys of the line."""
     for batch in table.to_batches(_BATCH_ROWS):
         for line in batch.to_pylist():
             if "fields" in line and line.get("domain", "") is None:
@@ -61,7 +61,7 @@ def json_lines(table: pa.Table) -> Iterator[bytes]:
 
 
 def carried_fields(table: pa.Table) -> Iterator[dict[str, Any]]:
-    """Those of each line that has some, under the names that `json_lines` gives them."""
+    """The other fields of each row that has some, under the names that `json_lines` gives them."""
     for batch in table.select(CARRIED.names).to_batches(_BATCH_ROWS):
         for domain, fields in zip(*batch.to_pydict().values(), strict=True):
             if fields:
@@ -71,7 +71,7 @@ def carried_fields(table: pa.Table) -> Iterator[dict[str, Any]]:
 
 
 def _masked_fields(stored: list[str | None], mask: Kinds) -> list[str | None]:
-    """Those without personal data keep their bytes. The others are parsed again, slowly, to keep every digit."""
+    """Fields without personal data keep their bytes. The others are parsed again exactly, so that no digit changes."""
     shown, changed = _screened(stored, mask)
     exact = [parse_leniently(fields.encode(), exact=True) for fields in changed.values()]
     for row, new in zip(changed, mask_json(exact, mask), strict=True):
@@ -80,7 +80,7 @@ def _masked_fields(stored: list[str | None], mask: Kinds) -> list[str | None]:
 
 
 def _screened(stored: list[str | None], mask: Kinds) -> tuple[list[str | None], dict[int, str]]:
-    """The fields with None for empty ones, and by row those with personal data. What was parsed is freed on return."""
+    """The fields with None for empty ones, and by row those that hold personal data."""
     parsed = [_parsed(fields) if fields else None for fields in stored]
     rows = enumerate(zip(stored, parsed, mask_json(parsed, mask), strict=True))
     changed = {row: fields for row, (fields, old, new) in rows if fields and new != old}
@@ -95,7 +95,7 @@ def _parsed(fields: str) -> Any:
 
 
 def _beside(fields: str, line: dict[str, Any]) -> bytes:
-    """A carried field whose name the line has taken, such as `lang`, becomes `original_lang`."""
+    """The fields as JSON. One whose name the line already has, such as `lang`, becomes `original_lang`."""
     if line.keys().isdisjoint(_parsed(fields)):
         return fields.encode()
     own = parse_leniently(fields.encode(), exact=True)

@@ -1,4 +1,7 @@
-"""A rewritten text can be stored as its changes, which are a small part of it. Reading them loads no kernel."""
+"""Applies text patches. A rewriting layer can store only its changes to a text, which take far less room.
+
+This uses NumPy and Arrow alone, so that commands which read text load no compiled kernel.
+"""
 
 import numpy as np
 import pyarrow as pa

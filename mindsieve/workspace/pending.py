@@ -1,4 +1,4 @@
-"""What a run has changed and not yet published. The workspace's own ledger takes it over only with the version.
+"""The ledger of a run that has not published yet. It becomes the workspace's ledger when the version is published.
 
 So a run that is refused, cancelled or killed changes nothing, and `resume` still finds all that it needs.
 """
@@ -16,7 +16,7 @@ PENDING = "pending.json"
 @dataclass
 class Pending:
     ledger: Ledger
-    earlier_pins: dict[str, Any]  # a model that was trained on input which stays out must not stay pinned
+    earlier_pins: dict[str, Any]  # to restore if the run is abandoned, since it may have trained models on its input
     delivery: int | None = None  # the number of the inbox's delivery that it adds
 
     @classmethod
@@ -28,13 +28,14 @@ class Pending:
         workspace.write_json(PENDING, self)
 
     def rebase(self, published: Ledger, pins: dict[str, Any]) -> None:
-        """Takes over what has been erased since it was written, so that it keeps no older records in the store."""
+        """Takes over the erasures made since this was written, so that it keeps no erased record in the store."""
         newer = {_content(bundle): bundle for bundle in published.bundles()}
         for crawl_drop in self.ledger.crawl_drops:
             crawl_drop.bundles = [newer.get(_content(bundle), bundle) for bundle in crawl_drop.bundles]
         self.earlier_pins = pins
 
     def files_beyond(self, published: Ledger) -> list[InputFile]:
+        """The files that this run adds to the published ledger."""
         settled = {(file.path, file.edition) for file in published.files()}
         return [file for file in self.ledger.files() if (file.path, file.edition) not in settled]
 
@@ -44,12 +45,13 @@ def _content(bundle: Bundle) -> str:
 
 
 def commit(workspace: Workspace, ledger: Ledger) -> None:
+    """Makes the run's ledger the workspace's own."""
     ledger.save(workspace)
     (workspace.store / PENDING).unlink(missing_ok=True)
 
 
 def forget(workspace: Workspace, target: str) -> list[InputFile]:
-    """Takes it out of the workspace's ledger, and out of an unfinished run's."""
+    """Takes a crawl drop, folder or file out of the workspace's ledger, and out of an unfinished run's."""
     ledger, pending = Ledger.load(workspace), Pending.load(workspace)
     if pending is None or not pending.ledger.named(target):
         files = ledger.forget(target)

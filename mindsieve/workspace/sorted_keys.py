@@ -1,4 +1,7 @@
-"""64-bit keys in sorted files. A global step's partition is a range of keys, and maps only that range of each file."""
+"""Sorted files of 64-bit keys, each with its owner: the row or document that it belongs to.
+
+A global step splits the key space into ranges, and each of its tasks maps only one range of every file.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -36,12 +39,13 @@ def partitions(key_count: int) -> list[KeyRange]:
 
 
 def overlapping(folders: list[str], part: KeyRange) -> list[str]:
-    """Of one folder for each of the `partitions`, those that can hold a key of `part`."""
+    """Given a folder for each of the `partitions`, returns those that can hold a key of `part`."""
     first, last = (((key + 1) * len(folders) - 1) >> 64 for key in (part.first, part.last))
     return folders[first : last + 1]
 
 
 def write_sorted(folder: Path, keys: np.ndarray, owners: np.ndarray) -> None:
+    """Where the keys leave their low bits free, the owners' low bits are packed into them, which saves room."""
     if not len(keys) or np.bitwise_or.reduce(keys) & SPARE:
         order = np.argsort(keys)
         np.save(folder / _KEYS, keys[order])

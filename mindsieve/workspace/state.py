@@ -1,4 +1,4 @@
-"""What runs leave for readers: the dataset as the last finished run decided it, and how the last run went."""
+"""The two summaries that a run leaves for readers: the `Dataset` that it decided on, and how the `LastRun` went."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,7 +27,9 @@ class Stage:
 
 @dataclass(frozen=True)
 class Dataset:
-    layers: list[str]  # those that were on
+    """The result of a finished run: its shards, its recipe and its version."""
+
+    layers: list[str]  # those that were on, in the order in which they ran
     crawl_drops: list[int]
     shards: list[Shard]
     recipe: dict[str, Any]
@@ -87,12 +89,12 @@ class Dataset:
 
 @dataclass
 class LastRun:
-    """`recipe` and `reshuffle` are what `resume` goes on with."""
+    """How the last run went. `resume` goes on with its `recipe` and `reshuffle`."""
 
     recipe: dict[str, Any] = field(default_factory=dict)
     reshuffle: bool = False
     layers: list[str] = field(default_factory=list)
-    changes: list[str] = field(default_factory=list)  # what it said that it would change
+    changes: list[str] = field(default_factory=list)  # the changes that it announced at its start
     finished: bool = False
     held: bool = False  # by an alarm, so not finished
     notes: list[str] = field(default_factory=list)

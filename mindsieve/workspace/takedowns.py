@@ -19,10 +19,10 @@ class Takedown:
     hosts: list[str]
     urls: list[str]
     erase: bool
-    last_version: int  # that was published before it
-    # A file's name, and the first crawl drop that it holds for: a host's later pages do not change earlier results.
+    last_version: int  # the newest version when it was recorded
+    # Fingerprint file → the first crawl drop that it applies to, so that a host's later pages change no earlier result.
     fingerprints: dict[str, int] = field(default_factory=dict)
-    copies: dict[str, int] = field(default_factory=dict)  # likewise: hashes of the copies found, which prove no others
+    copies: dict[str, int] = field(default_factory=dict)  # the same for copies found, which match only themselves
 
     def fingerprints_for(self, crawl_drop: int, with_copies: bool = False) -> list[str]:
         files = self.fingerprints | (self.copies if with_copies else {})
@@ -45,5 +45,5 @@ class Takedowns:
         workspace.write_json(_LIST, self)
 
     def key(self, crawl_drop: int) -> str:
-        """Of all that decides what goes from that crawl drop."""
+        """A hash of all that decides which documents are taken out of that crawl drop."""
         return key_of([(each.number, each.erase, each.fingerprints_for(crawl_drop, True)) for each in self.entries])

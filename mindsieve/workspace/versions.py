@@ -10,14 +10,14 @@ from typing import Any
 
 from mindsieve.io.hashing import key_of, sha256_of
 from mindsieve.workspace.checksums import DamagedResult, checksums_of
-from mindsieve.workspace.damage import SHARED_DAMAGE, find_damaged, report_damage
+from mindsieve.workspace.damaged_files import SHARED_DAMAGE, find_damaged, report_damage
 from mindsieve.workspace.folder import Workspace
 
 MANIFEST = "manifest.json"
 DISCARDED = "discarded.json"  # in the store: names a damaged version that the next run is to replace
 COPIES = "copies.json"  # in the store: where `export.copy_to` has copied each version
 TRAIN, VALIDATION = "train", "validation"  # the splits; the second has a folder of that name
-REPORT = "report.html"  # it has times in it, so the manifest, which is the same for the same result, leaves it out
+REPORT = "report.html"  # not in the manifest, because its timings differ between runs with the same result
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def read_manifest(version: Path) -> dict[str, Any]:
 
 
 def crawl_drop_keys(manifest: dict[str, Any]) -> list[str]:
-    """Each stands for the content of a crawl drop's files."""
+    """For each crawl drop, a hash of its files' content."""
     return [key_of([file["xxh3_128"] for file in each["files"]]) for each in manifest["crawl_drops"]]
 
 
@@ -56,7 +56,7 @@ def is_published(workspace: Workspace, result_key: str, files: dict[str, Publish
 
 
 def check_parts(workspace: Workspace, files: dict[str, PublishedFile]) -> None:
-    """A version links to the parts of earlier runs without reading them, and they can have been damaged since."""
+    """Checks the files that earlier runs wrote, since a new version links to them without reading them."""
     started, paths = (workspace.store / "lock").stat().st_mtime_ns, (workspace.store / f.stored for f in files.values())
     earlier = [path for path in paths if (sums := checksums_of(path)).exists() and sums.stat().st_mtime_ns <= started]
     if damaged := find_damaged(earlier):
@@ -73,9 +73,10 @@ def publish(
     write_report: Callable[[int, Path], None] | None = None,
     describe: Callable[[dict[str, Any]], dict[str, str]] | None = None,
 ) -> int:
-    """Returns the version's number: the newest one's if that is the same result, and else one never used before.
+    """Publishes the files and moves `latest`. Returns the version's number.
 
-    `describe` gives the files that follow from the manifest, and so can name the version's number.
+    If the newest version already has this result, it is reused. Otherwise the number is one that was never used before.
+    `describe` returns the files that are made from the manifest, such as the dataset card.
     """
     listed = _listed(files)
     result = key_of(result_key, listed)
@@ -99,13 +100,13 @@ def publish(
     with workspace.writing(workspace.latest) as link:
         link.symlink_to(version_folder(workspace, number).relative_to(workspace.root))
     if (workspace.store / SHARED_DAMAGE).exists():
-        _mend_earlier(workspace, files)
+        _repair_earlier_versions(workspace, files)
         (workspace.store / SHARED_DAMAGE).unlink()
     return number
 
 
-def _mend_earlier(workspace: Workspace, files: dict[str, PublishedFile]) -> None:
-    """Gives every version the sound copy of each of these files that its manifest lists."""
+def _repair_earlier_versions(workspace: Workspace, files: dict[str, PublishedFile]) -> None:
+    """Links the intact copy of each of these files into every version whose manifest lists it."""
     for version in workspace.versions.glob("[0-9]*"):
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # a manifest that cannot be read
             listed = read_manifest(version)["files"]
@@ -121,7 +122,7 @@ def _listed(files: dict[str, PublishedFile]) -> dict[str, Any]:
 def _holds(workspace: Workspace, version: Path, result: str, files: dict[str, PublishedFile]) -> bool:
     """Whether the version has this result, undamaged. The store's own files have been checked."""
 
-    def is_sound(name: str, sha256: str) -> bool:
+    def is_intact(name: str, sha256: str) -> bool:
         is_stored = name in files and (version / name).samefile(workspace.store / files[name].stored)
         return sha256 == (files[name].sha256 if is_stored else sha256_of(version / name))
 
@@ -130,6 +131,6 @@ def _holds(workspace: Workspace, version: Path, result: str, files: dict[str, Pu
         if manifest["result"] != result or workspace.read_json(DISCARDED) == version.resolve().name:
             return False
         listed = manifest["files"]
-        return files.keys() <= listed.keys() and all(is_sound(name, listed[name]["sha256"]) for name in listed)
+        return files.keys() <= listed.keys() and all(is_intact(name, listed[name]["sha256"]) for name in listed)
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return False

@@ -13,7 +13,7 @@ import pytest
 
 import mindsieve
 from mindsieve.cli.main import main
-from mindsieve.query.one_document import open_document
+from mindsieve.query.why import open_document
 from tests.conftest import COMMAND
 from tests.support.inputs import named, write_jsonl
 from tests.support.outputs import checksums, kept, manifest, rows_of, stream, texts

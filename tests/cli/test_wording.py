@@ -6,8 +6,8 @@ from importlib.metadata import version
 
 import pytest
 
-from mindsieve.cli.alarm_wording import describe_alarms
 from mindsieve.cli.main import main
+from mindsieve.cli.output import describe_alarms
 from mindsieve.workspace.alarm import Alarm
 
 

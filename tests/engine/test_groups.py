@@ -8,7 +8,7 @@ from mindsieve.engine.groups import thresholds
 from mindsieve.layers.dedup.layer import source_ranks
 from mindsieve.models.buckets import bucketed
 from mindsieve.pipeline import Pipeline
-from mindsieve.report.sources import note_absent_sources
+from mindsieve.report.reporting import note_absent_sources
 from mindsieve.workspace.state import Dataset
 from tests.support.direct import run_directly
 from tests.support.inputs import write_jsonl

@@ -20,8 +20,8 @@ from mindsieve.experiments.model_shapes import Windows, count_parameters
 from mindsieve.experiments.sentinel import Version, _responsible_rows, gradient_limit, loss_excess
 from mindsieve.formats.codecs import load_codec
 from mindsieve.models.device import start
-from mindsieve.query.published import vocabulary_of
-from mindsieve.query.rows import read_row
+from mindsieve.query.mindrecord_row import read_row
+from mindsieve.query.version_files import vocabulary_of
 from tests.support.inputs import random_words, write_jsonl
 from tests.support.texts import prose
 

@@ -14,7 +14,7 @@ from huggingface_hub import HfApi
 
 from mindsieve import WrongCall
 from mindsieve.cli.arguments import npus
-from mindsieve.cli.operating import whole_recipe
+from mindsieve.cli.run_commands import whole_recipe
 from mindsieve.models import hub
 from mindsieve.models.device import NPUS_VARIABLE
 from mindsieve.tasks.call import Call

@@ -11,8 +11,8 @@ from mindsieve.config.prerequisites import NEEDS, WITHOUT_THEIR_LAYER
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.rules import RulesSettings
 from mindsieve.recipes.choosing import editable
+from mindsieve.recipes.data_prerequisites import DATA_NEEDS, LANGUAGE_NEEDS, refuse_ineffective_on_data
 from mindsieve.recipes.entries import describe_sources
-from mindsieve.recipes.unused_settings import DATA_NEEDS, LANGUAGE_NEEDS, refuse_idle_on_data
 from mindsieve.workspace.folder import SAMPLE, Workspace
 from mindsieve.workspace.state import Dataset
 from tests.support.direct import run_directly
@@ -228,7 +228,7 @@ def crawl_then_books(tmp_path_factory):
 
 def check_on(data, **how):
     recipe, stated = call(**how)
-    refuse_idle_on_data(data[0], recipe, shards=data[1], **stated)
+    refuse_ineffective_on_data(data[0], recipe, shards=data[1], **stated)
 
 
 def override(**selectors):

@@ -9,9 +9,9 @@ from mindsieve.documents import Documents
 from mindsieve.layers.ppl.layer import LanguageModel
 from mindsieve.layers.ppl.neural import NeuralPpl
 from mindsieve.query.corpus import Corpus
-from mindsieve.query.why import ways
+from mindsieve.query.why import traces
 from mindsieve.tuning.outcomes import Outcomes
-from mindsieve.tuning.outlook import Outlook
+from mindsieve.tuning.what_if import WhatIf
 from tests.support.inputs import write_jsonl
 from tests.support.outputs import documents, kept
 from tests.support.reruns import rerun
@@ -41,11 +41,11 @@ def ids(out):
 def test_tune_run_and_why_agree_on_an_override(crawl, tmp_path, selectors, left):
     out, stricter = tmp_path / "out", {"rules.overrides": [{**selectors, "min_chars": 200}]}
     rerun(out, RULES, [crawl], "bare")
-    assert Outlook(Outcomes(Corpus(out)), stricter).summary(examples=0)["kept"] == len(left)
+    assert WhatIf(Outcomes(Corpus(out)), stricter).summary(examples=0)["kept"] == len(left)
     rerun(out, RULES | stricter, [], "bare")
     assert ids(out) == left
-    (way,) = ways(Corpus(out), min({"page", "wet"} - set(left)))
-    assert (way.document["reason"], way.document["limit"]) == ("rules.min_chars", 200)
+    (trace,) = traces(Corpus(out), min({"page", "wet"} - set(left)))
+    assert (trace.document["reason"], trace.document["limit"]) == ("rules.min_chars", 200)
 
 
 def test_removed_lines_follow_the_input_that_an_override_names(crawl, tmp_path):
@@ -106,4 +106,4 @@ def test_tune_refuses_an_idle_setting_too(crawl, tmp_path):
     rerun(tmp_path / "out", RULES, [crawl], "bare")
     for settings in ({"export.ranks": 8}, {"rules.overrides": [{"input": "pdf", "min_chars": 9}]}):
         with pytest.raises(WrongCall, match="would do nothing"):
-            Outlook(Outcomes(Corpus(tmp_path / "out")), settings)
+            WhatIf(Outcomes(Corpus(tmp_path / "out")), settings)

@@ -13,12 +13,11 @@ import pytest
 import mindsieve
 from mindsieve.cli.main import main
 from mindsieve.config.alarms import AlarmSettings
-from mindsieve.report.alarms.finding import Watch
-from mindsieve.report.alarms.holding import accept, with_holds
+from mindsieve.report.alarms import AlarmCheck, accept, with_holds
+from mindsieve.report.statistics import Statistics
 from mindsieve.report.summarising import summarise
 from mindsieve.report.summary import Group
-from mindsieve.report.survey import Survey
-from mindsieve.workspace.alarm import Alarm, foremost
+from mindsieve.workspace.alarm import Alarm, most_important
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Curated, Shard
 from mindsieve.workspace.state import Dataset
@@ -37,10 +36,10 @@ def raised(*crawl_drops, groups=(), health=(), published=(), **settings):
         for number, (rows, dropped) in enumerate(crawl_drops, 1)
     ]
     dataset = replace(EMPTY, shards=[each.shards[0] for each in curated], crawl_drops=list(range(1, len(curated) + 1)))
-    summary = summarise(Survey.empty(), dataset)
+    summary = summarise(Statistics.empty(), dataset)
     summary.groups |= dict(groups)
     summary.health = summary.health.model_copy(update=dict(health))
-    alarms = Watch(AlarmSettings(**settings), dataset, summary).alarms(curated, published)
+    alarms = AlarmCheck(AlarmSettings(**settings), dataset, summary).alarms(curated, published)
     assert all(alarm.rule in alarm.message(language) for alarm in alarms for language in ("en", "zh"))
     return {alarm.name: (alarm.rule, *alarm.options) for alarm in alarms}
 
@@ -108,7 +107,7 @@ def test_an_accepted_alarm_holds_again_once_it_is_worse(tmp_path):
 def test_many_alarms_of_one_rule_hide_no_other():
     many = [Alarm("vanishing", f"source {number}", 1, 0.9, "language.keep", []) for number in range(30)]
     other, holding, layer = replace(many[0], rule=SHORT), replace(many[1], holds=True), replace(many[2], kind="layer")
-    assert foremost([*many, other, holding, layer], 4) == [holding, many[0], other, layer, many[1]]
+    assert most_important([*many, other, holding, layer], 4) == [holding, many[0], other, layer, many[1]]
 
 
 def test_a_misspelt_layer_is_refused(tmp_path, capsys):

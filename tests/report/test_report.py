@@ -13,18 +13,18 @@ import pytest
 import mindsieve
 from mindsieve.config.report import ReportSettings
 from mindsieve.layer import Hit
-from mindsieve.report import step, survey
-from mindsieve.report.fingerprints import fingerprints
+from mindsieve.report import collecting, statistics
+from mindsieve.report.collecting import health_shares
 from mindsieve.report.health import health_of
 from mindsieve.report.page import render
 from mindsieve.report.samples import shown_samples
-from mindsieve.report.step import health_shares
+from mindsieve.report.sentence_fingerprints import fingerprints
+from mindsieve.report.shard_statistics import SAMPLE_CHARACTERS
+from mindsieve.report.statistics import Statistics, fingerprint_table
 from mindsieve.report.summarising import summarise
 from mindsieve.report.summary import SUMMARY, Group, Histogram, Line, Rule, Summary, combined
-from mindsieve.report.survey import Survey, prints_table
-from mindsieve.report.surveying import SAMPLE_CHARACTERS
 from mindsieve.workspace.checkpoints import Checkpoints
-from mindsieve.workspace.evidence import BINS_A_UNIT, counts_table, evidence_of, from_axis, to_axis
+from mindsieve.workspace.rule_statistics import BINS_A_UNIT, counts_table, from_axis, rule_statistics, to_axis
 from mindsieve.workspace.shard import Curated
 from tests.privacy.test_masked_outputs import ALL, EMAIL, PHONE, leaks
 from tests.support.browser import chromium_page
@@ -125,21 +125,21 @@ def test_the_page_holds_nothing_that_a_list_keeps_out_and_no_path(out):
 )
 def test_uncleaned_samples_hide_nothing_in_markup_or_urls(text, shown):
     row = {"kind": "clean.only"} | dict.fromkeys(("id", "url", "text"), text)
-    ((sample,),) = shown_samples(pa.Table.from_pylist([row], survey.SAMPLES), ALL).values()
+    ((sample,),) = shown_samples(pa.Table.from_pylist([row], statistics.SAMPLES), ALL).values()
     assert {sample.id, sample.url, sample.text} == {shown}
 
 
 def test_a_shard_with_most_of_the_kept_documents_gives_most_of_their_sample(out):
     shard = replace(mindsieve.open(out).dataset.shards[0], rows=10_000, live_count=50)
     shares = health_shares([replace(shard, live_count=10_000), *[shard] * 99])
-    assert shares[0] > 0.67 * survey.HEALTH_DOCUMENTS and shares[1] < 50
+    assert shares[0] > 0.67 * statistics.HEALTH_DOCUMENTS and shares[1] < 50
 
 
-def test_surveys_merged_in_a_tree_give_the_same_summary(out, summary, tmp_path, monkeypatch):
-    monkeypatch.setattr(step, "_SURVEYS_AT_ONCE", 2)
+def test_statistics_merged_in_a_tree_give_the_same_summary(out, summary, tmp_path, monkeypatch):
+    monkeypatch.setattr(collecting, "_SURVEYS_AT_ONCE", 2)
     runner, dataset = DirectRunner(shutil.copytree(out, tmp_path / "out", symlinks=True)), mindsieve.open(out).dataset
     runner.checkpoints = Checkpoints(runner.workspace)
-    assert step.survey_dataset(runner, dataset, [Curated("drop-1", "all", dataset.shards)]) == summary
+    assert collecting.summarise_dataset(runner, dataset, [Curated("drop-1", "all", dataset.shards)]) == summary
     assert [job.step for job, _ in runner.done].count("merge") == 2
 
 
@@ -149,7 +149,7 @@ def test_a_sample_that_is_cut_inside_personal_data_shows_none_of_it():
         {"kind": "clean.", "id": "a", "text": before, "other": before[:-20]},
         {"kind": "extract.empty", "id": "b", "text": f"{'x' * 492} {PHONE} more"},
     ]
-    shown = shown_samples(pa.Table.from_pylist(rows, survey.SAMPLES), ALL)
+    shown = shown_samples(pa.Table.from_pylist(rows, statistics.SAMPLES), ALL)
     assert len(shown) == 2 and "139" not in str(shown)
 
 
@@ -178,7 +178,7 @@ def test_without_samples_the_page_has_no_corpus_text(out, summary):
 def test_an_empty_dataset_has_a_page(out):
     corpus = mindsieve.open(out)
     dataset = replace(corpus.dataset, shards=[], crawl_drops=[])
-    empty = summarise(Survey.merge([Survey.empty()]), dataset)
+    empty = summarise(Statistics.merge([Statistics.empty()]), dataset)
     assert "Documents read" in render(corpus.workspace, dataset, empty, ReportSettings(), "")
 
 
@@ -186,7 +186,7 @@ def test_the_page_stays_under_5_mb_at_its_fullest(out, summary):
     corpus, worst = mindsieve.open(out), '"' * 5000  # each takes five bytes
     reasons = [f"rules.r{number}" for number in range(300)]
     row = dict.fromkeys(("id", "source", "url", "detail", "text", "other", "other_id"), worst[:3000])
-    (samples,) = shown_samples(pa.Table.from_pylist([row | {"kind": "kept"}] * 50, survey.SAMPLES), []).values()
+    (samples,) = shown_samples(pa.Table.from_pylist([row | {"kind": "kept"}] * 50, statistics.SAMPLES), []).values()
     group = Group(label=worst[:80], kept=1, dropped=dict.fromkeys(reasons, 1), lost={"rules": 1})
     bins = dict.fromkeys(range(0, 1000, 20), 10**9)
     fullest = {
@@ -201,10 +201,10 @@ def test_the_page_stays_under_5_mb_at_its_fullest(out, summary):
 
 
 def test_small_sources_count_together(monkeypatch):
-    monkeypatch.setattr(survey, "MOST_LABELS", 3)
+    monkeypatch.setattr(statistics, "MOST_LABELS", 3)
     rows = [{"group": "source", "label": f"s{n}", "lang": "", "reason": "", "documents": n} for n in range(1, 11)]
-    one = replace(Survey.empty(), groups=pa.Table.from_pylist(rows, survey.GROUPS))
-    merged = Survey.merge([Survey.merge([one]), one]).groups.to_pylist()
+    one = replace(Statistics.empty(), groups=pa.Table.from_pylist(rows, statistics.GROUPS))
+    merged = Statistics.merge([Statistics.merge([one]), one]).groups.to_pylist()
     assert {row["label"]: row["documents"] for row in merged} == {"s10": 20, "s9": 18, "s8": 16, None: 56}
 
 
@@ -221,11 +221,11 @@ def test_hits_and_histograms_are_those_of_plain_counting(out, seed):
         for name, n in first.items()
     ]
     one = replace(
-        Survey.empty(),
-        counts=counts_table(evidence_of("rules", hits)),
-        groups=pa.Table.from_pylist(rows, survey.GROUPS),
+        Statistics.empty(),
+        counts=counts_table(rule_statistics("rules", hits)),
+        groups=pa.Table.from_pylist(rows, statistics.GROUPS),
     )
-    found = summarise(Survey.merge([one, one]), mindsieve.open(out).dataset)
+    found = summarise(Statistics.merge([one, one]), mindsieve.open(out).dataset)
     alone = sum(hit.dropped.astype(int) for hit in hits) == 1
     assert [(rule.hits, rule.sole) for rule in found.rules] == [
         (2 * hit.dropped.sum(), 2 * (hit.dropped & alone).sum()) for hit in hits
@@ -256,8 +256,8 @@ def test_duplicates_are_estimated_from_a_bounded_sketch():
     rng = np.random.default_rng(0)
     distinct = rng.integers(0, 2**64, 270_000, np.uint64)
     everything = rng.permutation(np.concatenate([distinct, distinct[:10_000], np.full(20_000, distinct[0])]))
-    merged = Survey.merge(
-        [replace(Survey.empty(), prints=prints_table(part, part[:9])) for part in np.split(everything, 3)]
+    merged = Statistics.merge(
+        [replace(Statistics.empty(), prints=fingerprint_table(part, part[:9])) for part in np.split(everything, 3)]
     )
     assert len(merged.prints) < 70_000
     assert health_of(merged, [300_000, 27], []).duplicates[0] == pytest.approx(0.1, abs=0.01)
@@ -272,7 +272,7 @@ def test_health_sees_lost_variety_tags_and_site_names():
         for kind, texts in (("before", varied), ("after", narrow))
         for lot, text in enumerate(texts)
     ]
-    health = health_of(replace(Survey.empty(), samples=pa.Table.from_pylist(rows, survey.SAMPLES)), [0, 0], ALL)
+    health = health_of(replace(Statistics.empty(), samples=pa.Table.from_pylist(rows, statistics.SAMPLES)), [0, 0], ALL)
     assert health.entropy["en"] == pytest.approx((8, 4), abs=0.05)
     assert (
         health.coverage[0] > 0.1 > health.coverage[1]

@@ -13,7 +13,7 @@ from backports import zstd
 import mindsieve
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.layers.ingest.inputs import find_inputs
-from mindsieve.tuning.drawing import draw_sample
+from mindsieve.tuning.input_sample import draw_sample
 from mindsieve.tuning.projection import _cost_of_a_byte
 from tests.support.inputs import conversion, good_records, write_jsonl
 from tests.support.reruns import rerun

@@ -13,7 +13,7 @@ import mindsieve
 from mindsieve.cli.main import main
 from mindsieve.config.loading import load_recipe
 from mindsieve.training.quality.corpus_sample import read_labels
-from mindsieve.tuning.answers import _share
+from mindsieve.tuning.review import _share
 from mindsieve.workspace.checksums import load_json
 from tests.support.inputs import write_jsonl
 from tests.support.outputs import byte_tokenizer, word_tokenizer

@@ -19,7 +19,7 @@ from mindsieve.layers.dedup.semantic import index
 from mindsieve.layers.dedup.semantic.layer import Semantic
 from mindsieve.layers.dedup.semantic.step import drop_paraphrases
 from mindsieve.layers.dedup.semantic.vectors import Embedded
-from mindsieve.query.why import ways
+from mindsieve.query.why import traces
 from mindsieve.text.sentences import split_evenly
 from mindsieve.workspace.columns import live_rows, open_documents, write_table
 from mindsieve.workspace.decisions import read_decisions
@@ -205,8 +205,8 @@ def test_empty_shard_then_a_second_crawl_drop_then_another_threshold(curate, mod
         "copy": ("exact.duplicate", "first"),
         "excerpt": ("semantic.duplicate", "zh1"),
     }
-    (way,) = ways(mindsieve.open(out), "half")
-    assert (way.layers["semantic"]["semantic_share"], way.layers["semantic"]["semantic_partner"]) == (0.5, "first")
+    (trace,) = traces(mindsieve.open(out), "half")
+    assert (trace.layers["semantic"]["semantic_share"], trace.layers["semantic"]["semantic_partner"]) == (0.5, "first")
 
     stats = curate([], out, "bare", settings | {"semantic.drop_share": 0.5, "semantic.similarity": 0.85})
     assert copies(out)["half"] == ("semantic.duplicate", "first")

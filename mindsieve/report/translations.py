@@ -49,7 +49,7 @@ WORDS = {
     "source": ("Source", "来源"),
     "domain": ("Domain", "领域"),
     "lang": ("Language", "语言"),
-    "fate": ("Documents by layer", "各层去向"),
+    "by_layer": ("Documents by layer", "各层去向"),
     "main_reason": ("Main reason", "主要原因"),
     "others": ("all others", "其余全部"),
     "unlabelled": ("no label", "未标注"),

@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from mindsieve.cli.wording import describe_briefly
+from mindsieve.cli.output import describe_briefly
 from mindsieve.text.visible import visible
 
 if TYPE_CHECKING:
-    from mindsieve.tuning.questions import Question
+    from mindsieve.tuning.review import Question
 
-_DOUBTS = {
+_WHY_UNDECIDED = {
     "scoring": "still need scoring by later layers",
     "dedup": "may change through dedup",
     "quantile": "may change as a quantile moves",
@@ -21,18 +21,18 @@ _DOUBTS = {
 _QUESTION_CHARACTERS = 1500
 
 
-def describe_outlook(outlook: dict[str, Any], folder: str) -> str:
-    least, most = outlook["kept_range"]
-    kept = f"exactly {least:,}" if outlook["exact"] else f"about {least:,}" + f" to {most:,}" * (most > least)
-    tokens = f" ({outlook['lost_tokens']:,} tokens)" if outlook["lost_tokens"] else ""
-    lines = [*_changes(outlook["changes"]), ""]
-    lines.append(f"Of {outlook['read']:,} documents, {outlook['kept_before']:,} are kept. A rerun would keep {kept}.")
-    lines += _moves(outlook, tokens)
-    if outlook["undecided"]:
-        lines.append(f"Undecided: {outlook['undecided']:,}, which --list undecided prints")
-        lines += [f"  {count:>11,}  {_DOUBTS[doubt]}" for doubt, count in outlook["undecided_by"].items()]
-    lines += [*_notes(outlook["caveats"]), *_examples(outlook["examples"])]
-    if recipe := outlook["recipe"]:
+def describe_what_if(what_if: dict[str, Any], folder: str) -> str:
+    least, most = what_if["kept_range"]
+    kept = f"exactly {least:,}" if what_if["exact"] else f"about {least:,}" + f" to {most:,}" * (most > least)
+    tokens = f" ({what_if['lost_tokens']:,} tokens)" if what_if["lost_tokens"] else ""
+    lines = [*_changes(what_if["changes"]), ""]
+    lines.append(f"Of {what_if['read']:,} documents, {what_if['kept_before']:,} are kept. A rerun would keep {kept}.")
+    lines += _moves(what_if, tokens)
+    if what_if["undecided"]:
+        lines.append(f"Undecided: {what_if['undecided']:,}, which --list undecided prints")
+        lines += [f"  {count:>11,}  {_WHY_UNDECIDED[cause]}" for cause, count in what_if["undecided_by"].items()]
+    lines += [*_notes(what_if["caveats"]), *_examples(what_if["examples"])]
+    if recipe := what_if["recipe"]:
         lines += ["", f"Wrote {recipe}. Apply it: mindsieve run {shlex.join(['--out', folder, '--recipe', recipe])}"]
     return _joined(lines)
 
@@ -60,18 +60,18 @@ def describe_comparison(comparison: dict[str, Any], folder: str) -> str:
 
 
 def describe_projection(projection: dict[str, Any], workspace: str) -> str:
-    sample = projection["sample"]
+    sample, width = projection["sample"], max([16, *map(len, projection["layers"])])
     lines = [
         f"That was a sample of {sample['documents']:,} documents, for which {sample['stored_bytes_read'] / 1e6:,.1f} "
         f"of {sample['stored_bytes'] / 1e6:,.1f} MB were read, "
         f"in {sample['files_read']:,} of {sample['files']:,} files.",
         f"Its workspace is {workspace}. The full run, projected:",
         "",
-        f"{'layer':<16}{'documents out':>16}{'disk, MB':>14}{'CPU hours':>12}{'NPU hours':>12}",
+        f"{'layer':<{width}}{'documents out':>16}{'disk, MB':>14}{'CPU hours':>12}{'NPU hours':>12}",
     ]
     for layer, each in [*projection["layers"].items(), ("all", projection)]:
         hours = f"{each['cpu_hours']:>12,.4f}{each['card_hours']:>12,.4f}"
-        lines.append(f"{layer:<16}{each['kept']:>16,}{each['disk_bytes'] / 1e6:>14,.1f}{hours}")
+        lines.append(f"{layer:<{width}}{each['kept']:>16,}{each['disk_bytes'] / 1e6:>14,.1f}{hours}")
     tokens = f", {projection['tokens']:,} tokens" if projection["tokens"] else ""
     lines += ["", f"About {projection['read']:,} documents read, {projection['kept']:,} kept{tokens}."]
     return _joined([*lines, *_notes(projection["caveats"])])
@@ -97,7 +97,7 @@ def describe_prompt(question: "Question") -> str:
 
 
 def describe_findings(findings: dict[str, Any], folder: str) -> str:
-    lines = [f"{findings['answered']:,} of {findings['drawn']:,} questions have a verdict."]
+    lines = [f"{findings['answered']:,} of {findings['drawn']:,} questions have a label."]
     if not findings["is_newest"]:
         lines.append(f"They are about version {findings['version']}, which is no longer the newest.")
     for name, each in findings["shares"].items():
@@ -109,11 +109,11 @@ def describe_findings(findings: dict[str, Any], folder: str) -> str:
     lines += [f"  {count:,} good, and dropped by {reason}" for reason, count in findings["wrong_drops_by"].items()]
     lines += findings["advice"]
     if labels := findings["labels"]:
-        lines.append(f"To train a scorer on the verdicts: mindsieve train quality ... --labels {shlex.quote(labels)}")
+        lines.append(f"To train a scorer on the labels: mindsieve train quality ... --labels {shlex.quote(labels)}")
     endings = {
         True: "Passed: at least 90% of the kept text is good.",
         False: "Failed: under 90% of the kept text is good.",
-        None: f"Not passed yet: that takes verdicts on {findings['needed']} kept documents.",
+        None: f"Not passed yet: that takes labels on {findings['needed']} kept documents.",
     }
     return _joined([*lines, endings[findings["passed"]]])
 

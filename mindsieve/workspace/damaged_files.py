@@ -1,4 +1,4 @@
-"""Takes damaged files out of the store, so that the jobs that made them are no longer done."""
+"""Finds damaged files and removes them from the store, so that the next run repeats the jobs that made them."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from mindsieve.io.hashing import key_of
 from mindsieve.workspace.checksums import SUFFIX, SUMMARIES, DamagedResult, check, checksums_of, load_json
 from mindsieve.workspace.folder import RESULTS, Workspace
 
-SHARED_DAMAGE = "versions_are_damaged"  # an empty file in the store, until a run has mended them
+SHARED_DAMAGE = "versions_are_damaged"  # a marker file in the store, until a run has repaired the versions
 _REPORTS = "tmp/damaged"
 _RECORDS = ("*.json", "takedowns/*.json", "splits/*.json")
 _READERS = 8  # threads, which mostly wait for the disk
@@ -18,7 +18,10 @@ _READERS = 8  # threads, which mostly wait for the disk
 
 @contextmanager
 def reporting_damage(workspace: Workspace) -> Iterator[None]:
-    """Leaves word for the run, which can be on another host. Other tasks may still be using the file."""
+    """Records a damaged file for the run to discard, and raises again.
+
+    A task cannot discard the file itself, because other tasks may still be using it.
+    """
     try:
         yield
     except DamagedResult as damage:
@@ -33,7 +36,7 @@ def report_damage(workspace: Workspace, paths: Iterable[Path]) -> None:
 
 
 def discard_reported(workspace: Workspace) -> list[Path]:
-    """Returns those that a run can now make again."""
+    """Discards the files that tasks have reported, and returns those that a run can now make again."""
     reports = sorted((workspace.store / _REPORTS).glob("*"))
     paths = [Path(os.fsdecode(report.read_bytes())) for report in reports]
     for report in reports:
@@ -42,7 +45,7 @@ def discard_reported(workspace: Workspace) -> list[Path]:
 
 
 def discard(workspace: Workspace, path: Path) -> bool:
-    """False for a file that no job makes. Records are only set aside, as their raw file may be gone."""
+    """Returns False for a file that no job makes. Ingested records are only renamed, as their raw file may be gone."""
     place = path.relative_to(workspace.store).parts if path.is_relative_to(workspace.store) else ()
     if len(place) < 3 or place[1] not in RESULTS or not path.exists():
         return False

@@ -10,7 +10,7 @@ from mindsieve.workspace.versions import MANIFEST, TRAIN, VALIDATION, counts_of,
 
 
 def find_version(folder: str | Path) -> Path:
-    """A version's own folder, given that or its workspace. It is never `latest`, which a new run would move."""
+    """A version's folder, given that folder or its workspace. `latest` is resolved, because a new run would move it."""
     path = Path(folder).expanduser()
     is_version = (path / MANIFEST).is_file() and not (path / "latest").is_symlink()
     version = (path if is_version else Workspace.open(path).latest).resolve()

@@ -1,4 +1,7 @@
-"""Refuses a call that states a setting for documents of a kind that the workspace does not hold."""
+"""Refuses a setting that would have no effect because the workspace holds no document that it applies to.
+
+An example is a host block list when no record has a URL. `config.ineffective` makes the checks that need no data.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -19,7 +22,7 @@ from mindsieve.config.sources import is_pattern
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import among, keeps_any, labels, selected
 from mindsieve.layers.language.mapping import read_mapping
-from mindsieve.recipes.entries import Placed, absent_labels, entries_of, has_host, of_records, records_of
+from mindsieve.recipes.entries import RecipeEntry, absent_labels, entries_of, has_host, record_selectors, records_of
 from mindsieve.text.listing import list_some
 from mindsieve.workspace.folder import SAMPLE, Workspace
 from mindsieve.workspace.shard import Shard
@@ -29,13 +32,15 @@ _GIVE_URLS = "Name the field that holds them with ingest.url_field"
 
 
 class DataNeed(NamedTuple):
-    settings: str  # dotted keys, parted by spaces
+    """A kind of record without which some settings do nothing."""
+
+    settings: str  # dotted keys, separated by spaces
     meets: Callable[[Documents], np.ndarray]  # one such record is enough
-    lack: str
+    missing: str
     remedy: str
     applies: Callable[[Recipe], object] = lambda _: True
-    # Refused in a file too. A team's file may otherwise provide for what only later crawl drops bring.
-    is_binding: bool = False
+    # Whether a recipe file is refused too. Usually it is not, since it may provide for later crawl drops.
+    refuses_files: bool = False
 
 
 def _has_domain(documents: Documents) -> np.ndarray:
@@ -43,7 +48,7 @@ def _has_domain(documents: Documents) -> np.ndarray:
 
 
 def _has_own_id(documents: Documents) -> np.ndarray:
-    """`ingest` names the others FILE:POSITION."""
+    """Whether each record came with an id. `ingest` names the others FILE:POSITION."""
     endings = pc.extract_regex(labels(documents, "id"), r":(?P<position>\d+)$")
     is_made_up = pc.equal(pc.struct_field(endings, "position"), documents.column("position").cast(pa.large_string()))
     return ~is_made_up.fill_null(False).to_numpy(zero_copy_only=False)
@@ -62,12 +67,14 @@ def _scope_needs_domains(layer: str) -> DataNeed:
     def applies(recipe: Recipe) -> bool:
         return getattr(recipe, layer).scope == "domain" and not recipe.language.enabled
 
-    lack = "no record has a domain, and the language layer is off"
-    return DataNeed(f"{layer}.scope", _has_domain, lack, "Set language.enabled=true", applies, is_binding=True)
+    missing = "no record has a domain, and the language layer is off"
+    return DataNeed(f"{layer}.scope", _has_domain, missing, "Set language.enabled=true", applies, refuses_files=True)
 
 
 DATA_NEEDS = (
-    DataNeed("rules.block_hosts rules.block_hosts_files", has_host, "no record has a URL", _GIVE_URLS, is_binding=True),
+    DataNeed(
+        "rules.block_hosts rules.block_hosts_files", has_host, "no record has a URL", _GIVE_URLS, refuses_files=True
+    ),
     DataNeed("language.domains language.domains_file", has_host, "no record has a URL", _GIVE_URLS, _maps_only_urls),
     DataNeed("templates.min_pages templates.min_share", has_host, "no record has a URL, and so a site", _GIVE_URLS),
     DataNeed(
@@ -90,14 +97,14 @@ DATA_NEEDS = (
     _scope_needs_domains("exact"),
     _scope_needs_domains("near"),
 )
-LANGUAGE_NEEDS = {  # the settings that judge only some languages
+LANGUAGE_NEEDS = {  # the settings that apply to only some languages
     **dict.fromkeys(["language.variant", "rules.min_common_han_share", "rules.max_hanzi_variety"], ("zh",)),
     **dict.fromkeys(["rules.max_list_line_share", "rules.min_punctuation_share"], ("zh", "en")),
     **dict.fromkeys(["rules.min_stop_word_share", "rules.max_mean_sentence", "rules.max_listing_score"], ("zh", "en")),
 }
 
 
-def refuse_idle_on_data(
+def refuse_ineffective_on_data(
     workspace: Workspace,
     recipe: Recipe,
     given: Collection[str],
@@ -126,16 +133,18 @@ class _Check:
         on = {key for key in self.stated.chosen if self.recipe.sections()[key.partition(".")[0]].enabled}
         on |= self.stated.switched_on(self.recipe)
         for need in () if self._is_sample else DATA_NEEDS:
-            keys = [key for key in need.settings.split() if key in on and (need.is_binding or key in self.stated.typed)]
+            keys = [
+                key for key in need.settings.split() if key in on and (need.refuses_files or key in self.stated.typed)
+            ]
             if keys and need.applies(self.recipe) and not self._any(need.meets):
-                yield from (no_effect_message(key, need.lack, need.remedy) for key in keys)
+                yield from (no_effect_message(key, need.missing, need.remedy) for key in keys)
         for key, languages in LANGUAGE_NEEDS.items():
             if key in on and key in self.stated.typed and not keeps_any(self.recipe.language, languages):
-                lack = f"it judges only {' and '.join(languages)}, which language.keep does not have"
-                yield no_effect_message(key, lack, "Change language.keep")
+                missing = f"it applies only to {' and '.join(languages)}, which language.keep does not have"
+                yield no_effect_message(key, missing, "Change language.keep")
 
     def entries(self) -> Iterator[str]:
-        """One that the workspace has already may be for files that it has forgotten, or does not hold yet."""
+        """Checks only new entries. An old one may be for files that were forgotten, or that have not arrived yet."""
         entries, old = entries_of(self.recipe), self._old_entries()
         named = [name for _, entry in entries for names in entry.selectors.values() for name in names]
         new = [each for each in entries if each.key in self.stated.chosen and each not in old]
@@ -149,16 +158,18 @@ class _Check:
         for each in new:
             yield from self._unmatched(each)
 
-    def _old_entries(self) -> list[Placed]:
-        """Without those of the old `domains_file`, which need not be there any more."""
+    def _old_entries(self) -> list[RecipeEntry]:
+        """The previous recipe's entries, except those of its `domains_file`, which may be gone."""
         if self.before is None:
             return []
         language = self.before.language.model_copy(update={"domains_file": None})
         return entries_of(self.before.model_copy(update={"language": language}))
 
-    def _absent(self, placed: Placed, group: str, name: str, present: list[str], named: list[str]) -> Iterator[str]:
+    def _absent(
+        self, placed: RecipeEntry, group: str, name: str, present: list[str], named: list[str]
+    ) -> Iterator[str]:
         start = f"{placed.key} names the {group} {name!r}, which no record has"
-        # A recipe that names both spellings means two things.
+        # If the recipe names both spellings, neither is a typo.
         others = (label for label in present if label not in named)
         meant = next((label for label in others if _is_misspelling(name, label)), None)
         if meant and not is_pattern(name):
@@ -170,25 +181,25 @@ class _Check:
             close = get_close_matches(name, present, len(present), 0)
             yield f"{start}; there are {list_some(close)}. Name one of them, or keep the entry in a recipe file."
 
-    def _unmatched(self, placed: Placed) -> Iterator[str]:
+    def _unmatched(self, placed: RecipeEntry) -> Iterator[str]:
         selectors, is_typed = placed.entry.selectors, placed.key in self.stated.typed
         is_for_languages = "lang" in selectors and placed.entry.setting != "shares"  # `mix` checks its own
         if is_typed and is_for_languages and not keeps_any(self.recipe.language, selectors["lang"]):
             yield f"{placed} would do nothing: language.keep has no such language. Add it, or take the entry out."
         is_for_inputs = "input" in selectors and self._must_match_now(placed)
-        if is_for_inputs and not self._any(partial(selected, selectors=of_records(placed.entry))):
+        if is_for_inputs and not self._any(partial(selected, selectors=record_selectors(placed.entry))):
             yield f"{placed} would do nothing: there is no such record. Correct it, or keep it in a recipe file."
 
-    def _must_match_now(self, placed: Placed) -> bool:
-        """A file may name what later crawl drops bring, and so may the one that `language.domains_file` names."""
+    def _must_match_now(self, placed: RecipeEntry) -> bool:
+        """Only an entry given with `--set` must. One in a file may be for a later crawl drop."""
         return placed.key in self.stated.typed and not placed.key.endswith("_file") and not self._is_sample
 
-    def _must_have_domains(self, placed: Placed) -> bool:
-        """The call may have switched `language` off over a file's entries."""
+    def _must_have_domains(self, placed: RecipeEntry) -> bool:
+        """False if the call only switched `language` off, and the entry comes from a file."""
         return self.stated.answers_for(placed.key, LANGUAGE_LAYER) and not self._is_sample
 
     def _given_domains(self, wanted: set[str]) -> set[str]:
-        """Those that `language` can give. A classifier of the user's own may give any."""
+        """The domains that `language` can assign. A user's own classifier can assign any."""
         settings = self.recipe.language
         if not settings.enabled:
             return set()
@@ -203,7 +214,7 @@ class _Check:
 
     @property
     def _is_sample(self) -> bool:
-        """It may lack a small source, and with that all URLs or all pages."""
+        """A sample can miss a small source, and with it all URLs or all pages."""
         return (self.workspace.store / SAMPLE).exists()
 
 

@@ -1,4 +1,4 @@
-"""What `mindsieve tune` reports: a prediction's counts, its examples and its limits."""
+"""What `mindsieve tune` reports for new settings: the predicted counts, examples, and caveats."""
 
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
@@ -14,7 +14,7 @@ from mindsieve.config.recipe import Recipe
 from mindsieve.privacy.outputs import mask_json
 from mindsieve.query.corpus import Corpus
 from mindsieve.recipes.changes import changes, check_tunable, with_settings
-from mindsieve.recipes.unused_settings import refuse_idle_on_data
+from mindsieve.recipes.data_prerequisites import refuse_ineffective_on_data
 from mindsieve.tuning.outcomes import KEPT, SHOWN, Outcomes, by_place
 from mindsieve.tuning.prediction import DOUBTS, Prediction
 from mindsieve.workspace.ledger import Ledger
@@ -27,14 +27,19 @@ _DISPLACING = (
 )
 
 
-class Outlook:
+class WhatIf:
+    """Checks the settings, and predicts a rerun with them.
+
+    `sides` has a mask each for the documents that would be lost, be gained, or cannot be decided without a run.
+    """
+
     def __init__(self, outcomes: Outcomes, settings: Mapping[str, Any]) -> None:
         self.outcomes, stored = outcomes, outcomes.corpus.dataset.recipe
         self.old, self.new = with_settings(stored, {}), with_settings(stored, settings)
         check_tunable(self.old, self.new)
         typed = dotted_keys(settings)
         refuse_ineffective(self.new, typed, typed, self.old)
-        refuse_idle_on_data(outcomes.corpus.workspace, self.new, typed, outcomes.shards, typed, self.old)
+        refuse_ineffective_on_data(outcomes.corpus.workspace, self.new, typed, outcomes.shards, typed, self.old)
         try:
             self.prediction = found = Prediction(outcomes, self.old, self.new)
         except KeyError as error:
@@ -86,14 +91,14 @@ class Outlook:
 
 
 def _unmeasured(dataset: Dataset, recipe: Recipe) -> Iterator[str]:
-    """A layer that was added since the run is on in its recipe too, and has stored nothing."""
+    """A caveat for each layer that is on in the recipe, and did not exist when the dataset was made."""
     for name, section in recipe.layers().items():
         if section.enabled and name not in dataset.recipe:
             yield f"The newest version was made without the layer {name}, so what that would drop is not counted."
 
 
 def _staleness(corpus: Corpus) -> Iterator[str]:
-    """What makes a rerun differ even under the same recipe."""
+    """Caveats for what would make a rerun differ even under the same recipe."""
     workspace, last_run = corpus.workspace, LastRun.load(corpus.workspace)
     if not (workspace.latest / MANIFEST).exists() or corpus.dataset.held:
         return

@@ -1,4 +1,4 @@
-"""One MindRecord row, read as a trainer reads it and decoded document by document."""
+"""Reads one MindRecord row as a trainer does, and decodes each document in it, for `mindsieve why --row`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +9,15 @@ import pyarrow.compute as pc
 from mindsieve.config.errors import WrongCall
 from mindsieve.formats.codecs import load_codec
 from mindsieve.formats.mindrecord import open_mindrecord, row_sampler
-from mindsieve.query.published import find_version, mindrecord_files, vocabulary_of
+from mindsieve.query.version_files import find_version, mindrecord_files, vocabulary_of
 from mindsieve.workspace.columns import read_table
 from mindsieve.workspace.versions import counts_of, read_manifest
 
 
 @dataclass(frozen=True)
-class Piece:
+class DocumentSpan:
+    """The tokens of a row that come from one document."""
+
     start: int
     tokens: int
     document_start: int
@@ -32,7 +34,7 @@ class Row:
     in_file: int
     padding: int
     summary: dict[str, Any]  # the scores and the language, where it has them
-    pieces: list[Piece]
+    pieces: list[DocumentSpan]
 
 
 def read_row(folder: str | Path, number: int, split: str) -> Row:
@@ -55,7 +57,7 @@ def read_row(folder: str | Path, number: int, split: str) -> Row:
     for place in read_table(index).filter(pc.field("row") == in_file).drop_columns("row").to_pylist():
         ids = row["input_ids"][place["start"] :][: place["tokens"]].tolist()
         text = codec.decode([token for token in ids if token not in (vocabulary.bos_id, vocabulary.eod_id)])
-        pieces.append(Piece(**place, text=text, ends=ids[-1] == vocabulary.eod_id))
+        pieces.append(DocumentSpan(**place, text=text, ends=ids[-1] == vocabulary.eod_id))
     scalars = {name: column["none"] for name, column in manifest["mindrecord"].items() if "none" in column}
     summary = {name: row[name].item() for name, none in scalars.items() if row[name].item() != none}
     return Row(number, path, in_file, int((row["attention_mask"] == 0).sum()), summary, pieces)

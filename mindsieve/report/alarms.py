@@ -1,27 +1,38 @@
-"""The six kinds of alarm. Each looks at counts or at the report's summary, and reads no text."""
+"""Raises an alarm when a run has probably removed too much or too little, and decides which alarms hold publication.
 
+There are six kinds. Each looks at counts or at the report's summary, and reads no text. A user can accept the alarms
+that hold a result back, and they then hold again only if they get worse.
+"""
+
+import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from mindsieve.config.alarms import AlarmSettings
+from mindsieve.config.errors import HeldBack
 from mindsieve.report.summary import Group, Summary
 from mindsieve.workspace.alarm import Alarm
+from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Curated, add_counts, all_shards
 from mindsieve.workspace.state import Dataset
 
 _EARLIER_CRAWL_DROPS = 10
-_CHANCE = 3  # standard errors
-_DEDUP = ("exact", "near")  # dropping a copy takes no word away
+_CHANCE = 3  # standard errors, within which drift can be chance
+_DEDUP = ("exact", "near")  # dropping a copy removes no vocabulary, so these do not lower the entropy
+_ACCEPTED = "accepted.json"
+_LEEWAY = 0.05  # by which an accepted alarm may worsen before it holds again
+_MOST_NAMED = 4
 
 
 @dataclass(frozen=True)
-class Watch:
+class AlarmCheck:
     settings: AlarmSettings
     dataset: Dataset
     summary: Summary
 
     def alarms(self, crawl_drops: Sequence[Curated], published: Collection[int]) -> list[Alarm]:
-        """`published` are the crawl drops of the newest version, whose drift is old news."""
+        """`published` are the crawl drops of the newest version, whose drift has been reported before."""
         kinds = [self._run(), self._layers(), self._vanishing("source"), self._vanishing("domain")]
         kinds += [self._duplicates(), self._entropy(), self._drift(crawl_drops, published)]
         return [alarm for kind in kinds for alarm in kind]
@@ -73,6 +84,7 @@ class Watch:
                 yield Alarm("entropy", subject, 1 - after / before, limit, rule, options)
 
     def _drift(self, crawl_drops: Sequence[Curated], published: Collection[int]) -> Iterator[Alarm]:
+        """Compares each new crawl drop's drop rate with that of the crawl drops before it."""
         limit, numbers = self.settings.max_drift, self.dataset.crawl_drops
         for place in reversed(range(1, len(crawl_drops))):
             if limit is None or (numbers[place] in published and place < len(crawl_drops) - 1):
@@ -112,3 +124,36 @@ def _costliest(group: Group) -> str | None:
     layer = max(layers, key=group.lost.__getitem__)
     reasons = [reason for reason in group.dropped if reason.startswith(f"{layer}.")]
     return max(reasons, key=group.dropped.__getitem__, default=layer)
+
+
+def with_holds(workspace: Workspace, alarms: Sequence[Alarm], kinds: Collection[str]) -> list[Alarm]:
+    """Marks the alarms of these kinds as holding publication, except those that the user has accepted."""
+    accepted = workspace.read_json(_ACCEPTED) or {}
+    return [
+        replace(alarm, holds=alarm.kind in kinds and alarm.value > accepted.get(alarm.name, -1) + _LEEWAY)
+        for alarm in alarms
+    ]
+
+
+def accept(workspace: Workspace) -> None:
+    """Accepts the alarms that the user has been shown. A new one still holds."""
+    if dataset := Dataset.load(workspace):
+        seen = {alarm.name: alarm.value for alarm in dataset.alarms if alarm.holds}
+        workspace.write_json(_ACCEPTED, (workspace.read_json(_ACCEPTED) or {}) | seen)
+
+
+def accepting_command(workspace: Path | str) -> str:
+    return shlex.join(["mindsieve", "resume", str(workspace), "--accept-alarms"])
+
+
+def held_back(workspace: Workspace, dataset: Dataset) -> HeldBack:
+    """The error that ends a run whose result is held back."""
+    holding = [alarm for alarm in dataset.alarms if alarm.holds]
+    stays = f"`latest` stays at version {dataset.version}" if dataset.version else "there is no version yet"
+    lines = [f"publication is held back by {len(holding)} alarm{'s' * (len(holding) > 1)}; {stays}."]
+    for alarm in holding[:_MOST_NAMED]:
+        lines += [f"  {alarm.message()}", f"    {alarm.command(workspace.root)}"]
+    lines += ["  `mindsieve stats DIR --json` lists them all."] * (len(holding) > _MOST_NAMED)
+    lines += [f"Report: {workspace.held_report}"] * workspace.held_report.exists()
+    lines += ["Run again with other settings, `mindsieve forget` a crawl drop, or publish it as it is:"]
+    return HeldBack("\n".join([*lines, f"    {accepting_command(workspace.root)}"]))

@@ -1,25 +1,66 @@
-"""The commands that read or tidy a workspace, without Prefect. The docstrings are the help."""
+"""The commands that read or tidy a workspace. None of them needs Prefect."""
 
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from mindsieve.cli.without_pandas import without_pandas
-from mindsieve.cli.wording import (
+from mindsieve.cli.arguments import (
+    Subcommands,
+    add_command,
+    positive,
+)
+from mindsieve.cli.output import (
     describe_briefly,
     describe_garbage,
     describe_row,
     describe_stats,
     describe_status,
-    describe_way,
+    describe_trace,
 )
 from mindsieve.config.errors import WrongCall
 
-Command = Callable[[Namespace], int | None]
-_MOST_WAYS = 20
+_MOST_TRACES = 20
+
+
+def add_commands(subcommands: Subcommands) -> None:
+    add = partial(add_command, subcommands)
+    docs_parser = add(docs)
+    outcome = docs_parser.add_mutually_exclusive_group()
+    outcome.add_argument("--kept", action="store_const", const=True, help="only kept documents")
+    outcome.add_argument("--dropped", action="store_const", const=False, dest="kept", help="only dropped documents")
+    docs_parser.add_argument("--reason", help="only those dropped by this layer.rule, or by this layer")
+    for group in ("source", "domain", "lang"):
+        docs_parser.add_argument(f"--{group}", metavar="NAME", help=f"only those with this {group}")
+    docs_parser.add_argument("--crawl-drop", type=positive, metavar="N", help="only those of this crawl drop")
+    docs_parser.add_argument("--sample", type=positive, metavar="N", help="a random N of them, the same each time")
+    docs_parser.add_argument("--brief", action="store_true", help="print the id, the reason and the start of the text")
+
+    why_parser = add(why)
+    subject = why_parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("id", nargs="?", metavar="ID", help="the document's id, as `docs` shows it")
+    subject.add_argument("--row", type=int, metavar="N", help="a row, from 0; DIR can then be a version")
+    why_parser.add_argument(
+        "--split", choices=["train", "validation"], default="train", help="of the row (default: train)"
+    )
+    add(stats).add_argument("--json", action="store_true", help="print JSON")
+    add(status).add_argument("--json", action="store_true", help="print JSON")
+    add(templates)
+    add(duplicates)
+    add(verify).add_argument("--discard", action="store_true", help="discard what is damaged, for `resume`")
+    add(mindformers).add_argument("--format", choices=["mindrecord", "megatron"], help="default: the first")
+    add(recipe).add_argument("--version", type=positive, metavar="N", help="the recipe of this version")
+    gc_parser = add(gc)
+    gc_parser.add_argument(
+        "--version", type=positive, nargs="+", action="extend", default=[], metavar="N", help="remove these"
+    )
+    gc_parser.add_argument("--yes", action="store_true", help="do not ask")
+    add(forget).add_argument("target", metavar="DROP|FILE", help="a crawl drop's number, a file or a folder")
 
 
 def docs(call: Namespace) -> None:
@@ -39,23 +80,23 @@ def docs(call: Namespace) -> None:
 
 
 def why(call: Namespace) -> None:
-    """Show one document's way through the layers, or a MindRecord row with its documents."""
+    """Show what each layer made of one document, or show a MindRecord row with its documents."""
     if call.row is not None:
-        from mindsieve.query.rows import read_row
+        from mindsieve.query.mindrecord_row import read_row
 
         print(describe_row(read_row(call.folder, call.row, call.split)))
         return
 
     from mindsieve.query.corpus import Corpus
-    from mindsieve.query.why import ways
+    from mindsieve.query.why import traces
 
     with without_pandas():
-        found = list(islice(ways(Corpus(call.folder), call.id), _MOST_WAYS + 1))
+        found = list(islice(traces(Corpus(call.folder), call.id), _MOST_TRACES + 1))
     if not found:
         raise WrongCall(f"{call.folder} has no document with the id {call.id}; `mindsieve docs` lists them")
-    print(*map(describe_way, found[:_MOST_WAYS]), sep="\n")
-    if len(found) > _MOST_WAYS:
-        print(f"More than {_MOST_WAYS} documents have this id; `mindsieve docs` lists them all.")
+    print(*map(describe_trace, found[:_MOST_TRACES]), sep="\n")
+    if len(found) > _MOST_TRACES:
+        print(f"More than {_MOST_TRACES} documents have this id; `mindsieve docs` lists them all.")
 
 
 def stats(call: Namespace) -> None:
@@ -86,8 +127,7 @@ def templates(call: Namespace) -> None:
 
 def duplicates(call: Namespace) -> None:
     """Print the documents dropped as copies, each with the one that stays and their similarity, as JSON lines."""
-    from mindsieve.query.corpus import Corpus
-    from mindsieve.query.duplicates import duplicate_tables
+    from mindsieve.query.corpus import Corpus, duplicate_tables
     from mindsieve.workspace.output_columns import json_lines
 
     for table in duplicate_tables(Corpus(call.folder)):
@@ -96,8 +136,8 @@ def duplicates(call: Namespace) -> None:
 
 def verify(call: Namespace) -> int:
     """Check the store's and the newest version's checksums, and read it as trainers do. DIR can also be a version."""
-    from mindsieve.query.published import find_version
     from mindsieve.query.verify import find_damage_in_store, find_problems, repair
+    from mindsieve.query.version_files import find_version
 
     version = find_version(call.folder)
     problems, in_store = find_problems(version), find_damage_in_store(call.folder)
@@ -124,7 +164,7 @@ def recipe(call: Namespace) -> None:
 def mindformers(call: Namespace) -> None:
     """Print the MindFormers settings that read the newest version where it now lies. DIR can also be a version."""
     from mindsieve.layers.export.mindformers import settings_files
-    from mindsieve.query.published import find_version
+    from mindsieve.query.version_files import find_version
     from mindsieve.workspace.versions import read_manifest
 
     version = find_version(call.folder)
@@ -164,3 +204,19 @@ def gc(call: Namespace) -> None:
             print("Removed.")
         else:
             print("Nothing was removed; --yes does it.")
+
+
+class _PandasBlocker:
+    def find_spec(self, name: str, path: Any, target: Any = None) -> None:
+        if name == "pandas":  # None in sys.modules will not do: Arrow's compiled code takes it for the module
+            raise ModuleNotFoundError(name=name)
+
+
+@contextmanager
+def without_pandas() -> Iterator[None]:
+    """Keeps Arrow from importing pandas when it first converts a Python value, which takes longer than all of `why`."""
+    sys.meta_path.insert(0, blocker := _PandasBlocker())
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(blocker)

@@ -1,12 +1,11 @@
-"""`mindsieve ablate` and `mindsieve sentinel`."""
+"""The commands that train a small model to test a dataset: `ablate` and `sentinel`."""
 
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from mindsieve.cli.arguments import positive
-from mindsieve.cli.training import add_device, add_pool
+from mindsieve.cli.arguments import Command, Subcommands, add_command, add_device, add_pool, positive
 
 _SIZES = {
     "layers": "of the model",
@@ -17,8 +16,8 @@ _SIZES = {
 }
 
 
-def add_commands(subcommands: Any) -> None:
-    parser = _add(subcommands, ablate)
+def add_commands(subcommands: Subcommands) -> None:
+    parser = _add_experiment(subcommands, ablate)
     parser.add_argument(
         "corpora", nargs="+", metavar="DIR", help="a workspace, for raw against cleaned; or two versions"
     )
@@ -37,15 +36,14 @@ def add_commands(subcommands: Any) -> None:
         parser.add_argument(f"--{name}", type=positive, metavar="N", help=meaning)
     parser.add_argument("--tokenizer", metavar="FILE|NAME", help="as export.tokenizer, in place of a trained one")
 
-    parser = _add(subcommands, sentinel)
+    parser = _add_experiment(subcommands, sentinel)
     parser.add_argument("folder", metavar="DIR", help="a version, or a workspace for its newest one")
     parser.add_argument("--steps", type=positive, metavar="N", help="default: 200, and 2000 with the preset 0.3b")
     parser.add_argument("--seed", type=int, metavar="N", help="of the rows and the first weights (default: 0)")
 
 
-def _add(subcommands: Any, command: Any) -> ArgumentParser:
-    parser = subcommands.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
-    parser.set_defaults(command=command)
+def _add_experiment(subcommands: Subcommands, command: Command) -> ArgumentParser:
+    parser = add_command(subcommands, command, on_workspace=False)
     parser.add_argument("--out", required=True, metavar="FOLDER", help="for the results")
     parser.add_argument("--preset", type=str.lower, choices=["tiny", "0.3b"], help="for a CPU (default), or an NPU")
     add_pool(parser)
@@ -67,7 +65,7 @@ def ablate(call: Namespace) -> None:
     if call.tokenizer and Path(call.tokenizer).expanduser().exists():  # or else it is a hub's name
         call.tokenizer = identity(call.tokenizer)
     corpora = [identity(name) for name in call.corpora]
-    _check("ablate", call, AblationSettings, {"corpora": corpora}, "ablation", describe_ablation)
+    _run_experiment("ablate", call, AblationSettings, {"corpora": corpora}, "ablation", describe_ablation)
 
 
 def sentinel(call: Namespace) -> None:
@@ -76,10 +74,14 @@ def sentinel(call: Namespace) -> None:
     from mindsieve.experiments.results import describe_sentinel
     from mindsieve.io.locations import identity
 
-    _check("sentinel", call, SentinelSettings, {"version": identity(call.folder)}, "sentinel", describe_sentinel)
+    _run_experiment(
+        "sentinel", call, SentinelSettings, {"version": identity(call.folder)}, "sentinel", describe_sentinel
+    )
 
 
-def _check(flow_name: str, call: Namespace, kind: Any, parameters: dict[str, Any], stem: str, describe: Any) -> None:
+def _run_experiment(
+    flow_name: str, call: Namespace, kind: Any, parameters: dict[str, Any], stem: str, describe: Any
+) -> None:
     from mindsieve.flows.launch import launch_alone
     from mindsieve.io.locations import identity
 

@@ -1,27 +1,26 @@
-"""The commands that try thresholds, compare versions and take a review. The docstrings are the help."""
+"""The commands that try thresholds, compare versions and review a sample: `tune`, `diff` and `review`."""
 
 import json
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mindsieve.cli import tuning_wording as wording
-from mindsieve.cli.arguments import add_settings, positive
+from mindsieve.cli import tuning_output
+from mindsieve.cli.arguments import Subcommands, add_command, add_settings, positive
 from mindsieve.config.errors import WrongCall
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from mindsieve.tuning.answers import Answers
-    from mindsieve.tuning.questions import Question
+    from mindsieve.tuning.review import Question, ReviewStore
 
 _KINDS = ("kept", "dropped", "language", "pairs", "paraphrases", "flags")
 
 
-def add_commands(add: Callable[..., ArgumentParser]) -> None:
-    tuning, comparing, reviewing = add(tune), add(diff), add(review)
+def add_commands(subcommands: Subcommands) -> None:
+    tuning, comparing, reviewing = (add_command(subcommands, command) for command in (tune, diff, review))
     add_settings(tuning)
     tuning.add_argument("--propose", nargs="*", metavar="SETTING", help="take these, or the usual ones, from quantiles")
     tuning.add_argument("--tail", type=_tail, metavar="SHARE", help="what each proposal cuts off (default: 0.01)")
@@ -38,8 +37,8 @@ def add_commands(add: Callable[..., ArgumentParser]) -> None:
     reviewing.add_argument("--seed", type=_count, default=0, metavar="N", help="another one draws other documents")
     mode = reviewing.add_mutually_exclusive_group()
     mode.add_argument("--write", metavar="FILE", help="write the questions to a new CSV file, and ask nothing")
-    mode.add_argument("--read", metavar="FILE", help="take the verdicts from that file")
-    mode.add_argument("--report", action="store_true", help="only report on the verdicts so far")
+    mode.add_argument("--read", metavar="FILE", help="take the labels from that file")
+    mode.add_argument("--report", action="store_true", help="only report on the labels so far")
     for each in (tuning, comparing, reviewing):
         each.add_argument("--json", action="store_true", help="print JSON")
 
@@ -50,8 +49,8 @@ def tune(call: Namespace) -> None:
     from mindsieve.query.corpus import Corpus
     from mindsieve.recipes.choosing import beyond_version
     from mindsieve.tuning.outcomes import Outcomes
-    from mindsieve.tuning.outlook import Outlook
     from mindsieve.tuning.proposals import next_recipe, propose, recipe_text
+    from mindsieve.tuning.what_if import WhatIf
 
     settings, proposes = parse_overrides(call.set), call.propose is not None or call.tail is not None
     if not settings and not proposes and not call.write:
@@ -60,71 +59,70 @@ def tune(call: Namespace) -> None:
     settings = beyond_version(outcomes.corpus.workspace, outcomes.corpus.dataset) | settings
     if proposes:
         settings = propose(outcomes, settings, call.propose or [], call.tail or 0.01)
-    outlook = Outlook(outcomes, settings)
+    what_if = WhatIf(outcomes, settings)
     if call.write:
-        _write_new(call.write, recipe_text(next_recipe(outlook.old, outlook.new, settings)))
+        _write_new(call.write, recipe_text(next_recipe(what_if.old, what_if.new, settings)))
     if call.list:
-        _print_lines(outlook.documents(call.list))
+        _print_lines(what_if.documents(call.list))
     else:
-        _print(call, outlook.summary(call.examples) | {"recipe": call.write}, wording.describe_outlook)
+        _print(call, what_if.summary(call.examples) | {"recipe": call.write}, tuning_output.describe_what_if)
 
 
 def diff(call: Namespace) -> None:
-    """Compare two versions or workspaces: settings, funnel, and documents that changed sides."""
+    """Compare two versions or workspaces: settings, funnel, and documents that only one of them keeps."""
     from mindsieve.tuning.comparison import Moves, compare, find_versions
 
     before, after = find_versions(call.folder, call.others)
     if call.list:
         _print_lines(Moves(before, after).documents(call.list))
     else:
-        _print(call, compare(before, after, call.examples), wording.describe_comparison)
+        _print(call, compare(before, after, call.examples), tuning_output.describe_comparison)
 
 
 def review(call: Namespace) -> int:
-    """Take a person's verdicts on a sample. The exit status is 0 once nine tenths of the kept text is good."""
+    """Ask a person to label a sample. The exit status is 0 once nine tenths of the kept text is good."""
     from mindsieve.query.corpus import Corpus
-    from mindsieve.tuning.answers import Answers
     from mindsieve.tuning.outcomes import Outcomes
-    from mindsieve.tuning.questions import draw_questions, result_key
-    from mindsieve.tuning.sheet import read_sheet, sheet_text
+    from mindsieve.tuning.review import ReviewStore, draw_questions, result_key
+    from mindsieve.tuning.review_csv import questions_csv, read_labels
 
     outcomes = Outcomes(Corpus(call.folder))
-    answers, newest = Answers(outcomes.corpus.workspace), result_key(outcomes)
+    store, newest = ReviewStore(outcomes.corpus.workspace), result_key(outcomes)
     result = newest
     if call.read:
-        answers.record(given := read_sheet(Path(call.read).expanduser()))
-        result = answers.questions[next(iter(given))].result
+        store.record(given := read_labels(Path(call.read).expanduser()))
+        result = store.questions[next(iter(given))].result
     elif not call.report:
-        questions = answers.add(draw_questions(outcomes, list(dict.fromkeys(call.kinds)), call.size, call.seed))
+        questions = store.add(draw_questions(outcomes, list(dict.fromkeys(call.kinds)), call.size, call.seed))
         if not questions:
             raise WrongCall(f"{call.folder} has no documents of these kinds: {', '.join(call.kinds)}")
         if call.write:
-            _write_new(call.write, sheet_text(questions))
-            _print(call, {"questions": len(questions), "file": call.write}, wording.describe_sheet)
+            _write_new(call.write, questions_csv(questions))
+            _print(call, {"questions": len(questions), "file": call.write}, tuning_output.describe_sheet)
             return 0
-        _ask(answers, [each for each in questions if each.answer is None])
-    findings = answers.findings(result) | {"is_newest": result == newest}
-    _print(call, findings, wording.describe_findings)
+        _ask(store, [each for each in questions if each.answer is None])
+    findings = store.findings(result) | {"is_newest": result == newest}
+    _print(call, findings, tuning_output.describe_findings)
     return 0 if findings["passed"] else 1
 
 
-def _ask(answers: "Answers", questions: list["Question"]) -> None:
-    """On stderr, so that stdout has just the findings."""
-    from mindsieve.tuning.sheet import ANSWERS
+def _ask(store: "ReviewStore", questions: list["Question"]) -> None:
+    """Asks on stderr, so that stdout has only the findings."""
+    from mindsieve.tuning.review_csv import ANSWERS
 
     for number, question in enumerate(questions, 1):
-        print(wording.describe_question(question, number, len(questions)), file=sys.stderr)
+        print(tuning_output.describe_question(question, number, len(questions)), file=sys.stderr)
         reply = ""
         while reply not in (*ANSWERS, "s"):
-            print(wording.describe_prompt(question), end="", file=sys.stderr, flush=True)
+            print(tuning_output.describe_prompt(question), end="", file=sys.stderr, flush=True)
             line = sys.stdin.readline()
             if not line or (reply := line.strip().lower()) == "q":
                 print(file=sys.stderr)
                 return
             if reply == "m":
-                print(wording.describe_question(question, number, len(questions), whole=True), file=sys.stderr)
+                print(tuning_output.describe_question(question, number, len(questions), whole=True), file=sys.stderr)
         if reply != "s":
-            answers.record({question.key: ANSWERS[reply]})
+            store.record({question.key: ANSWERS[reply]})
 
 
 def _print(call: Namespace, result: dict[str, Any], describe: Callable[[dict[str, Any], str], str]) -> None:

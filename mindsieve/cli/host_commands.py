@@ -1,23 +1,18 @@
-"""The commands that prepare and check a host. The docstrings are the help."""
+"""The commands that prepare and check a host: `models fetch` and `doctor`."""
 
 import shlex
 from argparse import Namespace
-from typing import Any
 
-from mindsieve.cli.arguments import add_recipe, npus
+from mindsieve.cli.arguments import Subcommands, add_command, add_recipe, npus
 
 
-def add_commands(subcommands: Any) -> None:
+def add_commands(subcommands: Subcommands) -> None:
     models = subcommands.add_parser("models", help="Gather a recipe's models for offline hosts.")
-    fetching = models.add_subparsers(required=True, metavar="ACTION").add_parser(
-        "fetch", help=fetch.__doc__, description=fetch.__doc__
-    )
-    fetching.set_defaults(command=fetch)
+    fetching = add_command(models.add_subparsers(required=True, metavar="ACTION"), fetch, on_workspace=False)
     fetching.add_argument("--out", required=True, metavar="FOLDER", help="it can hold the models of several recipes")
     add_recipe(fetching)
 
-    checking = subcommands.add_parser("doctor", help=doctor.__doc__, description=doctor.__doc__)
-    checking.set_defaults(command=doctor)
+    checking = add_command(subcommands, doctor, on_workspace=False)
     checking.add_argument("folder", nargs="?", metavar="DIR", help="a workspace that this host will use")
     checking.add_argument("--devices", type=npus, metavar="0-3", help="the NPUs that must work (default: any found)")
 

@@ -1,4 +1,4 @@
-"""Surveys one shard. It reads the text once, and works from verdicts and columns, so it knows no layer's rules."""
+"""Collects one shard's statistics from its text, stored decisions and columns. It knows no layer's rules."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,10 +12,9 @@ import pyarrow.compute as pc
 from mindsieve.config.overrides import GROUPS as GROUP_NAMES
 from mindsieve.layers.extract.pdf_pass import PAGES_WITHOUT_TEXT
 from mindsieve.layers.templates.removed import removed_lines
-from mindsieve.query.corpus import Corpus, reached_layers
-from mindsieve.query.labels import printed
-from mindsieve.report.fingerprints import fingerprints
-from mindsieve.report.survey import (
+from mindsieve.query.corpus import Corpus, reached_layers, short_labels
+from mindsieve.report.sentence_fingerprints import fingerprints
+from mindsieve.report.statistics import (
     AFTER,
     BEFORE,
     GROUP_SUMS,
@@ -24,16 +23,16 @@ from mindsieve.report.survey import (
     LENGTH,
     SAMPLES,
     UNREAD,
-    Survey,
+    Statistics,
     bounded_groups,
     commonest_lines,
+    fingerprint_table,
     most_samples,
-    prints_table,
     sums,
 )
 from mindsieve.workspace.columns import open_documents, pick_text, read_table
-from mindsieve.workspace.evidence import PASSED, Series, counts_table, histogram
 from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.rule_statistics import PASSED, Series, counts_table, histogram
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 from mindsieve.workspace.state import Dataset
 
@@ -43,7 +42,7 @@ _AHEAD = 1500  # bytes that are masked and not shown, since they may start insid
 _LEAST_CHANGE = 4  # bytes; less is mostly white space
 
 
-class ShardSurvey:
+class ShardCollector:
     def __init__(self, workspace: Workspace, dataset: Dataset, shard: Shard) -> None:
         """Of `dataset`, only the layers and the recipe are used."""
         self.workspace, self.layers, self.number = workspace, dataset.layers, shard.number
@@ -54,28 +53,29 @@ class ShardSurvey:
         self.reached = reached_layers(self.decisions["reason"], self.layers)
         self.kept = self.reached == len(self.layers)
 
-    def survey(self, health_documents: int) -> Survey:
+    def collect(self, health_documents: int) -> Statistics:
         (first, before), after = self.stages[0], self.stages[-1][1]
         sides = {
             BEFORE: (before, np.flatnonzero((self.reached > self.layers.index(first)) & (self.sizes[0] > 0))),
             AFTER: (after, np.flatnonzero(self.kept)),
         }
         lengths = [histogram(LENGTH, side, _sizes(text)[rows]) for side, (text, rows) in sides.items()]
-        evidence = [read_table(self.workspace.store / name) for name in self.shard.evidence]
+        of_rules = [read_table(self.workspace.store / name) for name in self.shard.evidence]
         health = [
-            self._excerpts(side, text, self._lowest(rows, health_documents)) for side, (text, rows) in sides.items()
+            self._excerpts(side, text, self._sample_rows(rows, health_documents))
+            for side, (text, rows) in sides.items()
         ]
         series = [*lengths, *self._measures(), *self._unread_pages()]
-        return Survey(
+        return Statistics(
             self._groups(),
-            pa.concat_tables([counts_table(series), *evidence]),
-            _prints(*sides[BEFORE], *sides[AFTER]),
+            pa.concat_tables([counts_table(series), *of_rules]),
+            _fingerprints(*sides[BEFORE], *sides[AFTER]),
             pa.concat_tables([*health, self._samples()]),
             commonest_lines(removed_lines(self.workspace, [self.shard])),
         )
 
     def few_texts(self, rows: np.ndarray) -> list[str]:
-        """`_texts`, without reading those of the whole shard."""
+        """Like `_texts`, but reads only these rows."""
         texts: dict[int, str] = {}
         for stage in np.unique(self._last_stage[rows]):
             own = np.unique(rows[self._last_stage[rows] == stage])
@@ -90,11 +90,12 @@ class ShardSurvey:
 
     @cached_property
     def stages(self) -> list[tuple[str, pa.LargeStringArray]]:
+        """The shard's text as each rewriting layer left it, with that layer's name."""
         return [(name, open_documents(self.workspace, shard, self.rows).text) for name, shard in self._stage_shards]
 
     @cached_property
     def _stage_shards(self) -> list[tuple[str, Shard]]:
-        """As each layer that rewrites text left it. Markup is no text yet, so `extract` stands in for `ingest`."""
+        """The shard as each rewriting layer left it. Markup is not text yet, so `extract` stands in for `ingest`."""
         rewriting = [(name, found) for name, found in self.shard.measurements.items() if "text" in found.columns]
         names = ["ingest", *(name.partition(".")[0] for name, _ in rewriting)]
         shards = [replace(self.shard, measurements=dict(rewriting[:count])) for count in range(len(names))]
@@ -107,17 +108,20 @@ class ShardSurvey:
 
     @cached_property
     def _last_stage(self) -> np.ndarray:
-        """A run with other thresholds may have rewritten a document that this one dropped earlier."""
+        """For each document, the last stage that it passed.
+
+        A later stage can have text for it too, left by a run with other thresholds.
+        """
         places = [self.layers.index(name) for name, _ in self._stage_shards]
         return np.maximum(np.searchsorted(places, self.reached) - 1, 0)
 
     @cached_property
     def _labels(self) -> dict[str, pa.Array]:
         table = self.corpus.table(self.shard, self.rows, GROUP_NAMES)
-        return {group: printed(table[group]) for group in GROUP_NAMES}
+        return {group: short_labels(table[group]) for group in GROUP_NAMES}
 
     @cached_property
-    def _lots(self) -> np.ndarray:
+    def _shuffle_keys(self) -> np.ndarray:
         return self.documents.values("lot")
 
     def _texts(self, rows: np.ndarray) -> list[str]:
@@ -134,12 +138,13 @@ class ShardSurvey:
         start = max(int(np.append(before[:shared] != after[:shared], True).argmax()) - _AHEAD, 0)
         return _start(before[start:]), _start(after[start:])
 
-    def _lowest(self, rows: np.ndarray, count: int) -> np.ndarray:
-        lots = self._lots[rows]
+    def _sample_rows(self, rows: np.ndarray, count: int) -> np.ndarray:
+        """A repeatable random sample: the rows with the lowest shuffle keys."""
+        shuffle_keys = self._shuffle_keys[rows]
         if len(rows) > count:  # sorting only those is far cheaper
-            low = lots <= np.partition(lots, count)[count]
-            rows, lots = rows[low], lots[low]
-        return rows[lots.argsort(kind="stable")[:count]]
+            low = shuffle_keys <= np.partition(shuffle_keys, count)[count]
+            rows, shuffle_keys = rows[low], shuffle_keys[low]
+        return rows[shuffle_keys.argsort(kind="stable")[:count]]
 
     def _groups(self) -> pa.Table:
         def part(reason: pa.Array, *amounts: np.ndarray) -> pa.Table:
@@ -162,17 +167,17 @@ class ShardSurvey:
         return bounded_groups(pa.concat_tables(tables).cast(GROUPS))
 
     def _measures(self) -> Iterator[Series]:
-        """Scores have a histogram even while no threshold is set."""
+        """A histogram of each float column, so that a score has one even while no threshold is set."""
         for name, found in self.shard.measurements.items():
             layer = name.partition(".")[0]
             if not found.segments or found.segments[0].endswith(".arrow") or "text" in found.columns:
                 continue
             segments = [read_table(self.workspace.store / path) for path in found.segments]
             table = pa.concat_tables(segments, promote_options="default")
-            judged = self.reached[table["row"].to_numpy()] >= self.layers.index(layer)
+            reached = self.reached[table["row"].to_numpy()] >= self.layers.index(layer)
             for field in table.schema:
                 if pa.types.is_floating(field.type):
-                    yield histogram(f"{layer}: {field.name}", PASSED, table[field.name].to_numpy()[judged])
+                    yield histogram(f"{layer}: {field.name}", PASSED, table[field.name].to_numpy()[reached])
 
     def _unread_pages(self) -> Iterator[Series]:
         """How many PDF files gave text, by the number of their pages that gave none."""
@@ -187,7 +192,7 @@ class ShardSurvey:
         )
         ends = [each.decode(errors="ignore") for each in cut]
         return _samples_table(
-            kind=[side] * len(rows), lot=self._lots[rows], text=ends, lang=self._labels["lang"].take(rows)
+            kind=[side] * len(rows), lot=self._shuffle_keys[rows], text=ends, lang=self._labels["lang"].take(rows)
         )
 
     def _samples(self) -> pa.Table:
@@ -200,7 +205,9 @@ class ShardSurvey:
         kinds |= {
             kind: safe & (abs(self.sizes[at] - self.sizes[at - 1]) >= _LEAST_CHANGE) for kind, at in stages.items()
         }
-        chosen = {kind: self._lowest(np.flatnonzero(members), most_samples(kind)) for kind, members in kinds.items()}
+        chosen = {
+            kind: self._sample_rows(np.flatnonzero(members), most_samples(kind)) for kind, members in kinds.items()
+        }
         rows = np.concatenate([self.rows[:0], *chosen.values()])
         names = [kind for kind, some in chosen.items() for _ in some]
 
@@ -218,7 +225,7 @@ class ShardSurvey:
         return _samples_table(
             **dict(zip(shown.column_names, shown.columns, strict=True)),
             kind=names,
-            lot=self._lots[rows],
+            lot=self._shuffle_keys[rows],
             text=texts,
             duplicate_of=references,
             other=other.tolist(),
@@ -226,14 +233,16 @@ class ShardSurvey:
         )
 
 
-def _prints(before: pa.LargeStringArray, rows: np.ndarray, after: pa.LargeStringArray, kept: np.ndarray) -> pa.Table:
-    """A kept document whose text is unchanged keeps its fingerprint."""
+def _fingerprints(
+    before: pa.LargeStringArray, rows: np.ndarray, after: pa.LargeStringArray, kept: np.ndarray
+) -> pa.Table:
+    """The fingerprints before and after cleaning. That of an unchanged text is not computed twice."""
     prints, same = np.zeros(len(before), np.uint64), np.zeros(len(before), bool)
     prints[rows] = first = fingerprints(before, rows)
     same[rows] = pc.equal(before, after).to_numpy(zero_copy_only=False)[rows]
     changed = kept[~same[kept]]
     prints[changed] = fingerprints(after, changed)
-    return prints_table(first, prints[kept])
+    return fingerprint_table(first, prints[kept])
 
 
 def _start(data: np.ndarray | pa.Buffer) -> str:

@@ -1,6 +1,6 @@
-"""What a decision saw besides its verdicts: where rules overlap, and how values lay against their limits.
+"""Counts for the report that are stored with each decision: how rules overlap, and histograms of their values.
 
-They are counts, so those of any number of shards add up.
+They are plain counts, so those of any number of shards add up. `Shard.evidence` lists a shard's files of them.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 EVIDENCE = "evidence.parquet"
 COUNTS = pa.schema({"name": pa.string(), "series": pa.string(), "at": pa.float64(), "count": pa.int64()})
-PASSED, HIT = "passed", "hit"  # documents by bin
+PASSED, HIT = "passed", "hit"  # histograms of the values of the documents that passed, and that were hit
 LIMIT = "limit"  # documents by the limit that they were held to
 LATER = "later"  # documents that the rule hit, and an earlier one dropped
 SHARED = "shared"  # documents that the rule dropped, and a later one hit
@@ -48,7 +48,8 @@ def counts_table(found: Iterable[Series]) -> pa.Table:
     return pa.table([*labels, np.concatenate(places), np.concatenate(counts)], schema=COUNTS)
 
 
-def evidence_of(layer: str, hits: Sequence["Hit"]) -> Iterator[Series]:
+def rule_statistics(layer: str, hits: Sequence["Hit"]) -> Iterator[Series]:
+    """For each rule: its histograms and limits, and how many of its hits another rule of the layer made too."""
     by_rule: dict[str, np.ndarray] = {}
     for hit in hits:
         by_rule[hit.rule] = by_rule.get(hit.rule, False) | hit.dropped

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from mindsieve.cli.arguments import add_recipe, add_workers, positive
+from mindsieve.cli.arguments import Subcommands, add_command, add_device, add_pool, add_recipe, add_workers, positive
 
 _QUALITY_SIZES = {
     "layers": "of the Transformer (default: 6)",
@@ -19,12 +19,12 @@ _QUALITY_SIZES = {
 }
 
 
-def add_commands(train: ArgumentParser) -> None:
+def add_commands(subcommands: Subcommands) -> None:
+    train = subcommands.add_parser("train", help="Train a tokenizer, n-gram models or a quality scorer.")
     models = train.add_subparsers(required=True, metavar="MODEL")
     added = {}
     for command in (tokenizer, ngram):
-        parser = added[command] = models.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
-        parser.set_defaults(command=command)
+        parser = added[command] = add_command(models, command, on_workspace=False)
         parser.add_argument("inputs", nargs="+", metavar="DIR|INPUT", help="a workspace, or raw files to clean first")
         parser.add_argument("--out", required=True, metavar="FOLDER", help="a new folder for the model")
         parser.add_argument("--sample-mb", type=positive, metavar="N", help="of text to train on (default: 64)")
@@ -32,11 +32,10 @@ def add_commands(train: ArgumentParser) -> None:
         add_workers(parser)
         add_pool(parser)
     added[tokenizer].add_argument("--vocab-size", type=positive, metavar="N", help="the most entries (default: 32000)")
-    _add_quality(models.add_parser("quality", help=quality.__doc__, description=quality.__doc__))
+    _add_quality(add_command(models, quality, on_workspace=False))
 
 
 def _add_quality(parser: ArgumentParser) -> None:
-    parser.set_defaults(command=quality)
     parser.add_argument("folder", metavar="DIR", help="the workspace whose documents and rule rejects are used")
     parser.add_argument("--out", required=True, metavar="FOLDER", help="a new folder for the model")
     for name, metavar, meaning in (
@@ -50,16 +49,6 @@ def _add_quality(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, metavar="N", help="of the examples and the first weights (default: 0)")
     add_pool(parser)
     add_device(parser)
-
-
-def add_device(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--device", choices=["cpu", "ascend"], help="default: ascend on the pool of that name, else cpu"
-    )
-
-
-def add_pool(parser: ArgumentParser) -> None:
-    parser.add_argument("--pool", metavar="NAME", help="the work pool to run on (default: this machine)")
 
 
 def tokenizer(call: Namespace) -> None:
@@ -94,7 +83,7 @@ def quality(call: Namespace) -> None:
 
 def _train(flow_name: str, layer: str, call: Namespace, **parameters: Any) -> None:
     """`layer` is the one that the model is for."""
-    from mindsieve.cli.operating import whole_recipe
+    from mindsieve.cli.run_commands import whole_recipe
     from mindsieve.flows.launch import launch_alone
     from mindsieve.io.locations import identity
     from mindsieve.models.trained_folder import REPORT

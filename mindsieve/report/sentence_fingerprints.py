@@ -1,6 +1,6 @@
-"""Estimates how many documents are copies, with nothing of `exact` or `near`: no units, no shingles, no threshold.
+"""Fingerprints documents, so that the report can estimate the share of duplicates independently of the dedup layers.
 
-A fingerprint is three of a document's sentences, chosen by their hashes, so that near copies mostly choose the same.
+A fingerprint is made of the three sentences with the lowest hashes, so near duplicates mostly have the same one.
 """
 
 import numpy as np

@@ -1,11 +1,10 @@
-"""`mindsieve remove`. The docstring is the help."""
+"""`mindsieve remove`, which records, lists and lifts takedowns."""
 
-from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from mindsieve.cli.arguments import add_workers, positive
-from mindsieve.cli.operating import launch_flow
+from mindsieve.cli.arguments import Subcommands, add_command, add_compute_options, positive
+from mindsieve.cli.run_commands import launch_flow
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.text.listing import counted, list_some
 from mindsieve.text.visible import visible
@@ -15,8 +14,8 @@ if TYPE_CHECKING:
     from mindsieve.workspace.takedowns import Takedown
 
 
-def add_command(add: Callable[..., ArgumentParser]) -> None:
-    parser = add(remove)
+def add_commands(subcommands: Subcommands) -> None:
+    parser = add_command(subcommands, remove)
     for name, meaning in (
         ("id", "a document's id, as `docs` shows it; all that have it go"),
         ("host", "a host, with its subdomains"),
@@ -28,8 +27,7 @@ def add_command(add: Callable[..., ArgumentParser]) -> None:
     mode.add_argument("--erase", action="store_true", help="remove their text from the store too, for good")
     mode.add_argument("--undo", type=positive, metavar="N", help="lift that takedown; erased text does not return")
     mode.add_argument("--list", action="store_true", help="only show the takedowns")
-    add_workers(parser)
-    parser.add_argument("--ray", metavar="ADDRESS", help="HOST:PORT of a Ray cluster to run the tasks on")
+    add_compute_options(parser)
 
 
 def remove(call: Namespace) -> None:

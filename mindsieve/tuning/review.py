@@ -1,16 +1,34 @@
-"""Keeps a review's questions and answers in the store, and says what they add up to."""
+"""`mindsieve review`: draws documents for a person to label, stores the labels, and says what they add up to.
+
+The labels on text quality are also written as JSON lines, which `mindsieve train quality --labels` takes.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import orjson
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.tuning.questions import GOOD_TEXT, Question
+from mindsieve.io.hashing import key_of
+from mindsieve.tuning.outcomes import KEPT, Outcomes
 from mindsieve.workspace.folder import Workspace
 
+GOOD_TEXT = "Is this good text to train on?"
+QUESTIONS = {
+    "kept": GOOD_TEXT,
+    "dropped": GOOD_TEXT,  # the same, so that the reviewer cannot tell them apart
+    "language": "Is this text in the language {lang}?",
+    "pairs": "Are these two copies of one text?",
+    "paraphrases": "Do these two say the same?",
+    "flags": "Do these two say the same?",
+}
+# The layers that drop a text for its own faults. What the others drop can be as good as what they keep.
+_QUALITY_FILTERS = ("language", "rules", "ppl", "quality")
+_MOST_CHARACTERS = 100_000
 LEAST_GOOD, MOST_FALSE_PAIRS = 0.9, 0.2
 LEAST_ANSWERS = 20  # on kept text, for a review to pass
 _QUESTIONS, _LABELS = "review/questions.json", "review/labels.jsonl"
@@ -25,15 +43,58 @@ _SHARES = {
 }
 
 
-class Answers:
-    """Each change is saved at once, under a lock, so a review can stop at any point, and people can share one."""
+@dataclass
+class Question:
+    key: str
+    kind: str
+    result: str  # the key of the dataset that it was drawn from
+    version: int
+    wording: str
+    id: str
+    reason: str | None
+    text: str
+    other: str | None
+    answer: bool | None = None
+
+
+def draw_questions(outcomes: Outcomes, kinds: list[str], size: int, seed: int) -> list[Question]:
+    """Up to `size` of each kind, shuffled. A larger size with the same seed adds to a smaller one."""
+    drawn = {kind: outcomes.draw(_members(outcomes, kind), size, seed) for kind in kinds}
+    partners = {kind: _partners(outcomes, kind, places) for kind, places in drawn.items()}
+    places = np.concatenate([*drawn.values(), *(np.array(list(each.values()), int) for each in partners.values())])
+    lines, result, questions = outcomes.lines(places, ["id", "lang", "reason", "text"]), result_key(outcomes), []
+    for kind, some in drawn.items():
+        for place in some.tolist():
+            line, partner = lines[place], partners[kind].get(place)
+            question = Question(
+                key=f"item-{key_of(result, kind, place)[:12]}",
+                kind=kind,
+                result=result,
+                version=outcomes.corpus.dataset.version,
+                wording=QUESTIONS[kind].format(**line),
+                id=line["id"],
+                reason=line["reason"],
+                text=(line["text"] or "")[:_MOST_CHARACTERS],
+                other=None if partner is None else (lines[partner]["text"] or "")[:_MOST_CHARACTERS],
+            )
+            questions.append(question)
+    return sorted(questions, key=lambda each: (each.other is not None, each.wording, each.key))
+
+
+def result_key(outcomes: Outcomes) -> str:
+    """Identifies a dataset's text and decisions, so that labels count only for the result that they are about."""
+    return key_of([(shard.text_key, shard.live_key) for shard in outcomes.shards])
+
+
+class ReviewStore:
+    """The questions and their labels. Each change is saved at once under a lock, so people can share a review."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.labels = workspace, workspace.store / _LABELS
         self.questions = self._load()
 
     def add(self, drawn: Iterable[Question]) -> list[Question]:
-        """The questions, with the answers that they have had."""
+        """Stores new questions. Returns all of the given ones, with the labels that they already have."""
         new = {each.key: each for each in drawn}
         self._save(new, {})
         return [self.questions[key] for key in new]
@@ -49,6 +110,9 @@ class Answers:
             self._save({}, {}, keys)
 
     def findings(self, result: str) -> dict[str, Any]:
+        """The shares of good text, wrong drops and false pairs among the labelled questions, and whether the review
+        passes.
+        """
         asked = [each for each in self.questions.values() if each.result == result]
         answered = [each for each in asked if each.answer is not None]
         shares, advice = {}, []
@@ -90,8 +154,38 @@ class Answers:
                     path.write_bytes(b"".join(lines))
 
 
+def _members(outcomes: Outcomes, kind: str) -> np.ndarray:
+    """A mask of the documents from which questions of this kind are drawn."""
+    if kind == "kept":
+        return outcomes.codes == KEPT
+    if kind in ("language", "flags"):
+        layer, column = ("language", "lang_review") if kind == "language" else ("semantic", "semantic_flagged")
+        layers = outcomes.corpus.dataset.layers
+        members = ~outcomes.dropped_by(*layers[: layers.index(layer)]) if layer in layers else outcomes.codes < 0
+        members[members] = outcomes.column(column, members) == 1
+        return members
+    reasons = {"dropped": _QUALITY_FILTERS, "pairs": ["near.duplicate"], "paraphrases": ["semantic.duplicate"]}
+    return outcomes.dropped_by(*reasons[kind])
+
+
+def _partners(outcomes: Outcomes, kind: str, places: np.ndarray) -> dict[int, int]:
+    """The document that each was compared with."""
+    if kind not in ("pairs", "paraphrases", "flags"):
+        return {}
+    chosen, partners = np.zeros(len(outcomes.codes), bool), dict[int, int]()
+    chosen[places] = True
+    for some, documents in outcomes.documents(chosen):
+        decisions = outcomes.corpus.decisions(documents.shard_number).take(documents.rows)
+        references = documents.values("semantic_partner") if kind == "flags" else decisions["duplicate_of"].to_numpy()
+        partners |= zip(some.tolist(), outcomes.places(references).tolist(), strict=True)
+    return partners
+
+
 def _label_lines(questions: Iterable[Question]) -> Iterable[bytes]:
-    """Without `id`, which documents can share. Text in an unwanted language says nothing about quality."""
+    """The training labels. They have no `id`, since documents can share one.
+
+    A bad label on text in an unwanted language says nothing about quality, and is left out.
+    """
     for each in questions:
         is_foreign = each.reason == "language.keep" and not each.answer
         if each.wording == GOOD_TEXT and each.answer is not None and each.text.strip() and not is_foreign:
@@ -99,7 +193,7 @@ def _label_lines(questions: Iterable[Question]) -> Iterable[bytes]:
 
 
 def _share(count: int, total: int, z: float = 1.96) -> dict[str, Any]:
-    """With Wilson's 95% interval, which holds near 0 and 1 too."""
+    """A share with its Wilson 95% interval, which is valid near 0 and 1 too."""
     centre = (count + z * z / 2) / (total + z * z)
     reach = z * math.sqrt(count * (total - count) / total + z * z / 4) / (total + z * z)
     interval = [round(max(centre - reach, 0), 4), round(min(centre + reach, 1), 4)]

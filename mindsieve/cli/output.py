@@ -1,19 +1,19 @@
-"""The text that commands print."""
+"""The text that `run` and the commands that read a workspace print. Corpus text goes through `visible` first."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
-from mindsieve.cli.alarm_wording import describe_alarms
 from mindsieve.text.visible import visible
 
 if TYPE_CHECKING:
-    from mindsieve.query.rows import Row
-    from mindsieve.query.why import Way
+    from mindsieve.query.mindrecord_row import Row
+    from mindsieve.query.why import Trace
     from mindsieve.workspace.garbage import Garbage
 
 _EXCERPT_CHARACTERS = 300
 _MOST_NAMES = 8
 _HELD = "An alarm holds the result back; `mindsieve resume DIR --accept-alarms` publishes it."
+_MOST_ALARMS, _MOST_SUBJECTS = 5, 4
 
 
 def describe_stats(stats: dict[str, Any]) -> str:
@@ -39,10 +39,44 @@ def describe_stats(stats: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def describe_alarms(alarms: list[dict[str, Any]]) -> list[str]:
+    """A few lines, so that the funnel stays in view. Sources or domains that vanish through one rule share an entry."""
+    groups = defaultdict(list)
+    for alarm in sorted(alarms, key=lambda alarm: not alarm["holds"]):
+        subject = alarm["subject"].partition(" ")[0] if alarm["kind"] == "vanishing" else alarm["subject"]
+        groups[alarm["kind"], subject, alarm["rule"], alarm["holds"]].append(alarm)
+    lines, shown = [], list(groups.values())[:_MOST_ALARMS]
+    for alike in shown:
+        lines += [
+            f"Alarm{' (holds)' * alike[0]['holds']}: {_alarm_message(alike)}",
+            f"    {visible(alike[0]['command'])}",
+        ]
+    if more := len(alarms) - sum(map(len, shown)):
+        lines.append(f"Alarms not shown: {more:,}. `mindsieve stats DIR --json` lists them all.")
+    if alarms and not any(alarm["holds"] for alarm in alarms):
+        lines.append("These alarms only warn. List the drops that you mean to make in alarms.expected.")
+    return lines
+
+
+def _alarm_message(alike: list[dict[str, Any]]) -> str:
+    first = alike[0]
+    if len(alike) == 1:
+        return first["message"]
+    names = [alarm["subject"].partition(" ")[2] for alarm in alike[:_MOST_SUBJECTS]]
+    more = f" and {len(alike) - _MOST_SUBJECTS:,} more" * (len(alike) > _MOST_SUBJECTS)
+    return (
+        f"{len(alike):,} {first['subject'].partition(' ')[0]}s each lost over {100 * first['limit']:.4g}% of their "
+        f"documents, chiefly by {first['rule']}: {', '.join(names)}{more}."
+    )
+
+
 def describe_status(status: dict[str, Any]) -> str:
-    lines, details = [f"{'layer':<14}{'done':>9}{'missing':>9}{'failed':>9}"], []
+    width = max([14, *map(len, status["layers"])])
+    lines, details = [f"{'layer':<{width}}{'done':>9}{'missing':>9}{'failed':>9}"], []
     for layer, parts in status["layers"].items():
-        lines.append(f"{layer:<14}" + "".join(f"{len(parts[state]):>9,}" for state in ("done", "missing", "failed")))
+        lines.append(
+            f"{layer:<{width}}" + "".join(f"{len(parts[state]):>9,}" for state in ("done", "missing", "failed"))
+        )
         if missing := parts["missing"]:
             more = ", and more that --json lists" * (len(missing) > _MOST_NAMES)
             details.append(f"Missing in {layer}: {', '.join(missing[:_MOST_NAMES])}{more}")
@@ -51,7 +85,7 @@ def describe_status(status: dict[str, Any]) -> str:
         details += [f"Failed: {failure}" for failure in status["failures"]]
     endings = {
         "finished": "The last run finished.",
-        "running": "A run is under way.",
+        "running": "A run is under trace.",
         "failed": "The last run failed. `mindsieve resume` goes on with it.",
         "unfinished": "The last run stopped before it published. `mindsieve resume` goes on with it.",
         "held": f"The last run did all its work. {_HELD}",
@@ -73,15 +107,15 @@ def describe_garbage(garbage: "Garbage") -> str:
     return f"To remove, freeing {garbage.bytes / 1e6:,.1f} MB:\n  " + "\n  ".join(lines) + kept
 
 
-def describe_way(way: "Way") -> str:
-    document = way.document
+def describe_trace(trace: "Trace") -> str:
+    document = trace.document
     lines = [f"{document['id']}: {'kept' if document['kept'] else 'dropped by ' + document['reason']}"]
     lines.append(f"  from {document['file']}, record {document['position']}, source {document['source']}")
-    for layer, values in way.layers.items():
+    for layer, values in trace.layers.items():
         dropped = (document["reason"] or "").startswith(f"{layer}.")
-        lines.append(f"  {layer:<9} {_verdict(document) if dropped else 'passed'}")
+        lines.append(f"  {layer:<9} {_describe_drop(document) if dropped else 'passed'}")
         lines += [f"{'':<14}{name} = {shown_value(value)}" for name, value in values.items() if value is not None]
-        for passage, holder in way.passages if layer == "passages" else []:
+        for passage, holder in trace.passages if layer == "passages" else []:
             lines.append(f"{'':<14}removed {len(passage):,} characters that stay in {holder}: {excerpt(passage)}")
     if text := document["text"]:
         lines.append(f"  text: {excerpt(text)}")
@@ -100,21 +134,21 @@ def describe_row(row: "Row") -> str:
 
 
 def describe_briefly(document: dict[str, Any], tense: str = "") -> list[str]:
-    """Its fate, with the value that decided it, and the start of its text, or why it has none."""
-    evidence = [f"{name} {shown_value(document[name])}" for name in ("value", "limit") if document[name] is not None]
-    fate = ", ".join([tense + (document["reason"] or "kept"), *evidence])
+    """Two lines: the outcome with the value that decided it, and the start of the text or why there is none."""
+    details = [f"{name} {shown_value(document[name])}" for name in ("value", "limit") if document[name] is not None]
+    outcome = ", ".join([tense + (document["reason"] or "kept"), *details])
     text = document["text"] or document.get("detail") or ""
-    return [visible(f"{document['id']}: {fate}"), visible(f"  {excerpt(text)}")]
+    return [visible(f"{document['id']}: {outcome}"), visible(f"  {excerpt(text)}")]
 
 
 def excerpt(text: str) -> str:
     return text[:_EXCERPT_CHARACTERS] + "…" * (len(text) > _EXCERPT_CHARACTERS)
 
 
-def _verdict(document: dict[str, Any]) -> str:
+def _describe_drop(document: dict[str, Any]) -> str:
     labels = {"duplicate_of": "copy of ", "value": "value ", "limit": "limit ", "detail": ""}
-    evidence = [label + shown_value(document[name]) for name, label in labels.items() if document[name] is not None]
-    return ", ".join([f"dropped: {document['reason']}", *evidence])
+    details = [label + shown_value(document[name]) for name, label in labels.items() if document[name] is not None]
+    return ", ".join([f"dropped: {document['reason']}", *details])
 
 
 def shown_value(value: object) -> str:
