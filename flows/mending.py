@@ -7,7 +7,7 @@ from typing import TypeVar
 from mindsieve.config.errors import RunFailed
 from mindsieve.layers.takedown.layer import RecordsErased
 from mindsieve.tasks.runner import TaskRunner
-from mindsieve.text.listing import list_some
+from mindsieve.text.formatting import list_some
 from mindsieve.workspace.checksums import DamagedResult
 from mindsieve.workspace.damaged_files import discard_reported, reporting_damage
 

@@ -24,8 +24,7 @@ from mindsieve.tasks.cluster import check_address
 from mindsieve.tasks.messages import describe, safe
 from mindsieve.tasks.npus import check_npus
 from mindsieve.tasks.pool import Pool
-from mindsieve.text.listing import list_some
-from mindsieve.text.visible import visible
+from mindsieve.text.formatting import list_some, visible
 from mindsieve.workspace import journal
 from mindsieve.workspace.damaged_files import discard_damaged_summaries
 from mindsieve.workspace.folder import SAMPLE, Workspace

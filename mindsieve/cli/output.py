@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
-from mindsieve.text.visible import visible
+from mindsieve.text.formatting import visible
 
 if TYPE_CHECKING:
     from mindsieve.query.mindrecord_row import Row

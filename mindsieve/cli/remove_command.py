@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from mindsieve.cli.arguments import Subcommands, add_command, add_compute_options, positive
 from mindsieve.cli.run_commands import launch_flow
 from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.text.listing import counted, list_some
-from mindsieve.text.visible import visible
+from mindsieve.text.formatting import counted, list_some, visible
 
 if TYPE_CHECKING:
     from mindsieve.workspace.folder import Workspace

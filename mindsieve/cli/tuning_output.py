@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from mindsieve.cli.output import describe_briefly
-from mindsieve.text.visible import visible
+from mindsieve.text.formatting import visible
 
 if TYPE_CHECKING:
     from mindsieve.tuning.review import Question

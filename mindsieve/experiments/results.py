@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.io.atomic import draft_of
-from mindsieve.text.visible import visible
+from mindsieve.text.formatting import visible
 
 Line = tuple[str, str, Sequence[tuple[float, float]]]  # its name, colour and points
 BLUE, RED = "#4a86c5", "#e4572e"

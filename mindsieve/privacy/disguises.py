@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from mindsieve.text.draft import DIGITS, HEX, LETTERS, Draft, Edit, among
-from mindsieve.text.entities import ENTITY, decode_entity
+from mindsieve.text.html_patterns import ENTITY, decode_entity
 
 _PLAIN = LETTERS + DIGITS + b"_.@%+-() "
 _WIDE_ENDS = b"\x8b\x8d\x8e\xa0\xbf" + bytes([*range(0x90, 0x9A), *range(0xA1, 0xBB)])  # ＋－．＠＿, digits, capitals

@@ -20,7 +20,7 @@ from mindsieve.recipes.entries import absent_labels, entries_of
 from mindsieve.report.alarms import AlarmCheck, with_holds
 from mindsieve.report.collecting import summarise_dataset
 from mindsieve.report.summary import Summary
-from mindsieve.text.listing import counted
+from mindsieve.text.formatting import counted
 from mindsieve.workspace.alarm import most_important
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, JobResult

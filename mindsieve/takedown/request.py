@@ -16,8 +16,8 @@ from mindsieve.layers.takedown.matching import at_addresses
 from mindsieve.layers.takedown.signing import fingerprints_of
 from mindsieve.privacy.outputs import mask_column, place_in_id
 from mindsieve.query.corpus import Corpus
+from mindsieve.text.formatting import list_some
 from mindsieve.text.hosts import covering, in_ascii, sites_of
-from mindsieve.text.listing import list_some
 from mindsieve.workspace.columns import pick_records, pick_text, read_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard, crawl_drop_of

@@ -148,7 +148,7 @@ class Draft:
         return self._locate(",".join(start.hex(" ") for start in _WORD_STARTS))
 
     def _locate(self, signs: str) -> np.ndarray:
-        from mindsieve.text.signs import locate  # masking alone never loads numba
+        from mindsieve.text.byte_search import locate  # masking alone never loads numba
 
         return locate(self.data, signs)
 

@@ -24,8 +24,8 @@ from mindsieve.layers.dedup.passages import windows
 from mindsieve.layers.rules.prose import count_urls, find_prose
 from mindsieve.layers.rules.published import values as published
 from mindsieve.layers.templates import step as templates
-from mindsieve.text.pieces import split_long
 from mindsieve.text.units import split_units
+from mindsieve.text.utf8 import split_long
 from mindsieve.workspace.patches import patched
 from tests.support.inputs import named, write_jsonl
 from tests.support.outputs import kept

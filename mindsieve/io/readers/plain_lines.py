@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from mindsieve.text.byte_search import copy_bytes, locate
 from mindsieve.text.kernel import kernel
-from mindsieve.text.signs import copy_bytes, locate
 
 _QUOTE, _BACKSLASH, _COMMA, _COLON, _MINUS, _LESS, _ZERO, _NINE, _N, _U, _L = b'"\\,:-<09nul'
 _SPACE, _TAB, _RETURN, _NEWLINE = b" \t\r\n"

@@ -6,7 +6,7 @@ import unicodedata
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.text.signs import holding, locate
+from mindsieve.text.byte_search import holding, locate
 from mindsieve.text.utf8 import buffers
 
 _JOINING = "[\u0300-\u036f\u3099\u309a\u1161-\u11c2]"  # accents, kana's voicing marks, and Hangul's later letters

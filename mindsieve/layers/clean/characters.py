@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mindsieve.text.byte_search import copy_bytes, locate
 from mindsieve.text.draft import Draft
 from mindsieve.text.kernel import kernel
-from mindsieve.text.signs import copy_bytes, locate
 from mindsieve.text.utf8 import buffers, decode
 
 # An entry of the table is the code point that replaces the character, or one of these.

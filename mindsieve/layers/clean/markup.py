@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from mindsieve.text.byte_search import holding, locate
 from mindsieve.text.draft import DIGITS, LETTERS, NEWLINE, Draft, Edit, among
-from mindsieve.text.entities import ENTITY, decode_entity
-from mindsieve.text.signs import holding, locate
+from mindsieve.text.html_patterns import ENTITY, decode_entity
 from mindsieve.text.utf8 import buffers
 
 _TAG = re.compile(

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.text.signs import holding, locate
+from mindsieve.text.byte_search import holding, locate
 from mindsieve.text.utf8 import buffers
 
 _CONTINUATION = f"[\x80-\xbf{bytes(range(0x80, 0xA0)).decode('cp1252', 'ignore')}]"

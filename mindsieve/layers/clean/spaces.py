@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mindsieve.text.byte_search import copy_bytes, locate
 from mindsieve.text.draft import NEWLINE, SPACE, Draft
 from mindsieve.text.kernel import kernel
-from mindsieve.text.signs import copy_bytes, locate
 
 
 def tidy_spaces(draft: Draft) -> Draft:

@@ -9,8 +9,7 @@ import pyarrow as pa
 from mindsieve.layers.decontaminate.letters import Letters, powers
 from mindsieve.layers.decontaminate.ngrams import Ngrams, changes
 from mindsieve.text.kernel import kernel
-from mindsieve.text.pieces import openings, split_long
-from mindsieve.text.utf8 import buffers, strings
+from mindsieve.text.utf8 import buffers, openings, split_long, strings
 
 _LENGTH_BITS = np.uint64(16)
 _FILTER_BITS_A_KEY = 32

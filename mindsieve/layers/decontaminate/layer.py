@@ -21,7 +21,7 @@ from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.decontaminate.index import Index
 from mindsieve.layers.decontaminate.items import Item, items_of
 from mindsieve.layers.decontaminate.ngrams import Ngrams, choose_ngrams
-from mindsieve.text.listing import list_some
+from mindsieve.text.formatting import list_some
 
 
 class SetFile(NamedTuple):

@@ -110,7 +110,7 @@ def has_status(documents: Documents, status: str) -> np.ndarray:
 
 
 def _has_form_feed(text: pa.LargeStringArray) -> np.ndarray:
-    from mindsieve.text.signs import holding, locate  # commands that only read a workspace never load numba
+    from mindsieve.text.byte_search import holding, locate  # commands that only read a workspace never load numba
     from mindsieve.text.utf8 import buffers
 
     return holding(text, locate(buffers(text)[0], "0c"))

@@ -16,7 +16,7 @@ from mindsieve.io.locations import identity, is_url, look_at
 from mindsieve.layers.ingest.growth import Growth, find_growth
 from mindsieve.layers.ingest.inputs import Inputs, NamedFile
 from mindsieve.layers.ingest.stored import StoredBundle
-from mindsieve.text.listing import counted, list_some
+from mindsieve.text.formatting import counted, list_some
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.ledger import LEAST_SHARD_MB, Bundle, InputFile, Ledger
 

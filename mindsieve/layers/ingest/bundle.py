@@ -17,7 +17,7 @@ from mindsieve.io.readers.schema import printable
 from mindsieve.layer import Hit
 from mindsieve.layers.ingest.raw import RECORD_BYTES, RawFile, gathered, reader_key
 from mindsieve.layers.ingest.stored import RECORDS, BundleResult, StoredBundle, StoredInput, StoredShard
-from mindsieve.text.listing import list_some
+from mindsieve.text.formatting import list_some
 from mindsieve.workspace.columns import write_table
 from mindsieve.workspace.decisions import write_decision
 from mindsieve.workspace.folder import Workspace

@@ -8,7 +8,7 @@ from mindsieve.engine.runner import Runner
 from mindsieve.layer import Layer
 from mindsieve.layers.ingest.bundle import bundle_job
 from mindsieve.layers.ingest.stored import RECORDS, BundleResult, StoredBundle
-from mindsieve.text.listing import list_some
+from mindsieve.text.formatting import list_some
 from mindsieve.workspace.columns import read_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.ledger import CrawlDrop, Ledger

@@ -8,7 +8,7 @@ from typing import Any
 from mindsieve.config.mix import OTHERS, MixSettings
 from mindsieve.layers.mix.resampling import Tally, targets
 from mindsieve.layers.mix.validation import HeldOut
-from mindsieve.text.listing import list_some
+from mindsieve.text.formatting import list_some
 
 _TOLERANCE = 0.01  # of a share, and of the budget
 _VALIDATION_TOLERANCE = 0.05

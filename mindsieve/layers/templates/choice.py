@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 from mindsieve.config.templates import TemplatesSettings
 from mindsieve.layers.templates import wording
 from mindsieve.layers.templates.lines import Lines
+from mindsieve.text.byte_search import locate
 from mindsieve.text.code import in_code
 from mindsieve.text.sentences import ENDS_PROSE_LINE
-from mindsieve.text.signs import locate
 from mindsieve.text.utf8 import buffers, strings
 
 _LONGEST_LABEL = 30  # bytes

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.layers.templates import wording
+from mindsieve.text.byte_search import locate
 from mindsieve.text.kernel import kernel
-from mindsieve.text.signs import locate
 from mindsieve.text.utf8 import buffers, strings
 from mindsieve.workspace.sorted_keys import scramble
 

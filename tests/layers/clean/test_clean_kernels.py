@@ -10,10 +10,10 @@ import pytest
 from mindsieve.layers.clean import characters
 from mindsieve.layers.clean.changes import patches_between
 from mindsieve.layers.clean.spaces import tidy_spaces
+from mindsieve.text.byte_search import locate
 from mindsieve.text.code import mark_code
 from mindsieve.text.draft import Draft, apart
 from mindsieve.text.draft_lines import Lines
-from mindsieve.text.signs import locate
 from mindsieve.workspace.patches import patched
 
 

@@ -9,10 +9,9 @@ import pyarrow as pa
 from mindsieve.text.characters import Kind
 from mindsieve.text.code import in_code
 from mindsieve.text.kernel import kernel
-from mindsieve.text.pieces import openings
 from mindsieve.text.sentence_kernels import sentence_bounds
 from mindsieve.text.units import Units, split_units
-from mindsieve.text.utf8 import buffers, strings
+from mindsieve.text.utf8 import buffers, openings, strings
 from mindsieve.workspace.sorted_keys import scramble
 
 WORD = 3  # the weight of a word; a CJK character has 2, and a letter of Thai and the like 1

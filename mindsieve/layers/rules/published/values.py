@@ -14,8 +14,8 @@ from mindsieve.layers.rules.published.c4 import sift_lines, words_and_sentences
 from mindsieve.layers.rules.published.lines import Lines, ratio
 from mindsieve.layers.rules.published.repeats import REPEATED_SIZES, TOP_SIZES, ngram_chars
 from mindsieve.layers.rules.published.words import LETTER, PUNCTUATION, Words, split_words
-from mindsieve.text.pieces import split_long
 from mindsieve.text.sentences import FINEWEB_STOPS
+from mindsieve.text.utf8 import split_long
 
 _STOP_WORDS = "the be to of and that have with", " ".join("的年在月是和日了於·為有被人中为他與後也而由")
 _SHORT_LINE = 30

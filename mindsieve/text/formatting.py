@@ -1,4 +1,7 @@
-"""Counts and lists for messages."""
+"""Counts and lists for messages.
+
+Corpus text must not reach a terminal as control codes.
+"""
 
 from collections.abc import Sequence
 
@@ -10,3 +13,7 @@ def list_some(things: Sequence[object], most: int = 10) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def visible(text: str) -> str:
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
