@@ -21,7 +21,7 @@ from mindsieve.io.readers.formats import read_records
 from mindsieve.layers.ppl.checkpoints import FILES, load_scorer, neural_models
 from mindsieve.layers.ppl.neural import NeuralPpl
 from mindsieve.models.hub import fetch_folder
-from mindsieve.models.tokenizing import TOKENIZER_FILES
+from mindsieve.models.model_tokenizer import TOKENIZER_FILES
 
 MODELS = ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M"]
 KINDS = {"short": (200, 2000, 10), "long": (4500, 8000, 2)}  # the least and most characters, and how many documents

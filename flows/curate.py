@@ -36,7 +36,7 @@ from mindsieve.layers.templates.step import remove_templates
 from mindsieve.query.stats import stats
 from mindsieve.report.alarms import held_back
 from mindsieve.takedown.erasing import sweep
-from mindsieve.tasks.alarms import emit_alarms
+from mindsieve.tasks.alarm_events import emit_alarms
 from mindsieve.tasks.artifacts import publish_funnel
 from mindsieve.tasks.call import Call
 from mindsieve.tasks.cancelling import is_cancelled

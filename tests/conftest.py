@@ -24,7 +24,17 @@ from tests.support.warm_workers import WarmPool, end_spare
 from tests.support.without_prefect import plain_functions
 
 COMMAND = str(Path(sys.executable).with_name("mindsieve"))
-_LONGEST = ["serve", "ray", "resume", "object_store", "reruns", "quality_training", "checks", "workspace", "training"]
+_LONGEST = [
+    "serve",
+    "ray",
+    "resume",
+    "object_store",
+    "reruns",
+    "quality_training",
+    "experiments",
+    "workspace",
+    "training",
+]
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 

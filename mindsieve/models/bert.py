@@ -19,7 +19,7 @@ from mindsieve.heartbeat import model_batch
 from mindsieve.models.bert_files import plain_name, read_layout
 from mindsieve.models.buckets import Batch, bucketed
 from mindsieve.models.device import start
-from mindsieve.models.tokenizing import read_tokenizer
+from mindsieve.models.model_tokenizer import read_tokenizer
 from mindsieve.models.weights import read_weights
 
 _WIDTHS = (32, 48, 64, 80, 96, 128, 192, 256, 384, 512, 1024, 2048)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.models.tokenizing import TOKENIZER_FILES, read_tokenizer
+from mindsieve.models.model_tokenizer import TOKENIZER_FILES, read_tokenizer
 from mindsieve.models.weights import WEIGHTS, read_json
 
 NEEDED = ("config.json", WEIGHTS)

@@ -12,7 +12,7 @@ from mindsieve.layers.ppl.layer import ANY_LANGUAGE, LanguageModel
 from mindsieve.models.decoder_files import Unsupported, check_checkpoint, read_checkpoint, read_config
 from mindsieve.models.device import start
 from mindsieve.models.hub import fetch_folder, model_files
-from mindsieve.models.tokenizing import TOKENIZER_FILES, ModelTokenizer, read_tokenizer
+from mindsieve.models.model_tokenizer import TOKENIZER_FILES, ModelTokenizer, read_tokenizer
 from mindsieve.models.weights import WEIGHTS, model_digest
 from mindsieve.text.language_codes import KNOWN, short_code
 

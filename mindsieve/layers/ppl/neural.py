@@ -19,7 +19,7 @@ from mindsieve.layers.ppl.checkpoints import files_of, load_scorer, load_tokeniz
 from mindsieve.layers.ppl.layer import NGRAM_COLUMN, LanguageModel, in_languages
 from mindsieve.layers.ppl.passages import PASSAGE_TYPE
 from mindsieve.layers.ppl.windows import slide
-from mindsieve.models.tokenizing import ModelTokenizer
+from mindsieve.models.model_tokenizer import ModelTokenizer
 
 # The step between bucket widths, and a batch's tokens. The CPU wants little padding, and an NPU large batches.
 _BATCHES = {"cpu": (32, 512), "ascend": (64, 8192)}

@@ -16,7 +16,7 @@ from mindsieve.io.hashing import key_of
 from mindsieve.layers.ppl.checkpoints import load_tokenizer
 from mindsieve.layers.ppl.layer import ANY_LANGUAGE
 from mindsieve.layers.ppl.neural import NeuralPpl
-from mindsieve.models.tokenizing import ModelTokenizer
+from mindsieve.models.model_tokenizer import ModelTokenizer
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, JobResult

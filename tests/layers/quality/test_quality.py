@@ -66,7 +66,7 @@ def test_the_score_is_the_good_labels_probability(model):
     assert scores(layer_of(model, space_hanzi=True), "赌场赌场") < scores(layer_of(model), "赌场赌场")
 
 
-def test_a_long_document_is_judged_by_more_than_its_start(model):
+def test_a_long_document_is_scored_on_more_than_its_start(model):
     (score,) = scores(layer_of(model), EN1 * 3 + SPAM * 2000)
     assert score == pytest.approx(0.25, abs=0.05)
 
@@ -122,17 +122,17 @@ def test_thresholds_differ_by_domain(model):
     assert hit.dropped.tolist() == [False, True, False, True]
 
 
-def test_cuts_measure_nothing_again_and_heirs_pass_them(curate, model, tmp_path):
+def test_cuts_measure_nothing_again_and_replacement_copies_pass_them(curate, model, tmp_path):
     # Spam in capitals is unknown to the classifier, and the same text to `exact`.
-    spoilt = {"first": f"{EN2} {SPAM * 60}", "heir": f"{EN2} {SPAM.upper() * 60}", "spam": SPAM, "again": SPAM}
-    source = write_jsonl(tmp_path / "in.jsonl", [*named(**spoilt, zh=ZH1), *good_records("good", 20)[::2]])
+    spammy = {"first": f"{EN2} {SPAM * 60}", "copy": f"{EN2} {SPAM.upper() * 60}", "spam": SPAM, "again": SPAM}
+    source = write_jsonl(tmp_path / "in.jsonl", [*named(**spammy, zh=ZH1), *good_records("good", 20)[::2]])
     settings = on("exact") | {"quality.model": str(model)}
     assert curate(source, tmp_path / "out", "bare", settings)["dropped"] == {"exact.duplicate": 2}
     assert manifest(tmp_path / "out")["models"]["quality"] == layer_of(model).models
 
     stats = curate([], tmp_path / "out", "bare", settings | {"quality.min_score": 0.05, "quality.top_share": 0.85})
     found = {each["id"]: each for each in documents(tmp_path / "out")}
-    assert stats["measured"]["quality"] == 2  # the heirs
-    assert [found[name]["reason"] for name in ("heir", "spam", "again")] == [None, *["quality.min_score"] * 2]
+    assert stats["measured"]["quality"] == 2  # the replacement copies
+    assert [found[name]["reason"] for name in ("copy", "spam", "again")] == [None, *["quality.min_score"] * 2]
     assert found["first"]["reason"].startswith("quality.")
     assert all(0 <= each["quality_score"] <= 1 for each in found.values())
