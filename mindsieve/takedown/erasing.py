@@ -49,18 +49,20 @@ def _withdraw_questions(workspace: Workspace, erased: Fingerprints) -> None:
 
 
 def earlier_versions_with_text(workspace: Workspace, takedown: Takedown) -> tuple[list[Path], list[str]]:
-    """The earlier versions, and copies of versions, that can hold what the takedown erased.
+    """The earlier versions, and copies of versions, that can still hold what the takedown erased.
 
-    Those are the ones with a crawl drop that has held erased text, or that has changed and cannot be searched.
+    A version is left out only if each of its crawl drops is unchanged in the ledger and has never held erased text.
     """
     erased_in = Takedowns.load(workspace).erased_in
     crawl_drops = [each for each in Ledger.load(workspace).crawl_drops if each.number not in erased_in]
-    clear = {key_of([file.digest for file in each.files()]) for each in crawl_drops}
+    clean_keys = {key_of([file.digest for file in each.files()]) for each in crawl_drops}
     versions, copies = [], recorded_copies(workspace)
     for version in sorted(workspace.versions.glob("[0-9]*")):
-        number, held = int(version.name), [""]  # an unreadable manifest proves nothing
+        number, held = int(version.name), [""]  # if its manifest cannot be read, it can hold anything
         with suppress(OSError, ValueError, KeyError):
             held = crawl_drop_keys(read_manifest(version))
-        versions += [version] * (number <= takedown.last_version and not clear.issuperset(held))
-    places = (place for place, (number, held) in copies.items() if number <= takedown.last_version and {*held} - clear)
+        versions += [version] * (number <= takedown.last_version and not clean_keys.issuperset(held))
+    places = (
+        place for place, (number, held) in copies.items() if number <= takedown.last_version and {*held} - clean_keys
+    )
     return versions, sorted(places)

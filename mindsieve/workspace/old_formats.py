@@ -29,6 +29,11 @@ def dataset_fields(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {"alarms": [], **stored}
 
 
+def mix_section(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a version's recipe. Release 0.1.0 had no `mix`, and format 1 had no `validation_round`."""
+    return {"enabled": False, "validation_round": 1, **recipe.get("mix", {})}
+
+
 def last_run_fields(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Format 1 listed the run's `files`, which the ledger has too."""
     return {name: value for name, value in stored.items() if name != "files"}

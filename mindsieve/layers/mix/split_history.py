@@ -29,6 +29,7 @@ from mindsieve.workspace.checksums import DamagedResult, checked, write_checksum
 from mindsieve.workspace.columns import live_rows, open_documents, pick
 from mindsieve.workspace.folder import SAMPLE, Workspace
 from mindsieve.workspace.jobs import Job, JobResult
+from mindsieve.workspace.old_formats import mix_section
 from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.state import Dataset, dataset_file
 from mindsieve.workspace.versions import TRAIN, VALIDATION
@@ -55,7 +56,8 @@ class SplitHistory:
             return cls(workspace, 1, [])
         state = _State.load(workspace)
         versions = list(_published(workspace, state.version))
-        for dataset in versions:  # one is unrecorded if its run was killed just after publishing, or the record is lost
+        # A version is unrecorded if its run was killed just after publishing, or if the workspace has no record yet.
+        for dataset in versions:
             if _round_of(dataset) > state.round:
                 state, versions = _State(_round_of(dataset), dataset.version), versions[versions.index(dataset) :]
                 state.save(workspace)
@@ -153,12 +155,12 @@ def _published(workspace: Workspace, first: int) -> Iterator[Dataset]:
 
 
 def _round_of(dataset: Dataset) -> int:
-    return dataset.recipe.get("mix", {}).get("validation_round", 1)
+    return mix_section(dataset.recipe)["validation_round"]
 
 
 def _has_splits(dataset: Dataset) -> bool:
     """Without `export` and `mix`, a version has no training data."""
-    return any(dataset.recipe.get(layer, {}).get("enabled") for layer in ("export", "mix"))
+    return dataset.recipe["export"]["enabled"] or mix_section(dataset.recipe)["enabled"]
 
 
 def _selection(shard: Shard) -> str:

@@ -32,6 +32,7 @@ from mindsieve.workspace.columns import open_documents, pick
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.mapped import load_array
+from mindsieve.workspace.old_formats import mix_section
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Curated, Shard, all_shards
 from mindsieve.workspace.state import Dataset
 from mindsieve.workspace.versions import TRAIN, VALIDATION
@@ -341,7 +342,7 @@ def _select(picked: Candidates, searches: list[str], workspace: Workspace, folde
 
 
 def _asks_for_a_split(dataset: Dataset) -> bool:
-    settings = MixSettings(**dataset.recipe.get("mix", {}))
+    settings = MixSettings(**mix_section(dataset.recipe))
     return settings.enabled and settings.holds_out
 
 
