@@ -1,6 +1,6 @@
 """Times `mindsieve tune` on a million documents: `python -m benchmarks.tune DIR`, where DIR is a finished workspace.
 
-The large workspace repeats DIR's shards under other paths, with their real columns and verdicts. Every shard is read
+The large workspace repeats DIR's shards under other paths, with their real columns and decisions. Every shard is read
 and decided on its own, as distinct ones would be, but from the page cache.
 """
 
@@ -30,13 +30,13 @@ def repeated(small: Workspace, large: Workspace, shard: Shard, copy: int, first:
         return [f"copy-{copy}/{name}" for name in names]
 
     number = first + shard.number
-    verdicts = [f"{number}-{at}.parquet" for at in range(len(shard.decisions))]
-    for old, new in zip(shard.decisions, verdicts, strict=True):
+    decisions = [f"{number}-{at}.parquet" for at in range(len(shard.decisions))]
+    for old, new in zip(shard.decisions, decisions, strict=True):
         table = read_table(small.store / old)
         moved = pc.add(table["duplicate_of"], first << ROW_BITS)
         write_table(table.drop_columns("duplicate_of").append_column("duplicate_of", moved), large.store / new)
     columns = {name: replace(each, segments=linked(each.segments)) for name, each in shard.measurements.items()}
-    shard = replace(shard, name=f"drop-1/shard-{number:04d}", number=number, measurements=columns, decisions=verdicts)
+    shard = replace(shard, name=f"drop-1/shard-{number:04d}", number=number, measurements=columns, decisions=decisions)
     return replace(shard, records=linked([shard.records])[0], live=linked(shard.live))
 
 

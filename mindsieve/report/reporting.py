@@ -36,7 +36,7 @@ _MOST_NOTES = 10
 
 @dataclass(frozen=True)
 class Report:
-    """The summary of a dataset, and the ways to write it as `report.html`."""
+    """The summary of a dataset, which can be written as `report.html`."""
 
     workspace: Workspace
     recipe: Recipe

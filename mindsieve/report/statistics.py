@@ -25,7 +25,7 @@ _TEXT = pa.large_string()
 GROUP_KEYS, GROUP_SUMS = ["group", "label", "lang", "reason"], ["documents", "bytes", "tokens"]
 GROUPS = pa.schema(dict.fromkeys(GROUP_KEYS, _TEXT) | dict.fromkeys(GROUP_SUMS, pa.int64()))
 _FINGERPRINTS = pa.schema({"print": pa.uint64(), "kept": pa.bool_()})
-# `kind` is BEFORE or AFTER for health, and else KEPT or a `reason`. Texts are not masked yet.
+# `kind` is BEFORE or AFTER for health, and else KEPT or a `reason`. `lot` is the shuffle key. Nothing is masked yet.
 SAMPLES = pa.schema(
     {"kind": _TEXT, "lot": pa.uint64(), "text": _TEXT, "lang": _TEXT, "id": _TEXT, "source": _TEXT, "url": _TEXT}
     | {"detail": _TEXT, "value": pa.float64(), "limit": pa.float64()}

@@ -66,7 +66,7 @@ WORDS = {
     "measures": ("Measures", "指标分布"),
     "measures_note": (
         "Documents that reached the layer, on a logarithmic scale. Values above 1 are on one too. A document beyond "
-        "a threshold passes if the rule does not judge it, as with code or very short text.",
+        "a threshold passes if the rule does not apply to it, as with code or very short text.",
         "到达该层的文档数，纵轴为对数刻度，大于 1 的取值也用对数刻度。规则不适用的文档（如代码或很短的文本）"
         "即使越过阈值也会通过。",
     ),

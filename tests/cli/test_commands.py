@@ -96,7 +96,7 @@ def test_a_sample_is_the_same_each_time(cli, run):
     assert lines(cli("docs", run.out, "--dropped", "--sample", 2)) == sample
 
 
-def test_why_shows_the_way_up_to_the_drop(cli, run):
+def test_why_shows_the_layers_up_to_the_drop(cli, run):
     short = cli("why", run.out, "short").stdout
     assert f"dropped: rules.min_chars, value {len(SHORT)}, limit 50" in short
     assert re.search(r"language +passed", short) and "exact" not in short

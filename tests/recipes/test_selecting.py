@@ -1,4 +1,4 @@
-"""Whole runs whose recipes choose documents by a pattern or by their kind of input, or have an idle setting."""
+"""Whole runs whose recipes choose documents by a pattern or by their kind of input, or have an ineffective setting."""
 
 import numpy as np
 import pytest
@@ -95,14 +95,14 @@ def test_the_neural_model_is_chosen_by_pattern_and_input():
         RULES | {"rules.overrides": [{"source": "boks", "min_chars": 9}]},
     ],
 )
-def test_a_run_with_an_idle_setting_publishes_nothing(tmp_path, settings):
+def test_a_run_with_an_ineffective_setting_publishes_nothing(tmp_path, settings):
     books = write_jsonl(tmp_path / "books.jsonl", [{"text": TEXT}])
     with pytest.raises(WrongCall, match=list(settings)[-1]):
         rerun(tmp_path / "out", settings, [books], "bare")
     assert not (tmp_path / "out" / "latest").exists()
 
 
-def test_tune_refuses_an_idle_setting_too(crawl, tmp_path):
+def test_tune_refuses_an_ineffective_setting_too(crawl, tmp_path):
     rerun(tmp_path / "out", RULES, [crawl], "bare")
     for settings in ({"export.ranks": 8}, {"rules.overrides": [{"input": "pdf", "min_chars": 9}]}):
         with pytest.raises(WrongCall, match="would do nothing"):

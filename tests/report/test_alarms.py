@@ -72,7 +72,7 @@ def test_copies_remain_or_entropy_falls():
     assert raised((1000, {}), groups=groups, health=health, max_duplicates=0.1, max_entropy_fall=0.3) == {}
 
 
-def test_a_fall_in_entropy_is_laid_to_what_took_the_most_text():
+def test_a_fall_in_entropy_is_attributed_to_what_took_the_most_text():
     def blamed(dropped, **lost):
         group = Group(label="en", kept=500, dropped={SHORT: 1} | dropped, lost={"rules": 40} | lost)
         return raised((1000, {}), groups={"lang": [group]}, health={"entropy": {"en": (10, 8)}})

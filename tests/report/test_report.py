@@ -68,7 +68,7 @@ def out(curate, tmp_path_factory):
     settings = {"export.formats": ["megatron"], "export.tokenizer": byte_tokenizer(folder / "t.json")}
     settings |= {"ingest.shard_mb": 0.03, "ppl.enabled": False}
     settings["rules.block_hosts"] = ["withdrawn.example"]
-    settings["decontaminate.sets"] = [str(write_jsonl(folder / "exam.jsonl", [{"question": ITEM}]))]
+    settings["decontaminate.sets"] = [str(write_jsonl(folder / "evaluation.jsonl", [{"question": ITEM}]))]
     curate(write_jsonl(folder / "1.jsonl", good + site + odd), folder / "out", settings=settings)
     curate(write_jsonl(folder / "2.jsonl", [good[1] | {"id": "again"}]), folder / "out", settings=settings)
     return folder / "out"
@@ -112,7 +112,7 @@ def test_the_page_holds_no_personal_data(out, summary):
 def test_the_page_holds_nothing_that_a_list_keeps_out_and_no_path(out):
     page = (out / "latest/report.html").read_text()
     assert all(f"DIR --reason={reason}<" in page for reason in ("rules.block_hosts", "decontaminate.overlap"))
-    assert not [each for each in ("withdrawn", "paraffin", "exam.jsonl", out.parent.name) if each in page.lower()]
+    assert not [each for each in ("withdrawn", "paraffin", "evaluation.jsonl", out.parent.name) if each in page.lower()]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_a_shard_with_most_of_the_kept_documents_gives_most_of_their_sample(out)
 
 
 def test_statistics_merged_in_a_tree_give_the_same_summary(out, summary, tmp_path, monkeypatch):
-    monkeypatch.setattr(collecting, "_SURVEYS_AT_ONCE", 2)
+    monkeypatch.setattr(collecting, "_MERGED_AT_ONCE", 2)
     runner, dataset = DirectRunner(shutil.copytree(out, tmp_path / "out", symlinks=True)), mindsieve.open(out).dataset
     runner.checkpoints = Checkpoints(runner.workspace)
     assert collecting.summarise_dataset(runner, dataset, [Curated("drop-1", "all", dataset.shards)]) == summary

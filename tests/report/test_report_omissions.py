@@ -1,4 +1,4 @@
-"""What a report must own up to, and what it must leave out."""
+"""The report says which PDF pages gave no text, and shows nothing of a blocked host."""
 
 import re
 

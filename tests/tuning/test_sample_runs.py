@@ -1,3 +1,5 @@
+"""`run --sample`: how it draws records from files, and how it projects the full run."""
+
 import gzip
 import json
 import random

@@ -61,13 +61,13 @@ def ask(capsysbinary):
     return run
 
 
-def fates(out):
+def outcomes(out):
     table = mindsieve.open(out).to_arrow(columns=["id", "reason"])
     return dict(zip(*table.to_pydict().values(), strict=True))
 
 
 def kept(out):
-    return {name for name, reason in fates(out).items() if reason is None}
+    return {name for name, reason in outcomes(out).items() if reason is None}
 
 
 def predict_and_rerun(ask, out, base, settings):
@@ -78,7 +78,7 @@ def predict_and_rerun(ask, out, base, settings):
         ask("tune", out, *words, "--list", side) if found[side] else set() for side in ("lost", "gained", "undecided")
     )
     rerun(out, base | settings)
-    after, reasons = kept(out), fates(out)
+    after, reasons = kept(out), outcomes(out)
     assert before != after
     assert [len(lost), len(gained), len(undecided)] == [found["lost"], found["gained"], found["undecided"]]
     assert not lost & after
@@ -107,7 +107,7 @@ def test_the_copies_of_a_lost_document_are_undecided(ask, out):
     assert found["undecided"] < 53
 
 
-def test_quantiles_are_taken_again_and_heirs_are_followed(ask, out, tmp_path):
+def test_quantiles_are_taken_again_and_replacement_copies_are_followed(ask, out, tmp_path):
     base = BASE | {"ppl.quantile": 0.8}
     found = predict_and_rerun(ask, out, BASE, {"ppl.quantile": 0.8})
     assert found["lost"] > 60 and set(found["undecided_by"]) == {"dedup"}
@@ -131,7 +131,7 @@ def test_what_export_drops_is_not_gained(ask, tmp_path):
     base |= {"export.formats": ["megatron"], "rules.overrides": [{"source": "in", "enabled": False}]}
     records = [{"id": name, "text": text, "source": "in" * (name != "short")} for name, text in texts.items()]
     rerun(out, base, [write_jsonl(tmp_path / "a.jsonl", records)])
-    assert fates(out) == {"long": None, "short": None, "marked": "export.end_token_in_text"}
+    assert outcomes(out) == {"long": None, "short": None, "marked": "export.end_token_in_text"}
     found = predict_and_rerun(ask, out, base, {"rules.min_chars": 5000})
     assert (found["kept"], found["gained"]) == (1, 0)
 
@@ -151,10 +151,10 @@ def test_quality_cuts_and_the_band_are_predicted(ask, out, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("settings", "doubt"), [({"near.threshold": 0.92}, "dedup"), ({"mix.shares": {"zh": 0.5, "en": 0.5}}, "mix")]
+    ("settings", "cause"), [({"near.threshold": 0.92}, "dedup"), ({"mix.shares": {"zh": 0.5, "en": 0.5}}, "mix")]
 )
-def test_dedup_and_mix_are_never_exact(ask, out, settings, doubt):
-    assert set(predict_and_rerun(ask, out, BASE, settings)["undecided_by"]) == {doubt}
+def test_dedup_and_mix_are_never_exact(ask, out, settings, cause):
+    assert set(predict_and_rerun(ask, out, BASE, settings)["undecided_by"]) == {cause}
 
 
 def test_what_was_held_out_stays_out_while_mix_is_off(ask, tmp_path):
@@ -163,7 +163,7 @@ def test_what_was_held_out_stays_out_while_mix_is_off(ask, tmp_path):
     split = {"mix.validation_share": 0.2, "export.tokenizer": str(byte_tokenizer(tmp_path / "t.json"))}
     rerun(out := tmp_path / "out", base | split, [write_jsonl(tmp_path / "a.jsonl", corpus(0, 80))])
     assert not predict_and_rerun(ask, out, base, {"mix.enabled": False})["exact"]
-    assert "mix.was_validation" in fates(out).values()
+    assert "mix.was_validation" in outcomes(out).values()
     found = predict_and_rerun(ask, out, base, {"rules.min_chars": 1500})
     assert found["exact"] and not found["gained"]
     predict_and_rerun(ask, out, base, {"rules.min_chars": 300})
@@ -244,8 +244,8 @@ def test_a_review_comes_back_from_a_spreadsheet(ask, out, tmp_path, encoding, se
     assert found["wrong_drops_by"] == {"rules.min_chars": 30}
     assert "raise near.threshold" in found["advice"][0]
     labels = read_labels([found["labels"]])
-    judged = {row["text"] for row in rows if kinds[row["item"]] in ("kept", "dropped")}
-    assert (len(labels), sum(not each.good for each in labels)) == (len(judged), bad)
+    labelled = {row["text"] for row in rows if kinds[row["item"]] in ("kept", "dropped")}
+    assert (len(labels), sum(not each.good for each in labels)) == (len(labelled), bad)
     path.write_text("item,verdict\nitem-0,y\n")
     assert "was not drawn" in ask("review", out, "--read", path, status=2)
     path.write_text(f"item,verdict\n{rows[0]['item']},perhaps\n")

@@ -41,8 +41,8 @@ def flip_a_letter(out):
             return pq.ParquetFile(pa.BufferReader(data)).read(["text"], use_threads=False)["text"].to_pylist()
 
     (path,) = (each for each in out.glob("store/ingest/*/*/*/records.parquet") if texts(each.read_bytes()) == [EN1])
-    sound = path.read_bytes()
-    flipped = (sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :] for at in range(len(sound)))
+    intact = path.read_bytes()
+    flipped = (intact[:at] + bytes([intact[at] ^ 1]) + intact[at + 1 :] for at in range(len(intact)))
     flip(path, next(at for at, data in enumerate(flipped) if texts(data) not in (None, [EN1])), 0)
     return path
 
@@ -111,7 +111,7 @@ def miscount(cli, out):
         miscount,
     ],
 )
-def test_verify_finds_it_and_discard_then_resume_ends_in_a_sound_version(cli, out, tmp_path, harm, is_copy):
+def test_verify_finds_it_and_discard_then_resume_ends_in_an_intact_version(cli, out, tmp_path, harm, is_copy):
     harm(cli, out)
     if is_copy:  # which has lost the links between the store and the versions
         out = shutil.copytree(out, tmp_path / "copy", symlinks=True)
@@ -127,31 +127,31 @@ def test_whichever_files_are_damaged_the_next_crawl_drop_gives_the_same_version(
     first = write_jsonl(tmp_path / "a.jsonl", sites + named(one=EN1, again=EN1))
     second = write_jsonl(tmp_path / "b.jsonl", good_records("b", 4) + named(near=f"{EN1} Reposted."))
     settings = {"export.vocab_size": 400, "export.formats": ["megatron"], "passages.enabled": True}
-    run(cli, first, sound := tmp_path / "sound", settings=settings | {"mix.validation_share": 0.1})
-    damaged = [shutil.copytree(sound, tmp_path / f"damaged{seed}", symlinks=True) for seed in range(3)]
-    run(cli, second, sound, settings={"rules.min_chars": 51})
+    run(cli, first, intact := tmp_path / "intact", settings=settings | {"mix.validation_share": 0.1})
+    damaged = [shutil.copytree(intact, tmp_path / f"damaged{seed}", symlinks=True) for seed in range(3)]
+    run(cli, second, intact, settings={"rules.min_chars": 51})
     for seed, out in enumerate(damaged):
         chance = random.Random(seed)
         files = [path for path in sorted(out.glob("store/**/*")) if path.is_file() and path.name != "lock"]
         for path in chance.sample([path for path in files if path.stat().st_size], len(files) // 12):
             flip(path, chance.randrange(path.stat().st_size), chance.randrange(8))
         run(cli, second, out, settings={"rules.min_chars": 51})
-        assert result(out)["data"] == result(sound)["data"]
+        assert result(out)["data"] == result(intact)["data"]
         if cli("verify", out, "--discard", status=None).returncode:
             cli("resume", out, "--workers", 1)
-        assert result(out) == result(sound)
+        assert result(out) == result(intact)
 
 
 def test_the_ledger_outlasts_any_flipped_bit(tmp_path):
     from mindsieve.workspace.checksums import DamagedResult, dump_json, load_json
 
-    sound, path = dump_json(value := {"crawl_drops": [1, "港"]}), tmp_path / "ledger.json"
-    assert json.loads(sound)["copy1"] == value
-    for place in range(len(sound)):
+    intact, path = dump_json(value := {"crawl_drops": [1, "港"]}), tmp_path / "ledger.json"
+    assert json.loads(intact)["copy1"] == value
+    for place in range(len(intact)):
         for bit in range(8):
-            path.write_bytes(sound[:place] + bytes([sound[place] ^ 1 << bit]) + sound[place + 1 :])
+            path.write_bytes(intact[:place] + bytes([intact[place] ^ 1 << bit]) + intact[place + 1 :])
             assert load_json(path) == value
-    for broken in (sound.replace(b"[1", b"[2"), sound[:-9], bytes(len(sound)), b""):
+    for broken in (intact.replace(b"[1", b"[2"), intact[:-9], bytes(len(intact)), b""):
         path.write_bytes(broken)
         with pytest.raises(DamagedResult):
             load_json(path)

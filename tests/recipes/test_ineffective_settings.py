@@ -74,7 +74,7 @@ def check(**how):
 
 
 ZH = [{"lang": "zh", "min_chars": 9}]
-IDLE = [  # the idle setting comes first, and then what would give it an effect
+INEFFECTIVE = [  # the ineffective setting comes first, and then what would give it an effect
     ({"quality.top_share": 0.5}, {"quality.model": "m"}),
     ({"quality.min_score": 0.5}, {"quality.model": "m"}),
     ({"quality.pool": "ascend"}, {"quality.model": "m"}),
@@ -123,11 +123,11 @@ IDLE = [  # the idle setting comes first, and then what would give it an effect
 
 
 @pytest.mark.parametrize("way", ["typed", "file"])
-@pytest.mark.parametrize(("settings", "mend"), IDLE, ids=[next(iter(each)) for each, _ in IDLE])
-def test_an_idle_setting_is_refused_until_it_has_what_it_needs(way, settings, mend):
+@pytest.mark.parametrize(("settings", "remedy"), INEFFECTIVE, ids=[next(iter(each)) for each, _ in INEFFECTIVE])
+def test_an_ineffective_setting_is_refused_until_it_has_what_it_needs(way, settings, remedy):
     with pytest.raises(WrongCall, match=rf"^{next(iter(settings))} would do nothing: .+\. .+, or go back to"):
         check(**{way: settings})
-    check(**{way: settings | mend})
+    check(**{way: settings | remedy})
 
 
 @pytest.mark.parametrize("key", ["near.threshold", "rules.max_digit_share", "language.min_score", "alarms.max_drift"])
@@ -171,7 +171,7 @@ def test_what_an_older_workspace_remembers_stops_no_run():
     check(remembered={"quality.top_share": 0.5, "exact.error_rate": 0.01}, typed={"rules.min_chars": 9})
 
 
-def test_saying_none_or_masking_is_no_idle_setting():
+def test_saying_none_or_masking_is_no_ineffective_setting():
     check(remembered={"mix.validation_share": 0.1}, typed={"mix.validation_share": 0})
     check(shipped="bare", typed={"clean.mask": [], "export.copy_to": "/copies"})
 
@@ -193,7 +193,7 @@ def test_a_printed_recipe_can_be_fed_back():
 @pytest.mark.parametrize(
     "edit", [{"passages.min_words": 20}, {"ppl.max_removed": 0.1}, {"semantic.drop_share": 0.9}, {"mix.max_copies": 3}]
 )
-def test_an_idle_edit_of_a_workspaces_printed_recipe_is_refused(edit):
+def test_an_ineffective_edit_of_a_workspaces_printed_recipe_is_refused(edit):
     printed = editable(load_recipe("default", edit))
     with pytest.raises(WrongCall, match=f"^{next(iter(edit))} would do nothing"):
         check(file=printed, remembered={})

@@ -1,4 +1,4 @@
-"""The workspace remembers its recipe, whoever runs next and through whichever door."""
+"""The workspace remembers its recipe, whichever command or deployment runs next."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""What the command line says of itself, of alarms, and of settings that a run has lost."""
+"""The command line's help, and how it prints alarms."""
 
 import re
 from dataclasses import replace
