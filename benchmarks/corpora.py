@@ -29,7 +29,7 @@ import pyarrow.compute as pc
 
 from benchmarks.substitution import overlap, variants
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.io.readers.formats import read_records
+from mindsieve.io.readers.dispatch import read_records
 
 SCHEMA = pa.schema(dict.fromkeys(["id", "text", "source", "url"], pa.large_string()))
 SAMPLE_MB = 12

@@ -14,7 +14,7 @@ import pandas as pd
 
 import mindsieve
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.io.readers.formats import read_records
+from mindsieve.io.readers.dispatch import read_records
 
 SETTINGS = {"ppl.quantile": 0.9, "export.enabled": False}
 ONE_DOMAIN = {"language.domains": {"source": {"unlabelled": "all"}}}

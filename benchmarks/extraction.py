@@ -13,9 +13,10 @@ from extraction_gold import FOLDS, Reference, f1, references
 
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
-from mindsieve.layers.extract import main_text, thorough
+from mindsieve.layers.extract import main_text
+from mindsieve.layers.extract import trafilatura as fallback
 from mindsieve.layers.extract.layer import Extract
-from mindsieve.layers.extract.model import load
+from mindsieve.layers.extract.main_text import load
 
 BATCH = 6  # pages; about the megabyte that a run gives a layer at a time
 
@@ -63,7 +64,7 @@ def main() -> None:
     pages = references(arguments.data)
     extractors: dict[str, Callable[[list[Reference]], list[str]]] = {
         "fast": partial(by_layer, ExtractSettings()),
-        "trafilatura": lambda some: [thorough.trafilatura.extract(page.body) or "" for page in some],
+        "trafilatura": lambda some: [fallback.trafilatura.extract(page.body) or "" for page in some],
         "engine: trafilatura": partial(by_layer, ExtractSettings(engine="trafilatura")),
     }
     texts: dict[str, dict[str, str]] = {name: {} for name in extractors}
@@ -73,7 +74,7 @@ def main() -> None:
         for name, extract in extractors.items():
             with (
                 patch.object(main_text, "load", lambda model=model: model),
-                patch.object(thorough, "thorough_text", wraps=thorough.thorough_text) as backup,
+                patch.object(fallback, "trafilatura_text", wraps=fallback.trafilatura_text) as backup,
             ):
                 texts[name] |= zip([page.url for page in unseen], extract(unseen), strict=True)
             handed += backup.call_count if name == "fast" else 0

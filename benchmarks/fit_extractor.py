@@ -16,7 +16,7 @@ from extraction_gold import FOLDS, Reference, grams, references, units
 from mindsieve.layers.extract import WEIGHTS
 from mindsieve.layers.extract.blocks import BOX, FIRST, NAMES_START, PARENT, STOP, TAG, parse
 from mindsieve.layers.extract.features import CUES, Outline
-from mindsieve.layers.extract.model import HOPELESS, Model, Trees
+from mindsieve.layers.extract.main_text import MIN_PROBABILITY, Model, Trees
 from mindsieve.layers.extract.tags import NAMES
 
 # Those under MIT, Apache-2.0 or CC BY 4.0 that have whole reference texts.
@@ -180,8 +180,9 @@ def fit(chosen: list[Example]) -> Model:
     ]
     later = []
     for one, (features, labels, weights) in zip(chosen, rows, strict=True):
-        chances = firsts[one.part(PARTS)].chances(features)
-        later.append((np.vstack([features, one.outline.context(chances)]), labels, weights * (chances >= HOPELESS)))
+        chances = firsts[one.part(PARTS)].probabilities(features)
+        is_candidate = chances >= MIN_PROBABILITY
+        later.append((np.vstack([features, one.outline.context(chances)]), labels, weights * is_candidate))
     return Model(fit_scores(chosen), fit_trees(rows, FIRST_TREES), fit_trees(later, SECOND_TREES))
 
 

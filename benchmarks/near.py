@@ -25,7 +25,7 @@ from scipy import sparse
 import mindsieve
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.config.loading import parse_overrides
-from mindsieve.io.readers.formats import read_records
+from mindsieve.io.readers.dispatch import read_records
 from tests.support.direct import DirectRunner, run_directly
 from tests.support.inputs import alike_pair, random_words, write_jsonl
 

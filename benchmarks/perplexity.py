@@ -17,7 +17,7 @@ import numpy as np
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.config.ppl import PplSettings
 from mindsieve.documents import Documents
-from mindsieve.io.readers.formats import read_records
+from mindsieve.io.readers.dispatch import read_records
 from mindsieve.layers.ppl.checkpoints import FILES, load_scorer, neural_models
 from mindsieve.layers.ppl.neural import NeuralPpl
 from mindsieve.models.hub import fetch_folder

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.io.readers.formats import read_in_bulk, read_records
+from mindsieve.io.readers.dispatch import read_in_bulk, read_records
 from mindsieve.io.readers.record import Records
 
 

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.ineffective import no_effect_message
 from mindsieve.config.ingest import SOURCE
-from mindsieve.io.locations import identity
-from mindsieve.io.readers.schema import printable
+from mindsieve.io.locations import identity, printable
 from mindsieve.layers.ingest.inputs import find_inputs
 from mindsieve.layers.ingest.layer import Ingest, refuse_without_text
 from mindsieve.recipes.data_prerequisites import refuse_ineffective_on_data

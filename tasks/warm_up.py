@@ -12,7 +12,6 @@ import numpy as np
 from mindsieve.config.section import ModelSection
 from mindsieve.documents import Documents
 from mindsieve.formats.mindrecord_writer import Column, encode_rows
-from mindsieve.io.readers.plain_lines import parse
 from mindsieve.layer import Filter
 from mindsieve.layers.dedup.survivors import Evidence, Likeness, choose_survivors
 from mindsieve.layers.ppl import bigrams
@@ -31,8 +30,6 @@ def warm_ups(pipeline: Pipeline, unread: list[Bundle]) -> list[Callable[[], obje
     layers = [layer for layer in pipeline.layers if layer.name != "extract" or has_pages]
     layers = [layer for layer in layers if not isinstance(layer.settings, ModelSection)]  # others may run the model
     steps: list[Callable[[], object]] = [partial(_measure, layer) for layer in layers]
-    if any(".json" in file.name for bundle in unread for file in bundle.files):
-        steps.insert(0, partial(parse, b"{}\n", ("text",), 2))
     if pipeline.dedup:
         steps.append(_choose_survivors)
     if pipeline.recipe.ppl.enabled:

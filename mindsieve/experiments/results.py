@@ -15,7 +15,7 @@ import numpy as np
 from markupsafe import Markup
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.io.atomic import draft_of
+from mindsieve.io.locations import draft_of
 from mindsieve.text.formatting import visible
 
 Line = tuple[str, str, Sequence[tuple[float, float]]]  # its name, colour and points

@@ -1,4 +1,4 @@
-"""Streams gzip, zstd, bzip2 and xz, and gives up every byte that precedes any damage."""
+"""Streams gzip, zstd, bzip2 and xz. A damaged file still yields every byte that comes before the damage."""
 
 import bz2
 import lzma
@@ -11,7 +11,7 @@ from typing import IO, Any
 from backports import zstd
 from isal import igzip_lib
 
-from mindsieve.io.damage import Damaged, cause, is_machine_fault
+from mindsieve.io.read_errors import Damaged, cause, is_machine_fault
 
 MAGIC_BYTES = 10
 _CHUNK = 1 << 16
@@ -35,7 +35,10 @@ def read_chunks(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def decompress(chunks: Iterator[bytes], file: IO[bytes] | None = None) -> Iterator[bytes]:
-    """Raises Damaged after the last sound byte. Without the `file` that the chunks come from, up to 256 KB sooner."""
+    """Raises Damaged after the last good byte.
+
+    `file` is where the chunks come from. Without it, up to 256 KB before a corruption are lost too.
+    """
     delivered = 0
     try:
         for chunk in _decode(chunks):
@@ -48,7 +51,7 @@ def decompress(chunks: Iterator[bytes], file: IO[bytes] | None = None) -> Iterat
 
 
 class _Corrupt(Damaged):
-    """Rather than cut short."""
+    """The data is wrong, rather than cut short."""
 
 
 def _decode(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -78,7 +81,11 @@ def _decode(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _salvage(file: IO[bytes], delivered: int) -> bytes:
-    """A decoder that fails discards its output so far in that call, so a second one nears the damage byte by byte."""
+    """Recovers the bytes between the last chunk that was delivered and the corruption.
+
+    A decoder that fails discards the output of that call, so this decodes the file again and feeds the last chunk byte
+    by byte.
+    """
     slow_from = max(MAGIC_BYTES, file.tell() - _CHUNK)
     file.seek(0)
     saved = bytearray()

@@ -1,4 +1,4 @@
-"""The bytes of an input file or of a member of an archive, as every reader gets them."""
+"""The decompressed bytes of an input file or an archive member, with a limit on how far they may expand."""
 
 import io
 import tempfile
@@ -9,13 +9,13 @@ from itertools import chain
 from typing import IO, Any
 
 from mindsieve.io.compression import MAGIC_BYTES, decompress, is_compressed, read_chunks
-from mindsieve.io.damage import Damaged
+from mindsieve.io.read_errors import Damaged
 
 _SPOOL_BYTES = 1 << 25
 
 
 class Overexpanded(Exception):
-    """Ends the reading of a whole input file, however deep in it the allowance ran out."""
+    """The allowance has run out. This ends the whole input file, even from inside a nested archive."""
 
 
 @dataclass
@@ -37,15 +37,15 @@ class Allowance:
 
 @dataclass(frozen=True)
 class Content:
-    """Can be read once. Reading raises Damaged after the last sound byte."""
+    """What every reader takes. It can be read once, and raises Damaged after the last good byte."""
 
-    name: str  # for a member, after the names of the archives around it
+    name: str  # a member's name starts with those of the archives around it
     stored: IO[bytes] | Iterator[bytes]  # a file, or the chunks of a member
     allowance: Allowance
-    depth: int = 0  # the archives around it
+    depth: int = 0  # how many archives are around it
 
     def chunks(self) -> Iterator[bytes]:
-        """Decompressed. The first bytes decide how, since downloads are often unpacked without being renamed."""
+        """Decompressed according to the first bytes, since downloads are often unpacked without being renamed."""
         file = self._file()
         stored = read_chunks(file) if file else self.stored
         head = next(stored, b"")
@@ -54,7 +54,7 @@ class Content:
 
     @contextmanager
     def whole_file(self) -> Iterator[IO[bytes]]:
-        """For the formats that are read from their end. What cannot seek is copied to a nameless temporary file."""
+        """A seekable file, for formats that are read from their end. A stream is copied to a temporary file."""
         if file := self._file():
             head = file.read(MAGIC_BYTES)
             file.seek(0)
@@ -72,7 +72,7 @@ class Content:
 
 
 class ChunkStream(io.RawIOBase):
-    """Chunks as a file. It ends quietly at damage and notes the cause, so that a buffer above it loses nothing."""
+    """Wraps chunks as a file. At damage it ends and records the cause, so that a buffer on top loses nothing."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = filter(None, chunks)

@@ -1,4 +1,8 @@
-"""Finds evaluation files and reads their records. What cannot be read is refused: a set half read would leak."""
+"""Finds evaluation sets and reads their records as Python values, for `decontaminate` and for experiments.
+
+It shares decompression and decoding with the corpus readers. Unlike them, it keeps every field and refuses a file that
+has any fault, because the unread part of a set would leak into the training data.
+"""
 
 import csv
 import glob
@@ -14,12 +18,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mindsieve.config.errors import WrongCall
+from mindsieve.io.concatenated import window
 from mindsieve.io.content import Allowance, Content, Overexpanded
-from mindsieve.io.damage import Damaged
 from mindsieve.io.encoding import as_utf8
-from mindsieve.io.joined import window
-from mindsieve.io.lenient import parse_leniently
-from mindsieve.io.readers.formats import reader_of
+from mindsieve.io.lenient_json import parse_leniently
+from mindsieve.io.read_errors import Damaged
+from mindsieve.io.readers.dispatch import reader_of
 from mindsieve.io.readers.parquet import parts_of
 from mindsieve.text.sentences import ASCII_STOPS
 
@@ -32,7 +36,7 @@ _CHINESE_COLUMN_NAME = re.compile(r"\w{0,8}")
 
 
 def find_files(sets: list[str]) -> tuple[dict[str, Path], list[str]]:
-    """(The sets' files by the names that drops and the manifest give them, the names of those of other kinds)."""
+    """Returns the readable files, by their names in drop details and the manifest, and the names of the others."""
     names: dict[Path, str] = {}
     others: dict[Path, str] = {}
     for given in sets:
@@ -53,7 +57,7 @@ def find_files(sets: list[str]) -> tuple[dict[str, Path], list[str]]:
 
 
 def _files_at(root: Path) -> list[Path]:
-    """Less hidden files, and those that only describe a set."""
+    """Leaves out hidden files, and those that only describe a set."""
     paths = (path for path in (sorted(root.rglob("*")) if root.is_dir() else [root]) if path.is_file())
     shown = (path for path in paths if not any(part.startswith(".") for part in path.relative_to(root).parts))
     return [path for path in shown if not _ABOUT_THE_SET.match(path.name)]
@@ -95,7 +99,7 @@ def _json(content: Content) -> Records:
 
 
 def _table(content: Content) -> Records:
-    """Without a header, as MMLU ships, a row is a question, its choices and perhaps the answer's letter."""
+    """In a table without a header, such as MMLU's, a row is a question, its choices and perhaps the answer."""
     text = re.sub(r"\Asep=.\n", "", _bytes(content).decode())  # Excel's hint
     csv.field_size_limit(2**31 - 1)
     is_tsv = ".tsv" in content.name.lower()
@@ -123,7 +127,7 @@ def _without_header(cells: list[str]) -> dict[str, Any]:
 
 
 def _fit(text: str, delimiter: str) -> tuple[int, int]:
-    """How many of the first rows have the commonest number of cells, and that number. One cell shows nothing."""
+    """Scores a delimiter: how many of the first rows have the commonest number of cells, and that number."""
     rows = filter(None, csv.reader(io.StringIO(text[: 1 << 20], newline=""), delimiter=delimiter))
     count, width = max(((n, width) for width, n in Counter(map(len, islice(rows, 100))).items()), default=(0, 0))
     return (count, width) if width > 1 else (0, 0)
@@ -144,7 +148,7 @@ def _parquet(content: Content) -> Records:
 
 
 def _lines(content: Content) -> Records:
-    """A line is an item, with those that only go on with its sentence. Some sets are all in lower case."""
+    """Each line is an item, unless it continues the sentence of the line before. Some sets are all in lower case."""
     start, item = 0, [""]
     for number, line in enumerate([*_bytes(content).decode().split("\n"), ""], 1):
         if item[-1][-1:] not in ASCII_STOPS and line.lstrip()[:1].islower() and not item[0][:1].islower():
@@ -154,4 +158,4 @@ def _lines(content: Content) -> Records:
             start, item = number, [line.strip()]
 
 
-_READERS = {"jsonl.read": _json, "delimited.read": _table, "parquet.read": _parquet, "document.read_text": _lines}
+_READERS = {"jsonl.read": _json, "delimited.read": _table, "parquet.read": _parquet, "whole_files.read_text": _lines}

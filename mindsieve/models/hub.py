@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.io.atomic import draft_of
-from mindsieve.io.locations import without_credentials
+from mindsieve.io.locations import draft_of, without_credentials
 
 MODELS_VARIABLE = "MINDSIEVE_MODELS"  # a folder that `mindsieve models fetch` filled
 _NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*")

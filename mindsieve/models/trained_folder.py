@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.io.atomic import draft_of
+from mindsieve.io.locations import draft_of
 
 REPORT = "training.json"
 SCRATCH = ".training"  # a folder that is there until the training has finished

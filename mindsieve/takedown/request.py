@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.documents import Documents
-from mindsieve.io.list_files import ListFile
+from mindsieve.io.entry_lists import ListFile
 from mindsieve.layers.takedown.fingerprints import Fingerprints, record_hashes
 from mindsieve.layers.takedown.matching import at_addresses
 from mindsieve.layers.takedown.signing import fingerprints_of

@@ -22,11 +22,10 @@ from backports import zstd
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.io.compression import MAGIC_BYTES, decompress, is_compressed
 from mindsieve.io.content import Allowance, Content, Overexpanded
-from mindsieve.io.locations import connect, is_url
-from mindsieve.io.readers.formats import read_content, reader_of
+from mindsieve.io.locations import connect, is_url, printable
+from mindsieve.io.readers.dispatch import read_content, reader_of
 from mindsieve.io.readers.parquet import parts_of, read_batch
 from mindsieve.io.readers.record import DAMAGED_FILE, Record
-from mindsieve.io.readers.schema import printable
 from mindsieve.layers.ingest.inputs import NamedFile
 
 _LEAST_FILE_SAMPLE = 1 << 17  # stored bytes

@@ -7,7 +7,7 @@ import orjson
 import pyarrow as pa
 
 from mindsieve.documents import Documents
-from mindsieve.io.lenient import parse_leniently
+from mindsieve.io.lenient_json import as_json, parse_leniently
 from mindsieve.privacy.outputs import Kinds, mask_column, mask_ids, mask_json
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
@@ -107,6 +107,4 @@ def _beside(fields: str, line: dict[str, Any]) -> bytes:
 
 
 def _exact_json(fields: Any) -> bytes:
-    from mindsieve.io.readers.fields import as_json  # loads pydantic, which `why` has no time for
-
     return orjson.dumps(fields, default=as_json)

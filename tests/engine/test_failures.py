@@ -15,9 +15,9 @@ from mindsieve.config.rules import RulesSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.filtering import after_filter, filter_job
 from mindsieve.engine.isolation import CRASHED
-from mindsieve.layers.extract import main_text, pdf_file, pdf_process
+from mindsieve.layers.extract import main_text, pdf_reader
 from mindsieve.layers.extract.layer import Extract
-from mindsieve.layers.extract.thorough import trafilatura
+from mindsieve.layers.extract.trafilatura import trafilatura
 from mindsieve.layers.rules.layer import Rules
 from mindsieve.tasks.pool import Worker, WorkerLost
 from mindsieve.tasks.supervision import supervise
@@ -190,11 +190,11 @@ def segfault(*_):
 @pytest.mark.parametrize(
     ("owner", "name", "fault", "message"),
     [
-        (pdf_process, "_confine", raising(FileNotFoundError("/proc/self/statm")), "cannot start"),
-        (pdf_process, "read_pages", raising(ImportError("pdfium")), "ImportError: pdfium"),
-        (pdf_process, "read_pages", raising(TypeError("broken")), "fails on a harmless document too"),
-        (pdf_process, "read_pages", segfault, "fails on a harmless document too"),
-        (pdf_file, "PageReader", raising(pdf_file.pdfium.PdfiumError("broken")), "finds no text"),
+        (pdf_reader, "_confine", raising(FileNotFoundError("/proc/self/statm")), "cannot start"),
+        (pdf_reader, "read_pages", raising(ImportError("pdfium")), "ImportError: pdfium"),
+        (pdf_reader, "read_pages", raising(TypeError("broken")), "fails on a harmless document too"),
+        (pdf_reader, "read_pages", segfault, "fails on a harmless document too"),
+        (pdf_reader, "PageReader", raising(pdf_reader.pdfium.PdfiumError("broken")), "finds no text"),
     ],
 )
 def test_a_pdf_reader_that_cannot_work_fails_the_task(pdfs, tmp_path, monkeypatch, owner, name, fault, message):
@@ -203,8 +203,8 @@ def test_a_pdf_reader_that_cannot_work_fails_the_task(pdfs, tmp_path, monkeypatc
 
 
 def test_a_pdf_that_crashes_its_reader_is_logged_and_can_be_retried(pdfs, tmp_path, monkeypatch):
-    out, real = tmp_path / "out", pdf_process.read_pages
-    monkeypatch.setattr(pdf_process, "read_pages", lambda data, n: (segfault if data == PDFS["b"] else real)(data, n))
+    out, real = tmp_path / "out", pdf_reader.read_pages
+    monkeypatch.setattr(pdf_reader, "read_pages", lambda data, n: (segfault if data == PDFS["b"] else real)(data, n))
     rerun(out, inputs=[pdfs], recipe="bare")
     assert reasons(out) == {"a.pdf:1": None, "b.pdf:1": "extract.failed"}
     assert "b.pdf, record 1) is dropped as extract.failed: the process" in (out / "store/workers.log").read_text()

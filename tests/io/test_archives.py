@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from mindsieve.io.readers import formats
+from mindsieve.io.readers import dispatch
 from tests.support.inputs import PNG, conversion, page, write_jsonl, write_members
 from tests.support.records import cut, outcomes, peak_and_outcomes, read
 from tests.support.texts import EN1, EN2, EN3, ZH1, prose
@@ -155,7 +155,7 @@ def test_a_huge_member_is_dropped_without_being_held(tmp_path, method):
 
 @pytest.mark.parametrize(("name", "member"), [("a.zip", "b.jsonl"), ("a.tar.xz", "b.bin"), ("a.zip", "b.warc")])
 def test_the_limit_on_expansion(tmp_path, monkeypatch, name, member):
-    monkeypatch.setattr(formats, "_FREE_BYTES", 1e5)
+    monkeypatch.setattr(dispatch, "_FREE_BYTES", 1e5)
     path = write_archive(tmp_path / name, {"a.txt": b"a", member: conversion("u", "x" * 5_000_000), "c.txt": b"c"})
     assert (outcomes(path)[0], outcomes(path)[-1]) == ("a", "expansion_limit")
     assert outcomes(path, max_expansion=1e6)[-1] == "c"

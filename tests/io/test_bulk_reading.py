@@ -1,7 +1,6 @@
 """`ingest` reads JSON Lines and WARC in bulk. It must find what the reader of single records finds."""
 
 import io
-import json
 import random
 import zipfile
 
@@ -10,11 +9,10 @@ import pytest
 
 from benchmarks.readers import count_sound
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.io.digesting import DigestingFile
-from mindsieve.io.hashing import digest_of
-from mindsieve.io.readers.formats import read_in_bulk, read_records
-from mindsieve.io.readers.record import Records
-from mindsieve.io.readers.schema import tabulate
+from mindsieve.io.hashing import DigestingFile, digest_of
+from mindsieve.io.readers import jsonl
+from mindsieve.io.readers.dispatch import read_in_bulk, read_records
+from mindsieve.io.readers.record import Records, tabulate
 from tests.support.inputs import write_jsonl
 
 KEYS = ["text", "id", "url", "source", "domain", "html", "Text", "tex", "meta", "", "\\u0069d"]
@@ -63,15 +61,35 @@ def in_bulk(path, settings):
         return list(read_in_bulk(path, file, settings)), raw.digest()
 
 
-@pytest.mark.parametrize("settings", [{}, {"max_record_mb": 60e-6}, {"domain_field": "source", "text_field": "id"}])
-def test_any_lines_are_read_alike(tmp_path, settings):
-    rng, path, settings = random.Random(5), tmp_path / "a.jsonl", IngestSettings(**settings)
-    path.write_text("\n".join([json.dumps({"text": "first"}), *(random_line(rng) for _ in range(25_000))]))
-    pieces, digest = in_bulk(path, settings)
-    assert any(isinstance(piece, Records) for piece in pieces)
+def as_table(pieces):
     table = pa.concat_tables(piece.table if isinstance(piece, Records) else tabulate([piece]) for piece in pieces)
     table.validate(full=True)
-    assert table.equals(tabulate(list(read_records(path, settings))))
+    return table
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"max_record_mb": 60e-6}, {"text_field": "id", "id_field": "text"}, {"domain_field": "source"}]
+)
+def test_any_lines_are_read_alike(tmp_path, monkeypatch, settings):
+    """The files are tiny, because one odd line takes its whole block away from Arrow."""
+    monkeypatch.setattr(jsonl, "_LEAST_BULK", 0)
+    rng, path, settings = random.Random(5), tmp_path / "a.jsonl", IngestSettings(**settings)
+    lines = [random_line(rng) for _ in range(3_000)]
+    lines += ['{"text":\n"a"}\n{"text":"b"}{"text":"c"}', '{"text":"a"}{"text":"b"}\n', "{}", '{"id":null,"id":"a"}']
+    tables = 0
+    for line in lines:
+        path.write_text(f'{{"text":"first"}}\n{line}\n{{"text":"last"}}\n')
+        pieces, _ = in_bulk(path, settings)
+        tables += isinstance(pieces[0], Records)
+        assert as_table(pieces).equals(tabulate(list(read_records(path, settings)))), line
+    assert tables > 100 or settings.domain_field == "source"
+
+
+def test_records_joined_on_a_line_move_the_positions_in_later_tables(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text('{"text":"a"}{"text":"b"}\n' + f'{{"text":"{"c" * 500}"}}\r\n' * 5000)
+    pieces, digest = in_bulk(path, IngestSettings())
+    assert isinstance(pieces[-1], Records)
+    assert as_table(pieces)["position"].to_pylist() == list(range(1, 5003))
     assert digest == digest_of(path)
 
 

@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from mindsieve.io.readers.fields import TOO_DEEP
-from mindsieve.io.readers.formats import is_readable
+from mindsieve.io.readers.dispatch import is_readable
+from mindsieve.io.readers.named_fields import TOO_DEEP
 from mindsieve.io.readers.record import DAMAGED_FILE
 from tests.support.inputs import (
     PNG,
@@ -72,7 +72,7 @@ def test_other_names_are_not(name):
 
 
 def test_judging_names_loads_no_reader():
-    code = "import sys, mindsieve.io.readers.formats\n"
+    code = "import sys, mindsieve.io.readers.dispatch\n"
     code += "print({'fastwarc', 'resiliparse', 'pyarrow.parquet'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

@@ -3,7 +3,7 @@
 import tracemalloc
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.io.readers.formats import read_records
+from mindsieve.io.readers.dispatch import read_records
 
 
 def read(path, **settings):

@@ -1,4 +1,4 @@
-"""Reads the members of zip and tar archives as if they were files. Nothing is ever unpacked under a member's name."""
+"""Reads the members of zip and tar archives as if they were files. Nothing is unpacked to disk under its name."""
 
 import copy
 import errno
@@ -15,11 +15,11 @@ from typing import IO, Any, NamedTuple, Self
 
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.io.compression import decompress
+from mindsieve.io.concatenated import Span, read_at, split, window
 from mindsieve.io.content import ChunkStream, Content
-from mindsieve.io.damage import Damaged, is_machine_fault
 from mindsieve.io.encoding import decode_text
-from mindsieve.io.joined import Span, read_at, split, window
-from mindsieve.io.readers.formats import read_content, reader_of
+from mindsieve.io.read_errors import Damaged, is_machine_fault
+from mindsieve.io.readers.dispatch import read_content, reader_of
 from mindsieve.io.readers.record import DAMAGED_FILE, Record
 
 _MEMBER_BYTES = 1024  # what a member costs of the allowance, so that countless empty ones use it up
@@ -46,7 +46,7 @@ def read_tar(content: Content, settings: IngestSettings) -> Iterator[Record]:
 
 
 def _read_members(archive: Content, members: Iterator[_Member], settings: IngestSettings) -> Iterator[Record]:
-    """Positions run through the whole archive. Ids and details keep the place in the member."""
+    """Positions count through the whole archive, while ids and details give the place in the member."""
     position, prefix = 0, decode_text(os.fsencode(archive.name))
     for member in members:
         archive.allowance.spend(_MEMBER_BYTES)
@@ -93,12 +93,12 @@ def _zip_members(content: Content) -> Iterator[_Member]:
 
 
 def _locate_zip(archives: dict[Span, zipfile.ZipFile], file: IO[bytes], mark: int, left: int) -> Span | None:
-    """Enters the opened archive in `archives`. zipfile allows for whatever precedes it."""
+    """The span of the archive that ends at `mark`, or None. It adds the opened archive to `archives`."""
     end = min(left, mark + _END_BYTES + int.from_bytes(read_at(file, mark + _END_BYTES - 2, 2), "little"))
     try:
         archive = zipfile.ZipFile(window(file, 0, end))
     except _ZIP_ERRORS as error:
-        if _is_the_machines(error):
+        if _is_machine_fault(error):
             raise
         return None
     span = max(0, min([mark, *(entry.header_offset for entry in archive.infolist())])), end
@@ -115,13 +115,13 @@ def _zip_refusal(entry: zipfile.ZipInfo) -> tuple[str, str] | None:
     return _NO_FILE if stat.S_ISLNK(entry.external_attr >> 16) else None
 
 
-def _is_the_machines(error: Exception) -> bool:
-    """A corrupt offset makes a seek fail with EINVAL."""
+def _is_machine_fault(error: Exception) -> bool:
+    """EINVAL is not the machine's fault here, because a corrupt offset makes a seek fail with it."""
     return is_machine_fault(error) and getattr(error, "errno", None) != errno.EINVAL
 
 
 def _zip_names(entries: list[zipfile.ZipInfo]) -> list[str]:
-    """Windows writes names in its own code page. Together they are enough text to tell which."""
+    """Windows writes names in its local code page. They are decoded together, to have enough text to detect it."""
     unmarked = [entry for entry in entries if not entry.flag_bits & _UTF8_NAME]
     stored = (entry.orig_filename.encode("cp437").replace(b"\n", b" ").replace(b"\0", b" ") for entry in unmarked)
     names = dict(zip(unmarked, decode_text(b"\n".join(stored)).split("\n"), strict=False))
@@ -139,13 +139,13 @@ def _zip_chunks(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[by
             chunks = iter(lambda: file.read(1 << 14), b"")
             yield from decompress(chunks) if is_streamed else chunks
     except _ZIP_ERRORS as error:
-        if _is_the_machines(error):
+        if _is_machine_fault(error):
             raise
         raise Damaged("an unsupported zip feature" if isinstance(error, NotImplementedError) else "corrupt") from None
 
 
 class _CheckedHeader(tarfile.TarInfo):
-    """tarfile takes a cut or corrupt header for the end of the archive."""
+    """Raises Damaged for a cut or corrupt header, which tarfile would take for the end of the archive."""
 
     @classmethod
     def fromtarfile(cls, archive: Any) -> Self:
@@ -180,7 +180,7 @@ def _tar_members(content: Content) -> Iterator[_Member]:
 
 
 def _tar_chunks(archive: tarfile.TarFile, entry: tarfile.TarInfo) -> Iterator[bytes]:
-    """Read from the archive's own stream: extractfile would discard the sound start of a cut member."""
+    """Reads the archive's own stream, because `extractfile` would discard the readable start of a cut member."""
     left = entry.size
     while left > 0 and (chunk := archive.fileobj.read(min(left, 1 << 16))):
         left -= len(chunk)

@@ -1,4 +1,7 @@
-"""Reads CSV and TSV. The header decides the delimiter, and a stray quote costs no other row."""
+"""Reads CSV and TSV. The delimiter is found from the header, and a stray quote spoils only its own row.
+
+Concatenated files are read too: when a row turns out to be another header, its columns apply from there on.
+"""
 
 import csv
 import io
@@ -10,20 +13,23 @@ from itertools import islice, takewhile
 from typing import Any
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.io.content import Content
-from mindsieve.io.readers.document import unix_lines
-from mindsieve.io.readers.fields import from_fields, over_limit, usual_names
-from mindsieve.io.readers.lines import BUFFER, line_reader, start_and_chunks
+from mindsieve.io.content import ChunkStream, Content
+from mindsieve.io.encoding import start_and_chunks
+from mindsieve.io.readers.named_fields import from_fields, over_limit, usual_names
 from mindsieve.io.readers.record import DAMAGED_FILE, Record
+from mindsieve.io.readers.whole_files import unix_lines
 
 _DELIMITERS = ",\t;|"
 _NO_DELIMITER = "\x1f"  # in a file of one column, commas are text
-_LINES_TO_JUDGE, _ROWS_TO_JUDGE = 20, 3
+_LINES_TO_INSPECT, _ROWS_TO_INSPECT = 20, 3
 _LONGEST_NAME = 64  # of a column, in the header of a file that was joined on
 _NAME = re.compile(rf'(?!\d)[^"{_DELIMITERS}]{{0,{_LONGEST_NAME}}}')
 _DIGIT = re.compile(r"\d")
 _BOM = "\ufeff"
 _EXCEL_HINT = re.compile(r'"?sep=."?\s*$')
+
+
+_BUFFER = 1 << 16
 
 
 @dataclass
@@ -35,12 +41,12 @@ class _Table:
 
 
 class _TooLarge(Exception):
-    """The row has been skipped."""
+    """The row is over the size limit, and has been skipped."""
 
 
 def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
     csv.field_size_limit(2**31 - 1)  # the limit is on rows, and _Lines keeps it
-    start, chunks = start_and_chunks(content)
+    start, chunks = start_and_chunks(content.chunks())
     lines = _Lines(chunks, settings.max_record_bytes)
     header = yield from _read_table(lines, start, True, settings)
     while header:
@@ -50,7 +56,7 @@ def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
 
 
 def _read_table(lines: "_Lines", start: str, is_first: bool, settings: IngestSettings) -> Generator[Record, None, str]:
-    """Under the header in `start`. Returns the header of the next file, if one was joined on."""
+    """Reads the rows under the header in `start`. Returns the header of the next concatenated file, or ""."""
     header_line, delimiter, header = _find_header(start, settings)
     names = _distinct(usual_names(header, settings))
     text_at = next((at for at, name in enumerate(names) if name in (settings.text_field, settings.html_field)), 0)
@@ -77,7 +83,10 @@ def _read_table(lines: "_Lines", start: str, is_first: bool, settings: IngestSet
 
 
 def _is_header(line: str, table: _Table, lines: "_Lines", settings: IngestSettings) -> bool:
-    """It names the text, and follows a byte-order mark, names another known column, or suits the rows below it."""
+    """Whether a row is really the header of a concatenated file.
+
+    It must name the text column. It must also follow a BOM, name another known column, or fit the rows below it.
+    """
     texts = {settings.text_field, settings.html_field}
     _, delimiter, cells = _find_header(line.lstrip(_BOM), settings)
     found = set(cells := usual_names(cells, settings))
@@ -94,12 +103,12 @@ def _is_header(line: str, table: _Table, lines: "_Lines", settings: IngestSettin
 
 
 def _heads(cells: list[str], new_at: int, rows: list[list[str]], table: _Table) -> bool:
-    """Whether cells that could be a row of the table are the header of the `rows`, with the text at `new_at`."""
+    """For cells that could also be a row of the table: whether they are the header of `rows`, with text at `new_at`."""
     text_at, above = table.text_at, table.last_row
     if new_at != text_at:  # the long cells must change columns here
         was_shorter = len(above) != len(cells) or len(above[new_at]) < len(above[text_at])
         return was_shorter and sum(len(row[new_at]) - 2 * len(row[text_at]) for row in rows) > 0
-    if len(rows) < _ROWS_TO_JUDGE:
+    if len(rows) < _ROWS_TO_INSPECT:
         return False
     # The text stays in its column, so only a word on top of numbers tells a header from a row.
     others = (column for at, column in enumerate(zip(cells, *rows, strict=True)) if at != text_at)
@@ -107,18 +116,22 @@ def _heads(cells: list[str], new_at: int, rows: list[list[str]], table: _Table) 
 
 
 def _rows_below(ahead: bytes, delimiter: str, width: int) -> list[list[str]]:
-    """The first few, as far as they have that width. The last can be cut short."""
+    """The next few rows, as long as they have that width. The buffer may cut the last one short."""
     text = io.StringIO(ahead.decode(errors="ignore"), newline="")
-    rows = list(islice(filter(None, csv.reader(text, delimiter=delimiter, skipinitialspace=True)), _ROWS_TO_JUDGE))
-    if rows and len(ahead) >= BUFFER and not text.read(1):
+    rows = list(islice(filter(None, csv.reader(text, delimiter=delimiter, skipinitialspace=True)), _ROWS_TO_INSPECT))
+    if rows and len(ahead) >= _BUFFER and not text.read(1):
         rows[-1] += [""] * (width - len(rows[-1]))
     return list(takewhile(lambda row: len(row) == width, rows))
 
 
 def _find_header(start: str, settings: IngestSettings) -> tuple[int, str, list[str]]:
-    """The line that names the text, if only narrower lines such as titles precede it. Or else the first widest one."""
+    """Returns the header's line number, delimiter and cells.
+
+    The header is the line that names the text column, if only narrower lines such as titles come before it. Otherwise
+    it is the first line with several cells.
+    """
     widest: tuple[int, str, list[str]] = (0, ",", [])
-    for number, line in enumerate(start.split("\n")[:_LINES_TO_JUDGE], 1):
+    for number, line in enumerate(start.split("\n")[:_LINES_TO_INSPECT], 1):
         if _EXCEL_HINT.match(line):
             continue
         splits = {delimiter: _cells(line, delimiter) for delimiter in _DELIMITERS}
@@ -157,7 +170,8 @@ class _Lines:
     """Feeds csv.reader. Keeps the lines of the current row, so that they can be read again."""
 
     def __init__(self, chunks: Iterator[bytes], limit: int) -> None:
-        self.stream, self._reader = line_reader(chunks)
+        self.stream = ChunkStream(chunks)
+        self._reader = io.BufferedReader(self.stream, _BUFFER)
         self._limit = self._room = limit
         self.count = 0
         self.row: list[str] = []
@@ -166,7 +180,7 @@ class _Lines:
 
     def peek(self) -> bytes:
         """What follows the current row, as far as a buffer's worth."""
-        self._ahead += self._reader.read(BUFFER - len(self._ahead))
+        self._ahead += self._reader.read(_BUFFER - len(self._ahead))
         return "".join(self.again).encode() + self._ahead
 
     def begin_row(self) -> int:
@@ -197,7 +211,7 @@ class _Lines:
         in_quotes = bool(self.row) or re.search(rb'(?:^|[,\t;|])"', line) is not None
         quotes = line.count(b'"') + sum(earlier.count('"') for earlier in self.row)
         while line and (not line.endswith(b"\n") or (in_quotes and quotes % 2)):
-            ended, line = line.endswith(b"\n"), self._readline(BUFFER)
+            ended, line = line.endswith(b"\n"), self._readline(_BUFFER)
             self.count += ended and bool(line)
             quotes += line.count(b'"')
         raise _TooLarge
@@ -206,7 +220,7 @@ class _Lines:
 def _rows(
     lines: _Lines, header_line: int, dialect: Any, width: int, settings: IngestSettings
 ) -> Iterator[tuple[int, list[str] | Record]]:
-    """Each row's first line number, and its cells or its drop."""
+    """Yields each row's first line number, with its cells or with the record that drops it."""
     while True:
         number = lines.begin_row()
         try:

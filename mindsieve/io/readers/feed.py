@@ -1,4 +1,4 @@
-"""Reads an RSS or Atom feed: a document for each item. Other XML is a page if it is XHTML, or else dropped."""
+"""Reads an RSS or Atom feed, with a document for each item. XHTML is read as a page, and other XML is dropped."""
 
 import html
 import re
@@ -9,8 +9,8 @@ from lxml import etree
 
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.io.content import Content
-from mindsieve.io.readers.document import read_whole
 from mindsieve.io.readers.record import DAMAGED_FILE, Record
+from mindsieve.io.readers.whole_files import read_whole
 
 _FEEDS = ("rss", "feed", "RDF")
 _BODIES = ("encoded", "content", "description", "summary")  # the fullest first

@@ -1,4 +1,8 @@
-"""Reads JSON Lines and JSON arrays. Holds a megabyte at a time, and never more of a record than the record limit."""
+"""Reads JSON Lines and JSON arrays, a megabyte at a time.
+
+Arrow parses a block of lines at once if they hold only a text and its id, source, URL and domain. Any other block is
+parsed line by line with orjson, so that other fields are kept as they are and a bad line loses only itself.
+"""
 
 import codecs
 import io
@@ -10,14 +14,16 @@ from typing import Any, TypeVar
 import numpy as np
 import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
 
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.io.content import Content
-from mindsieve.io.damage import Damaged
-from mindsieve.io.lenient import parse_leniently
-from mindsieve.io.readers.fields import TOO_DEEP, from_fields, over_limit
-from mindsieve.io.readers.lines import start_and_chunks
-from mindsieve.io.readers.record import DAMAGED_FILE, Record, Records
+from mindsieve.io.encoding import start_and_chunks
+from mindsieve.io.lenient_json import parse_leniently
+from mindsieve.io.read_errors import Damaged
+from mindsieve.io.readers.named_fields import TOO_DEEP, from_fields, over_limit
+from mindsieve.io.readers.record import DAMAGED_FILE, Record, Records, tabulate, tabulate_texts
 
 _ARRAY = re.compile(r'\s*+\[\s*+[{"\]]')
 _ARRAY_THEN_OBJECTS = re.compile(r"\s*+\[[^\n]*\][ \r]*\n\s*+\{")
@@ -25,9 +31,11 @@ _INDENTED_OBJECT = re.compile(r'\s*+\{[ \t\r]*+\n\s*+"')
 _OBJECT_LINE = re.compile(r'^[ \t]*\{[ \t]*"', re.M)
 _JOINT = re.compile(rb"\A\s*+\[\s*+\{|\}\s*+(?:\xef\xbb\xbf)?[\[{]")
 _NOT_JSON, _UNREAD = (ValueError, ArithmeticError, RecursionError), ("unreadable", DAMAGED_FILE)
-_LINES_TO_JUDGE = 20
+_LINES_TO_INSPECT = 20
 _HUGE_FLOAT = re.compile(rb"\de\+?\d{2,}[,\]}]")  # what orjson makes of an integer beyond 64 bits
-_LABELS = ("id", "source", "url", "domain")  # in the order in which `from_fields` takes them
+_COLUMNS = ("text", "id", "source", "url", "domain")
+_MAY_BE_PAGE = r"^[\pZ\p{Cc}\x{feff}]*(?:<|$)"  # an empty text matches too
+_NEWLINE, _RETURN, _CLOSING_BRACE = b"\n\r}"
 _LEAST_BULK, _MOST_BULK = 1 << 15, 1 << 23  # bytes; a table does not pay for a few lines, nor for one huge one
 _UP_TO_MARK = re.compile(rb'(?:[^",\[\]{}]++|"(?:[^"\\]++|\\.)*+"?)*+([,\[\]{}]?)')
 _MOST_MARKS = 4_000_000  # under the default record limit, and in proportion under a higher one
@@ -44,15 +52,13 @@ def read_in_bulk(content: Content, settings: IngestSettings) -> Iterator[Record 
 
 
 def _numbered(found: Iterator[Any]) -> Iterator[Any]:
-    """Each further record on a line moves the positions on by one, as the missing newline would have."""
+    """Gives each record its own position. Where a line holds several, all later positions move up."""
     line = extra = 0
     for each in found:
         if isinstance(each, Records):
-            lines = each.table["position"].to_numpy()
-            extras = extra + np.cumsum(np.diff(lines, prepend=line) == 0)
-            if extra := int(extras[-1]):
-                column = each.table.schema.get_field_index("position")
-                each = each._replace(table=each.table.set_column(column, "position", pa.array(lines + extras)))
+            if extra:
+                column, moved = each.table.schema.get_field_index("position"), pc.add(each.table["position"], extra)
+                each = each._replace(table=each.table.set_column(column, "position", moved))
         else:
             extra += each.position == line
         line = each.position
@@ -64,14 +70,14 @@ def _read(
     settings: IngestSettings,
     read_block: Callable[[bytes, int, str, IngestSettings], Generator[Found, None, int]],
 ) -> Iterator[Record | Found]:
-    """`read_block` takes whole lines and the number of the one before them, and returns that of their last."""
-    start, chunks = start_and_chunks(content)
+    """`read_block` takes whole lines and the number of the line before them, and returns the number of the last."""
+    start, chunks = start_and_chunks(content.chunks())
     unit = "line"
     if (_ARRAY.match(start) and not _ARRAY_THEN_OBJECTS.match(start)) or _INDENTED_OBJECT.match(start):
-        from mindsieve.io.readers.json_values import as_lines
+        from mindsieve.io.readers.json_arrays import as_lines  # loads numba
 
         unit, chunks = "record", as_lines(chunks)
-    elif start.strip().count("\n") >= _LINES_TO_JUDGE and not _OBJECT_LINE.search(start):
+    elif start.strip().count("\n") >= _LINES_TO_INSPECT and not _OBJECT_LINE.search(start):
         raise Damaged("not JSON Lines: none of the first lines is a JSON object")
     number, held, damage = 0, bytearray(), None
     try:
@@ -103,44 +109,49 @@ def _one_by_one(block: bytes, number: int, unit: str, settings: IngestSettings) 
 
 
 def _in_bulk(block: bytes, number: int, unit: str, settings: IngestSettings) -> Generator[Record | Records, None, int]:
-    if not _LEAST_BULK <= len(block) <= _MOST_BULK:
+    """Gives the same records as `_one_by_one`, as one table where Arrow can parse the block."""
+    parsed = _parse_with_arrow(block, settings) if _LEAST_BULK <= len(block) <= _MOST_BULK else None
+    if parsed is None:
         return (yield from _one_by_one(block, number, unit, settings))
-    from mindsieve.io.readers.plain_lines import parse  # loads numba
-    from mindsieve.io.readers.schema import tabulate, tabulate_texts
-
-    names = tuple(getattr(settings, f"{column}_field") for column in ("text", *_LABELS))
-    borders, ordinary, (text, *labels), others = parse(block, names, settings.max_record_bytes)
-    fields = others.view(pa.large_binary())
-    if fields.null_count < len(fields):
-        rewritten = [members and _rewritten(members) for members in fields.to_pylist()]
-        ordinary &= [members != b"" for members in rewritten]
-        fields = pa.array(rewritten, fields.type)
-    table = tabulate_texts(
-        position=pa.array(np.arange(len(text)) + number + 1),
-        text=text,
-        fields=fields,
-        **dict(zip(_LABELS, labels, strict=True)),
-    )
-    if not ordinary.all():
-        lines = ((at + 1, block[borders[at] : borders[at + 1]]) for at in np.flatnonzero(~ordinary).tolist())
+    columns, borders = parsed
+    last = number + len(columns)
+    labels = {name: _empty_as_null(columns[name]) for name in _COLUMNS[1:]}
+    table = tabulate_texts(position=pa.array(np.arange(number, last) + 1), text=columns["text"], **labels)
+    unusual = pc.match_substring_regex(columns["text"], _MAY_BE_PAGE).fill_null(True).to_numpy()
+    unusual = unusual | (np.diff(borders) > settings.max_record_bytes)
+    if unusual.any():
+        lines = ((at + 1, block[borders[at] : borders[at + 1]]) for at in np.flatnonzero(unusual).tolist())
         records = [record for at, line in lines for record in _line(number + at, unit, line, settings)]
-        table = pa.concat_tables([table.filter(ordinary), tabulate(records)]).sort_by("position")
-    if len(table):
-        yield Records(table["position"][-1].as_py(), table)
-    return number + len(text)
+        table = pa.concat_tables([table.filter(~unusual), tabulate(records)]).sort_by("position")
+    yield Records(last, table)
+    return last
 
 
-def _rewritten(members: bytes) -> bytes:
-    """A line's other fields as they are stored. Empty if the line needs a closer look."""
+def _parse_with_arrow(block: bytes, settings: IngestSettings) -> tuple[pa.Table, np.ndarray] | None:
+    """A row for each line, and the lines' offsets. None unless each line is one object with strings in `_COLUMNS`."""
+    schema = pa.schema({getattr(settings, f"{column}_field"): pa.large_string() for column in _COLUMNS})
+    if len(schema) < len(_COLUMNS):  # two settings name the same field
+        return None
+    reading = pa.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+    parsing = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
     try:
-        fields = orjson.dumps(orjson.loads(members))
-    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
-        return b""
-    return b"" if _HUGE_FLOAT.search(fields) else fields
+        table = pa.json.read_json(pa.BufferReader(block), reading, parsing)
+    except pa.ArrowInvalid:
+        return None
+    # Arrow ignores line ends. Rows match lines only if there are as many of each, and every line closes an object.
+    data = np.frombuffer(block, np.uint8)
+    ends = np.flatnonzero(data == _NEWLINE)
+    if len(ends) != len(table) or (data[ends - 1 - (data[ends - 1] == _RETURN)] != _CLOSING_BRACE).any():
+        return None
+    return table.rename_columns(_COLUMNS), np.append(0, ends + 1)
+
+
+def _empty_as_null(strings: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(pc.equal(strings, ""), None, strings)
 
 
 def _line(number: int, unit: str, line: bytes, settings: IngestSettings, damage: str | None = None) -> list[Record]:
-    """No record for a blank line. `damage` is why the file ends in this line."""
+    """The records of one line, of which a blank line has none. `damage` says why the file ends in this line."""
     ended = line.endswith(b"\n")
     if len(line) - ended > settings.max_record_bytes:
         return [Record(number, reason="too_large", detail=f"{unit} {number}: {over_limit(settings)}")]
@@ -161,8 +172,8 @@ def _line(number: int, unit: str, line: bytes, settings: IngestSettings, damage:
 
 
 def _joined(number: int, line: bytes, settings: IngestSettings) -> list[Record]:
-    """Of objects, or arrays of them, that `cat` has put on one line. Empty unless every one of them is sound."""
-    from mindsieve.io.readers.json_values import as_lines  # loads numba
+    """The records of objects or arrays that were concatenated on one line. Empty unless all of them are readable."""
+    from mindsieve.io.readers.json_arrays import as_lines  # loads numba
 
     try:
         values = b"".join(as_lines(iter([line]))).split(b"\n")
@@ -173,7 +184,7 @@ def _joined(number: int, line: bytes, settings: IngestSettings) -> list[Record]:
 
 
 def _marks(line: bytes) -> int:
-    """Its commas and brackets outside strings. Parsed, each can take 130 bytes."""
+    """Counts the commas and brackets outside strings. Once parsed, each can take 130 bytes of memory."""
     return sum(len(found[1]) for found in _UP_TO_MARK.finditer(line))
 
 

@@ -1,4 +1,4 @@
-"""Reads Parquet a few rows at a time. Row groups are independent, so a corrupt one costs only its own rows."""
+"""Reads Parquet a few rows at a time. Row groups are independent, so a corrupt one loses only its own rows."""
 
 import io
 import re
@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mindsieve.config.ingest import IngestSettings
+from mindsieve.io.concatenated import Part, Span, find_backwards, read_at, split, window
 from mindsieve.io.content import Content
-from mindsieve.io.damage import cause, is_machine_fault
-from mindsieve.io.joined import Part, Span, find_backwards, read_at, split, window
-from mindsieve.io.readers.fields import from_fields, over_limit, usual_names
+from mindsieve.io.read_errors import cause, is_machine_fault
+from mindsieve.io.readers.named_fields import from_fields, over_limit, usual_names
 from mindsieve.io.readers.record import DAMAGED_FILE, Record
 
 _BATCH_BYTES = 1 << 20
@@ -37,12 +37,16 @@ def read(content: Content, settings: IngestSettings) -> Iterator[Record]:
 
 
 def parts_of(file: IO[bytes]) -> list[Part]:
-    """Without any sound footer it is one file, of which Arrow will say what is wrong."""
+    """Splits concatenated files. Without a valid footer it is one part, and Arrow will report what is wrong."""
     return split(file, _MAGIC, _locate) or [Part(0, file.seek(0, io.SEEK_END), True)]
 
 
 def _locate(file: IO[bytes], mark: int, left: int) -> Span | None:
-    """A footer's offsets count from its own file's start. Indexes of unstated size can precede the footer."""
+    """The span of the file whose footer ends at `mark`, or None.
+
+    A footer's offsets count from the start of its own file, and indexes of unstated size can come before the footer. So
+    the start is the nearest magic number from which those offsets lead to page headers.
+    """
     end = mark + len(_MAGIC)
     footer = mark - 4 - int.from_bytes(read_at(file, max(0, mark - 4), 4), "little")
     if footer < len(_MAGIC):
@@ -65,7 +69,7 @@ def _locate(file: IO[bytes], mark: int, left: int) -> Span | None:
 
 
 def _read_file(file: IO[bytes], before: int, settings: IngestSettings) -> Generator[Record, None, int]:
-    """Its positions follow `before`. Returns the last one."""
+    """Numbers the rows from `before` + 1, and returns the last position."""
     try:
         table = pq.ParquetFile(file, buffer_size=_BATCH_BYTES, pre_buffer=False, page_checksum_verification=True)
     except _DECODING_ERRORS as error:
@@ -94,7 +98,7 @@ def _read_file(file: IO[bytes], before: int, settings: IngestSettings) -> Genera
 
 
 def _batch_rows(file: IO[bytes], group: pq.RowGroupMetaData) -> int:
-    """Few enough that the batch fits in memory even if every row repeats one huge value from a dictionary."""
+    """A batch size that fits in memory even if every row repeats one huge value from a dictionary."""
     dictionaries = 1
     for column in map(group.column, range(group.num_columns)):
         file.seek(max(0, column.dictionary_page_offset or column.data_page_offset))
@@ -108,7 +112,7 @@ def read_batch(batch: pa.RecordBatch, first: int, settings: IngestSettings) -> I
     names, limit = usual_names(batch.schema.names, settings), settings.max_record_bytes
     if batch.get_total_buffer_size() <= limit:
         rows: Iterable[Sequence[Any] | None] = zip(*map(_values, batch.columns), strict=True)
-    else:  # weighed before Python gets a copy
+    else:  # check the size of each row before Python copies it
         cells = zip(*batch.columns, strict=True)
         rows = (None if sum(map(_size, row)) > limit else list(map(_value, row)) for row in cells)
     for number, row in enumerate(rows, first):

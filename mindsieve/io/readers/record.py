@@ -1,9 +1,10 @@
-"""What a reader makes of one record of an input file."""
+"""What readers return, and the columns that `ingest` stores for every record, whether it was readable or not."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+import numpy as np
+import pyarrow as pa
 
 DAMAGED_FILE = "damaged_file"  # the reason of the one record that stands for a file's unreadable remainder
 EXPANSION_LIMIT = "expansion_limit"  # likewise, for the remainder of a file that unpacks to too much
@@ -28,7 +29,56 @@ class Record(NamedTuple):
 
 
 class Records(NamedTuple):
-    """Many records at once, which spares a reader a Python object for each."""
+    """A table of many records, which saves making a Python object for each."""
 
-    position: int  # the last one's
-    table: "pa.Table"  # as `schema.tabulate` makes it
+    position: int  # of the last record
+    table: pa.Table  # as `tabulate` makes it
+
+
+SCHEMA = pa.schema(
+    {
+        "file": pa.string(),
+        "position": pa.int64(),
+        "id": pa.large_string(),
+        "source": pa.large_string(),
+        "url": pa.large_string(),
+        "domain": pa.large_string(),
+        "text": pa.large_string(),
+        "is_page": pa.bool_(),  # the text is HTML, for `extract`
+        "pdf": pa.large_binary(),  # a whole PDF file, for `extract`; the text is then empty
+        "is_code": pa.bool_(),  # the text is a source file
+        "fields": pa.large_binary(),
+        "lot": pa.uint64(),  # the shuffle key, for samples too; it does not depend on where the file lies
+        "fault": pa.string(),  # why the record could not be read
+        "detail": pa.large_string(),
+    }
+)
+_OWN = pa.schema([column for column in SCHEMA if column.name not in ("file", "lot")])
+
+
+def tabulate(records: Sequence[Record]) -> pa.Table:
+    """A table with the columns of `SCHEMA` that do not depend on the file."""
+    columns = {
+        "position": [record.position for record in records],
+        "id": [record.id or None for record in records],
+        "source": [record.source or None for record in records],
+        "url": [record.url for record in records],
+        "domain": [record.domain for record in records],
+        "text": [record.text or record.page or record.utf8_page or "" for record in records],
+        "is_page": [record.page is not None or record.utf8_page is not None for record in records],
+        "pdf": [record.pdf for record in records],
+        "is_code": [record.is_code for record in records],
+        "fields": [record.fields for record in records],
+        "fault": [record.reason for record in records],
+        "detail": [record.detail for record in records],
+    }
+    return pa.table(columns, _OWN)
+
+
+def tabulate_texts(**columns: pa.Array) -> pa.Table:
+    """The same table for readable plain-text records, from the given columns. The other columns are empty."""
+    count = len(columns["text"])
+    columns |= dict.fromkeys(("is_page", "is_code"), pa.array(np.zeros(count, bool)))
+    return pa.table(
+        [columns[each.name] if each.name in columns else pa.nulls(count, each.type) for each in _OWN], schema=_OWN
+    )

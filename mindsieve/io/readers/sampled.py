@@ -1,4 +1,4 @@
-"""The files in which `run --sample` hands `ingest` the records that it drew."""
+"""Writes and reads the files in which `run --sample` passes its sampled records to `ingest`."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

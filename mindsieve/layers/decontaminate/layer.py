@@ -16,7 +16,7 @@ from mindsieve.documents import Documents
 from mindsieve.heartbeat import excuse_documents
 from mindsieve.io.evaluation_files import MOST_BYTES, find_files, read_records
 from mindsieve.io.hashing import remembered_digest
-from mindsieve.io.readers.schema import printable
+from mindsieve.io.locations import printable
 from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.decontaminate.index import Index
 from mindsieve.layers.decontaminate.items import Item, items_of

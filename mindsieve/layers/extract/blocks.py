@@ -50,7 +50,7 @@ CODED, RAISED = 1, 2  # a byte's marks: it is in inline <code>, or in <sup>
 # bold and italic type, the links and elements that open in it, and the tags, images, controls and <br>s since the last.
 HOLDER, BOX, LINKED, BOLDED, SLANTED, LINKS, INLINES, GAP, IMAGES, CONTROLS, BREAKS = range(11)
 
-_LONGEST_DECOY = 100  # bytes; hidden text in mid-line is a tooltip or a trap for copiers, unless it is long
+_LONGEST_HIDDEN = 100  # bytes; hidden text in mid-line is a tooltip or a trap for copiers, unless it is long
 _STEM = 6  # letters
 _CLASS, _ID, _ROLE, _ITEMPROP, _HREF, _STYLE, _HIDDEN, _ARIA_HIDDEN = map(
     name_hash, ["class", "id", "role", "itemprop", "href", "style", "hidden", "aria-hidden"]
@@ -255,8 +255,8 @@ def _scan(
             block[LINKED] = block[BOLDED] = block[SLANTED] = block[LINKS] = block[INLINES] = 0
         if closes:
             opened_at, parent = elements[node, OFFSET], wide(elements[node, PARENT])
-            decoy = style & HIDDEN and not (elements[parent, STYLE] & HIDDEN or traits & BLOCK)
-            if decoy and offsets[count] < opened_at and 0 < end - opened_at < _LONGEST_DECOY:
+            is_hidden_inline = style & HIDDEN and not (elements[parent, STYLE] & HIDDEN or traits & BLOCK)
+            if is_hidden_inline and offsets[count] < opened_at and 0 < end - opened_at < _LONGEST_HIDDEN:
                 end, waiting = wide(opened_at), _SPACED if text[opened_at] == SPACE else waiting
             columns = elements[node, COLUMN] + 1 if traits & CELL else columns
             lowest, node = parent if lowest == node else lowest, parent

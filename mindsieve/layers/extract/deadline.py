@@ -1,4 +1,4 @@
-"""A limit on the processor time of a block of code. Unlike wall time, it does not run out sooner on a busy machine."""
+"""Limits the CPU time of a block of code. Unlike wall time, CPU time does not run out sooner on a busy machine."""
 
 import signal
 import threading

@@ -1,7 +1,9 @@
-"""Describes each block by its text, its neighbours and the tree above it. A matrix here has a row a feature.
+"""Computes the features of each block from its text, its neighbours and its ancestors in the DOM.
 
-The first model sees `Outline.features`. The second also sees `Outline.context`: what the first made of the blocks
-around. Any change here needs a new fit.
+A matrix here has a row for each feature and a column for each block. A cue is a hashed class name, word or short line,
+and has a trained score. The first model sees `Outline.features`. The second also sees `Outline.context`, which
+summarises the first model's output for the blocks nearby. After any change here, the models must be trained again with
+benchmarks/fit_extractor.py.
 """
 
 import numpy as np
@@ -36,12 +38,12 @@ _BOXES = ["p", "pre", "blockquote", "h3 h4 h5 h6", "h2", "h1", "td th", "dd dt",
 _BOX_KIND = np.array([next((i for i, box in enumerate(_BOXES) if name in box.split()), len(_BOXES)) for name in NAMES])
 _MINOR_HEADING, _TOP_HEADING = _BOXES.index("h3 h4 h5 h6"), _BOXES.index("h1")
 _HAN = int(Kind.COMMON_HAN)
-_TALK = [[1 << HINTS.index("comment")], [1 << HINTS.index("reply")]]
+_DISCUSSION = [[1 << HINTS.index("comment")], [1 << HINTS.index("reply")]]
 _SEEN_BITS = (1 << 14) - 1
 
 
 class Outline:
-    """A page with all that does not depend on fitted numbers."""
+    """A page, with everything about its blocks that does not depend on the trained weights."""
 
     def __init__(self, page: Page) -> None:
         self.page, count = page, len(page.blocks)
@@ -55,8 +57,8 @@ class Outline:
         seen = np.zeros(_SEEN_BITS + 1, np.uint8)
         seen[head.hashes[: head.offsets[1]] & _SEEN_BITS] = 1
         seen[head.hashes[head.offsets[1] :] & _SEEN_BITS] |= 2
-        self._echoes, lines = np.zeros((2, count)), np.empty(count, np.int64)
-        _read_words(units.hashes, units.kinds, units.offsets, seen, self.word_cues, lines, self._echoes)
+        self._overlaps, lines = np.zeros((2, count)), np.empty(count, np.int64)
+        _read_words(units.hashes, units.kinds, units.offsets, seen, self.word_cues, lines, self._overlaps)
         self._title_units = head.offsets[1]
         self.line_cues = (lines >> 20) % CUES
 
@@ -102,13 +104,13 @@ class Outline:
         prose = length * (1 - self.linked) * np.minimum(length / 20, 1) * np.where(stops > 0, 1, 0.3)
         last = page.data[page.offsets[1:] - 1]
         own = np.vstack([length, self.linked, self._kind, words[0], last, page.blocks[:, columns.GAP]])
-        like_title = self._echoes[0] ** 2 / (units.counts + 1)
+        like_title = self._overlaps[0] ** 2 / (units.counts + 1)
         headline = np.argmax(like_title * (1 + (self._kind == _TOP_HEADING)) * (1.1 - self.linked))
         prose_sums = np.cumsum(prose)
         prose_total = prose_sums[-1] + 1e-9
         values = np.vstack([prose, length * self.linked, length * words[0]])
         shares = np.append(2.0, self.share[1:])[self._near[:_HINT_COUNT]]
-        page_wide = [self._sums[-1], count, prose_total, *np.count_nonzero(self._hint_bits & _TALK, axis=1)]
+        page_wide = [self._sums[-1], count, prose_total, *np.count_nonzero(self._hint_bits & _DISCUSSION, axis=1)]
         rows = [
             own,
             own[:, np.maximum(self._number - 1, 0)],
@@ -122,8 +124,8 @@ class Outline:
             line,
             names[:, self._holder],
             names[0, self._ancestors[:2]],
-            self._echoes / (units.counts + 1),
-            self._echoes[0] / (self._title_units + 1),
+            self._overlaps / (units.counts + 1),
+            self._overlaps[0] / (self._title_units + 1),
             copies,
             self._copy_of < self._number,
             elements[self._holder, STYLE] & HIDDEN,
@@ -147,27 +149,27 @@ class Outline:
         ]
         return np.vstack(rows, dtype=np.float32, casting="unsafe")
 
-    def context(self, chances: np.ndarray) -> np.ndarray:
-        """Features from the first model's chance that each block is main text."""
-        mass, count = chances * self.length, len(chances)
+    def context(self, probabilities: np.ndarray) -> np.ndarray:
+        """Features from the first model's probability that each block is main text."""
+        mass, count = probabilities * self.length, len(probabilities)
         sums = np.cumsum(mass)
         total = sums[-1] + 1e-9
-        likely = chances > 0.5
+        likely = probabilities > 0.5
         before = np.maximum.accumulate(np.where(likely, self._number, -count))
         after = np.minimum.accumulate(np.where(likely, self._number, 2 * count)[::-1])[::-1]
-        padded = np.concatenate([[0, 0], chances, [0, 0]])
+        padded = np.concatenate([[0, 0], probabilities, [0, 0]])
         rows = [
             *(padded[shift : shift + count] for shift in range(5)),
-            chances / (chances.max() + 1e-9),
-            chances[self._heading],
+            probabilities / (probabilities.max() + 1e-9),
+            probabilities[self._heading],
             self._number - np.append(-count, before[:-1]),
             np.append(after[1:], 2 * count) - self._number,
             (sums - mass) / total,
             1 - sums / total,
             self._around(mass, with_shares=True),
-            np.bincount(self._copy_of, chances)[self._copy_of] - chances,
+            np.bincount(self._copy_of, probabilities)[self._copy_of] - probabilities,
             np.full(count, total),
-            np.full(count, (mass * chances).sum() / total),
+            np.full(count, (mass * probabilities).sum() / total),
         ]
         return np.vstack(rows, dtype=np.float32, casting="unsafe")
 
@@ -198,7 +200,7 @@ def _read_words(
     seen: np.ndarray,
     cues: np.ndarray,
     lines: np.ndarray,
-    echoes: np.ndarray,
+    overlaps: np.ndarray,
 ) -> None:
     """Fills in each unit's cue, and each block's hash and its counts of units from the title and the description."""
     for block in range(len(lines)):
@@ -207,15 +209,15 @@ def _read_words(
             word = wide(hashes[unit])
             state = (state ^ word) * 0x2545F4914F6CDD1D
             cues[unit] = (word + short + (before * 31 if kinds[unit] == _HAN else 0)) & CUES - 1
-            echoes[0, block] += seen[word & _SEEN_BITS] & 1
-            echoes[1, block] += seen[word & _SEEN_BITS] >> 1
+            overlaps[0, block] += seen[word & _SEEN_BITS] & 1
+            overlaps[1, block] += seen[word & _SEEN_BITS] >> 1
             before = word
         lines[block] = state
 
 
 @kernel
 def _find_alike(keys: np.ndarray, slots: np.ndarray, found: np.ndarray) -> None:
-    """Fills in for each key the first place in its row that has the same. `slots` is a power of two, and has room."""
+    """Fills in each key's first place in its row. `slots` is a hash table whose size is a power of two."""
     for row in range(len(keys)):
         for slot in range(len(slots)):
             slots[slot] = -1

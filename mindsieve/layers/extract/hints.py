@@ -1,4 +1,4 @@
-"""What an element's tag, class names and id say about it, as far as that is known without fitting."""
+"""A fixed table of what an element's tag, class names and id suggest that it is: a menu, a comment, and so on."""
 
 import numpy as np
 
@@ -54,7 +54,7 @@ _HALVINGS = len(_STEMS).bit_length()
 
 @kernel
 def hint_of(name: int) -> int:
-    """The bit of HINTS for a stem, or 0. A binary search whose steps need no branch."""
+    """The bit of HINTS for a stem, or 0. It is a binary search without branches."""
     place = 0
     for step in range(_HALVINGS - 1, -1, -1):
         ahead = min(place + (1 << step), len(_SORTED_STEMS) - 1)

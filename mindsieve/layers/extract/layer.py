@@ -1,4 +1,7 @@
-"""Turns web pages into their main text. Documents that are text already pass through."""
+"""The `extract` layer: it replaces each web page by its main text, and leaves other documents alone.
+
+A page that would be too costly to parse is dropped before parsing. PDF files have a pass of their own, in `pdf_pass`.
+"""
 
 from collections.abc import Iterator
 
@@ -32,7 +35,7 @@ class Extract(Rewriter[ExtractSettings]):
         }
     )
     reads = ("is_page",)
-    _has_checked_engines = False  # in this job, which has a copy of the layer to itself
+    _has_checked_engines = False  # once for each job, since every job has its own copy of the layer
 
     def __init__(self, settings: ExtractSettings) -> None:
         super().__init__(settings)
@@ -45,19 +48,19 @@ class Extract(Rewriter[ExtractSettings]):
         return documents.column("is_page").fill_null(False).to_numpy(zero_copy_only=False)
 
     def measure(self, documents: Documents) -> Columns:
-        from mindsieve.layers.extract.shape import MOST_REWORK, size_up  # commands that only read never load numba
+        from mindsieve.layers.extract.prescan import MOST_PARSER_WORK, prescan  # loads numba
 
         if isinstance(documents, Harmless):
             check_engines(self.settings)
         pages = documents.text
-        sizes, shapes = pc.binary_length(pages).to_numpy(), [size_up(page) for page in pages]
-        tags, depths, rework = np.array([shape[:3] for shape in shapes], np.int64).reshape(-1, 3).T
+        sizes, scans = pc.binary_length(pages).to_numpy(), [prescan(page) for page in pages]
+        tags, depths, work = np.array([scan[:3] for scan in scans], np.int64).reshape(-1, 3).T
         too_large = (sizes > self.settings.max_page_mb * 1e6) | (tags > self.settings.max_tags)
-        limits = [too_large, depths > self.settings.max_depth, rework > MOST_REWORK]
+        limits = [too_large, depths > self.settings.max_depth, work > MOST_PARSER_WORK]
         refusals = np.select(limits, ["too_large", "too_deep", "too_tangled"], "").tolist()
         results = [
-            ("", refusal) if refusal else self._extract(row, page, shape.markup)
-            for row, page, shape, refusal in zip(documents.rows, pages, shapes, refusals, strict=True)
+            ("", refusal) if refusal else self._extract(row, page, scan.markup)
+            for row, page, scan, refusal in zip(documents.rows, pages, scans, refusals, strict=True)
         ]
         return {
             "text": pa.array([text for text, _ in results], pa.large_string()),

@@ -1,4 +1,4 @@
-"""The pass of `extract` over what was printed on pages: PDF files, and text that came from PDF or OCR."""
+"""The pass of `extract` that reads PDF files, and repairs text that another tool took from a PDF or by OCR."""
 
 from collections.abc import Iterator
 
@@ -10,14 +10,14 @@ from mindsieve.documents import Documents
 from mindsieve.engine.groups import among
 from mindsieve.engine.isolation import Fault, Harmless, blame
 from mindsieve.layer import Columns, Filter, Hit
-from mindsieve.layers.extract.self_test import PDF, PRINTED_TEXT, check, patient
+from mindsieve.layers.extract.self_test import PDF, PRINTED_TEXT, check, with_enough_time
 
 PAGES_WITHOUT_TEXT = "pages_without_text"
 _RULES = ("no_text_layer", "encrypted", "damaged", "too_many_pages", "too_much_text")
 
 
 class PdfPass(Filter[ExtractSettings]):
-    """Takes no web page, so that its rows and those of the layer's own pass are apart, and they share their columns."""
+    """It never takes a web page, so it can share its columns with the layer's main pass: their rows do not overlap."""
 
     name = "extract.pdf"
     version = 3
@@ -38,7 +38,9 @@ class PdfPass(Filter[ExtractSettings]):
         return is_pdf | (is_text & chosen)
 
     def measure(self, documents: Documents) -> Columns:
-        from mindsieve.layers.extract.repair.converted import repair_converted  # their patterns take a while to compile
+        from mindsieve.layers.extract.repair.converted_text import (
+            repair_converted,  # their patterns take a while to compile
+        )
         from mindsieve.layers.extract.repair.ocr import correct_ocr
 
         texts, statuses, unread = [], [], []
@@ -77,7 +79,7 @@ class PdfPass(Filter[ExtractSettings]):
 
     def _check_reader(self) -> str:
         def read() -> str:
-            text, status, _ = _pdf_text(PDF, patient(self.settings))
+            text, status, _ = _pdf_text(PDF, with_enough_time(self.settings))
             if isinstance(status, Fault):
                 raise RuntimeError(status.error)
             return text
@@ -96,12 +98,12 @@ class PdfPass(Filter[ExtractSettings]):
 
 
 def _pdf_text(data: bytes, settings: ExtractSettings) -> tuple[str, str | Fault, int]:
-    from mindsieve.layers.extract.pdf_process import read_apart  # a corpus without PDFs never loads PDFium
-    from mindsieve.layers.extract.repair.margins import without_margins
+    from mindsieve.layers.extract.pdf_reader import read_in_subprocess  # a corpus without PDFs never loads PDFium
     from mindsieve.layers.extract.repair.paragraphs import reflow
+    from mindsieve.layers.extract.repair.running_headers import without_running_headers
 
-    pages, status, without_text = read_apart(data, settings.max_pdf_pages, settings.timeout_seconds)
-    text = reflow(without_margins(pages)) if pages else ""
+    pages, status, without_text = read_in_subprocess(data, settings.max_pdf_pages, settings.timeout_seconds)
+    text = reflow(without_running_headers(pages)) if pages else ""
     return text, "empty" if status == "ok" and not text.strip() else status, without_text
 
 

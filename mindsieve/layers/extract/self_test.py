@@ -1,4 +1,8 @@
-"""Harmless documents. Before one from the corpus is dropped for an error, each engine has to get these right."""
+"""Tests the extraction engines on built-in documents that are known to be harmless.
+
+This runs before a corpus document is dropped for an error. If an engine fails here too, the installation is at fault,
+so the task fails and nothing is dropped.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -39,7 +43,7 @@ trailer <</Root 1 0 R>>
 def check_engines(settings: ExtractSettings) -> None:
     """Raises MachineFault unless each engine that a page can reach works. It takes a few milliseconds."""
     fast = settings.model_copy(update={"min_confidence": 0.0})
-    fallback = patient(settings).model_copy(update={"engine": "trafilatura"})
+    fallback = with_enough_time(settings).model_copy(update={"engine": "trafilatura"})
     for page in _PAGES:
         if settings.engine == "fast":
             check("the fast engine", partial(_main_text, page, fast))
@@ -47,12 +51,12 @@ def check_engines(settings: ExtractSettings) -> None:
             check("trafilatura", partial(_main_text, page, fallback))
 
 
-def patient(settings: ExtractSettings) -> ExtractSettings:
+def with_enough_time(settings: ExtractSettings) -> ExtractSettings:
     return settings.model_copy(update={"timeout_seconds": max(settings.timeout_seconds, _LEAST_SECONDS)})
 
 
 def check(engine: str, read: Callable[[], str]) -> str:
-    """Returns the text."""
+    """Returns the text that `read` gives. Raises MachineFault if it fails or gives none."""
     try:
         text = read()
     except (OSError, MachineFault):
@@ -67,7 +71,7 @@ def check(engine: str, read: Callable[[], str]) -> str:
 
 def _main_text(page: str, settings: ExtractSettings) -> str:
     from mindsieve.layers.extract.main_text import main_text  # a corpus without pages loads no parser
-    from mindsieve.layers.extract.shape import size_up
+    from mindsieve.layers.extract.prescan import prescan
 
     scalar = pa.scalar(page, pa.large_string())
-    return main_text(scalar, size_up(scalar).markup, settings)
+    return main_text(scalar, prescan(scalar).markup, settings)

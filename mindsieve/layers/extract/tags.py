@@ -1,4 +1,4 @@
-"""What each HTML element means for layout and for the parser, and how a kernel reads a tag's name."""
+"""A table of how each HTML element is laid out and parsed, and the kernels that read tag names."""
 
 from typing import Any
 

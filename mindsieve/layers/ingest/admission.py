@@ -1,4 +1,8 @@
-"""Enters a call's files in the ledger. What is new becomes one crawl drop, and nothing stored is lost unasked."""
+"""Adds a run's input files to the ledger. New files and appended records become one new crawl drop.
+
+A known file that has changed in any other way is refused, unless `--changed` says whether it is a correction or a new
+delivery. So stored documents are never lost by accident.
+"""
 
 import json
 from collections import defaultdict
@@ -40,7 +44,7 @@ class Admission:
         reader: Mapping[str, Any] | None = None,
         changed: Changed | None = None,
     ) -> None:
-        """`reader` has the settings that the call gives to its files, and `changed` says what a changed file is."""
+        """`reader` holds the reader settings given for these files, and `changed` is the value of `--changed`."""
         self.workspace, self.ledger, self.reader, self.changed = workspace, ledger, reader or {}, changed
         self.changes: list[str] = []  # for the start of the run
         self.notes: list[str] = []  # for its summary
@@ -56,11 +60,11 @@ class Admission:
         self._stored = lru_cache(maxsize=8)(partial(StoredBundle, workspace))
 
     def admit(self, inputs: Inputs, shard_mb: float | None = None) -> None:
-        """Raises WrongCall for a changed file, unless `changed` says what it is. The ledger must then not be saved."""
+        """Raises WrongCall for a changed file unless `changed` is set. The caller must then not save the ledger."""
         done, new = defaultdict[Outcome, list[str]](list), []
         for named in inputs.files:
             known = self._known.get(named.identity, [])
-            fresh, outcome = self._look_again(named, known) if known else self._look_first(named)
+            fresh, outcome = self._admit_known(named, known) if known else self._admit_new(named)
             done[outcome].append(named.location)
             if self._set_readers([file for file in known if not file.superseded]):
                 done[Outcome.REREAD].append(named.location)
@@ -77,7 +81,7 @@ class Admission:
         self._describe(done, [file for _, file in new], inputs.unknown)
 
     def _set_readers(self, files: list[InputFile]) -> bool:
-        """Whether that changed any."""
+        """Applies the run's reader settings to the files, and returns whether any of them changed."""
         changed = False
         for file in files if self.reader else []:
             if (reader := IngestSettings.unusual({**file.reader, **self.reader})) != file.reader:
@@ -86,8 +90,8 @@ class Admission:
                 file.reader, file.read_again, changed = reader, True, True
         return changed
 
-    def _look_first(self, named: NamedFile) -> tuple[list[InputFile], Outcome]:
-        """The entries that a file adds to the new crawl drop, and what became of it."""
+    def _admit_new(self, named: NamedFile) -> tuple[list[InputFile], Outcome]:
+        """For a file that is not in the ledger: the entries that it adds to the new crawl drop, and the outcome."""
         if (forgotten := self._forgotten.get(named.identity)) is None:
             origin = _origin(named.location, named.name, named.source, self.reader)
             return [_entry(named, self._readers.get(origin, self._usual_reader))], Outcome.NEW
@@ -97,8 +101,8 @@ class Admission:
             return [], Outcome.REFUSED
         return [_entry(named, self.ledger.forgotten.pop(forgotten.path).reader)], Outcome.NEW
 
-    def _look_again(self, named: NamedFile, entries: list[InputFile]) -> tuple[list[InputFile], Outcome]:
-        """Likewise for one that the ledger has."""
+    def _admit_known(self, named: NamedFile, entries: list[InputFile]) -> tuple[list[InputFile], Outcome]:
+        """The same for a file that already has `entries` in the ledger."""
         entries.sort(key=lambda file: file.start)
         first, last = entries[0], entries[-1]
         if last.is_unchanged(named.stamp):
@@ -123,16 +127,16 @@ class Admission:
             self.changes.append(f"Adds crawl drop {self.ledger.last_number}, from {counted(len(new), 'file')}.")
         for reader in dict.fromkeys(tuple(file.reader.items()) for file in new if file.reader):
             own = [file.name for file in new if tuple(file.reader.items()) == reader]
-            self.changes.append(f"Reads {list_some(own, 3)} with {_spelled(dict(reader))}.")
-        wordings = {
+            self.changes.append(f"Reads {list_some(own, 3)} with {_as_settings(dict(reader))}.")
+        messages = {
             Outcome.GROWN: "Takes only the new records of {}.",
             Outcome.COMPLETED: "Reads {} again, which had been cut short.",
             Outcome.REPLACED: "Replaces the documents of {}.",
             Outcome.REREAD: "Reads {} again, with {reader}.",
         }
-        for outcome, wording in wordings.items():
+        for outcome, message in messages.items():
             if done[outcome]:
-                self.changes.append(wording.format(list_some(done[outcome], 3), reader=_spelled(self.reader)))
+                self.changes.append(message.format(list_some(done[outcome], 3), reader=_as_settings(self.reader)))
         if unknown:
             self.notes.append(f"Not read, being of no known kind ({len(unknown):,}): {list_some(unknown)}.")
         if partly := done[Outcome.PARTLY]:
@@ -144,7 +148,7 @@ class Admission:
 
 
 def notice_rewrites(unpublished: Sequence[InputFile]) -> None:
-    """Has an unfinished run's files read again if they have changed since. Nothing published is lost by that."""
+    """Marks the files of an unfinished run to be read again if they have changed. None is published yet."""
     for file in (file for file in unpublished if not file.grown_digest and not file.superseded):
         if (now := look_at(file.path)) and not file.is_unchanged(now.stamp):
             file.rewritten(now.stamp)
@@ -156,7 +160,7 @@ def _entry(named: NamedFile, reader: dict[str, Any]) -> InputFile:
 
 
 def _origin(path: str, name: str, source: str, reader: Mapping[str, Any]) -> tuple[str, ...]:
-    """A new file is read like the last one of its named source, or else of its input folder."""
+    """Files with the same origin share reader settings. It is the named source, or else the input folder."""
     return (reader[SOURCE],) if SOURCE in reader else (path.removesuffix(name), source)
 
 
@@ -176,24 +180,24 @@ def _grow(
 
 
 def _begins_as_before(file: InputFile, named: NamedFile) -> bool:
-    """By its bytes, since `gc` frees the records of a forgotten file. A stamp starts with the size."""
+    """Compares bytes, because `gc` deletes a forgotten file's records. A stamp starts with the file's size."""
     size = int(file.stamp.partition("-")[0])
     has_grown = named.size > size > 0 and not is_url(file.path)
     return file.is_unchanged(named.stamp) or (has_grown and digest_of(Path(file.path), size) == file.newest_digest)
 
 
-def _spelled(reader: Mapping[str, Any]) -> str:
+def _as_settings(reader: Mapping[str, Any]) -> str:
     settings = ((name if name == SOURCE else f"ingest.{name}", value) for name, value in reader.items())
     return ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in settings)
 
 
 def _bundles(files: Sequence[tuple[NamedFile, InputFile]], shard_mb: float | None) -> list[Bundle]:
     total = sum(_unpacked_size(named) for named, _ in files)
-    suited_mb = min(max(total / 1e6 / _ENOUGH_SHARDS, LEAST_SHARD_MB), _MOST_SHARD_MB)
-    bundles = [Bundle(each) for each in _neighbours(files, (suited_mb if shard_mb is None else shard_mb) * 1e6)]
+    default_mb = min(max(total / 1e6 / _ENOUGH_SHARDS, LEAST_SHARD_MB), _MOST_SHARD_MB)
+    bundles = [Bundle(each) for each in _group_files(files, (default_mb if shard_mb is None else shard_mb) * 1e6)]
     for bundle in bundles:
         # Pages shrink to a few percent, after which a small shard's tasks would cost more than its text.
-        bundle.shard_mb = _MOST_SHARD_MB if bundle.page_files() == len(bundle.files) else suited_mb
+        bundle.shard_mb = _MOST_SHARD_MB if bundle.page_files() == len(bundle.files) else default_mb
     return bundles
 
 
@@ -201,8 +205,8 @@ def _unpacked_size(file: NamedFile) -> int:
     return file.size * (_USUAL_COMPRESSION if file.location.lower().endswith(_COMPRESSED) else 1)
 
 
-def _neighbours(files: Sequence[tuple[NamedFile, InputFile]], shard_bytes: float) -> Iterator[list[InputFile]]:
-    """Each time as many as come closest to filling a shard."""
+def _group_files(files: Sequence[tuple[NamedFile, InputFile]], shard_bytes: float) -> Iterator[list[InputFile]]:
+    """Groups consecutive files, so that each group comes as close as it can to the size of a shard."""
     bundle: list[InputFile] = []
     total = 0
     for named, file in files:

@@ -1,4 +1,4 @@
-"""Reads a bundle of files into shards, holding about three shards' worth at a time."""
+"""The ingest job: it reads a bundle of files into shards, and holds about three shards in memory."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,11 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.io.hashing import key_of
-from mindsieve.io.locations import look_at
+from mindsieve.io.locations import look_at, printable
 from mindsieve.io.readers.record import DAMAGED_FILE, EXPANSION_LIMIT, Record, Records
-from mindsieve.io.readers.schema import printable
 from mindsieve.layer import Hit
-from mindsieve.layers.ingest.raw import RECORD_BYTES, RawFile, gathered, reader_key
+from mindsieve.layers.ingest.raw_file import RECORD_BYTES, RawFile, reader_key, to_tables
 from mindsieve.layers.ingest.stored import RECORDS, BundleResult, StoredBundle, StoredInput, StoredShard
 from mindsieve.text.formatting import list_some
 from mindsieve.workspace.columns import write_table
@@ -93,7 +92,7 @@ def _write_shard(table: pa.Table, place: Path) -> tuple[StoredShard, dict[str, s
 
 
 def _problems(table: pa.Table) -> Iterator[tuple[str, str]]:
-    """For the summary: files that were not read to their end, and those whose records lack the text field."""
+    """Warnings about files that were not read to their end, or whose records lack the text field."""
     faulty = table.select(["file", "fault", "detail"]).filter(pc.is_in(table["fault"], pa.array(list(_NOTES))))
     firsts = faulty.group_by(["file", "fault"], use_threads=False).aggregate([("detail", "first")])
     for found in firsts.to_pylist():
@@ -101,7 +100,7 @@ def _problems(table: pa.Table) -> Iterator[tuple[str, str]]:
 
 
 def _tables(bundle: Bundle, earlier: StoredBundle, inputs: dict[str, StoredInput]) -> Iterator[pa.Table]:
-    """The files' records, from the bundle's last result where that still holds or is all that is left.
+    """The files' records. They are copied from the bundle's last result where possible, so raw files may be gone.
 
     It records in `inputs` what was read of each file.
     """
@@ -125,7 +124,7 @@ def _tables(bundle: Bundle, earlier: StoredBundle, inputs: dict[str, StoredInput
             inputs |= {path: earlier.inputs[path] for path in paths}
             yield from earlier.tables(paths)
         else:
-            yield from gathered(found for file in neighbours for found in read(file))
+            yield from to_tables(found for file in neighbours for found in read(file))
 
 
 def _require(files: list[InputFile]) -> None:
@@ -136,7 +135,7 @@ def _require(files: list[InputFile]) -> None:
 
 
 def _erased(table: pa.Table, files: list[InputFile]) -> pa.Table:
-    """An erased record keeps its place, id, source and URL, so that it is still counted and explained."""
+    """Blanks the records that a takedown erased. They keep their position, id, source and URL, for `why`."""
     for file in (file for file in files if file.erased):
         gone = pc.and_(
             pc.equal(table["file"], printable(file.path)), pc.is_in(table["position"], pa.array(file.erased))
@@ -149,7 +148,7 @@ def _erased(table: pa.Table, files: list[InputFile]) -> pa.Table:
 
 
 def _cut_evenly(tables: Iterable[pa.Table], shard_bytes: float) -> Iterator[pa.Table]:
-    """Cuts only when half a shard more has come, so that the last one is no sliver."""
+    """Cuts a shard off only once half a shard more has arrived, so that the last shard is not tiny."""
     held, sizes, total = [], [], 0
     for table in tables:
         text, pdf, fields = [

@@ -1,7 +1,7 @@
-"""Finds whether a file whose bytes have changed still begins with the records that were stored from it.
+"""Finds out whether a changed file has only had records appended since it was stored.
 
-Records are compared, and not bytes: a text file that grew is one changed document, and a Parquet file that was written
-again with more rows has only grown.
+It compares records rather than bytes. A text file that grew is one changed document, while a Parquet file that was
+written again with more rows has only grown.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.io.readers.schema import SCHEMA
-from mindsieve.layers.ingest.raw import RawFile, gathered
+from mindsieve.io.readers.record import SCHEMA
+from mindsieve.layers.ingest.raw_file import RawFile, to_tables
 from mindsieve.layers.ingest.stored import StoredBundle
 from mindsieve.workspace.ledger import InputFile
 from mindsieve.workspace.takedowns import REMOVED
@@ -22,18 +22,18 @@ class Growth:
     known: int  # records that the file had when it was last seen
     records: int
     digest: str
-    was_cut_short: bool  # its last record could not be read then, and is another now
+    was_cut_short: bool  # its last record was unreadable then, and is different now
 
 
 def find_growth(entries: Sequence[tuple[InputFile, StoredBundle]]) -> Growth | None:
-    """Of one file's entries, in order. None if a stored record differs, is gone, or cannot be compared."""
+    """Takes one file's ledger entries, in order. None if a stored record differs, is gone, or cannot be compared."""
     if not all(stored.holds(file) for file, stored in entries):
         return None
     (scratch := entries[0][1].workspace.store / "tmp").mkdir(exist_ok=True)
     newest, stored = entries[-1]
     known = max(newest.start + stored.inputs[newest.path].records, newest.grown_records)
     raw, was_cut_short = RawFile(newest, scratch), False
-    now = _Rows(gathered((newest, record) for record in raw.records()))
+    now = _Rows(to_tables((newest, record) for record in raw.records()))
     for file, stored in entries:
         now.skip_to(file.start)
         for before in stored.tables([file.path]):
@@ -67,6 +67,6 @@ class _Rows:
         return taken
 
     def skip_to(self, place: int | None) -> None:
-        """None is the end."""
+        """Skips to that row, or to the end if it is None."""
         while len(self.take(1000 if place is None else min(place - self.place, 1000))):
             pass

@@ -1,4 +1,4 @@
-"""Turns the files, folders, globs and URLs of a call into a sorted list of input files."""
+"""Turns the files, folders, globs and URLs that a run names into a sorted list of input files."""
 
 import glob
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.io.locations import Listed, identity, is_url, list_files, list_matches, look_at
-from mindsieve.io.readers.formats import is_readable
+from mindsieve.io.readers.dispatch import is_readable
 from mindsieve.workspace.deliveries import COMPLETE
 from mindsieve.workspace.folder import MARKER, OWN_NAMES
 
@@ -32,7 +32,7 @@ class Inputs:
 
 
 def find_inputs(names: Sequence[str], out: Path, copies: str | None = None) -> Inputs:
-    """`copies` is where versions are copied to, which is the run's own output as much as `out` is."""
+    """Skips the run's own output, which is in `out` and in `copies`, the place that versions are copied to."""
     found: dict[str, NamedFile] = {}
     unknown: set[str] = set()
     own = tuple(f"{place}/" for place in [*(out / name for name in OWN_NAMES), *([identity(copies)] if copies else [])])
@@ -49,7 +49,7 @@ def find_inputs(names: Sequence[str], out: Path, copies: str | None = None) -> I
                 readable = True
                 if file.by_name or file.identity not in found:
                     found[file.identity] = file
-        # A shell's `*` brings a picture along, which is no reason to refuse the rest.
+        # A shell's `*` can name a picture too, which is no reason to refuse the other files.
         if not readable and not named_itself:
             raise WrongCall(f"{name} holds no input files of a known kind; docs/inputs.md lists the kinds")
     if names and not found:
@@ -58,7 +58,7 @@ def find_inputs(names: Sequence[str], out: Path, copies: str | None = None) -> I
 
 
 def _in_store(url: str) -> Iterator[NamedFile]:
-    """By the same rules as on disk."""
+    """Lists an object store by the same rules as `_on_disk`."""
     files: list[Listed] = []
     try:
         folders = {identity(url): list_files(url)}

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.io.readers.schema import printable
+from mindsieve.io.locations import printable
 from mindsieve.workspace.checksums import DamagedResult, dump_json
 from mindsieve.workspace.columns import read_table
 from mindsieve.workspace.decisions import Decision

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from mindsieve.config.rules import RulesSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import labels, thresholds
+from mindsieve.io.entry_lists import ListFile
 from mindsieve.io.hashing import key_of
-from mindsieve.io.list_files import ListFile
 from mindsieve.layer import Hit
 from mindsieve.text.hosts import HostList
 

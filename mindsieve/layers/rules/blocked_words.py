@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.documents import Documents
-from mindsieve.io.list_files import ListFile
+from mindsieve.io.entry_lists import ListFile
 from mindsieve.text.phrases import Phrases
 
 LONGEST_ENTRY = 200  # characters; it bounds the work for each unit of text

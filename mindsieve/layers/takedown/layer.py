@@ -17,7 +17,7 @@ from mindsieve.config.section import Section
 from mindsieve.engine.minhash_index import MinHashIndex
 from mindsieve.engine.runner import Runner
 from mindsieve.io.hashing import key_of
-from mindsieve.io.readers.schema import printable
+from mindsieve.io.locations import printable
 from mindsieve.layer import Hit
 from mindsieve.layers.takedown.fingerprints import NONE, Fingerprints, record_hashes
 from mindsieve.layers.takedown.matching import at_addresses

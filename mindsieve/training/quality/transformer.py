@@ -19,7 +19,7 @@ from safetensors.numpy import load_file, save_file
 from mindsieve.config.errors import RunFailed
 from mindsieve.config.options import QualityTraining
 from mindsieve.config.section import Device
-from mindsieve.io.atomic import draft_of
+from mindsieve.io.locations import draft_of
 from mindsieve.layers.quality.mindir import BATCH_UNITS, graph_file
 from mindsieve.layers.quality.unit_windows import WIDTH, WIDTHS
 from mindsieve.layers.quality.window_features import (

@@ -14,7 +14,7 @@ from mindsieve.documents import Documents
 from mindsieve.io.evaluation_files import read_records
 from mindsieve.layers.decontaminate import ngrams
 from mindsieve.layers.decontaminate.layer import Decontaminate
-from tests.io.test_joined_files import FIRST, SECOND, parquet, written
+from tests.io.test_concatenated_files import FIRST, SECOND, parquet, written
 from tests.support.inputs import named, write_jsonl
 from tests.support.outputs import documents, manifest, on
 from tests.support.texts import EN1, EN2, EN3, ZH1

@@ -12,7 +12,7 @@ import mindsieve
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
 from mindsieve.layers.extract.layer import Extract
-from mindsieve.layers.extract.thorough import trafilatura
+from mindsieve.layers.extract.trafilatura import trafilatura
 from tests.layers.clean.test_clean import clean
 from tests.support.inputs import page, response, write_warc
 from tests.support.texts import EN1, EN2, EN3, EN4, FR1, JA1, ZH1, ZH2

@@ -11,11 +11,10 @@ from mindsieve.config.extract import ExtractSettings
 from mindsieve.layers.extract import hints
 from mindsieve.layers.extract.blocks import DEPTH, FIRST, HOLDER, PARENT, STOP, parse, stem
 from mindsieve.layers.extract.features import Outline
-from mindsieve.layers.extract.main_text import guess
-from mindsieve.layers.extract.model import Trees, load
-from mindsieve.layers.extract.shape import size_up
+from mindsieve.layers.extract.main_text import Trees, fast_text, load
+from mindsieve.layers.extract.prescan import prescan
+from mindsieve.layers.extract.rendering import Layout, write
 from mindsieve.layers.extract.tags import MUTE, NAMES, TRAITS
-from mindsieve.layers.extract.writing import Layout, write
 from tests.support.inputs import page
 from tests.support.texts import EN1, ZH1
 
@@ -31,7 +30,7 @@ def soup(seed, tags):
 
 
 def shape_of(html):
-    return size_up(pa.scalar(html, pa.large_string()))
+    return prescan(pa.scalar(html, pa.large_string()))
 
 
 def seen_text(node):
@@ -60,7 +59,7 @@ def test_any_markup_gives_text_and_a_confidence():
     for seed in range(500):
         html = soup(seed, [*NAMES[1:], "frameset"])
         assert shape_of(html).tags <= html.count("<")
-        assert 0 <= guess(html, ExtractSettings()).confidence <= 1
+        assert 0 <= fast_text(html, ExtractSettings()).confidence <= 1
 
 
 @pytest.mark.parametrize(
@@ -137,7 +136,7 @@ def test_trees_add_up_their_leaves():
         while node < 8:
             node = 2 * node + (features[trees.features[tree, node], block] > cuts[tree, node])
         odds[block] += leaves[tree, node - 8]
-    assert trees.chances(features) == pytest.approx(1 / (1 + np.exp(-odds)), abs=1e-6)
+    assert trees.probabilities(features) == pytest.approx(1 / (1 + np.exp(-odds)), abs=1e-6)
 
 
 def test_a_stem_has_the_first_hint_that_lists_it():

@@ -12,12 +12,12 @@ import pytest
 import mindsieve
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
-from mindsieve.layers.extract import pdf_process
+from mindsieve.layers.extract import pdf_reader
 from mindsieve.layers.extract.layer import Extract
 from mindsieve.layers.extract.pdf_pass import PdfPass
-from mindsieve.layers.extract.repair.converted import repair_converted
+from mindsieve.layers.extract.repair.converted_text import repair_converted
+from mindsieve.layers.extract.repair.hyphenation import Joiner
 from mindsieve.layers.extract.repair.ocr import correct_ocr
-from mindsieve.layers.extract.repair.words import Joiner
 from tests.support.inputs import page, shared_data, write_jsonl
 from tests.support.pdfs import LOCKED, PICTURE, column, pdf, text, wrapped
 from tests.support.texts import EN1, EN2, EN3, ZH1, ZH2, ZH3, prose
@@ -158,12 +158,12 @@ def test_a_file_with_random_damage_gives_text_or_a_reason():
     [
         (lambda *_: sum(range(10**15)), "timeout"),
         (lambda *_: os.kill(os.getpid(), signal.SIGSEGV), "failed"),
-        (lambda *_: bytes(2 * pdf_process.MOST_MEMORY) and ([], "ok"), "failed"),
+        (lambda *_: bytes(2 * pdf_reader.MOST_MEMORY) and ([], "ok"), "failed"),
     ],
 )
 def test_a_reader_that_hangs_or_crashes_costs_only_its_file(monkeypatch, fault, reason):
-    real = pdf_process.read_pages
-    monkeypatch.setattr(pdf_process, "read_pages", lambda data, most: (fault if data == SOUND else real)(data, most))
+    real = pdf_reader.read_pages
+    monkeypatch.setattr(pdf_reader, "read_pages", lambda data, most: (fault if data == SOUND else real)(data, most))
     assert read(SOUND, timeout_seconds=0.2) == ("", reason)
 
 

@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from mindsieve.layers.extract.repair.lines import HAN
-from mindsieve.layers.extract.repair.words import english
+from mindsieve.layers.extract.repair.hyphenation import english
+from mindsieve.layers.extract.repair.printed_line import HAN
 
 _SWAPS = [
     *[("0", "o"), ("1", "l"), ("1", "i"), ("5", "s"), ("|", "l"), ("I", "l")],

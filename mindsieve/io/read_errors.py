@@ -1,4 +1,7 @@
-"""Tells a file with bad content, which is counted, from a failing disk or installation, which fails the task."""
+"""Tells bad content in a file from a failing disk or installation.
+
+Bad content is counted as a dropped record and the run goes on. A fault of the machine fails the task.
+"""
 
 import re
 
@@ -20,6 +23,6 @@ def is_machine_fault(error: BaseException) -> bool:
 
 
 def cause(error: BaseException) -> str:
-    """A library's complaint, without the bytes that it quotes after a colon or in brackets: they are corpus text."""
+    """A library's error message without the bytes that it quotes, which could be corpus text."""
     first_line = str(error).partition("\n")[0].partition(" (b")[0]
     return ": ".join(first_line.split(": ")[:2]).encode("ascii", "replace").decode()[:120] or type(error).__name__

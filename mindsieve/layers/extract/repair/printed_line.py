@@ -1,4 +1,7 @@
-"""A printed line. Plain text gets places too: a Latin letter is one wide, and an em two."""
+"""A printed line, with its position on the page.
+
+Lines of plain text are given positions too: a Latin letter is one unit wide, and an em is two.
+"""
 
 import re
 import unicodedata
@@ -37,12 +40,12 @@ def plain_letters(text: str) -> str:
 
 
 def columns(text: str) -> int:
-    """The width in a terminal, near enough: a character of three bytes counts twice."""
+    """The approximate width in a terminal, where a character of three bytes counts twice."""
     return (len(text) + len(text.encode()) + 1) // 2
 
 
 def body_size(lines: Iterable[Line]) -> float:
-    """The size that most of the text has."""
+    """The font size that most of the text has."""
     sizes: Counter[float] = Counter()
     for line in lines:
         sizes[round(line.size, 1)] += len(line.text)

@@ -1,10 +1,14 @@
-"""Rewrites a JSON array, or a series of indented objects, as JSON Lines, without holding more than a chunk."""
+"""Rewrites a JSON array, or a series of indented objects, as JSON Lines.
+
+It holds one chunk at a time. orjson and Arrow would need the whole array in memory, and give nothing of one that is cut
+short.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from mindsieve.io.damage import Damaged
+from mindsieve.io.read_errors import Damaged
 from mindsieve.text.kernel import kernel
 
 _QUOTE, _BACKSLASH, _COMMA, _NEWLINE, _SPACE, _N = b'"\\,\n n'

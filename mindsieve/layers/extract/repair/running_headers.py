@@ -1,10 +1,10 @@
-"""Removes running headers, footers and page numbers: the outermost lines that repeat, or that count the pages."""
+"""Removes running headers, footers and page numbers: the outermost lines that repeat or that count the pages."""
 
 import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from mindsieve.layers.extract.repair.lines import Line, Page, body_size
+from mindsieve.layers.extract.repair.printed_line import Line, Page, body_size
 
 _ROMAN = [
     tens + ones
@@ -29,6 +29,8 @@ _SHARE = 0.3  # of the pages; odd and even ones can differ
 
 
 class _Edge(NamedTuple):
+    """The top or bottom row of a page."""
+
     page: int
     lines: list[Line]  # a row
     text: str
@@ -36,25 +38,25 @@ class _Edge(NamedTuple):
     apart: bool  # from the next row inwards
 
     @property
-    def wording(self) -> str:
+    def letters(self) -> str:
         return _NO_LETTERS.sub("", self.text)
 
     @property
     def forms(self) -> set[str]:
-        """Its text, with each number in turn written as its lead over the page."""
+        """Its text, with each number in turn replaced by its difference from the page number."""
         text = " ".join(self.text.split())
         return {f"{text[: at.start()]}{int(at[0]) - self.page:+}{text[at.end() :]}" for at in _NUMBER.finditer(text)}
 
     @property
     def offsets(self) -> set[int]:
-        """By how much each of its numbers is ahead of the page."""
+        """The difference between each of its numbers and the page number."""
         last = self.text.lower().rpartition(" ")[2]
         numbers = [_ROMAN.index(last)] if last in _ROMAN else _NUMBER.findall(self.text)
         return {int(number) - self.page for number in numbers}
 
 
-def without_margins(pages: list[Page], placed: bool = True) -> list[Page]:
-    """`placed` says that heights are real, and so the same for a header on every page."""
+def without_running_headers(pages: list[Page], placed: bool = True) -> list[Page]:
+    """`placed` says that the heights are real, so that a header is at the same height on every page."""
     largest = 1.25 * body_size(line for page in pages for line in page)
     for depth in range(_DEPTH):
         edges = [edge for number, page in enumerate(pages) for edge in _edges(number, page, placed)]
@@ -95,7 +97,7 @@ def _running(edges: list[_Edge], pages: int, placed: bool, outermost: bool) -> l
     paging = Counter((edge.place[0], offset) for edge in edges for offset in edge.offsets)
     bare = [edge for edge in edges if PAGE_NUMBER.fullmatch(edge.text)]
     numbers = Counter((edge.place[0], offset) for edge in bare for offset in edge.offsets)
-    openings = Counter((edge.place, edge.wording[:16]) for edge in edges)
+    openings = Counter((edge.place, edge.letters[:16]) for edge in edges)
 
     def is_running(edge: _Edge) -> bool:
         if number := PAGE_NUMBER.fullmatch(edge.text):
@@ -105,11 +107,11 @@ def _running(edges: list[_Edge], pages: int, placed: bool, outermost: bool) -> l
             like_headers = any(paging[True, at] >= max(3, many) for at in edge.offsets)  # a chapter's first page
             counts = series >= many or ((series >= 3 or like_headers) and (outermost or edge.apart))
             return bool(says_so or alone or counts)
-        if not edge.wording or (edge.lines[0].is_code and not edge.apart):
+        if not edge.letters or (edge.lines[0].is_code and not edge.apart):
             return False
         if texts[edge.place, edge.text] >= many:
             return True
-        if _NUMBERED_HEADING.match(edge.text) and not (edge.text.isupper() and len(edge.wording) > 16):
+        if _NUMBERED_HEADING.match(edge.text) and not (edge.text.isupper() and len(edge.letters) > 16):
             return False
         if any(counting[edge.place[0], form] >= many for form in edge.forms):
             return True
@@ -123,7 +125,7 @@ def _running(edges: list[_Edge], pages: int, placed: bool, outermost: bool) -> l
             and any(paging[edge.place[0], offset] >= max(3, many) for offset in edge.offsets)
         ):
             return True
-        return openings[edge.place, edge.wording[:16]] >= 2 and edge.place[0] and edge.text.isupper() and pages > 4
+        return openings[edge.place, edge.letters[:16]] >= 2 and edge.place[0] and edge.text.isupper() and pages > 4
 
     by_place: dict[tuple[bool, int], list[tuple[_Edge, bool]]] = defaultdict(list)
     for edge in edges:
@@ -135,10 +137,10 @@ def _running(edges: list[_Edge], pages: int, placed: bool, outermost: bool) -> l
         running += [edge for edge, known in found if known or (is_margin and (edge.apart or edge.text.isupper()))]
     # Front matter has other numbers, and a first page its own layout. But there, a header's words are the title.
     known = {
-        (edge.place[0], edge.wording)
+        (edge.place[0], edge.letters)
         for edge in running
-        if len(edge.wording) > 8 and not _NUMBERED_HEADING.match(edge.text)
+        if len(edge.letters) > 8 and not _NUMBERED_HEADING.match(edge.text)
     }
     return running + [
-        edge for edge in edges if (edge.place[0], edge.wording) in known and (edge.page or not edge.place[0])
+        edge for edge in edges if (edge.place[0], edge.letters) in known and (edge.page or not edge.place[0])
     ]

@@ -1,9 +1,9 @@
-"""Decides what stands between the end of one line and the start of the next: a space, nothing, or a hyphen."""
+"""Decides what joins the end of one line to the start of the next: a space, nothing, or a hyphen."""
 
 import re
 from functools import cache, cached_property
 
-from mindsieve.layers.extract.repair.lines import UNSPACED
+from mindsieve.layers.extract.repair.printed_line import UNSPACED
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _LAST_WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]+$")
@@ -17,14 +17,14 @@ _TAIL = 200  # characters that are looked at
 
 @cache
 def english() -> dict[str, int]:
-    """Words and how often they are used. Loading takes a moment, so it waits until a word is in doubt."""
+    """English words and their frequencies. They are slow to load, so this waits until a word is uncertain."""
     from spellchecker import SpellChecker
 
     return SpellChecker(language="en").word_frequency.dictionary
 
 
 class Joiner:
-    """How the document spells a word elsewhere counts for more than the dictionary."""
+    """Joins a paragraph's lines. How the document spells a word elsewhere counts for more than the dictionary."""
 
     def __init__(self, text: str) -> None:
         self._text = text

@@ -12,8 +12,8 @@ import pytest
 from backports import zstd
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.io import compression, joined
-from mindsieve.io.readers.formats import read_in_bulk
+from mindsieve.io import compression, concatenated
+from mindsieve.io.readers.dispatch import read_in_bulk
 from mindsieve.io.readers.record import Records
 from tests.support.inputs import conversion, response
 from tests.support.outputs import documents
@@ -99,7 +99,7 @@ def test_joined_files_are_read_whole(tmp_path, name):
 @pytest.mark.parametrize("name", ["a.parquet", "indexed.parquet", "a.zip", "commented.zip"])
 @pytest.mark.parametrize("block", [7, 1 << 16])
 def test_bytes_around_files_that_are_read_from_their_end_are_counted(tmp_path, monkeypatch, name, block):
-    monkeypatch.setattr(joined, "_BLOCK", block)
+    monkeypatch.setattr(concatenated, "_BLOCK", block)
     first, second, third = map(FORMATS[name], (FIRST, SECOND, THIRD))
     records = read(written(tmp_path / name, b"junk", first, second[:-40], third, b"\n\0\0", first, b"more junk"))
     lost = "damaged_file"

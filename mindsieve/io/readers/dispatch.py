@@ -1,4 +1,4 @@
-"""Which reader takes which file. Cheap to import: a reader's libraries load with its first file."""
+"""Reads an input file with the reader for its ending. A reader's libraries are imported only when it is used."""
 
 import os
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from mindsieve.config.ingest import IngestSettings
-from mindsieve.io.damage import Damaged
+from mindsieve.io.read_errors import Damaged
 from mindsieve.io.readers.record import DAMAGED_FILE, EXPANSION_LIMIT, Record, Records
 
 if TYPE_CHECKING:
@@ -20,30 +20,47 @@ _ENDINGS = {
     "delimited.read": "csv tsv",
     "parquet.read": "parquet",
     "warc.read": "warc wet",
-    "document.read_page": "html htm xhtml shtml",
-    "document.read_text": "txt text md markdown mdx rst adoc",
-    "document.read_pdf": "pdf",
-    "subtitles.read": "srt vtt",
+    "whole_files.read_page": "html htm xhtml shtml",
+    "whole_files.read_text": "txt text md markdown mdx rst adoc",
+    "whole_files.read_pdf": "pdf",
+    "whole_files.read_subtitles": "srt vtt",
     "feed.read": "xml rss atom rdf",
     "sampled.read": "mindsieve-sample",
     "archive.read_zip": "zip",
     "archive.read_tar": "tar tgz tbz2 txz",
-    "document.read_code": "py pyi pyx c h cc cpp cxx hh hpp cu cuh cs java kt scala groovy go rs swift m mm dart zig "
-    "js mjs cjs jsx ts tsx vue css scss php rb pl pm lua r jl hs ml ex exs erl clj lisp f90 asm v sv sol sh bash zsh "
-    "ps1 bat sql proto cmake tex",
+    "whole_files.read_code": "py pyi pyx c h cc cpp cxx hh hpp cu cuh cs java kt scala groovy go rs swift m mm dart "
+    "zig js mjs cjs jsx ts tsx vue css scss php rb pl pm lua r jl hs ml ex exs erl clj lisp f90 asm v sv sol sh bash "
+    "zsh ps1 bat sql proto cmake tex",
 }
 _READERS = {f".{ending}": reader for reader, endings in _ENDINGS.items() for ending in endings.split()}
 _IN_BULK = {"jsonl.read": "jsonl.read_in_bulk", "warc.read": "warc.read_in_bulk"}
 _COMPRESSIONS = (".gz", ".zst", ".zstd", ".bz2", ".xz")
-_FREE_BYTES = 1e9  # so that one oversized record in a small file costs only itself
+_FREE_BYTES = 1e9  # added to the allowance, so that one huge record does not end a small file
 
-# For messages, so without the source files.
-_UNLISTED = ("document.read_code", "sampled.read")
+# Messages list these, and would be too long with the endings of source code.
+_UNLISTED = ("whole_files.read_code", "sampled.read")
 KNOWN_SUFFIXES = tuple(suffix for suffix, reader in _READERS.items() if reader not in _UNLISTED)
 
 
+def read_records(path: Path, settings: IngestSettings) -> Iterator[Record]:
+    """Yields the file's records in order. Bad content becomes a dropped record; a failing disk raises OSError."""
+    reader = _known_reader(path)
+    with path.open("rb") as file:
+        yield from _read_file(path, file, settings, reader)
+
+
+def read_in_bulk(path: Path, file: IO[bytes], settings: IngestSettings) -> Iterator[Record | Records]:
+    """Like `read_records`, in the form that is cheapest to store: tables of many records, and pages as UTF-8."""
+    reader = _known_reader(path)
+    return _read_file(path, file, settings, _IN_BULK.get(reader, reader))
+
+
+def read_content(content: "Content", settings: IngestSettings) -> Iterator[Record]:
+    return _read_content(content, settings, reader_of(content.name))
+
+
 def is_readable(path: Path) -> bool:
-    """Judged by the name alone."""
+    """Whether some reader takes a file of this name."""
     return reader_of(path.name) is not None
 
 
@@ -52,23 +69,6 @@ def reader_of(name: str) -> str | None:
     if name.endswith(_COMPRESSIONS):
         name = name.rpartition(".")[0]
     return _READERS.get(name[name.rfind(".") :])
-
-
-def read_records(path: Path, settings: IngestSettings) -> Iterator[Record]:
-    """A Record for each of the file's records, in order. Bad content never raises; a failing disk raises OSError."""
-    reader = _known_reader(path)
-    with path.open("rb") as file:
-        yield from _read_file(path, file, settings, reader)
-
-
-def read_in_bulk(path: Path, file: IO[bytes], settings: IngestSettings) -> Iterator[Record | Records]:
-    """The same records of an open file, in the form that is cheapest to store: many at once, or pages as UTF-8."""
-    reader = _known_reader(path)
-    return _read_file(path, file, settings, _IN_BULK.get(reader, reader))
-
-
-def read_content(content: "Content", settings: IngestSettings) -> Iterator[Record]:
-    return _read_content(content, settings, reader_of(content.name))
 
 
 def _known_reader(path: Path) -> str:
@@ -91,7 +91,7 @@ def _read_file(path: Path, file: IO[bytes], settings: IngestSettings, reader: st
 
 
 def _read_content(content: "Content", settings: IngestSettings, reader: str | None) -> Iterator[Any]:
-    """A reader that raises Damaged gets one last record, which stands for the rest."""
+    """If the reader raises Damaged, one last record stands for the rest of the file."""
     record = Record(0)
     try:
         for record in _load(reader)(content, settings):

@@ -1,4 +1,4 @@
-"""Chooses a page's blocks by their chances, and writes them: a line a paragraph, list item or table row."""
+"""Chooses a page's blocks by their probabilities, and writes each paragraph, list item or table row as a line."""
 
 import numpy as np
 
@@ -24,8 +24,8 @@ from mindsieve.layers.extract.tags import CELL, DASH, NAMES, NEWLINE, SPACE, TRA
 from mindsieve.text.kernel import kernel
 
 _CUTS = {"precision": 0.7, "balanced": 0.45, "recall": 0.2}
-_FAINT = 0.1
-_FURNITURE = ("menu", "footer", "side", "social", "<form>", "<control>")
+_ATTACHED_CUT = 0.1
+_BOILERPLATE = ("menu", "footer", "side", "social", "<form>", "<control>")
 _LONGEST_ROW = 400  # bytes; a longer row with several blocks in a cell is page layout, not data
 _MOST_ITEM_BLOCKS = 3  # likewise for a list item
 _TABLE = NAMES.index("table")
@@ -42,22 +42,28 @@ class Layout:
         _find_rows(page.elements, page.offsets, np.zeros(len(page.elements), np.bool_), found)
 
 
-def choose(outline: Outline, layout: Layout, chances: np.ndarray, settings: ExtractSettings) -> np.ndarray:
-    # The page's own word that something is a menu holds, unless an unclosed tag has swallowed the text.
-    chances = np.where(outline.share[outline.inside("<nav>")] < 0.5, 0, chances)
+def choose(outline: Outline, layout: Layout, probabilities: np.ndarray, settings: ExtractSettings) -> np.ndarray:
+    # A <nav> is never kept, unless it holds most of the page, as it does when its end tag is missing.
+    probabilities = np.where(outline.share[outline.inside("<nav>")] < 0.5, 0, probabilities)
     in_row = layout.row > 0
     if in_row.any():  # a row is kept or left whole
         weights = np.bincount(layout.row, outline.length)[layout.row]
-        chances = np.where(in_row, np.bincount(layout.row, chances * outline.length)[layout.row] / weights, chances)
+        probabilities = np.where(
+            in_row, np.bincount(layout.row, probabilities * outline.length)[layout.row] / weights, probabilities
+        )
     # Losing a paragraph costs more than keeping one too many. Losing a link of a word or two costs nothing.
     paragraph, label = (outline.length >= 30) & (outline.linked < 0.2), (outline.length < 3) & (outline.linked > 0.9)
-    cut = _CUTS[settings.focus] * min(1, max(chances.max(), 0.3) / 0.9)
-    kept = chances > cut * np.where(paragraph, 2 / 3, np.where(label & ~in_row, 4 / 3, 1))
+    cut = _CUTS[settings.focus] * min(1, max(probabilities.max(), 0.3) / 0.9)
+    kept = probabilities > cut * np.where(paragraph, 2 / 3, np.where(label & ~in_row, 4 / 3, 1))
     page = outline.page
     style = page.elements[page.blocks[:, HOLDER], STYLE]
     if settings.focus != "precision":
-        # Code, rows and items read little like prose. A run of them needs less of a chance if it follows kept text.
-        attached = (in_row | (layout.bullet > 0) | (style & VERBATIM > 0)) & (outline.linked < 0.5) & (chances > _FAINT)
+        # Code, rows and items read little like prose. A run of them needs a lower probability if it follows kept text.
+        attached = (
+            (in_row | (layout.bullet > 0) | (style & VERBATIM > 0))
+            & (outline.linked < 0.5)
+            & (probabilities > _ATTACHED_CUT)
+        )
         leader = np.maximum.accumulate(np.where(attached & ~kept, 0, np.arange(len(kept))))
         kept = kept[leader]
         kept |= in_row & (np.bincount(layout.row, kept)[layout.row] > 0)
@@ -68,8 +74,8 @@ def choose(outline: Outline, layout: Layout, chances: np.ndarray, settings: Extr
         if settings.comments == "drop":
             kept &= ~commented
         else:
-            furniture = np.max([outline.inside(hint) for hint in _FURNITURE], axis=0) > around
-            kept |= commented & ~furniture & (outline.linked < 0.5)
+            boilerplate = np.max([outline.inside(hint) for hint in _BOILERPLATE], axis=0) > around
+            kept |= commented & ~boilerplate & (outline.linked < 0.5)
     return kept if settings.tables else kept & ~in_row
 
 

@@ -1,8 +1,9 @@
-"""Reads the entries of a block list from a file as people save it: in any encoding, compressed or not."""
+"""Reads a list of words, hosts or ids from a text, CSV or JSON file, in any encoding, compressed or not."""
 
 import csv
 import io
 import json
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.io.compression import decompress, is_compressed
-from mindsieve.io.damage import Damaged
+from mindsieve.io.content import Allowance, Content
 from mindsieve.io.encoding import decode_text, is_binary
 from mindsieve.io.hashing import digest_of
+from mindsieve.io.read_errors import Damaged
 
 _HEADER = re.compile(
     r"(?i)(?:key|bad[ _]?)?words?|terms?|phrases?|entry|name|text|host(?:name)?s?|domains?|urls?|sites?"
@@ -40,14 +41,14 @@ class ListFile:
 
     @property
     def is_plain(self) -> bool:
-        """Otherwise each of its `lines` is one entry, whatever that holds."""
+        """Whether it is a text file. In a table or a JSON array, each of the `lines` is exactly one entry."""
         return not self._suffixes() & {".json", ".csv", ".tsv"}
 
     def _suffixes(self) -> set[str]:
         return {suffix.lower() for suffix in self.path.suffixes}
 
     def lines(self) -> pa.LargeStringArray:
-        """Trimmed, and empty for a comment. A table gives one column, and a JSON array its members."""
+        """The trimmed lines, with comments emptied. A table gives one column, and a JSON array its members."""
         if digest_of(self.path) != self.digest:
             raise RunFailed(f"{self.setting}: {self.path} changed during the run; run again")
         try:
@@ -58,8 +59,8 @@ class ListFile:
         return pc.utf8_trim_whitespace(pc.replace_substring_regex(lines, unwanted, ""))
 
     def _text(self) -> str:
-        data = self.path.read_bytes()
-        text = decode_text(b"".join(decompress(iter([data]))) if is_compressed(data) else data)
+        with self.path.open("rb") as file:
+            text = decode_text(b"".join(Content(self.path.name, file, Allowance(math.inf)).chunks()))
         if is_binary(text):
             raise ValueError("it is not text; save it as text or CSV, with an entry on each line")
         return text
@@ -79,7 +80,7 @@ def _split(text: str, suffixes: set[str]) -> pa.LargeStringArray:
 
 
 def _column(rows: list[list[str]]) -> list[str]:
-    """The column under a known header, or else the only one that is not numbers. A lone row is a list."""
+    """The column under a known header, or else the only one that is not numbers. A single row is the list itself."""
     if len(rows) == 1 and not any(_HEADER.fullmatch(cell.strip()) for cell in rows[0]):
         return rows[0]
     for above, row in enumerate(rows[: _ROWS_ABOVE_HEADER + 1]):

@@ -6,10 +6,10 @@ from statistics import median
 
 import numpy as np
 
-from mindsieve.layers.extract.repair.lines import HAN, Line, Page, columns, plain_letters
-from mindsieve.layers.extract.repair.margins import PAGE_NUMBER, without_margins
+from mindsieve.layers.extract.repair.hyphenation import Joiner
 from mindsieve.layers.extract.repair.paragraphs import Paragraph, find_paragraphs
-from mindsieve.layers.extract.repair.words import Joiner
+from mindsieve.layers.extract.repair.printed_line import HAN, Line, Page, columns, plain_letters
+from mindsieve.layers.extract.repair.running_headers import PAGE_NUMBER, without_running_headers
 
 _EM, _STEP = 2, 3
 _SLACK = 0.12  # letters differ in width, so full lines differ in length
@@ -25,7 +25,7 @@ def repair_converted(text: str, asked_for: bool) -> str:
     lines = [line for page in printed for line in page]
     if not lines or sum(line.is_code for line in lines) > len(lines) / 2:
         return text
-    pages = without_margins(printed, placed=False)
+    pages = without_running_headers(printed, placed=False)
     paragraphs = find_paragraphs(pages, _SLACK)
     is_printed = asked_for or sum(map(_lost_a_number, printed, pages)) >= max(2, len(pages) / 2)
     is_wrapped = _is_wrapped(paragraphs, is_printed)
@@ -37,7 +37,7 @@ def repair_converted(text: str, asked_for: bool) -> str:
 
 
 def _is_wrapped(paragraphs: list[Paragraph], is_printed: bool) -> bool:
-    """Whether many lines break in mid-sentence, and few are much longer than those. Printed text needs less proof."""
+    """Whether many lines break in mid-sentence and few are much longer. The bar is lower if `is_printed`."""
     widths = [each.line.width for paragraph in paragraphs for each in paragraph]
     joins = [pair for paragraph in paragraphs if not paragraph[0].line.is_code for pair in pairwise(paragraph)]
     broken = [last.line.width for last, each in joins if _BROKEN.match(last.line.text[-1] + each.line.text[0])]

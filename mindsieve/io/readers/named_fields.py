@@ -1,4 +1,4 @@
-"""Makes a Record of named values: a JSON object, or a row of a table."""
+"""Makes a Record from a JSON object or a table row, by finding its text, id, URL, source and domain."""
 
 import math
 import re
@@ -10,6 +10,7 @@ import orjson
 
 from mindsieve.config.ingest import IngestSettings
 from mindsieve.io.encoding import decode_text, is_binary
+from mindsieve.io.lenient_json import as_json, as_string
 from mindsieve.io.readers.record import Record
 
 _PAGE_START = re.compile(
@@ -17,23 +18,6 @@ _PAGE_START = re.compile(
 )
 _NAMES_SHOWN = 12
 TOO_DEEP = "nested more than 254 levels deep"  # the most that orjson writes
-
-
-def is_page(text: str) -> bool:
-    """Whether the text is a whole HTML document, rather than prose with some tags in it."""
-    return _PAGE_START.match(text, 0, 4096) is not None
-
-
-def over_limit(settings: IngestSettings) -> str:
-    return f"larger than ingest.max_record_mb ({settings.max_record_mb:g})"
-
-
-def usual_names(names: list[str], settings: IngestSettings) -> list[str]:
-    """`Text` and ` URL ` stand for `text` and `url`, unless those are there too."""
-    labels = (settings.id_field, settings.url_field, settings.source_field, settings.domain_field)
-    wanted = (settings.text_field, settings.html_field, *labels)
-    missing = {name.casefold(): name for name in wanted if name not in names}
-    return [missing.pop(name.strip().casefold(), name) for name in names]
 
 
 def from_fields(position: int, unit: str, values: dict[str, Any], settings: IngestSettings) -> Record:
@@ -65,6 +49,23 @@ def from_fields(position: int, unit: str, values: dict[str, Any], settings: Inge
     return Record(position, None, None, own_id, source, url, domain, None, reason, f"{unit} {position}: {detail}")
 
 
+def is_page(text: str) -> bool:
+    """Whether the text is a whole HTML document, rather than prose with some tags in it."""
+    return _PAGE_START.match(text, 0, 4096) is not None
+
+
+def over_limit(settings: IngestSettings) -> str:
+    return f"larger than ingest.max_record_mb ({settings.max_record_mb:g})"
+
+
+def usual_names(names: list[str], settings: IngestSettings) -> list[str]:
+    """Renames fields such as `Text` and ` URL ` to `text` and `url`, unless those are there too."""
+    labels = (settings.id_field, settings.url_field, settings.source_field, settings.domain_field)
+    wanted = (settings.text_field, settings.html_field, *labels)
+    missing = {name.casefold(): name for name in wanted if name not in names}
+    return [missing.pop(name.strip().casefold(), name) for name in names]
+
+
 def _page(value: Any) -> str | None:
     if value and isinstance(value, bytes):
         return decode_text(value)
@@ -81,7 +82,7 @@ def _why_no_text(values: dict[str, Any], name: str) -> str:
 
 
 def _take_label(values: dict[str, Any], name: str) -> str | None:
-    """A string or number as a string. Anything else is no label, and stays among the other fields."""
+    """Removes a string or number from `values` and returns it as a string. Any other value stays there."""
     value = values.get(name)
     if isinstance(value, str) or value is None:
         return values.pop(name, None) or None
@@ -90,17 +91,4 @@ def _take_label(values: dict[str, Any], name: str) -> str | None:
     del values[name]
     if isinstance(value, float):  # pandas turns a column of integers with a gap into floats and NaN
         return None if not math.isfinite(value) else str(int(value) if value.is_integer() else value)
-    return _spelled(value) or None
-
-
-def _spelled(value: Any) -> str:
-    if isinstance(value, bytes):
-        try:
-            return value.decode()
-        except UnicodeDecodeError:
-            return value.hex()
-    return value.isoformat() if hasattr(value, "isoformat") else str(value)
-
-
-def as_json(value: Any) -> Any:
-    return orjson.Fragment(str(value)) if isinstance(value, Decimal) else _spelled(value)
+    return as_string(value) or None

@@ -1,4 +1,7 @@
-"""Takes apart what `cat` has joined, for the formats that are read from their end and would show only the last file."""
+"""Splits Parquet, zip or PDF files that were concatenated, as `cat` does.
+
+These formats are read from their end, so a library would silently read only the last of the files.
+"""
 
 import io
 import re
@@ -15,16 +18,17 @@ Locate = Callable[[IO[bytes], int, int], Span | None]
 class Part(NamedTuple):
     start: int
     end: int
-    is_file: bool  # or else stray bytes
+    is_file: bool  # False for stray bytes
 
     def complaint(self, kind: str) -> str:
         return f"bytes {self.start + 1:,} to {self.end:,}: not a whole {kind} file"
 
 
 def split(file: IO[bytes], mark: bytes, locate: Locate) -> list[Part]:
-    """The whole files, and the bytes around them that are not padding. Empty if there is no whole file.
+    """Finds the whole files, and any stray bytes around them other than padding. Empty if there is no whole file.
 
-    `locate` takes the place of a `mark` and the end of what is left. It gives the file that this mark closes, if any.
+    `mark` is the byte string that ends a file of the format. `locate` takes the offset of a mark and the offset up to
+    which the file is still unassigned. It returns the span of the file that this mark ends, or None.
     """
     parts, left = list[Part](), file.seek(0, io.SEEK_END)
     while span := next(filter(None, (locate(file, at, left) for at in find_backwards(file, mark, left))), None):
@@ -35,7 +39,7 @@ def split(file: IO[bytes], mark: bytes, locate: Locate) -> list[Part]:
 
 
 def find_backwards(file: IO[bytes], mark: bytes, end: int) -> Iterator[int]:
-    """The places of the marks that lie before `end`, the last first."""
+    """The offsets of the marks that lie before `end`, the last one first."""
     for stop in range(end, 0, -_BLOCK):
         start = max(0, stop - _BLOCK)
         block = read_at(file, start, min(end, stop + len(mark) - 1) - start)
@@ -48,7 +52,7 @@ def read_at(file: IO[bytes], start: int, size: int) -> bytes:
 
 
 def window(file: IO[bytes], start: int, end: int) -> IO[bytes]:
-    """Those bytes as a file of their own."""
+    """The bytes from `start` to `end`, as a file of their own."""
     is_all = (start, end) == (0, file.seek(0, io.SEEK_END))
     return file if is_all else io.BufferedReader(_Window(file, start, end))
 

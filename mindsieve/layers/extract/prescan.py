@@ -1,7 +1,7 @@
-"""Sizes up raw HTML in one linear pass, because the HTML5 parsing algorithm is quadratic for some pages.
+"""Estimates in one linear pass what a page will cost to parse, and strips its scripts and styles.
 
-A parse cannot be interrupted, so such pages must be known before it starts. The figures are estimates: this follows
-only those of the parser's rules that ordinary sloppy pages rely on.
+The HTML5 parsing algorithm is quadratic for some pages and cannot be interrupted, so such pages must be found before it
+starts. The figures are estimates, because this follows only the parser rules that ordinary sloppy pages rely on.
 """
 
 import math
@@ -34,7 +34,7 @@ from mindsieve.layers.extract.tags import (
 )
 from mindsieve.text.kernel import kernel
 
-MOST_REWORK = 200_000_000  # about 200 MB, or half a second
+MOST_PARSER_WORK = 200_000_000  # about 200 MB, or half a second
 _NODE_BYTES = 200
 _MOST_UNCLOSED = 1_000  # any more count as never closed
 _APOSTROPHE, _A, _Z = b"'az"
@@ -44,21 +44,21 @@ _ANCHOR, _BODY, _HTML, _OPTION, _SELECT, _SVG, _MATH = map(
 )
 
 
-class Shape(NamedTuple):
+class Prescan(NamedTuple):
     tags: int  # opening tags
     depth: int  # the most elements open at once, without those whose end tag is optional
-    rework: int  # bytes of formatting elements to reopen, and elements, attributes and options to compare
+    work: int  # for the parser: bytes of formatting elements to reopen, and elements, attributes and options to compare
     markup: str  # the page with its scripts and styles emptied, which spares the parser half of its bytes
 
 
-def size_up(page: pa.LargeStringScalar) -> Shape:
+def prescan(page: pa.LargeStringScalar) -> Prescan:
     data = np.frombuffer(page.as_buffer(), np.uint8)
     data.flags.writeable = False  # numba would compile again for a writable array
-    room = math.isqrt(2 * MOST_REWORK) + 4  # a deeper stack takes more rework than that to build
+    room = math.isqrt(2 * MOST_PARSER_WORK) + 4  # a deeper stack takes more work than that to build
     stack, unclosed = np.empty((room, 5), np.int64), np.empty((_MOST_UNCLOSED, 4), np.int64)
     markup = np.empty(len(data), np.uint8)
-    tags, depth, rework, size = _size_up(data, stack, unclosed, np.zeros(len(NAMES), np.int64), markup)
-    return Shape(tags, depth, rework, str(markup[:size].data, "utf-8"))
+    tags, depth, work, size = _prescan(data, stack, unclosed, np.zeros(len(NAMES), np.int64), markup)
+    return Prescan(tags, depth, work, str(markup[:size].data, "utf-8"))
 
 
 @kernel
@@ -87,19 +87,19 @@ def _read_attributes(data: np.ndarray, at: int) -> tuple[int, int]:
 
 
 @kernel
-def _size_up(
+def _prescan(
     data: np.ndarray, stack: np.ndarray, unclosed: np.ndarray, opened: np.ndarray, markup: np.ndarray
 ) -> tuple[int, int, int, int]:
-    """The numbers of `Shape`, and the size of the markup written. Counting stops once there is too much rework.
+    """The numbers of `Prescan`, and the size of the markup written. Counting stops once there is too much work.
 
     A row of `stack` is an open element: number, depth, the nearest block's row, its place in the page, its name.
     A row of `unclosed` is a formatting element: number, the hash of its tag, its bytes, and its place in the page.
     """
-    tags = deepest = rework = top = count = to_reopen = options = root_attributes = copied = size = 0
+    tags = deepest = work = top = count = to_reopen = options = root_attributes = copied = size = 0
     for column in range(5):
         stack[0, column] = 0
     at = find(data, wide(0), wide(LESS))
-    while at + 3 < len(data) and rework <= MOST_REWORK:
+    while at + 3 < len(data) and work <= MOST_PARSER_WORK:
         start, closes = at, data[at + 1] == SLASH
         if data[at + 1] == BANG and data[at + 2] == DASH and data[at + 3] == DASH:
             at = find(data, at + 4, wide(GREATER))
@@ -111,8 +111,8 @@ def _size_up(
             traits, leaving = TRAITS[tag], -1
             if tag in (_BODY, _HTML):  # a second one adds its attributes to the first
                 root_attributes += attributes
-                rework += attributes * root_attributes
-            rework += top + count + attributes * attributes + (to_reopen if traits & BLOCK else 0)
+                work += attributes * root_attributes
+            work += top + count + attributes * attributes + (to_reopen if traits & BLOCK else 0)
             if traits & FORMATTING:
                 state, twins = name, 0
                 for place in range(start, at):
@@ -148,7 +148,7 @@ def _size_up(
                     top -= 1
             if not closes:
                 options = 0 if tag == _SELECT else options + (tag == _OPTION)
-                rework += options if tag == _OPTION and opened[_SELECT] else 0
+                work += options if tag == _OPTION and opened[_SELECT] else 0
                 empty = data[at - 1] == SLASH and (opened[_SVG] or opened[_MATH] or tag in (_SVG, _MATH))
                 if traits & RAW and not empty:
                     stop = find_end_tag(data, at, name)
@@ -164,4 +164,4 @@ def _size_up(
                     stack[top, 3], stack[top, 4] = start, name
                     deepest = max(deepest, stack[top, 1])
         at = find(data, at + 1, wide(LESS))
-    return tags, deepest, rework, size + _append(data[copied:], markup[size:])
+    return tags, deepest, work, size + _append(data[copied:], markup[size:])

@@ -1,4 +1,4 @@
-"""The main text of one page, by trafilatura. Importing this takes a noticeable part of a second."""
+"""Finds the main text of one page with trafilatura, which is slow to import."""
 
 import logging
 import re
@@ -18,7 +18,7 @@ _DOCUMENT_TAG = re.compile(r"<(?:html|body)\b", re.I)
 
 
 class _MachineFaults(logging.Handler):
-    """trafilatura logs any error of its parser or a backup method, even a MemoryError, and goes on with less text."""
+    """Raises the machine faults, such as a MemoryError, that trafilatura would log before going on with less text."""
 
     def emit(self, record: logging.LogRecord) -> None:
         for argument in record.args or ():
@@ -31,7 +31,7 @@ logging.getLogger("trafilatura").addHandler(_MachineFaults())
 logging.getLogger("trafilatura").propagate = False
 
 
-def thorough_text(page: str, settings: ExtractSettings) -> str | None:
+def trafilatura_text(page: str, settings: ExtractSettings) -> str | None:
     """None if the page is nested so deeply that trafilatura's parser would give up on part of it."""
     if not _DOCUMENT_TAG.search(page):  # trafilatura refuses a fragment
         page = f"<html><body>{page}</body></html>"
