@@ -13,19 +13,19 @@ import mindsieve
 from tests.support.direct import DirectRunner, run_directly
 from tests.support.inputs import write_jsonl
 
-_GLOBAL_STEPS = ("resolve", "sift", "index")
+_GLOBAL_STEPS = ("resolve", "bloom", "index")
 
 
 class WeighedRunner(DirectRunner):
     peak = 0  # bytes that one task of the global step has allocated at once
 
-    def run(self, jobs: Any) -> Any:
-        if jobs[0].step in _GLOBAL_STEPS:
+    def do(self, job: Any) -> Any:
+        if job.step in _GLOBAL_STEPS:
             tracemalloc.start()
-        results = super().run(jobs)
+        result = super().do(job)
         self.peak = max(self.peak, tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-        return results
+        return result
 
 
 def main() -> None:

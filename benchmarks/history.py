@@ -29,13 +29,17 @@ import psutil
 
 import mindsieve
 from benchmarks.staging import command, copies, originals, stage
-from mindsieve.engine.history import History, _merge, how_many_stay, remember, write_index
+from mindsieve.engine.history import _merge, how_many_stay, write_index
+from mindsieve.engine.stream import Stream
+from mindsieve.flows.crawl_drop_order import curate_in_order
 from mindsieve.flows.publishing import publish_dataset
 from mindsieve.io.hashing import key_of
+from mindsieve.layers.dedup.duplicates import index_kept
 from mindsieve.layers.export.parts import PartResult
 from mindsieve.layers.ingest.bundle import bundle_job
 from mindsieve.layers.ingest.layer import Ingest
 from mindsieve.layers.ingest.stored import BundleResult
+from mindsieve.pipeline import Phase
 from mindsieve.workspace.checkpoints import CHECKPOINTS, Checkpoints
 from mindsieve.workspace.checksums import SUFFIX, checksums_of
 from mindsieve.workspace.folder import RESULT_FILE, Workspace
@@ -66,7 +70,7 @@ class Forger:
         }
         self.files |= {f"{name}{SUFFIX}": 0 for name in self.files if checksums_of(workspace.store / name).exists()}
         self.records = BundleResult.load(workspace, self.real.records.rsplit("/", 2)[0])
-        self.surveys: dict[str, JobResult] = {}  # by step
+        self.statistics: dict[str, JobResult] = {}  # by step
         (workspace.store / "no-keys").mkdir()
         write_sorted(workspace.store / "no-keys", np.empty(0, np.uint64), np.empty(0, np.int32))
         # Only the indexes that no later merge replaces are ever searched, so only they get keys.
@@ -88,15 +92,15 @@ class Forger:
         result = replace(self.records, inputs=inputs, files=files, folder=job.folder)
         (folder / RESULT_FILE).write_bytes(result.to_json())
 
-    def start(self, run: Any, runner: Any, shards: list[Shard]) -> list[Shard]:
-        return [self._clone(shard) for shard in shards]
+    def clean(self, run: Any, stream: Stream) -> None:
+        stream.shards = [self._clone(shard) for shard in stream.shards]
 
-    def finish(
-        self, run: Any, runner: Any, crawl_drop: CrawlDrop, shards: list[Shard], history: History
-    ) -> tuple[list[Shard], History]:
-        self.bands = {layer.name: layer.bands for layer in run.pipeline.dedup}
-        keyless = [replace(shard, sorted_keys=dict.fromkeys(self.bands, "no-keys")) for shard in shards]
-        return shards, remember(self, run.pipeline.dedup, keyless, history)
+    def select(self, run: Any, stream: Stream, crawl_drop: CrawlDrop) -> None:
+        dedup, shards = run.pipeline[Phase.DEDUP], stream.shards
+        self.bands = {layer.name: layer.signer.bands for layer in dedup}
+        stream.shards = [replace(shard, sorted_keys=dict.fromkeys(self.bands, "no-keys")) for shard in shards]
+        index_kept(stream, dedup)
+        stream.shards = shards
 
     def _clone(self, read: Shard) -> Shard:
         own = read.records.split("/")[2]
@@ -111,8 +115,8 @@ class Forger:
     def run(self, jobs: Sequence[Job]) -> list[JobResult]:
         results, by_layer = [], Counter(job.layer for job in jobs)
         for job in jobs:
-            if job.layer == "report" and job.step in self.surveys:  # clones are alike
-                results.append(self.surveys[job.step])
+            if job.layer == "report" and job.step in self.statistics:  # clones are alike
+                results.append(self.statistics[job.step])
                 continue
             crawl_drop, _, name = job.part.partition("/")
             if job.step == "write":
@@ -127,7 +131,7 @@ class Forger:
             results.append(job.result(self.workspace))
             self.checkpoints.files |= results[-1].files
             if job.layer == "report":
-                self.surveys[job.step] = results[-1]
+                self.statistics[job.step] = results[-1]
         return results
 
     attempt = run
@@ -166,7 +170,6 @@ def _filled_index(
 
 
 def forge_history(out: Path, documents: int, shards_each: int, rows: int) -> Dataset:
-    from mindsieve.flows.replay import replay  # only now, since Prefect reads its settings at import
     from mindsieve.tasks.call import Call
     from mindsieve.tasks.run import open_run
 
@@ -179,7 +182,7 @@ def forge_history(out: Path, documents: int, shards_each: int, rows: int) -> Dat
         for bundle in list(run.ledger.bundles())[1:]:
             forger.store_records(bundle, pipeline.recipe.ingest.shard_mb)
         read = Ingest.from_recipe(pipeline.recipe).read(forger, run.ledger.crawl_drops)
-        crawl_drops = replay(run, forger, read, forger.start, forger.finish)
+        crawl_drops = curate_in_order(run, forger, read, forger.clean, forger.select)
         tokenized = pipeline.export.tokenize(forger, crawl_drops)
         exported = pipeline.export.write(forger, tokenized, pipeline.mix.sample(forger, tokenized, False), False)
         return publish_dataset(forger, pipeline, run.ledger, run.takedowns, exported)

@@ -18,11 +18,10 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from mindsieve.config.loading import parse_overrides
 from mindsieve.engine.filtering import after_filter, filter_job
-from mindsieve.flows import curate, score_ppl
+from mindsieve.flows import curate
 from mindsieve.layer import Filter
 from mindsieve.tasks.call import Call
 from mindsieve.tasks.pool import Worker
@@ -216,12 +215,11 @@ def measure(shape: str, size: int, recipe: str, settings: Mapping[str, Any]) -> 
     with tempfile.TemporaryDirectory() as folder:
         (record := Path(folder, name)).write_text(text(size), "utf-8")
         worker = Worker(Path(folder, "worker.log"))
-        here = patch.object(score_ppl, "_score", lambda runner, layer, shards: runner.apply([layer], shards))
         try:
-            with here, open_run(Call(f"{folder}/out", [str(record)], recipe, settings, workers=1)) as run:
+            with open_run(Call(f"{folder}/out", [str(record)], recipe, settings, workers=1)) as run:
                 runner = MeasuringRunner(run.workspace, worker)
                 run.begin()
-                curate._curate(run, runner, None)
+                curate.make_version(run, runner)
         finally:
             worker.end()
     return runner.usages

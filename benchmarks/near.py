@@ -38,10 +38,10 @@ class TimedRunner(DirectRunner):
         super().__init__(out)
         self.seconds = Counter[str]()
 
-    def run(self, jobs: Any) -> Any:
-        start, results = time.process_time(), super().run(jobs)
-        self.seconds[jobs[0].step if jobs[0].layer == "near" else "others"] += time.process_time() - start
-        return results
+    def do(self, job: Any) -> Any:
+        start, result = time.process_time(), super().do(job)
+        self.seconds[job.step if job.layer == "near" else "others"] += time.process_time() - start
+        return result
 
 
 def deduplicated(texts: Iterable[str], settings: dict[str, Any]) -> tuple[dict[int, int], Counter[str]]:

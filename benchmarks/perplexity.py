@@ -18,8 +18,7 @@ from mindsieve.config.ingest import IngestSettings
 from mindsieve.config.ppl import PplSettings
 from mindsieve.documents import Documents
 from mindsieve.io.readers.dispatch import read_records
-from mindsieve.layers.ppl.checkpoints import FILES, load_scorer, neural_models
-from mindsieve.layers.ppl.neural import NeuralPpl
+from mindsieve.layers.ppl.neural_scorer import FILES, NeuralScorer, load_scorer, neural_models
 from mindsieve.models.hub import fetch_folder
 from mindsieve.models.model_tokenizer import TOKENIZER_FILES
 
@@ -32,7 +31,7 @@ def sample(path: Path, least: int, most: int, count: int) -> list[str]:
     return list(islice((text for text in texts if least <= len(text) <= most), count))
 
 
-def scores(layer: NeuralPpl, texts: list[str]) -> np.ndarray:
+def scores(layer: NeuralScorer, texts: list[str]) -> np.ndarray:
     """Each text's perplexity and tokens."""
     windows = layer.schema.field(0)
     measured = {windows.name: layer.measure(Documents.of(texts))[windows.name]}
@@ -45,7 +44,7 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     return work(), time.process_time() - start
 
 
-def profile(layer: NeuralPpl) -> str:
+def profile(layer: NeuralScorer) -> str:
     """Where a first window's time goes, and how long its products with the weights take by themselves."""
     from mindspore import jit, mutable, ops
 
@@ -89,7 +88,7 @@ def main() -> None:
         print("|---|---|--:|--:|--:|--:|--:|")
         profiles = []
         for name, path in (models | random).items():
-            layer = NeuralPpl(settings := PplSettings(model=path), neural_models(settings, ["any"]))
+            layer = NeuralScorer(settings := PplSettings(model=path), neural_models(settings, ["any"]))
             for kind, some in texts.items():
                 alone = np.vstack([scores(layer, [text]) for text in some])  # loads and compiles, too
                 together, seconds = timed(partial(scores, layer, some))

@@ -17,7 +17,7 @@ from mindsieve.config.quality import QualitySettings
 from mindsieve.documents import Documents
 from mindsieve.layers.ppl import bigrams
 from mindsieve.layers.ppl.scores import score
-from mindsieve.layers.quality.layer import SCORE, Quality
+from mindsieve.layers.quality.layer import SCORE, Classifier
 from mindsieve.query.corpus import Corpus
 from mindsieve.training.quality.corpus_sample import Sample
 from mindsieve.training.quality.examples import learn_thesauri
@@ -38,7 +38,7 @@ def mindsieve(*arguments: object) -> None:
 
 def by_model(model: Path, student: bool, texts: list[str]) -> tuple[np.ndarray, float]:
     """The layer's scores, and the CPU seconds from text to score once the model is loaded and compiled."""
-    layer = Quality(QualitySettings(model=str(model), student=student))
+    layer = Classifier(QualitySettings(model=str(model), student=student))
     layer.measure(Documents.of(["word " * count for count in (50, 100, 200)]))
     started = time.process_time()
     scores = [layer.measure(batch)[SCORE] for batch in Documents.of(texts).batches()]

@@ -10,25 +10,27 @@ import pickle
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
 
 from benchmarks import synthetic
 from mindsieve.config.loading import load_recipe
-from mindsieve.engine.history import History, remember, values_of
-from mindsieve.engine.repeats import Repeats
+from mindsieve.engine.history import History, values_of
+from mindsieve.engine.repeated_text import KeysWritten, Rewritten
+from mindsieve.engine.stream import Stream
 from mindsieve.io.hashing import key_of
-from mindsieve.layers.dedup.step import deduplicate
+from mindsieve.layers.dedup.duplicates import index_kept
 from mindsieve.layers.export.file_layout import FileLayout, plan_groups
 from mindsieve.layers.export.token_stream import READ_TOKENS, Stretch, map_stream
-from mindsieve.layers.templates import step as templates
+from mindsieve.layers.templates.layer import Templates
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Shard
@@ -60,10 +62,8 @@ class WeighingRunner(DirectRunner):
         self.costs: dict[str, Cost] = defaultdict(Cost)
         self.counted: set[str] = set()
 
-    def run(self, jobs: Sequence[Job]) -> list[JobResult]:
-        return [self._weigh(job, self.costs[f"{job.layer} {job.step or 'decide'}"]) for job in jobs]
-
-    def _weigh(self, job: Job, cost: Cost) -> JobResult:
+    def do(self, job: Job[Any]) -> JobResult:
+        cost = self.costs[f"{job.layer} {job.step or 'decide'}"]
         future = self.worker.submit(job.execute, self.workspace)
         while True:
             memory = self.process.memory_info()
@@ -86,17 +86,24 @@ def _own_id() -> int:
 
 def dedup(runner: WeighingRunner, shards: list[Shard], history: History) -> History:
     layers = [synthetic.SyntheticExact(RECIPE.exact), synthetic.SyntheticNear(RECIPE.near)]
-    return remember(runner, layers, deduplicate(runner, layers, shards, history), history)
+    (stream := Stream(runner, shards, history)).through(layers)
+    index_kept(stream, layers)
+    return stream.history
+
+
+class SyntheticTemplates(Templates):
+    def write_keys(self, shard: Shard, workspace: Workspace, folder: Path) -> KeysWritten:
+        return synthetic.write_line_keys(shard, workspace, folder)
+
+    def rewrite(self, shard: Shard, keyed: str, counted: list[str], workspace: Workspace, folder: Path) -> Rewritten:
+        counts = values_of(workspace, counted, read_sorted(workspace.store / keyed)[0], 1)
+        return Rewritten(len(counts), int((counts == 1).sum()))
 
 
 def lines(runner: WeighingRunner, shards: list[Shard], history: History) -> History:
-    repeats = Repeats("templates", synthetic.write_line_keys, templates._count, _look_lines_up)
-    return repeats.remove(runner, shards, [key_of(shard.name) for shard in shards], None, history)[1]
-
-
-def _look_lines_up(shard: Shard, keyed: str, counted: list[str], workspace: Workspace, folder: Path) -> JobResult:
-    counts = values_of(workspace, counted, read_sorted(workspace.store / keyed)[0], 1)
-    return JobResult(len(counts), int((counts == 1).sum()))
+    stream, keys = Stream(runner, shards, history), [key_of(shard.name) for shard in shards]
+    SyntheticTemplates(RECIPE.templates).remove_repeats(stream, shards, keys, None)
+    return stream.history
 
 
 def shuffle(runner: WeighingRunner, shards: list[Shard], history: History) -> History:

@@ -1,4 +1,4 @@
-"""Semantic dedup: paraphrases found, distinct articles dropped, and embeddings beside sentence-transformers'.
+"""Embedder dedup: paraphrases found, distinct articles dropped, and embeddings beside sentence-transformers'.
 
 paraphrases.jsonl is model-written. The default similarities were chosen with it and with these topics.
 CORPUS is a folder of JSON lines files with `text`, named as in TOPICS. A second run with the same --out embeds nothing.
@@ -15,7 +15,7 @@ from backports import zstd
 import mindsieve
 from mindsieve.config.loading import parse_overrides
 from mindsieve.config.semantic import SemanticSettings
-from mindsieve.layers.dedup.semantic.layer import Semantic
+from mindsieve.layers.dedup.semantic.embedder import Embedder
 
 PAIRS = [json.loads(line) for line in Path(__file__).with_name("paraphrases.jsonl").read_text().splitlines()]
 TOPICS = {  # the file, a word that a text on the topic has, and the most texts
@@ -65,7 +65,7 @@ def compare(model: str, python: str) -> None:
 
     texts = [pair["original"][: 20 + 7 * at] for at, pair in enumerate(PAIRS)][::4]
     texts += [" ".join(texts), "Café №5 — ＡＢＣ 😀 x\ty"]
-    folder = Semantic(SemanticSettings(model=model)).folder
+    folder = Embedder(SemanticSettings(model=model)).folder
     done = subprocess.run(
         [python, "-c", PEER, folder], input=json.dumps(texts), stdout=subprocess.PIPE, text=True, check=True
     )

@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.documents import Documents
+from mindsieve.engine.repeated_text import KeysWritten
 from mindsieve.layer import Columns
-from mindsieve.layers.dedup.exact.layer import Exact
-from mindsieve.layers.dedup.near.layer import Near
-from mindsieve.layers.templates.counts import smallest
+from mindsieve.layers.dedup.exact.layer import Exact, ExactSigner
+from mindsieve.layers.dedup.near.layer import Near, NearSigner
+from mindsieve.layers.templates.layer import smallest
 from mindsieve.workspace.columns import live_rows, write_table
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import JobResult
@@ -54,18 +55,18 @@ def _originals(documents: Documents, share: float) -> np.ndarray:
     """References. Of the documents that `share` counts as copies, those of what they copy, step by step."""
     references = documents.rows.astype(np.int64) | documents.shard_number << ROW_BITS
     while True:
-        lots, numbers = _random(references, 2, salt=1) / 2.0**64, references >> ROW_BITS
-        if not (is_copy := (lots[:, 0] < share) & (numbers > 0)).any():
+        draws, numbers = _random(references, 2, salt=1) / 2.0**64, references >> ROW_BITS
+        if not (is_copy := (draws[:, 0] < share) & (numbers > 0)).any():
             return references
-        references[is_copy] = ((lots[:, 1] * numbers).astype(np.int64) << ROW_BITS | references & ROW_MASK)[is_copy]
+        references[is_copy] = ((draws[:, 1] * numbers).astype(np.int64) << ROW_BITS | references & ROW_MASK)[is_copy]
 
 
-class SyntheticExact(Exact):
+class _ExactSigner(ExactSigner):
     def measure(self, documents: Documents) -> Columns:
         return {"text_hash": self.as_column(_random(_originals(documents, EXACT_COPIES), 2, salt=2))}
 
 
-class SyntheticNear(Near):
+class _NearSigner(NearSigner):
     def measure(self, documents: Documents) -> Columns:
         """A near copy has one word in twenty of its own."""
         originals, own = _originals(documents, EXACT_COPIES + NEAR_COPIES), _originals(documents, EXACT_COPIES)
@@ -76,12 +77,20 @@ class SyntheticNear(Near):
         return {"signature": self.as_column(words), "ngram_units": sizes, "signed_chars": np.ones(len(sizes), int)}
 
 
-def write_line_keys(shard: Shard, workspace: Workspace, folder: Path) -> JobResult:
+class SyntheticExact(Exact):
+    signer_type = _ExactSigner
+
+
+class SyntheticNear(Near):
+    signer_type = _NearSigner
+
+
+def write_line_keys(shard: Shard, workspace: Workspace, folder: Path) -> KeysWritten:
     references = np.arange(shard.rows) | shard.number << ROW_BITS
     keys, articles = _random(references, LINES, salt=5), _random(references, 1, salt=6) >> 1
     keys[:, :1] = _random(references // PAGES_A_SITE, 1, salt=7)
     write_sorted(folder, *smallest(keys.ravel(), articles.view(np.int64).repeat(LINES)))
-    return JobResult(shard.rows, shard.rows, facts={"keys": keys.size})
+    return KeysWritten(shard.rows, shard.rows, keys=keys.size)
 
 
 def write_shuffle_keys(shard: Shard, workspace: Workspace, folder: Path) -> JobResult:

@@ -28,6 +28,10 @@ def refuse_ineffective(
     recipe.
     """
     stated, problems = Stated.of(recipe, given, typed, before), dict[str, str]()
+    for layer, own in recipe.user_layers().items():
+        for key in (f"{layer}.{name}" for name in own.own_settings()):
+            if key in typed and not own.enabled and f"{layer}.enabled" not in typed:
+                problems[key] = f"{key} would do nothing: {layer} is off. Set {layer}.enabled=true."
     for layer, section in recipe.sections().items():
         switch = f"{layer}.enabled"
         if isinstance(section, OnRequest) and section.is_enabled_without_request and switch in stated.given:
@@ -45,9 +49,17 @@ def refuse_ineffective(
         raise WrongCall("\n".join(problems.values()))
 
 
+def section_names(*written: Mapping[str, Any]) -> set[str]:
+    """The built-in sections, and those to which these recipe files or `--set` values give a `layer`."""
+    items = [(str(key), value) for each in written for key, value in each.items()]
+    own = {key for key, value in items if isinstance(value, Mapping) and "layer" in value}
+    own |= {key.removesuffix(".layer") for key, _ in items if key.endswith(".layer")}
+    return {*Recipe().sections(), *(name for name in own if name not in Recipe.model_fields)}
+
+
 def dotted_keys(written: Mapping[str, Any]) -> set[str]:
     """The settings that a recipe file or `--set` states, as `rules.min_chars: 1` or as `rules: {min_chars: 1}`."""
-    keys, sections = set[str](), Recipe().sections()
+    keys, sections = set[str](), section_names(written)
     for key, value in written.items():
         keys |= {f"{key}.{name}" for name in value or ()} if key in sections else {str(key)}
     return keys
@@ -84,8 +96,8 @@ class Stated:
 
     def switched_on(self, recipe: Recipe) -> set[str]:
         """The settings that differ from their defaults, in layers that were off until this command."""
-        had = (self.before or recipe).sections()
-        layers = {name for name, section in recipe.sections().items() if section.enabled and not had[name].enabled}
+        were_off = {name for name, section in (self.before or recipe).sections().items() if not section.enabled}
+        layers = {name for name, section in recipe.sections().items() if section.enabled and name in were_off}
         return {key for key in self.changed if key.partition(".")[0] in layers}
 
     def answers_for(self, key: str, need: Need) -> bool:

@@ -13,7 +13,7 @@ from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.reader import ReaderError
 
 from mindsieve.config.errors import WrongCall
-from mindsieve.config.ineffective import dotted_keys
+from mindsieve.config.ineffective import dotted_keys, section_names
 from mindsieve.config.on_request import OnRequest
 from mindsieve.config.recipe import Recipe
 
@@ -84,7 +84,7 @@ def build_recipe(values: dict[str, Any], overrides: Mapping[str, Any], origin: s
     try:
         return Recipe.model_validate(values)
     except ValidationError as error:
-        raise WrongCall("\n".join(_explain(error, origin, overrides))) from None
+        raise WrongCall("\n".join(dict.fromkeys(_explain(error, origin, overrides, section_names(values))))) from None
 
 
 def _absolute(given: Any, even_if_missing: bool = False) -> Any:
@@ -137,10 +137,14 @@ def _typing_slip(text: str | bytes) -> str:
 
 def _merge(values: dict[str, Any], given: Mapping[str, Any], place: str) -> None:
     """Takes `rules.min_chars: 1` and `rules: {min_chars: 1}` alike, and leaves a section's other settings."""
+    sections = section_names(values, given)
     for key, value in given.items():
         section, dot, name = str(key).partition(".")
-        if section not in Recipe().sections():
+        if section not in sections:
             values[key] = value
+            continue
+        if value is None and not dot and section not in Recipe.model_fields:  # takes a user's layer out
+            del values[section]
             continue
         settings = {name: value} if dot else {} if value is None else value
         if not isinstance(settings, Mapping):
@@ -149,11 +153,13 @@ def _merge(values: dict[str, Any], given: Mapping[str, Any], place: str) -> None
         values.setdefault(section, {}).update(settings)
 
 
-def _explain(error: ValidationError, recipe: str, overrides: Mapping[str, Any]) -> Iterator[str]:
+def _explain(error: ValidationError, recipe: str, overrides: Mapping[str, Any], sections: set[str]) -> Iterator[str]:
     for problem in error.errors():
-        key = ".".join(str(part) for part in problem["loc"][:2])
+        section = str(problem["loc"][0]) if problem["loc"] else ""
+        is_unknown = bool(section) and section not in Recipe.model_fields and section not in sections
+        key = section if is_unknown else ".".join(str(part) for part in problem["loc"][:2])
         place = "--set" if key in overrides or key.partition(".")[0] in overrides else recipe
-        if problem["type"] == "extra_forbidden":
+        if is_unknown or problem["type"] == "extra_forbidden":
             yield f"{place}: {key} is not a setting; {_suggest(key)}"
         else:
             message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")

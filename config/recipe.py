@@ -1,4 +1,6 @@
-"""The recipe: a section for each layer, in the order that documents pass them."""
+"""The recipe: a section for each layer. The order in which layers run is in `mindsieve/pipeline.py`."""
+
+from pydantic import ConfigDict, Field
 
 from mindsieve.config.alarms import AlarmSettings
 from mindsieve.config.clean import CleanSettings
@@ -18,9 +20,13 @@ from mindsieve.config.rules import RulesSettings
 from mindsieve.config.section import Section, Strict, setting
 from mindsieve.config.semantic import SemanticSettings
 from mindsieve.config.templates import TemplatesSettings
+from mindsieve.config.user_layers import UserSection
 
 
 class Recipe(Strict):
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, UserSection] = Field(init=False)  # any other section adds a user's own layer
+
     name: str = setting("default", "What the manifest calls this recipe. Unset, the name of its file.")
     version: int = setting(1, "Your own revision number for the recipe, kept in the manifest.", ge=0)
     note: str = setting("", "What changed in this version of the recipe, and why. The manifest keeps it.")
@@ -49,6 +55,9 @@ class Recipe(Strict):
 
     def sections(self) -> dict[str, Section]:
         return {name: section for name, section in self if isinstance(section, Section)}
+
+    def user_layers(self) -> dict[str, UserSection]:
+        return self.__pydantic_extra__
 
     def layers(self) -> dict[str, Section]:
         return {name: section for name, section in self.sections().items() if section.is_layer}

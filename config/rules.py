@@ -10,6 +10,7 @@ from pydantic import field_validator, model_validator
 from mindsieve.config.overrides import Grouped
 from mindsieve.config.published_rules import PublishedRules
 from mindsieve.config.section import Entry, setting
+from mindsieve.config.user_layers import whole_address
 
 _EXAMPLE = "{function: my_rules.py:shouting, max: 0.3}"
 
@@ -50,13 +51,9 @@ class CustomRule(Grouped):
         for key in entry.keys() - cls.model_fields.keys():
             close = difflib.get_close_matches(str(key), cls.model_fields, 1) or [", ".join(cls.model_fields)]
             raise ValueError(f"an entry has no {key}; use {close[0]}")
-        origin, _, attribute = str(entry.get("function", "")).rpartition(":")
-        if not origin or not attribute.isidentifier():
+        if (function := whole_address(str(entry.get("function", "")))) is None:
             raise ValueError(f"an entry names its function as FILE.py:NAME or MODULE:NAME, as in {_EXAMPLE}")
-        if not origin.endswith((".py", ".pickle")) and Path(f"{origin.replace('.', '/')}.py").is_file():
-            origin = f"{origin.replace('.', '/')}.py"
-        origin = _absolute(origin) if origin.endswith((".py", ".pickle")) else origin
-        return entry | {"function": f"{origin}:{attribute}", "version": str(entry.get("version", ""))}
+        return entry | {"function": function, "version": str(entry.get("version", ""))}
 
 
 class RulesSettings(PublishedRules):

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.loading import parse_overrides
+from mindsieve.engine.runner import Runner
 from mindsieve.flows.curate import curate_and_publish
 from mindsieve.flows.parameters import Out, Ray, RecipeName, Settings, Source, Workers
 from mindsieve.io.locations import identity, list_files
@@ -20,7 +21,6 @@ from mindsieve.tasks.call import Call
 from mindsieve.tasks.cancelling import CRAWL_DROP_FLOW, settle_cancelled
 from mindsieve.tasks.messages import describe, last_name, safe
 from mindsieve.tasks.run import Run
-from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import check_deployment, running
 from mindsieve.workspace.deliveries import COMPLETE, PUBLISHED, Delivery, deliveries, enqueue, has_marker
 from mindsieve.workspace.folder import Workspace
@@ -66,7 +66,7 @@ def crawl_drop(
         raise RunFailed(f"{run_name(drop)} was not added: {outcome}")
 
 
-def take_deliveries(run: Run, runner: TaskRunner, last: int | None = None) -> dict[str, Any] | None:
+def take_deliveries(run: Run, runner: Runner, last: int | None = None) -> dict[str, Any] | None:
     """Publishes a version for each one that waits, in order, and returns the last one's figures."""
     result = None
     settle_cancelled(run.workspace)

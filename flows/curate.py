@@ -1,4 +1,4 @@
-"""The main job: raw files in, a published version out."""
+"""The main job: raw files in, a published version out. `pipeline.LAYERS` lists the layers of each phase."""
 
 from functools import partial
 from typing import Any
@@ -7,10 +7,11 @@ from prefect import flow
 
 from mindsieve.config.errors import RunFailed
 from mindsieve.config.loading import parse_overrides
-from mindsieve.engine.history import History, remember
-from mindsieve.flows.intake import InputCheck, take_in
-from mindsieve.flows.mending import mending
-from mindsieve.flows.on_pools import apply_on_pool, check_pools
+from mindsieve.engine.runner import Runner
+from mindsieve.engine.stream import Stream
+from mindsieve.flows.crawl_drop_order import curate_in_order
+from mindsieve.flows.intake import InputCheck, read_inputs
+from mindsieve.flows.on_pools import check_pools
 from mindsieve.flows.parameters import (
     IfChanged,
     Inputs,
@@ -22,29 +23,17 @@ from mindsieve.flows.parameters import (
     Workers,
     named_after_workspace,
 )
-from mindsieve.flows.publishing import publish_dataset
-from mindsieve.flows.replay import replay
-from mindsieve.flows.score_ppl import perplexity
-from mindsieve.layers.decontaminate.step import decontaminate
-from mindsieve.layers.dedup.passages.step import remove_passages
-from mindsieve.layers.dedup.replacements import find_heirs, rejoin
-from mindsieve.layers.dedup.semantic.step import drop_paraphrases
-from mindsieve.layers.dedup.step import deduplicate
-from mindsieve.layers.quality.step import Grading
+from mindsieve.flows.publishing import finish_run, publish_dataset
+from mindsieve.flows.recovery import with_recovery
+from mindsieve.layers.dedup.replacements import replace_lost_survivors
 from mindsieve.layers.takedown.layer import take_down
-from mindsieve.layers.templates.step import remove_templates
-from mindsieve.query.stats import stats
-from mindsieve.report.alarms import held_back
-from mindsieve.takedown.erasing import sweep
-from mindsieve.tasks.alarm_events import emit_alarms
-from mindsieve.tasks.artifacts import publish_funnel
+from mindsieve.layers.templates.layer import Templates
+from mindsieve.pipeline import Phase
 from mindsieve.tasks.call import Call
 from mindsieve.tasks.cancelling import is_cancelled
 from mindsieve.tasks.run import Run
-from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import running
 from mindsieve.workspace.ledger import CrawlDrop
-from mindsieve.workspace.shard import Shard
 from mindsieve.workspace.state import Dataset
 
 
@@ -65,61 +54,38 @@ def curate(
         return curate_and_publish(run, runner)
 
 
-def curate_and_publish(run: Run, runner: TaskRunner, check: InputCheck | None = None) -> dict[str, Any]:
+def curate_and_publish(run: Run, runner: Runner, check: InputCheck | None = None) -> dict[str, Any]:
     if not run.ledger.last_number:
         raise RunFailed(f"no crawl drop has been added to {run.workspace.root}, so there is nothing to publish")
     check_pools(run)
-    dataset = mending(runner, partial(_curate, run, runner, check))
-    emit_alarms(run.workspace, dataset)
-    if dataset.held:
-        raise held_back(run.workspace, dataset)
-    run.finish()
-    result = stats(run.workspace)
-    run.hand_back()
-    if run.takedowns.must_sweep:
-        sweep(run.workspace, run.takedowns)
-    publish_funnel(dataset, result["seconds"])
-    return result
+    return finish_run(run, with_recovery(runner, partial(make_version, run, runner, check)))
 
 
-def _curate(run: Run, runner: TaskRunner, check: InputCheck | None) -> Dataset:
-    crawl_drops = replay(run, runner, take_in(run, runner, check), _clean, _filter)
+def make_version(run: Run, runner: Runner, check: InputCheck | None = None) -> Dataset:
     pipeline, together = run.pipeline, run.record.reshuffle
+    shards = read_inputs(run, runner, check)  # ingest
+    crawl_drops = curate_in_order(run, runner, shards, clean, select)
     tokenized = pipeline.export.tokenize(runner, crawl_drops)
-    mixed = pipeline.mix.sample(runner, tokenized, together)
-    exported = pipeline.export.write(runner, tokenized, mixed, together)
+    mixed = pipeline.mix.sample(runner, tokenized, together)  # mix
+    exported = pipeline.export.write(runner, tokenized, mixed, together)  # export
     if is_cancelled():  # Prefect takes some seconds to stop a run
         raise RunFailed("the run was cancelled, and has published nothing")
-    return publish_dataset(runner, run.pipeline, run.ledger, run.takedowns, exported, may_hold=not run.call.takedown)
+    return publish_dataset(runner, pipeline, run.ledger, run.takedowns, exported, may_hold=not run.call.takedown)
 
 
-def _clean(run: Run, runner: TaskRunner, shards: list[Shard]) -> list[Shard]:
-    runner.mark("planned", run.pipeline.layer_names[1:], shards)
-    # Shards are alike in bytes, but one of many pages takes longest, and must not start last.
-    cleaned = runner.apply(run.pipeline.cleaners, sorted(shards, key=lambda shard: -shard.rows))
-    return sorted(cleaned, key=lambda shard: shard.number)
+def clean(run: Run, stream: Stream) -> None:
+    """What a crawl drop can go through before the earlier ones are done."""
+    stream.through(run.pipeline[Phase.CLEAN])  # extract, clean
 
 
-def _filter(
-    run: Run, runner: TaskRunner, crawl_drop: CrawlDrop, shards: list[Shard], history: History
-) -> tuple[list[Shard], History]:
-    pipeline, on_pool = run.pipeline, partial(apply_on_pool, runner)
-    ppl, quality = perplexity(run, runner), Grading(runner, pipeline.quality, on_pool)
-
-    def judge(shards: list[Shard]) -> list[Shard]:
-        return decontaminate(runner, pipeline.decontaminate, ppl.decide_band(quality.filter(ppl.filter(shards))))
-
-    without_templates = partial(remove_templates, runner, pipeline.recipe.templates, history=history)
-    shards = take_down(runner, run.takedowns, crawl_drop, shards, lambda all_of_them: without_templates(all_of_them)[0])
-    shards, history = without_templates(shards)
-    survivors = deduplicate(runner, pipeline.dedup, shards, history, after=pipeline.filters)
-    shards = judge(survivors)
-    history = remember(runner, pipeline.dedup, shards, history)
-    if pipeline.dedup and (heirs := find_heirs(runner, pipeline.dedup[-1].name, survivors, shards)):
-        heirs = deduplicate(runner, pipeline.dedup, judge(heirs), history)
-        history = remember(runner, pipeline.dedup, heirs, history)
-        shards = rejoin(shards, heirs)
-    shards = ppl.trim(shards)
-    if pipeline.semantic:
-        shards, history = drop_paraphrases(runner, pipeline.semantic, on_pool(pipeline.semantic, shards), history)
-    return remove_passages(runner, pipeline.recipe.passages, shards, history)
+def select(run: Run, stream: Stream, crawl_drop: CrawlDrop) -> None:
+    """The rest of one crawl drop's way. The stream's history holds what the earlier ones kept."""
+    pipeline = run.pipeline
+    without_templates = partial(stream.preview, pipeline.find(Templates))
+    stream.shards = take_down(stream.runner, run.takedowns, crawl_drop, stream.shards, without_templates)
+    stream.through(pipeline[Phase.FILTER])  # templates, language, rules
+    stream.through(pipeline[Phase.DEDUP])  # exact, near
+    survivors = stream.shards
+    stream.through(pipeline[Phase.SCORE])  # ppl, quality, ppl.band, decontaminate
+    replace_lost_survivors(stream, survivors, pipeline[Phase.DEDUP], pipeline[Phase.SCORE])
+    stream.through(pipeline[Phase.FINISH])  # ppl.text, semantic, passages

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.ineffective import no_effect_message
 from mindsieve.config.ingest import SOURCE
+from mindsieve.engine.runner import Runner
 from mindsieve.io.locations import identity, printable
 from mindsieve.layers.ingest.inputs import find_inputs
 from mindsieve.layers.ingest.layer import Ingest, refuse_without_text
 from mindsieve.recipes.data_prerequisites import refuse_ineffective_on_data
 from mindsieve.recipes.entries import describe_sources
 from mindsieve.tasks.run import Run
-from mindsieve.tasks.runner import TaskRunner
 from mindsieve.workspace.columns import read_table
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.shard import Shard
@@ -19,7 +19,7 @@ from mindsieve.workspace.shard import Shard
 InputCheck = Callable[[list[list[Shard]]], None]  # raises WrongCall
 
 
-def take_in(run: Run, runner: TaskRunner, check: InputCheck | None = None) -> list[list[Shard]]:
+def read_inputs(run: Run, runner: Runner, check: InputCheck | None = None) -> list[list[Shard]]:
     """The shards of each crawl drop. If a bundle has failed, the others still go on as far as they can alone."""
     shards = Ingest.from_recipe(run.pipeline.recipe).read(runner, run.ledger.crawl_drops)
     run.save()

@@ -13,11 +13,16 @@ from mindsieve.layers.export.copying import copy_version
 from mindsieve.layers.export.dataset_card import describe_version
 from mindsieve.layers.export.layer import Exported
 from mindsieve.layers.mix.split_history import record_version
-from mindsieve.layers.ppl.fitting import pinned_models
-from mindsieve.pipeline import Pipeline
+from mindsieve.layers.ppl.layer import Ppl
+from mindsieve.pipeline import Pipeline, layer_order
 from mindsieve.privacy.outputs import mask_json
-from mindsieve.query.stats import work_done
+from mindsieve.query.stats import stats, work_done
+from mindsieve.report.alarms import held_back
 from mindsieve.report.reporting import prepare_report
+from mindsieve.takedown.erasing import sweep
+from mindsieve.tasks.alarm_events import emit_alarms
+from mindsieve.tasks.artifacts import publish_funnel
+from mindsieve.tasks.run import Run
 from mindsieve.workspace.ledger import InputFile, Ledger
 from mindsieve.workspace.pending import commit
 from mindsieve.workspace.shard import all_shards
@@ -36,21 +41,12 @@ def publish_dataset(
     tokens = exported.counts.get("tokens")
     # While it is off, `mix` still keeps what was once held out for validation out of the training data.
     ran = {*pipeline.layer_names, *(name for shard in shards for name in shard.measurements)}
-    layers = [name for name in pipeline.recipe.layers() if name in ran]
+    layers = [name for name in layer_order(pipeline.recipe) if name in ran]
     dataset = Dataset(layers, numbers, shards, recipe, runner.checkpoints.used, tokens=tokens)
     dataset = replace(dataset, takedowns=[each.number for each in takedowns.entries])
-    ngram_models = pinned_models(workspace, pipeline.recipe.ppl, pipeline.languages)
-    unscored = [name for name in pipeline.languages if name not in ngram_models | pipeline.neural]
-    if pipeline.recipe.ppl.enabled and unscored:
-        runner.note(
-            f"There is too little text to fit an n-gram model ({', '.join(unscored)}), so ppl drops none of it."
-        )
+    models = _models(runner, pipeline) | {"tokenizer": exported.tokenizer}
     if not dataset.counts()["kept"]:
         runner.note("No document was kept, so this version has no data.")
-    models: dict[str, Any] = {layer.name: layer.models for layer in pipeline.layers}
-    models |= {"ppl": {language: model.digest for language, model in ngram_models.items()}}
-    models |= {"ppl.model": {language: model.digest for language, model in pipeline.neural.items()}}
-    models |= {"tokenizer": exported.tokenizer}
     deciding = {name: section.deciding_settings() for name, section in pipeline.recipe.sections().items()}
     manifest = {
         "schema_version": SCHEMA_VERSION,
@@ -94,6 +90,32 @@ def publish_dataset(
     if pipeline.recipe.export.copy_to:
         runner.note(f"A copy is at {copy_version(runner, number, pipeline.recipe.export.copy_to)}.")
     return dataset
+
+
+def finish_run(run: Run, dataset: Dataset) -> dict[str, Any]:
+    """Returns what `mindsieve stats --json` prints, unless an alarm has held the dataset back."""
+    emit_alarms(run.workspace, dataset)
+    if dataset.held:
+        raise held_back(run.workspace, dataset)
+    run.finish()
+    result = stats(run.workspace)
+    run.hand_back()
+    if run.takedowns.must_sweep:
+        sweep(run.workspace, run.takedowns)
+    publish_funnel(dataset, result["seconds"])
+    return result
+
+
+def _models(runner: Runner, pipeline: Pipeline) -> dict[str, Any]:
+    """For the manifest: the digests of each layer's models. Those of `ppl` come last, the n-gram ones first."""
+    ppl = pipeline.find(Ppl)
+    models: dict[str, Any] = {layer.name: layer.models for layer in pipeline.layers if layer.name != Ppl.name}
+    if ppl is None:
+        return models
+    ngram = ppl.ngram_models(runner.workspace)
+    if unscored := ", ".join(name for name in ppl.languages if name not in {*ngram, *ppl.models}):
+        runner.note(f"There is too little text to fit an n-gram model ({unscored}), so ppl drops none of it.")
+    return models | {"ppl": ngram, "ppl.model": ppl.models}
 
 
 def _listed(file: InputFile) -> dict[str, Any]:

@@ -1,25 +1,27 @@
 """Perplexity, as a flow of its own: it takes and gives only paths, so that it can run on other workers."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Annotated, Any
 
 from prefect import flow
 from prefect.runtime import flow_run
 from pydantic import Field
 
-from mindsieve.flows.on_pools import answer, apply_on_pool, ask, run_model
+from mindsieve.engine.history import History
+from mindsieve.engine.runner import Runner
+from mindsieve.engine.stream import Stream
+from mindsieve.flows.on_pools import apply_on_pool, run_model
 from mindsieve.flows.parameters import Out, Ray, Workers, named_after_workspace
+from mindsieve.layer import Filter
 from mindsieve.layers.ppl.layer import Ppl
-from mindsieve.layers.ppl.neural import NeuralPpl
-from mindsieve.layers.ppl.step import Perplexity
+from mindsieve.pipeline import layer_order
 from mindsieve.query.stats import finished_dataset
 from mindsieve.tasks.call import Call
-from mindsieve.tasks.requests import Request
-from mindsieve.tasks.run import Run
+from mindsieve.tasks.messages import safe
+from mindsieve.tasks.model_requests import Request
 from mindsieve.tasks.runner import TaskRunner
-from mindsieve.tasks.session import active_runner, running
-from mindsieve.workspace.shard import Shard
+from mindsieve.tasks.session import InProcessFlow, running
+from mindsieve.workspace.shard import Shard, crawl_drop_of
 
 RequestName = Annotated[str | None, Field(description="Set by `curate` when it hands shards over. Leave it empty.")]
 
@@ -37,39 +39,33 @@ def score_ppl(out: Out, request: RequestName = None, workers: Workers = None, ra
     """
     if request is None:
         _score_alone(Call(out, settings={"ppl.enabled": True}, workers=workers, ray=ray, resume=True))
-    elif runner := active_runner.get(None):
-        answer(runner, Request.load(runner.workspace, request))
-    else:  # on another worker
+    else:
         run_model.fn(out, request, workers)
 
 
-def perplexity(run: Run, runner: TaskRunner) -> Perplexity:
-    """The `ppl` layer for one crawl drop, with this flow doing the scoring."""
-    pipeline = run.pipeline
-    return Perplexity(runner, pipeline.recipe.ppl, pipeline.languages, pipeline.neural, partial(_score, runner))
-
-
-def _score(runner: TaskRunner, layer: Ppl | NeuralPpl, shards: list[Shard]) -> list[Shard]:
-    if layer.settings.pool:
-        return apply_on_pool(runner, layer, shards, score_ppl.name)
-
-    def subflow(name: str, parameters: dict[str, Any]) -> None:
-        score_ppl.with_options(flow_run_name=name)(**parameters)
-
-    return ask(runner, layer, shards, subflow)
+def run_model_where_asked(runner: Runner, scorer: Filter[Any], shards: list[Shard]) -> list[Shard]:
+    """On the work pool that the recipe names, or else here. Perplexity is this flow's work in both cases."""
+    is_ppl = scorer.name == Ppl.name
+    if not isinstance(runner, TaskRunner):
+        return runner.apply([scorer], shards)
+    if scorer.settings.pool or not is_ppl:
+        return apply_on_pool(runner, scorer, shards, score_ppl.name if is_ppl else run_model.name)
+    shown = {"out": safe(str(runner.workspace.root))}
+    scored: list[Shard] = []  # not the flow's result, since Prefect would search every shard in that for futures
+    name = f"ppl {crawl_drop_of(shards)}"
+    InProcessFlow(lambda: scored.extend(runner.apply([scorer], shards)), score_ppl, name, shown)()
+    return scored
 
 
 def _score_alone(call: Call) -> None:
     with running(call) as (run, runner):
         if waiting := Request.waiting(run.workspace):
-            runner.apply([waiting.order.layer()], waiting.shards)
+            runner.apply([waiting.layer_spec.build()], waiting.shards)
             return
-        dataset = finished_dataset(run.workspace)
-        if "ppl" not in dataset.layers:  # readers see the new column, and the verdicts stay as they were published
-            here = replace(perplexity(run, runner), score=lambda layer, shards: runner.apply([layer], shards))
-            scored = here.measure(dataset.shards)
-            shards = [
-                replace(old, measurements=new.measurements) for old, new in zip(dataset.shards, scored, strict=True)
-            ]
-            layers = [name for name in run.pipeline.recipe.sections() if name in [*dataset.layers, "ppl"]]
+        dataset, ppl = finished_dataset(run.workspace), run.pipeline.find(Ppl)
+        if ppl and ppl.name not in dataset.layers:  # readers see the new column, and no decision changes
+            ppl.score(stream := Stream(runner, dataset.shards, History()))
+            scored = zip(dataset.shards, stream.shards, strict=True)
+            shards = [replace(old, measurements=new.measurements) for old, new in scored]
+            layers = [name for name in layer_order(run.pipeline.recipe) if name in [*dataset.layers, ppl.name]]
             replace(dataset, shards=shards, layers=layers).save(run.workspace)

@@ -8,7 +8,7 @@ from prefect import flow
 from mindsieve.flows.in_process import ModelFolder
 from mindsieve.flows.parameters import RecipeName, Settings, Workers, named_after_workspace
 from mindsieve.flows.training_text import SampleMb, Text, train_on_kept_text, training_recipe
-from mindsieve.layers.ppl.reference import REFERENCE_FILES
+from mindsieve.layers.ppl.ngram_scorer import REFERENCE_FILES
 from mindsieve.query.stats import finished_dataset
 from mindsieve.training import ngram
 from mindsieve.workspace.folder import Workspace

@@ -46,6 +46,7 @@ class Layer(Generic[Settings]):
     models: Mapping[str, str] = {}  # the content hash of each model that it uses, for cache keys and the manifest
     model_files: Sequence[Path] = ()  # the files outside the workspace that every worker must be able to read
     decision_inputs: object = None  # what its decisions depend on, besides its settings and stored columns
+    note: str = ""  # for the run's summary
     on_npu: bool = False  # whether its model needs a worker that has an Ascend device to itself
 
     def __init__(self, settings: Settings) -> None:
@@ -68,7 +69,8 @@ class Filter(Layer[Settings]):
 
     schema: pa.Schema  # of the columns that `measure` returns
     reads: tuple[str, ...] = ()  # the columns of other layers that `measure` uses
-    ignores: ClassVar[str | None] = None  # a rewriting layer whose changes `measure` does not see
+    step: str = ""  # names its tasks, if the layer passes over a shard more than once
+    ignores: str | None = None  # a rewriting layer whose changes `measure` does not see
     mapped: ClassVar[bool] = False  # its columns are stored uncompressed, because a global step picks single rows
 
     def __init__(self, settings: Settings) -> None:

@@ -6,7 +6,7 @@ from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.state import Dataset
 
 
-def publish_retention(job: Job, result: JobResult) -> None:
+def publish_retention(job: Job[JobResult], result: JobResult) -> None:
     total = {
         "step": job.name,
         "in": result.entered,
@@ -17,7 +17,9 @@ def publish_retention(job: Job, result: JobResult) -> None:
         "seconds": round(result.seconds, 3),
     }
     rules = [dict.fromkeys(total) | {"step": rule, "hits": hits} for rule, hits in result.hits.items()]
-    create_table_artifact([total, *rules], key=f"retention-{job.layer}", description=f"Retention of `{job.name}`")
+    create_table_artifact(
+        [total, *rules], key=f"retention-{job.layer}".replace("_", "-"), description=f"Retention of `{job.name}`"
+    )
 
 
 def publish_funnel(dataset: Dataset, seconds: dict[str, float]) -> None:

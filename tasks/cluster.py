@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.tasks.messages import describe, safe
-from mindsieve.tasks.preflight import Challenge
+from mindsieve.tasks.preflight import Preflight
 
 _PREFLIGHT_SECONDS = 120
 _INIT_OPTIONS = {"log_to_driver": False, "logging_level": logging.ERROR}
@@ -36,7 +36,7 @@ def check_address(address: str) -> None:
 
 
 @contextmanager
-def ray_cluster(address: str, challenge: Challenge) -> Iterator[tuple[Any, int]]:
+def ray_cluster(address: str, preflight: Preflight) -> Iterator[tuple[Any, int]]:
     """Gives Prefect's task runner for the cluster and its number of cores, once every node has passed the preflight
     check.
     """
@@ -52,7 +52,7 @@ def ray_cluster(address: str, challenge: Challenge) -> Iterator[tuple[Any, int]]
         except Exception as error:  # a missing token, another version of Ray, or no Ray at that port
             raise RunFailed(f"cannot join the Ray cluster at {address}: {describe(error)}") from None
         nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-        if problems := [problem for problems in _check_nodes(nodes, challenge) for problem in problems]:
+        if problems := [problem for problems in _check_nodes(nodes, preflight) for problem in problems]:
             raise RunFailed("Not every Ray node can do the work:\n  " + "\n  ".join(problems))
         if not nodes:
             raise RunFailed(f"the Ray cluster at {address} has no node with a CPU")
@@ -60,7 +60,7 @@ def ray_cluster(address: str, challenge: Challenge) -> Iterator[tuple[Any, int]]
         yield runner, max(1, int(sum(node["Resources"]["CPU"] for node in nodes)))
 
 
-def _check_nodes(nodes: list[dict[str, Any]], challenge: Challenge) -> Iterator[list[str]]:
+def _check_nodes(nodes: list[dict[str, Any]], preflight: Preflight) -> Iterator[list[str]]:
     import ray
     from prefect.settings import get_current_settings
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -70,7 +70,7 @@ def _check_nodes(nodes: list[dict[str, Any]], challenge: Challenge) -> Iterator[
     answer = ray.remote(num_cpus=0, max_retries=0)(_problems_on_node)
     asked = [
         answer.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)).remote(
-            challenge, server
+            preflight, server
         )
         for node in nodes
     ]
@@ -82,8 +82,8 @@ def _check_nodes(nodes: list[dict[str, Any]], challenge: Challenge) -> Iterator[
             yield [f"{node['NodeManagerHostname']} cannot run this mindsieve: {cause}"]
 
 
-def _problems_on_node(challenge: Challenge, server: tuple[str, int]) -> list[str]:
-    problems = challenge.problems()
+def _problems_on_node(preflight: Preflight, server: tuple[str, int]) -> list[str]:
+    problems = preflight.problems()
     try:
         socket.create_connection(server, timeout=10).close()
     except OSError:

@@ -17,6 +17,7 @@ from pathlib import Path
 from loky import BrokenProcessPool, ProcessPoolExecutor
 from loky.process_executor import ShutdownExecutorError
 
+from mindsieve.engine.isolation import Stopped, WorkerLost
 from mindsieve.models.device import NPUS_VARIABLE, visible_npus
 
 WORKER_ENVIRONMENT = {
@@ -29,14 +30,6 @@ WORKER_ENVIRONMENT = {
     "NUMPY_MADVISE_HUGEPAGE": "0",  # kernels use little of the room they reserve, and a huge page is cleared whole
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # or loky takes loaded models for a leak, and restarts the worker
 }
-
-
-class WorkerLost(RuntimeError):
-    """Its message is "crashed" or "hung"."""
-
-
-class Stopped(RuntimeError):
-    """The run is ending, so trying again is no use."""
 
 
 class Worker:

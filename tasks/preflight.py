@@ -1,4 +1,4 @@
-"""Before another host is given work, it proves that it sees the workspace and the models, and runs the same code."""
+"""The check that another host sees the workspace and the models and runs the same code, before it is given work."""
 
 import os
 import uuid
@@ -22,7 +22,7 @@ def code_version() -> str:
     return f"{version('mindsieve')}+{key_of([digest_of(path) for path in sources if path.suffix == '.py'])[:8]}"
 
 
-class Challenge(BaseModel):
+class Preflight(BaseModel):
     """What a host must be able to confirm."""
 
     version: str = Field(description="The version of mindsieve that the run uses.")
@@ -30,14 +30,14 @@ class Challenge(BaseModel):
     files: dict[str, int] = Field(description="The models and inputs, with their sizes.")
 
     @classmethod
-    def issue(cls, workspace: Workspace, files: Iterable[Path]) -> "Challenge":
+    def issue(cls, workspace: Workspace, files: Iterable[Path]) -> "Preflight":
         token = workspace.store / "tmp" / f"token-{uuid.uuid4().hex}"
         token.parent.mkdir(exist_ok=True)
         token.touch()
         sizes = {str(path): path.stat().st_size for path in files if path.exists()}
         return cls(version=code_version(), token=str(token), files=sizes)
 
-    def meet(self) -> None:
+    def check(self) -> None:
         if problems := self.problems():
             raise RunFailed("; ".join(problems))
 

@@ -4,8 +4,6 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from contextvars import ContextVar
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from loky import cpu_count
 
 from mindsieve.config.errors import HeldBack, RunFailed, WrongCall
 from mindsieve.engine.isolation import CRASHED
+from mindsieve.engine.runner import Progress
 from mindsieve.layers.export.copying import check_destination
 from mindsieve.layers.ingest.admission import Admission
 from mindsieve.layers.ingest.inputs import Inputs, find_inputs
@@ -28,32 +27,28 @@ from mindsieve.text.formatting import list_some, visible
 from mindsieve.workspace import journal
 from mindsieve.workspace.damaged_files import discard_damaged_summaries
 from mindsieve.workspace.folder import SAMPLE, Workspace
-from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.migration import ledgers, upgrade
 from mindsieve.workspace.pending import PENDING, Pending
 from mindsieve.workspace.state import LAST_RUN, PINS, Dataset, LastRun
 from mindsieve.workspace.takedowns import Takedowns
 
-Progress = Callable[[str, int, int], None]  # a layer, and how many more of its tasks are planned and done
 Say = Callable[[str], None]
 
 _RUN_FILES = (PINS, LAST_RUN, journal.JOURNAL, PENDING)  # all that a run overwrites before it publishes
 
 
-@dataclass
 class Run:
-    call: Call
-    start: Start
-    workspace: Workspace
-    pipeline: Pipeline
-    ledger: Ledger
-    takedowns: Takedowns
-    pool: Pool
-    record: LastRun
-    progress: Progress | None
-    listeners: list[Say]
-    _pending: Pending | None = None
-    _before: dict[str, bytes | None] = field(default_factory=dict)
+    """Not a dataclass, since it is a flow's parameter, and Prefect would search all that it holds for futures."""
+
+    def __init__(
+        self, call: Call, start: Start, workspace: Workspace, pipeline: Pipeline, pool: Pool, progress: Progress | None
+    ) -> None:
+        self.call, self.start, self.workspace, self.pipeline = call, start, workspace, pipeline
+        self.ledger, self.takedowns, self.pool, self.progress = start.ledger, Takedowns.load(workspace), pool, progress
+        self.record = LastRun(pipeline.recipe.model_dump(mode="json"), start.reshuffle, pipeline.layer_names)
+        self.listeners: list[Say] = []
+        self._pending: Pending | None = None
+        self._before: dict[str, bytes | None] = {}
 
     def tell(self, line: str) -> None:
         """Says something that the run changes, before it does."""
@@ -123,15 +118,9 @@ class Run:
                 self.record.save(self.workspace)
 
 
-_open: ContextVar[Run] = ContextVar("run")
-
-
 @contextmanager
 def open_run(call: Call, progress: Progress | None = None, say: Say | None = None) -> Iterator[Run]:
-    """Refuses a wrong call before it changes the workspace. Inside an open run, it gives that one."""
-    if run := _open.get(None):
-        yield run
-        return
+    """Refuses a wrong call before it changes the workspace."""
     call.check()
     is_new = not (Workspace.is_at(call.out) or call.resume or call.reshuffle)
     plan = _plan(call, None) if is_new else None  # so that a wrong call makes no folder
@@ -140,20 +129,18 @@ def open_run(call: Call, progress: Progress | None = None, say: Say | None = Non
         discard_damaged_summaries(workspace)
         start, pipeline, found = plan if plan and not (workspace.store / LAST_RUN).exists() else _plan(call, workspace)
         pool = stack.enter_context(closing(Pool(call.workers or cpu_count(), workspace.log)))
-        record = LastRun(pipeline.recipe.model_dump(mode="json"), start.reshuffle, pipeline.layer_names)
-        run = Run(call, start, workspace, pipeline, start.ledger, Takedowns.load(workspace), pool, record, progress, [])
+        run = Run(call, start, workspace, pipeline, pool, progress)
         _tell_recipe(run)
         run.admit(Admission(workspace, run.ledger, start.choice.reader, call.changed), found)
         _tell_unfinished(run)
-        record.notes += ["ingest is off, so the inputs were not read."] * bool(call.inputs and not found.files)
+        run.record.notes += ["ingest is off, so the inputs were not read."] * bool(call.inputs and not found.files)
         run.listeners.append(say or partial(print, file=sys.stderr))
-        for line in record.changes:
+        for line in run.record.changes:
             run.listeners[0](line)
         upgrade(workspace)
         if call.retry_dropped:
             shutil.rmtree(workspace.store / CRASHED, ignore_errors=True)
         workspace.log.unlink(missing_ok=True)
-        stack.callback(_open.reset, _open.set(run))
         yield run
 
 
@@ -169,7 +156,9 @@ def recorded(run: Run, is_cancelled: Callable[[], bool] = bool) -> Iterator[None
         if isinstance(error, Exception):
             run.fail(error)
         if isinstance(error, OSError):
-            raise RunFailed(f"{describe(error)}. Once that is mended, `mindsieve resume` goes on from here.") from None
+            raise RunFailed(
+                f"{describe(error)}. Once that is put right, `mindsieve resume` goes on from here."
+            ) from None
         raise
 
 

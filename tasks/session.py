@@ -1,13 +1,12 @@
 """What every flow starts with: an open run, and a runner on this machine or on Ray."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from prefect import get_run_logger
+from prefect import Flow, get_run_logger
 from prefect.context import FlowRunContext
 
 from mindsieve.config.errors import RunFailed, WrongCall
@@ -17,20 +16,26 @@ from mindsieve.tasks.call import Call
 from mindsieve.tasks.cancelling import is_cancelled
 from mindsieve.tasks.cluster import ray_cluster
 from mindsieve.tasks.messages import safe
-from mindsieve.tasks.preflight import Challenge, code_version
+from mindsieve.tasks.preflight import Preflight, code_version
 from mindsieve.tasks.run import Run, open_run, recorded
 from mindsieve.tasks.runner import TaskRunner
 
 _MOST_INPUTS_CHECKED = 20
 
-active_runner: ContextVar[TaskRunner] = ContextVar("runner")  # subflows share their parent's
-
 
 @contextmanager
 def running(call: Call) -> Iterator[tuple[Run, TaskRunner]]:
+    """For a flow that is given a call's parameters."""
     form = check_deployment(call.out, *call.inputs)
     call = replace(call, deployed=(form.get("recipe"), parse_overrides(form.get("settings", []))))
-    with _masked_errors(), open_run(call) as run, recorded(run, is_cancelled), ExitStack() as stack:
+    with _masked_errors(), open_run(call) as run, working(run) as runner:
+        yield run, runner
+
+
+@contextmanager
+def working(run: Run) -> Iterator[TaskRunner]:
+    """For a flow that is given an open run."""
+    with _masked_errors(), recorded(run, is_cancelled), ExitStack() as stack:
         if FlowRunContext.get():
             run.listeners.append(log := get_run_logger().info)
             for line in run.record.changes:
@@ -38,14 +43,23 @@ def running(call: Call) -> Iterator[tuple[Run, TaskRunner]]:
         ray, window = None, run.pool.window
         if run.call.ray:
             unread = [Path(file.path) for file in run.ledger.files() if not file.digest and not is_url(file.path)]
-            challenge = Challenge.issue(run.workspace, run.pipeline.model_files() + unread[:_MOST_INPUTS_CHECKED])
-            ray, cores = stack.enter_context(ray_cluster(run.call.ray, challenge))
+            preflight = Preflight.issue(run.workspace, run.pipeline.model_files() + unread[:_MOST_INPUTS_CHECKED])
+            ray, cores = stack.enter_context(ray_cluster(run.call.ray, preflight))
             window = run.call.workers or cores
-        stall_seconds = run.pipeline.recipe.stall_seconds
-        runner = TaskRunner(run.workspace, run.record, run.pool, window, stall_seconds, ray, run.progress)
-        runner.is_sample = run.call.is_sample
-        stack.callback(active_runner.reset, active_runner.set(runner))
-        yield run, runner
+        stall_seconds, is_sample = run.pipeline.recipe.stall_seconds, run.call.is_sample
+        yield TaskRunner(run.workspace, run.record, run.pool, window, stall_seconds, ray, run.progress, is_sample)
+
+
+class InProcessFlow(Flow[..., Any]):
+    """A flow whose parameters are objects of this process. The UI files its runs under `like`, with those `shown`."""
+
+    def __init__(self, work: Callable[..., Any], like: Flow[..., Any], run_name: str, shown: dict[str, Any]) -> None:
+        options: dict[str, Any] = {"description": like.description, "validate_parameters": False}
+        super().__init__(work, like.name, flow_run_name=lambda: run_name, persist_result=False, **options)
+        self._shown = shown
+
+    def serialize_parameters(self, parameters: Any) -> dict[str, Any]:
+        return self._shown
 
 
 @contextmanager

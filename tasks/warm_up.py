@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from mindsieve.config.section import ModelSection
 from mindsieve.documents import Documents
+from mindsieve.engine.user_layer import UserLayer
 from mindsieve.formats.mindrecord_writer import Column, encode_rows
 from mindsieve.layer import Filter
+from mindsieve.layers.dedup.duplicates import Dedup
 from mindsieve.layers.dedup.survivors import Evidence, Likeness, choose_survivors
+from mindsieve.layers.extract.layer import Extract
 from mindsieve.layers.ppl import bigrams
 from mindsieve.layers.ppl.scores import score
-from mindsieve.pipeline import Pipeline
+from mindsieve.pipeline import Phase, Pipeline
 from mindsieve.report.sentence_fingerprints import fingerprints
 from mindsieve.text.ngrams import shingles
 from mindsieve.workspace.ledger import Bundle
@@ -27,10 +29,11 @@ _SAMPLE = "A line\u200b of  text &amp; a <b>link</b>: https://example.org/a, 139
 def warm_ups(pipeline: Pipeline, unread: list[Bundle]) -> list[Callable[[], object]]:
     """In the order in which a run needs them."""
     has_pages = any(bundle.page_files() for bundle in unread)
-    layers = [layer for layer in pipeline.layers if layer.name != "extract" or has_pages]
-    layers = [layer for layer in layers if not isinstance(layer.settings, ModelSection)]  # others may run the model
+    layers = [layer.signer if isinstance(layer, Dedup) else layer for layer in pipeline.layers]
+    layers = [layer for layer in layers if isinstance(layer, Filter) and (has_pages or not isinstance(layer, Extract))]
+    layers = [layer for layer in layers if not isinstance(layer, UserLayer)]  # it is given only real documents
     steps: list[Callable[[], object]] = [partial(_measure, layer) for layer in layers]
-    if pipeline.dedup:
+    if pipeline[Phase.DEDUP]:
         steps.append(_choose_survivors)
     if pipeline.recipe.ppl.enabled:
         steps.append(_score)
@@ -41,7 +44,7 @@ def warm_ups(pipeline: Pipeline, unread: list[Bundle]) -> list[Callable[[], obje
     return steps
 
 
-def _measure(layer: Filter[Any]) -> None:
+def _measure(layer: Any) -> None:
     layer.measure(Documents.of([_SAMPLE]))
 
 

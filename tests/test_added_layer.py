@@ -13,9 +13,9 @@ from mindsieve.query.corpus import Corpus
 from mindsieve.recipes import changes
 from mindsieve.tuning.outcomes import Outcomes
 from mindsieve.tuning.what_if import WhatIf
+from tests.support.direct import rerun
 from tests.support.inputs import write_jsonl
 from tests.support.outputs import kept
-from tests.support.reruns import rerun
 
 
 class ShoutingSettings(Section):

@@ -1,6 +1,6 @@
 """mindsieve's layers, each alone and without Prefect, as cases for benchmarks.peers.trial."""
 
-from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,9 @@ from mindsieve.config.loading import load_recipe
 from mindsieve.documents import Documents
 from mindsieve.layer import Filter
 from mindsieve.layers.ppl import bigrams
-from mindsieve.layers.ppl.layer import ANY_LANGUAGE, LanguageModel, Ppl
+from mindsieve.layers.ppl.layer import NgramScorer
+from mindsieve.layers.ppl.ngram_scorer import ANY_LANGUAGE, LanguageModel
 from mindsieve.pipeline import Pipeline
-from mindsieve.workspace.checkpoints import Checkpoints
 from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.shard import Curated
 from mindsieve.workspace.state import Dataset
@@ -28,18 +28,11 @@ class _TimingRunner(DirectRunner):
 
     def __init__(self, trial: Trial, layer: str, out: Path) -> None:
         super().__init__(out)
-        self.trial, self.layer, self.checkpoints = trial, layer, Checkpoints(self.workspace)
+        self.trial, self.layer = trial, layer
 
-    def run(self, jobs: Sequence[Job]) -> list[JobResult]:
-        if not jobs or jobs[0].layer != self.layer:
-            return super().run(jobs)
-        with self.trial.timed():
-            return super().run(jobs)
-
-    attempt = run
-
-    def mark(self, *_: object) -> None:
-        """Nobody asks for the status."""
+    def do(self, job: Job[Any]) -> JobResult:
+        with self.trial.timed() if job.layer == self.layer else nullcontext():
+            return super().do(job)
 
 
 def _in_workspace(trial: Trial, layer: str, settings: dict[str, Any]) -> tuple[_TimingRunner, Dataset]:
@@ -64,8 +57,8 @@ def _in_memory(trial: Trial, layer: Filter[Any], **columns: Any) -> int:
     with trial.timed():
         table = pa.concat_tables(pa.table(dict(layer.measure(batch)), layer.schema) for batch in documents.batches())
         measured = {name: table[name].combine_chunks() for name in table.column_names}
-        judged = Documents((given | measured).get, documents.rows)
-        dropped = [hit.dropped for hit in layer.decide(judged)]
+        stored = Documents((given | measured).get, documents.rows)
+        dropped = [hit.dropped for hit in layer.decide(stored)]
     return len(documents) - np.count_nonzero(np.any(dropped, axis=0))
 
 
@@ -119,7 +112,7 @@ def ppl(trial: Trial) -> int:
     path = trial.folder / f"bigrams-{len(trial.texts)}"  # a loaded model is kept under its path
     bigrams.fit(Documents.of(trial.texts).text, path)
     bigrams.load(path)
-    return _in_memory(trial, Ppl(load_recipe("default", {}).ppl, {ANY_LANGUAGE: LanguageModel(str(path), "")}))
+    return _in_memory(trial, NgramScorer(load_recipe("default", {}).ppl, {ANY_LANGUAGE: LanguageModel(str(path), "")}))
 
 
 def export(trial: Trial, settings: dict[str, Any] | None = None) -> int:

@@ -53,6 +53,11 @@ def keeps_any(settings: LanguageSettings, languages: Collection[str]) -> bool:
     return not {UNKNOWN, *map(short_code, settings.keep)}.isdisjoint(map(short_code, languages))
 
 
+def kept_languages(recipe: Recipe) -> list[str] | None:
+    """None while `language` is off."""
+    return sorted(set(map(short_code, recipe.language.keep))) if recipe.language.enabled else None
+
+
 def thresholds(settings: Grouped, name: str, documents: Documents) -> np.ndarray:
     """The setting's value for each document. It is NaN, which no comparison holds for, where the rule is off."""
     values, exempt = np.full(len(documents), getattr(settings, name), float), np.zeros(len(documents), bool)

@@ -1,9 +1,8 @@
-"""The kept documents that later ones are compared with, as sorted key files that are searched but never read whole."""
+"""What later crawl drops are compared with: indexes of sorted keys, which are searched but never read whole."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,6 @@ import numpy as np
 
 from mindsieve.engine.runner import Runner
 from mindsieve.io.hashing import key_of
-from mindsieve.layers.dedup.layer import Dedup
-from mindsieve.layers.dedup.sifting import write_filter
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, JobResult
 from mindsieve.workspace.mapped import SparseArray, load_array
@@ -21,7 +18,6 @@ from mindsieve.workspace.sorted_keys import (
     EVERY_KEY,
     KeyRange,
     SortedKeys,
-    gather_live,
     overlapping,
     partitions,
     read_range,
@@ -48,17 +44,6 @@ class History:
         return _folders(self.indexes.get(layer, []), part)
 
 
-def remember(runner: Runner, layers: Sequence[Dedup[Any]], shards: Sequence[Shard], history: History) -> History:
-    """Adds the shards' live documents. Only those block later ones, so a dropped text never takes its copies along."""
-    if kept := sum(shard.live_count for shard in shards):
-        planned = [_index_jobs(layer, shards, kept, history) for layer in layers]
-        results = iter(runner.run([job for jobs in planned for job in jobs]))
-        for layer, jobs in zip(layers, planned, strict=True):
-            index = Index(layer.bands * kept, [result.folder for result in islice(results, len(jobs))])
-            history = add_index(runner, layer.name, shards, index, history, can_merge=not layer.error_rate)
-    return history.with_shards(shards, history.indexes)
-
-
 def add_index(
     runner: Runner, layer: str, shards: Sequence[Shard], index: Index, history: History, can_merge: bool = True
 ) -> History:
@@ -66,7 +51,7 @@ def add_index(
     indexes = [*history.indexes.get(layer, []), index]
     if can_merge and len(newest := indexes[how_many_stay([each.keys for each in indexes]) :]) > 1:
         keys, inputs = sum(each.keys for each in newest), key_of(_folders(newest, EVERY_KEY))
-        jobs = _jobs(layer, shards, keys, inputs, lambda part: partial(_merge, _folders(newest, part), part))
+        jobs = index_jobs(layer, shards, keys, inputs, lambda part: partial(_merge, _folders(newest, part), part))
         indexes[-len(newest) :] = [Index(keys, [result.folder for result in runner.run(jobs)])]
     return History(history.shards, history.indexes | {layer: indexes})
 
@@ -75,23 +60,14 @@ def _folders(indexes: Iterable[Index], part: KeyRange) -> list[str]:
     return [folder for index in indexes for folder in overlapping(index.folders, part)]
 
 
-def _index_jobs(layer: Dedup[Any], shards: Sequence[Shard], kept: int, history: History) -> list[Job]:
-    inputs = key_of([(shard.number, shard.sorted_keys[layer.name], shard.live_key) for shard in shards])
-    shards = [shard.only(layer.name) for shard in shards]
-    work = partial(_index, layer.name, shards)
-    if layer.error_rate:
-        earlier = len(history.indexes.get(layer.name, []))
-        inputs, work = key_of(inputs, earlier), partial(write_filter, layer.name, layer.error_rate, earlier + 1, shards)
-    return _jobs(layer.name, shards, layer.bands * kept, inputs, partial(partial, work))
-
-
-def _jobs(
+def index_jobs(
     layer: str,
     shards: Sequence[Shard],
     keys: int,
     inputs: str,
     work_on: Callable[[KeyRange], Callable[[Workspace, Path], JobResult]],
-) -> list[Job]:
+) -> list[Job[JobResult]]:
+    """One for each partition of so many keys."""
     name = f"{crawl_drop_of(shards)}/partition"
     return [
         Job(layer, "index", f"{name}-{number}", key_of("index", inputs, part.first, part.last), work_on(part))
@@ -103,13 +79,6 @@ def how_many_stay(sizes: list[int]) -> int:
     """The newest indexes merge once they are many, from the first that the later ones have outgrown threefold."""
     outgrown = (at for at in range(len(sizes) - _MERGE_FROM + 1) if 3 * sizes[at] <= sum(sizes[at + 1 :]))
     return next(outgrown, len(sizes) - 1)
-
-
-def _index(layer: str, shards: Sequence[Shard], part: KeyRange, workspace: Workspace, folder: Path) -> JobResult:
-    pieces = [gather_live(workspace, layer, shard, part) for shard in shards]
-    write_index(folder, *(np.concatenate(arrays) for arrays in zip(*pieces, strict=True)))
-    documents = sum(shard.live_count for shard in shards)
-    return JobResult(documents, documents)
 
 
 def _merge(indexes: list[str], part: KeyRange, workspace: Workspace, folder: Path) -> JobResult:

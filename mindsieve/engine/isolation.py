@@ -1,25 +1,64 @@
-"""The worker's side of finding a document that fails, crashes or hangs it. `tasks.supervision` is the other side."""
+"""Crash isolation: finds the one document that fails, crashes or hangs a worker, and gets the others through.
+
+1. `supervise` has a worker do a job. Before each batch, the worker writes the batch's rows to its heartbeat file.
+2. When an attempt goes wrong, the next one measures that batch's documents one at a time.
+3. A document that fails alone is tried again in fresh processes. It is dropped only if it fails every time, and if a
+   plain control text in its place does not. Otherwise the layer or the machine is at fault, and the job fails.
+"""
 
 import json
+import tempfile
+import time
+import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
+from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.documents import Documents
-from mindsieve.engine.blame import account_of, raise_unless_a_document_may_be_at_fault
+from mindsieve.engine.faults import MachineFault, describe_error, raise_unless_a_document_may_be_at_fault
 from mindsieve.heartbeat import heartbeat_file, still_working
+from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.jobs import Job
 
-CRASHED = "crashed"  # the store's folder of verdicts on such documents, by measurement key
+CRASHED = "crashed"  # the store's folder that lists such documents, by measurement key
 MOST_DROPPED = 20  # in one shard; more are a fault of the layer or the machine
-_HARMLESS = "The harbour office posts the tides each Monday. 港务处每周一公布潮汐。"
+TRIALS = 2  # alone and in a fresh process, before a document is dropped
+_CONTROL_TEXT = "The harbour office posts the tides each Monday. 港务处每周一公布潮汐。"
+_IN_MEMORY = "/dev/shm"  # where loky has its locks; on a disk, each batch's heartbeat would wait for the journal
 
 Result = TypeVar("Result")
+
+
+class Worker(Protocol):
+    """A process that does one piece of work at a time."""
+
+    log: Path
+
+    def call(self, work: Callable[[], object], is_stalled: Callable[[], bool]) -> None:
+        """Raises the work's own error, or WorkerLost, or Stopped."""
+
+    def end(self) -> None:
+        """The next work gets a fresh process."""
+
+
+class WorkerLost(RuntimeError):
+    """Its message is "crashed" or "hung"."""
+
+
+class Stopped(RuntimeError):
+    """The run is ending, so trying again is no use."""
+
+
+class BatchFailed(Exception):
+    """Stands in for an error that a document may have caused. Its message holds no corpus text."""
 
 
 class Fault(NamedTuple):
@@ -29,86 +68,164 @@ class Fault(NamedTuple):
     error: str  # for the log; never corpus text
 
 
+class ControlDocument(Documents):
+    """A suspect with a plain text in place of its own. A layer must also try the code that this text never reaches."""
+
+
 @dataclass
-class Care:
-    """What the supervisor has learnt from a job's earlier attempts."""
+class Attempt:
+    """What the worker is told of the job's earlier attempts."""
 
-    beat: Path  # holds the rows being measured, and is empty at other times
-    singly: set[int] = field(default_factory=set)  # the rows of batches that went wrong
-    convicted: dict[int, Fault] = field(default_factory=dict)  # by row
-    trial: int | None = None  # measure only this row, and store nothing
-    harmless: bool = False  # with another text in place of its own
-
-
-class Acquitted(Exception):
-    """The document on trial was measured."""
+    heartbeat: Path
+    suspects: set[int] = field(default_factory=set)  # the rows of batches that went wrong
+    faulty: dict[int, Fault] = field(default_factory=dict)  # the rows to drop unmeasured
+    only: int | None = None  # a trial: measure only this row, and store nothing
+    as_control: bool = False  # with the control text in place of that row's own
 
 
-class Harmless(Documents):
-    """The document on trial, with a short plain text. A layer must also try the code that such a text never reaches."""
+class _Failure(NamedTuple):
+    error: Exception
+    rows: list[int]  # that were being measured
 
 
-class BatchFailed(Exception):
-    """Stands in for an error that a document may have caused. Its message is that of `account_of`."""
+# The supervisor's side
 
 
-_care: ContextVar[Care | None] = ContextVar("care", default=None)
-_blamed: ContextVar[dict[int, Fault]] = ContextVar("blamed")
+def supervise(worker: Worker, workspace: Workspace, job: Job[Any], stall_seconds: float) -> None:
+    with tempfile.NamedTemporaryFile(prefix="mindsieve-", dir=_IN_MEMORY) as heartbeat:
+        attempt = Attempt(Path(heartbeat.name))
+        run = partial(_run_on_worker, worker, workspace, job, stall_seconds)
+        for _ in range(3 * MOST_DROPPED):
+            if (failure := run(attempt)) is None:
+                return
+            if len(failure.rows) > 1:
+                attempt.suspects.update(failure.rows)
+                continue
+            if len(attempt.faulty) == MOST_DROPPED:
+                cause = _explained(failure.error, worker)
+                raise RunFailed(f"more than {MOST_DROPPED} of its documents fail, so none was dropped: {cause}")
+            if not failure.rows or not _fails_by_itself(run, replace(attempt, only=failure.rows[0])):
+                break
+            attempt.faulty[failure.rows[0]] = _fault(failure.error)
+    assert failure is not None
+    raise _explained(failure.error, worker)
 
 
-def with_care(care: Care, work: Callable[[], object]) -> None:
-    token, beating = _care.set(care), heartbeat_file.set(care.beat)
+def _fails_by_itself(run: Callable[[Attempt], _Failure | None], trial: Attempt) -> bool:
+    """A failure ends its process, so each trial has a fresh one."""
+    for _ in range(TRIALS):
+        if (failure := run(trial)) is None or failure.rows != [trial.only]:
+            return False
+    return run(replace(trial, as_control=True)) is None
+
+
+def _run_on_worker(
+    worker: Worker, workspace: Workspace, job: Job[Any], stall_seconds: float, attempt: Attempt
+) -> _Failure | None:
+    attempt.heartbeat.write_text("")
+    last_beat, since = b"", time.monotonic()
+
+    def is_stalled() -> bool:
+        nonlocal last_beat, since
+        if (beat := attempt.heartbeat.read_bytes()) != last_beat:
+            last_beat, since = beat, time.monotonic()
+        return bool(beat) and time.monotonic() - since > stall_seconds
+
+    try:
+        worker.call(partial(run_attempt, attempt, partial(job.execute, workspace)), is_stalled)
+    except Stopped:
+        raise
+    except Exception as error:
+        with suppress(OSError), worker.log.open("a", errors="replace") as log:
+            log.write(f"{job.name}\n{traceback.format_exc()}\n")
+        if isinstance(error, MachineFault):  # a half-loaded module, or a full heap, would spoil the retry too
+            worker.end()
+        if isinstance(error, OSError | RunFailed | WrongCall):  # no document is at fault
+            raise
+        worker.end()
+        return _Failure(error, json.loads(attempt.heartbeat.read_bytes() or "[]"))
+    return None
+
+
+def _fault(error: Exception) -> Fault:
+    if isinstance(error, WorkerLost):
+        return Fault(str(error), f"its worker {error}")
+    return Fault("crashed", str(error) if isinstance(error, BatchFailed) else type(error).__name__)
+
+
+def _explained(error: Exception, worker: Worker) -> Exception:
+    if isinstance(error, BatchFailed):
+        return RunFailed(str(error).partition("\n")[0])
+    if not isinstance(error, WorkerLost):
+        return error
+    hint = ", perhaps for lack of memory" * (str(error) == "crashed")
+    return RunFailed(f"its worker {error}{hint}; see {worker.log}")
+
+
+# The worker's side
+
+_attempt: ContextVar[Attempt | None] = ContextVar("attempt", default=None)
+_reported: ContextVar[dict[int, Fault]] = ContextVar("reported")
+
+
+class _TrialPassed(Exception):
+    """Ends a trial's job before it stores anything."""
+
+
+def run_attempt(attempt: Attempt, work: Callable[[], object]) -> None:
+    token, beating = _attempt.set(attempt), heartbeat_file.set(attempt.heartbeat)
     try:
         work()
-    except Acquitted:
+    except _TrialPassed:
         pass
     except Exception:
         raise
     except BaseException as error:  # a Rust library's panic, or `sys.exit`, which would end the run itself
         raise RuntimeError(repr(error)) from error
     finally:
-        _care.reset(token)
+        _attempt.reset(token)
         heartbeat_file.reset(beating)
 
 
-def convictions() -> dict[int, Fault]:
-    care = _care.get()
-    return care.convicted if care else {}
+def measure_watched(measure: Callable[[Documents], Result], documents: Documents) -> Iterator[Result]:
+    """Measures batch by batch, and tells the supervisor the rows of each."""
+    attempt = _attempt.get()
+    if attempt is None:
+        yield from map(measure, documents.batches())
+        return
+    is_trial = attempt.only in documents.rows
+    for batch in documents.where(documents.rows == attempt.only).batches() if is_trial else documents.batches():
+        is_suspect = np.isin(batch.rows, list(attempt.suspects)).any()
+        for some in (batch.where(slice(at, at + 1)) for at in range(len(batch))) if is_suspect else [batch]:
+            attempt.heartbeat.write_text(json.dumps(some.rows.tolist()))
+            yield _measured(measure, _as_control(some) if is_trial and attempt.as_control else some)
+    attempt.heartbeat.write_text("")
+    if is_trial:
+        raise _TrialPassed
 
 
-def blame(row: int, fault: Fault) -> None:
-    """For a layer that takes documents one by one, and has seen that it still works on a harmless one.
+def isolated_faults() -> dict[int, Fault]:
+    """By row, the documents that the supervisor has found to be at fault."""
+    attempt = _attempt.get()
+    return attempt.faulty if attempt else {}
+
+
+def report_fault(row: int, fault: Fault) -> None:
+    """For a layer that takes documents one by one, and has checked that it still works on a control text.
 
     That spares the supervisor's trials. The row's values are not stored, so that it can be tried again.
     """
-    _blamed.get({})[int(row)] = fault
+    _reported.get({})[int(row)] = fault
     still_working()
 
 
 @contextmanager
-def collecting_blame() -> Iterator[dict[int, Fault]]:
-    token = _blamed.set(blamed := dict[int, Fault]())
+def collecting_faults() -> Iterator[dict[int, Fault]]:
+    token = _reported.set(reported := dict[int, Fault]())
     try:
-        yield blamed
+        yield reported
     finally:
-        _blamed.reset(token)
-
-
-def measure_watched(measure: Callable[[Documents], Result], documents: Documents) -> Iterator[Result]:
-    """Measures batch by batch, leaving word of each for the supervisor."""
-    care = _care.get()
-    if care is None:
-        yield from map(measure, documents.batches())
-        return
-    on_trial = care.trial in documents.rows
-    for batch in documents.where(documents.rows == care.trial).batches() if on_trial else documents.batches():
-        suspect = np.isin(batch.rows, list(care.singly)).any()
-        for some in (batch.where(slice(at, at + 1)) for at in range(len(batch))) if suspect else [batch]:
-            care.beat.write_text(json.dumps(some.rows.tolist()))
-            yield _measured(measure, _made_harmless(some) if on_trial and care.harmless else some)
-    care.beat.write_text("")
-    if on_trial:
-        raise Acquitted
+        _reported.reset(token)
 
 
 def _measured(measure: Callable[[Documents], Result], batch: Documents) -> Result:
@@ -116,13 +233,13 @@ def _measured(measure: Callable[[Documents], Result], batch: Documents) -> Resul
         return measure(batch)
     except BaseException as error:  # also a Rust library's panic
         raise_unless_a_document_may_be_at_fault(error)
-        raise BatchFailed(account_of(error, "\n".join(batch.text.to_pylist()).encode())) from None
+        raise BatchFailed(describe_error(error, "\n".join(batch.text.to_pylist()).encode())) from None
 
 
-def _made_harmless(document: Documents) -> Documents:
+def _as_control(document: Documents) -> Documents:
     def read(name: str) -> pa.Array | None:
         if name == "text":
-            return pa.array([_HARMLESS], pa.large_string())
+            return pa.array([_CONTROL_TEXT], pa.large_string())
         return document.column(name) if document.has(name) else None
 
-    return Harmless(read, np.arange(1), document.shard_number)
+    return ControlDocument(read, np.arange(1), document.shard_number)

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from mindsieve.config.errors import RunFailed
 from mindsieve.engine.runner import Runner
-from mindsieve.engine.sampling import sample_text, size_of
+from mindsieve.engine.text_samples import sample_text, size_of
 from mindsieve.io.hashing import digest_of, key_of, remembered_digest
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import TRAIN_STEP, Job, JobResult
@@ -27,6 +27,8 @@ _TRAINING = 2  # raised when the same text gives another model, so that none is 
 
 @dataclass(frozen=True)
 class Trainee:
+    """A model that a layer wants trained on the corpus."""
+
     layer: str
     name: str  # as messages call it
     settings: object  # other settings make another model, with a pin of its own
@@ -53,6 +55,12 @@ class Pin:
     trained_on: str  # the key of the text that was sampled
 
 
+@dataclass(frozen=True, kw_only=True)
+class Trained(JobResult):
+    digest: str | None = None  # None if there was too little text
+    provisional: bool = False
+
+
 def read_pins(workspace: Workspace, trainees: Sequence[Trainee]) -> list[Pin | None]:
     """Each trainee's pin, if its model is sound or could be restored."""
     listed = _listed(workspace)
@@ -72,7 +80,7 @@ def pin_models(runner: Runner, trainees: Sequence[Trainee], shards: Sequence[Sha
     ]
     jobs = [_training_job(workspace, trainee, shards, text, trainee.needs(pin)) for trainee, pin in due]
     for (trainee, usable), result in zip(due, runner.run(jobs), strict=True):
-        new = Pin(f"{result.folder}/model", **result.facts, trained_on=text) if result.facts else None
+        new = Pin(f"{result.folder}/model", result.digest, result.provisional, text) if result.digest else None
         old = _listed(workspace).get(trainee.pin_name)
         if old and not _restore(workspace, old):
             new = _in_place_of_lost(workspace, trainee, old, new)
@@ -148,12 +156,14 @@ def _keep_spare(workspace: Workspace, trainee: Trainee, pin: Pin) -> bool:
     return True
 
 
-def _training_job(workspace: Workspace, trainee: Trainee, shards: Sequence[Shard], text: str, least: int) -> Job:
+def _training_job(
+    workspace: Workspace, trainee: Trainee, shards: Sequence[Shard], text: str, least: int
+) -> Job[Trained]:
     """Removes a damaged model that the job made earlier, so that it is no longer done."""
     key = key_of(_TRAINING, trainee.pin_name, text, least)
     job = Job(trainee.layer, TRAIN_STEP, trainee.name, key, partial(_train, trainee, shards, least))
     model = workspace.store / job.folder / "model"
-    if (done := job.result(workspace)) and done.facts and not _holds(model, done.facts["digest"]):
+    if (done := job.result(workspace)) and done.digest and not _holds(model, done.digest):
         model.unlink()
     return job
 
@@ -163,12 +173,12 @@ def _labels(shard: Shard) -> str | None:
     return measurement.key if measurement else None
 
 
-def _train(trainee: Trainee, shards: Sequence[Shard], least: int, workspace: Workspace, folder: Path) -> JobResult:
+def _train(trainee: Trainee, shards: Sequence[Shard], least: int, workspace: Workspace, folder: Path) -> Trained:
     sample = sample_text(workspace, shards, trainee.language, trainee.sample_bytes)["text"].combine_chunks()
     size = size_of(sample)
     if size < least:
-        return JobResult(len(sample), len(sample))
+        return Trained(len(sample), len(sample))
     trainee.train(sample, folder / "model")
     trainee.load(folder / "model")
-    facts = {"digest": digest_of(folder / "model"), "provisional": size < trainee.sample_bytes // 4}
-    return JobResult(len(sample), len(sample), facts=facts)
+    is_provisional = size < trainee.sample_bytes // 4
+    return Trained(len(sample), len(sample), digest=digest_of(folder / "model"), provisional=is_provisional)

@@ -37,7 +37,7 @@ class Cut:
     share: str  # the name of the setting, which overrides can change
     keeps_highest: bool = False
 
-    def job(self, shards: Sequence[Shard]) -> Job:
+    def job(self, shards: Sequence[Shard]) -> Job[JobResult]:
         keys = [found and found.key for found in (each.measurement_of(self.column) for each in shards)]
         scores = [(key, each.live_key, group_keys(each.measurements)) for key, each in zip(keys, shards, strict=True)]
         key = key_of("cuts", _TABLES, self.column, self._shares(), self.keeps_highest, scores)

@@ -14,7 +14,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.export import ExportSettings
 from mindsieve.config.options import AblationSettings, Size
 from mindsieve.documents import Documents
-from mindsieve.engine.sampling import size_of
+from mindsieve.engine.text_samples import size_of
 from mindsieve.experiments.corpora import Variant
 from mindsieve.experiments.evaluation import Evaluation, Item, SharedTokenizer
 from mindsieve.formats.bpe import trained_json

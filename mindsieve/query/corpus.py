@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.documents import Documents
-from mindsieve.layers.templates.removed import removed_lines
+from mindsieve.layers.templates.removed_lines import removed_lines
 from mindsieve.privacy.outputs import mask_column, mask_ids
 from mindsieve.query.stats import finished_dataset, stats
 from mindsieve.workspace.columns import live_rows, open_documents

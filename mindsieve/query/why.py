@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.documents import Documents
-from mindsieve.layers.dedup.passages.removed import removed_passages
+from mindsieve.layers.dedup.passages.removed_passages import removed_passages
 from mindsieve.privacy.outputs import place_in_id
 from mindsieve.query.corpus import COLUMNS, Corpus
 from mindsieve.workspace.columns import open_documents, pick, pick_text, read_table

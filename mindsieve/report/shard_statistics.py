@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from mindsieve.config.overrides import GROUPS as GROUP_NAMES
 from mindsieve.layers.extract.pdf_pass import PAGES_WITHOUT_TEXT
-from mindsieve.layers.templates.removed import removed_lines
+from mindsieve.layers.templates.removed_lines import removed_lines
 from mindsieve.query.corpus import Corpus, reached_layers, short_labels
 from mindsieve.report.sentence_fingerprints import fingerprints
 from mindsieve.report.statistics import (

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.layers.templates import removed
+from mindsieve.layers.templates import removed_lines as removed
 from mindsieve.workspace.columns import read_table, write_table
 from mindsieve.workspace.rule_statistics import COUNTS
 

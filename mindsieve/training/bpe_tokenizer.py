@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from mindsieve.config.errors import RunFailed
 from mindsieve.config.export import ExportSettings
-from mindsieve.engine.sampling import sample_text, size_of
+from mindsieve.engine.text_samples import sample_text, size_of
 from mindsieve.formats.bpe import trained_json
 from mindsieve.formats.tokenizer_files import resolve_tokenizer
 from mindsieve.workspace.folder import Workspace

@@ -6,12 +6,10 @@ from typing import Any
 
 from mindsieve.config.errors import RunFailed
 from mindsieve.engine.groups import labels
-from mindsieve.engine.sampling import sample_text, size_of
+from mindsieve.engine.text_samples import sample_text, size_of
 from mindsieve.io.hashing import digest_of
 from mindsieve.layers.ppl import bigrams
-from mindsieve.layers.ppl.fitting import LEAST_BYTES
-from mindsieve.layers.ppl.layer import ANY_LANGUAGE
-from mindsieve.layers.ppl.reference import reference_file
+from mindsieve.layers.ppl.ngram_scorer import ANY_LANGUAGE, LEAST_BYTES, reference_file
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard

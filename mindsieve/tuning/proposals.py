@@ -11,9 +11,12 @@ from mindsieve.config.loading import recipe_yaml
 from mindsieve.config.overrides import SELECTORS, Grouped
 from mindsieve.config.recipe import Recipe
 from mindsieve.engine.groups import keeps_any, labels
-from mindsieve.recipes.changes import changes, check_tunable, with_settings
-from mindsieve.tuning.judges import REPLAYED, accidents, judge_of
+from mindsieve.engine.stream import ScoringStep
+from mindsieve.layer import Filter, Rewriter
+from mindsieve.pipeline import stages
+from mindsieve.recipes.changes import changes, check_tunable, typed_section, with_settings
 from mindsieve.tuning.outcomes import Outcomes, batches_by_crawl_drop
+from mindsieve.tuning.redeciding import crash_reasons, thresholds_of
 
 USUAL = (
     *("rules.min_chars", "rules.max_special_share", "rules.max_digit_share", "rules.max_repeated_ngram_share"),
@@ -71,9 +74,12 @@ def recipe_text(recipe: Recipe) -> str:
 def _compared_values(outcomes: Outcomes, recipe: Recipe, name: str) -> dict[str, np.ndarray]:
     """By language, the values that the layer would compare with this threshold if it were set."""
     (layer, _, rule), layers = name.partition("."), outcomes.corpus.dataset.layers
-    section = recipe.layers().get(layer)
-    refusal = WrongCall(f"--propose {name}: name a min_ or max_ threshold of language, rules, ppl or quality")
-    if layer not in REPLAYED or not _THRESHOLD.search(rule) or rule not in type(section).model_fields:  # type: ignore[union-attr]
+    refusal = WrongCall(f"--propose {name}: name a min_ or max_ threshold of a filter, such as rules, ppl or quality")
+    stage = next((each for each in stages(recipe) if each.name == layer), None)
+    if not stage or not issubclass(stage.kind, Filter | ScoringStep) or issubclass(stage.kind, Rewriter):
+        raise refusal
+    section = typed_section(recipe, layer)
+    if not _THRESHOLD.search(rule) or rule not in type(section).model_fields:
         raise refusal
     if layer not in layers:
         raise WrongCall(f"--propose {name}: {layer} was off in the last run, so it has stored nothing")
@@ -81,11 +87,11 @@ def _compared_values(outcomes: Outcomes, recipe: Recipe, name: str) -> dict[str,
     trial |= {"quality.top_share": None, "quality.overrides": []} if layer == "quality" else {}
     tried = with_settings(recipe.model_dump(mode="json"), trial)
     check_tunable(recipe, tried)
-    judge, found = judge_of(layer, tried), dict[str, list[np.ndarray]]()
-    seen = ~outcomes.dropped_by(*layers[: layers.index(layer)], *accidents(layer))
+    thresholds, found = thresholds_of(stage, tried), dict[str, list[np.ndarray]]()
+    seen = ~outcomes.dropped_by(*layers[: layers.index(layer)], *crash_reasons(layer))
     batches = (whole.where(seen[span]) for some in batches_by_crawl_drop(outcomes, layer) for span, whole in some)
     for documents in filter(len, batches):
-        hit = next((hit for hit in judge.decide(documents, {}) if hit.rule == rule), None)
+        hit = next((hit for hit in thresholds.decide(documents, {}) if hit.rule == rule), None)
         if hit is None or hit.value is None:
             raise refusal
         compared = np.isfinite(hit.value.astype(float) + np.asarray(hit.limit, float))

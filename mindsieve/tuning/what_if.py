@@ -16,7 +16,7 @@ from mindsieve.query.corpus import Corpus
 from mindsieve.recipes.changes import changes, check_tunable, with_settings
 from mindsieve.recipes.data_prerequisites import refuse_ineffective_on_data
 from mindsieve.tuning.outcomes import KEPT, SHOWN, Outcomes, by_place
-from mindsieve.tuning.prediction import DOUBTS, Prediction
+from mindsieve.tuning.prediction import CAUSES, Prediction
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.state import Dataset, LastRun
 from mindsieve.workspace.versions import MANIFEST, read_manifest
@@ -44,7 +44,7 @@ class WhatIf:
             self.prediction = found = Prediction(outcomes, self.old, self.new)
         except KeyError as error:
             raise WrongCall(f"{error.args[0]}, which these settings need; `mindsieve run` measures it") from None
-        was_kept, sure = outcomes.codes == KEPT, found.alive & (found.doubts == 0)
+        was_kept, sure = outcomes.codes == KEPT, found.alive & (found.uncertainty == 0)
         self.staying = was_kept & sure
         self.sides = {"lost": was_kept & ~found.alive, "gained": sure & ~was_kept, "undecided": found.alive & ~sure}
 
@@ -54,7 +54,7 @@ class WhatIf:
         least = int(np.count_nonzero(self.staying)) + counts["gained"]
         caveats = [*[_DISPLACING] * found.may_displace, *_staleness(outcomes.corpus), *_unmeasured(dataset, self.new)]
         is_exact = not counts["undecided"] and not caveats
-        doubts = np.bincount(found.doubts[self.sides["undecided"]], minlength=len(DOUBTS))
+        causes = np.bincount(found.uncertainty[self.sides["undecided"]], minlength=len(CAUSES))
         chosen = outcomes.examples(list(self.sides.values()), examples) if examples else [np.empty(0, int)] * 3
         lines = by_place(self._tables(np.unique(np.hstack(chosen))))
         changed = changes(self.old.model_dump(mode="json"), self.new.model_dump(mode="json"))
@@ -69,7 +69,7 @@ class WhatIf:
             "lost_tokens": dataset.tokens and int(np.nansum(outcomes.column("tokens", self.sides["lost"]))),
             "lost_by": outcomes.count(found.codes[self.sides["lost"]]),
             "gained_from": outcomes.count(outcomes.codes[self.sides["gained"]]),
-            "undecided_by": {name: int(count) for name, count in zip(DOUBTS, doubts, strict=True) if count},
+            "undecided_by": {name: int(count) for name, count in zip(CAUSES, causes, strict=True) if count},
             "undecided_from": outcomes.count(outcomes.codes[self.sides["undecided"]]),
             "caveats": caveats,
             "examples": {side: [lines[at] for at in some] for side, some in zip(self.sides, chosen, strict=True)},
@@ -80,14 +80,14 @@ class WhatIf:
 
     def _tables(self, places: np.ndarray) -> Iterator[tuple[np.ndarray, pa.Table]]:
         """`reason`, `value` and `limit` are the new ones of a lost document, and the old ones of any other."""
-        found, reasons, doubts = self.prediction, pa.array(self.outcomes.reasons), pa.array([None, *DOUBTS[1:]])
+        found, reasons, causes = self.prediction, pa.array(self.outcomes.reasons), pa.array([None, *CAUSES[1:]])
         for some, table in self.outcomes.tables(places, SHOWN):
             is_lost, columns = self.sides["lost"][some], dict(zip(SHOWN, table.columns, strict=True))
             new = {"reason": reasons.take(found.codes[some])}
             for name, values in (("value", found.values), ("limit", found.limits)):
                 new[name] = pa.array(values[some], from_pandas=True).cast(pa.string()).cast(pa.float64())  # 0.3 as 0.3
             columns |= {name: pc.if_else(is_lost, values, columns[name]) for name, values in new.items()}
-            yield some, pa.table(columns | {"doubt": doubts.take(found.doubts[some] * ~is_lost)})
+            yield some, pa.table(columns | {"doubt": causes.take(found.uncertainty[some] * ~is_lost)})
 
 
 def _unmeasured(dataset: Dataset, recipe: Recipe) -> Iterator[str]:

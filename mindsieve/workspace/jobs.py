@@ -28,7 +28,6 @@ class JobResult:
     left: int
     hits: dict[str, int] = field(default_factory=dict)  # rule → documents; one document can hit several
     measured: int = 0
-    facts: dict[str, Any] = field(default_factory=dict)  # what the next step needs to know
     files: dict[str, int] = field(default_factory=dict)  # path in the store → bytes
     folder: str = ""
     seconds: float = 0.0
@@ -36,7 +35,7 @@ class JobResult:
 
     def to_json(self) -> bytes:
         own = {name: value for name, value in vars(self).items() if name not in _COMMON_FIELDS}
-        return dump_json({name: getattr(self, name) for name in _COMMON_FIELDS} | {_OWN_FIELDS: own or self.facts})
+        return dump_json({name: getattr(self, name) for name in _COMMON_FIELDS} | {_OWN_FIELDS: own})
 
 
 Result = TypeVar("Result", bound=JobResult, covariant=True)
@@ -106,7 +105,7 @@ def stored_result(workspace: Workspace, folder: str, kind: type[Result]) -> Resu
         return None
     if not stored:
         return None
-    own, parsed = stored[_OWN_FIELDS], cast(Any, kind)
+    own, parsed = stored.pop(_OWN_FIELDS), cast(Any, kind)
     return kind(**stored) if kind is JobResult else _parser(parsed)(stored | own)
 
 

@@ -21,9 +21,9 @@ from mindsieve.config.quality import QualitySettings
 from mindsieve.deployments.register import ON_EVERY_POOL
 from mindsieve.flows.on_pools import check_in
 from mindsieve.flows.score_ppl import score_ppl
-from mindsieve.layers.quality.layer import Quality
-from mindsieve.tasks.preflight import Challenge
-from mindsieve.tasks.requests import Order
+from mindsieve.layers.quality.layer import Classifier
+from mindsieve.tasks.model_requests import LayerSpec
+from mindsieve.tasks.preflight import Preflight
 from mindsieve.workspace.deliveries import deliveries
 from mindsieve.workspace.folder import Workspace
 from tests.conftest import wait_until
@@ -216,17 +216,17 @@ def test_models_on_the_ascend_pool_give_the_local_result(served, curate, cli, tm
 
 
 def test_a_host_that_checks_in_names_all_that_it_lacks(tmp_path):
-    challenge = Challenge(version="0.0.0", token=str(tmp_path / "unseen/store/tmp/token"), files={__file__: 1})
+    preflight = Preflight(version="0.0.0", token=str(tmp_path / "unseen/store/tmp/token"), files={__file__: 1})
     with pytest.raises(mindsieve.RunFailed, match=r"not 0\.0\.0.*cannot see or write.*does not have the same"):
-        check_in.fn(challenge)
+        check_in.fn(preflight)
 
 
 def test_a_host_with_another_copy_of_a_model_refuses_the_work(tmp_path):
-    order = Order.of(Quality(QualitySettings(model=str(train_classifier(tmp_path / "a.bin")))))
-    assert order.layer().models == order.models
+    order = LayerSpec.of(Classifier(QualitySettings(model=str(train_classifier(tmp_path / "a.bin")))))
+    assert order.build().models == order.models
     train_classifier(tmp_path / "a.bin", bad="spam")
     with pytest.raises(mindsieve.RunFailed, match=r"another copy of quality\.model"):
-        order.layer()
+        order.build()
 
 
 def test_a_run_refuses_a_relative_path_and_another_version(served, cli, tmp_path):

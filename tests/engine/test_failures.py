@@ -14,20 +14,19 @@ from mindsieve.config.extract import ExtractSettings
 from mindsieve.config.rules import RulesSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.filtering import after_filter, filter_job
-from mindsieve.engine.isolation import CRASHED
+from mindsieve.engine.isolation import CRASHED, supervise
 from mindsieve.layers.extract import main_text, pdf_reader
 from mindsieve.layers.extract.layer import Extract
 from mindsieve.layers.extract.trafilatura import trafilatura
 from mindsieve.layers.rules.layer import Rules
 from mindsieve.tasks.pool import Worker, WorkerLost
-from mindsieve.tasks.supervision import supervise
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.state import Dataset
+from tests.support.direct import rerun
 from tests.support.faults import Light
 from tests.support.inputs import named, page, write_jsonl
 from tests.support.outputs import documents
 from tests.support.pdfs import column, pdf, wrapped
-from tests.support.reruns import rerun
 from tests.support.texts import EN1, EN2, EN3, ZH1
 
 MENU = '<html><body><nav><a href="/">Home</a> <a href="/news">News</a> <a href="/in">Sign in</a></nav></body></html>'
@@ -269,7 +268,7 @@ def test_a_fallback_that_crashes_on_every_page_convicts_none(tmp_path, monkeypat
         supervised(Extract(ExtractSettings()), named(a=page(EN1), menu=MENU), tmp_path)
 
 
-def test_a_page_that_alone_crashes_the_worker_is_still_convicted(tmp_path, monkeypatch):
+def test_a_page_that_alone_crashes_the_worker_is_still_dropped(tmp_path, monkeypatch):
     monkeypatch.setattr(main_text, "parse", raising(Crash(), main_text.parse, lambda html: EN2[:30] in html))
     assert supervised(Extract(ExtractSettings()), named(a=page(EN1), b=page(EN2)), tmp_path) == {"extract.crashed": 1}
 

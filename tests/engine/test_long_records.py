@@ -20,17 +20,17 @@ from mindsieve.layers.clean import sections
 from mindsieve.layers.clean.layer import Clean
 from mindsieve.layers.decontaminate import index
 from mindsieve.layers.decontaminate.layer import Decontaminate
-from mindsieve.layers.dedup.passages import windows
+from mindsieve.layers.dedup.passages import sentence_windows as windows
 from mindsieve.layers.rules.prose import count_urls, find_prose
 from mindsieve.layers.rules.published import values as published
-from mindsieve.layers.templates import step as templates
+from mindsieve.layers.templates import layer as templates
 from mindsieve.text.units import split_units
 from mindsieve.text.utf8 import split_long
 from mindsieve.workspace.patches import patched
+from tests.support.direct import rerun
 from tests.support.inputs import named, write_jsonl
 from tests.support.outputs import kept
 from tests.support.records import read
-from tests.support.reruns import rerun
 from tests.support.texts import EN1, EN2, ZH1, prose
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\n" + "MIIEowIBAAKCAQEAx7Vq3ZkP9sLmT2uYw8RbN4cHd6JfGa1oXe5iKt0vBnQy\n" * 20

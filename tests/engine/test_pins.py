@@ -13,10 +13,9 @@ from mindsieve.formats.tokenizer_files import resolve_tokenizer
 from mindsieve.io.hashing import digest_of
 from mindsieve.workspace.checksums import load_json
 from mindsieve.workspace.state import Dataset
-from tests.support.direct import run_directly
+from tests.support.direct import rerun, run_directly
 from tests.support.inputs import good_records, write_jsonl
 from tests.support.outputs import kept, megatron_texts
-from tests.support.reruns import rerun
 
 pytestmark = pytest.mark.usefixtures("without_prefect")
 

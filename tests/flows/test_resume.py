@@ -12,8 +12,9 @@ import pytest
 
 import mindsieve
 from mindsieve import pipeline
+from mindsieve.engine import isolation
 from mindsieve.flows.launch import launch
-from mindsieve.tasks import job_task, supervision
+from mindsieve.tasks import runner
 from tests.conftest import wait_until
 from tests.support import faults as faulty
 from tests.support.inputs import ROOT, good_records, named, write_jsonl
@@ -157,7 +158,7 @@ def test_documents_that_fail_alone_are_dropped_until_they_are_retried(faults, cu
     assert reasons == {"a": None, "b": "clean.crashed", "c": "exact.crashed", "d": "export.crashed", "e": None}
     for place, trigger, _ in guilty:
         alone = {process for *fault, size, process in faults.met() if fault == [place, trigger] and size == 1}
-        assert len(alone) > supervision.TRIALS
+        assert len(alone) > isolation.TRIALS
 
     faults.plan()
     curate(second, out, "bare", settings)
@@ -182,7 +183,7 @@ def test_a_retry_reaches_every_reader_when_nothing_else_changed(faults, curate, 
 
 
 def test_a_document_that_hangs_is_dropped(faults, curate, tmp_path, monkeypatch):
-    monkeypatch.setattr(pipeline, "FILTERS", [faulty.Light])
+    monkeypatch.setattr(pipeline, "LAYERS", faulty.with_layer(faulty.Light))
     faults.plan(("rules", EN2[:40], "hang"))
     path, out = write_jsonl(tmp_path / "a.jsonl", named(a=EN1, b=EN2)), tmp_path / "out"
     assert curate(path, out, "bare", on("rules") | {"stall_seconds": 2})["dropped"] == {"rules.hung": 1}
@@ -191,9 +192,9 @@ def test_a_document_that_hangs_is_dropped(faults, curate, tmp_path, monkeypatch)
 
 @pytest.mark.parametrize(("trigger", "error"), [("", "ValueError: a planted fault"), ("Mark", "more than 1 of its")])
 def test_a_broken_layer_fails_the_run_and_drops_nothing(faults, cli, tmp_path, monkeypatch, trigger, error):
-    monkeypatch.setattr(supervision, "MOST_DROPPED", 1)
-    monkeypatch.setattr(job_task, "RETRIES", 0)
-    monkeypatch.setattr(pipeline, "FILTERS", [faulty.Light])
+    monkeypatch.setattr(isolation, "MOST_DROPPED", 1)
+    monkeypatch.setattr(runner, "RETRIES", 0)
+    monkeypatch.setattr(pipeline, "LAYERS", faulty.with_layer(faulty.Light))
     faults.plan(("rules", trigger, "raise"))
     texts, out = ["Mark one.", "Mark two."] if trigger else ["The only one."], tmp_path / "out"
     with pytest.raises(mindsieve.RunFailed, match=f"{SHARDS[0]}: {error}"):

@@ -15,11 +15,11 @@ from mindsieve.config.ingest import IngestSettings
 from mindsieve.io import compression, concatenated
 from mindsieve.io.readers.dispatch import read_in_bulk
 from mindsieve.io.readers.record import Records
+from tests.support.direct import rerun
 from tests.support.inputs import conversion, response
 from tests.support.outputs import documents
 from tests.support.pdfs import column, pdf
 from tests.support.records import outcomes, read
-from tests.support.reruns import rerun
 
 BOM = "\ufeff".encode()
 FIRST, SECOND, THIRD = ([f"The {name} text, number {at}." for at in range(3)] for name in ("first", "other", "third"))

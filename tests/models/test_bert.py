@@ -10,14 +10,14 @@ from safetensors.numpy import load_file, save_file
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.semantic import SemanticSettings
 from mindsieve.documents import Documents
-from mindsieve.engine.isolation import Care, measure_watched, with_care
+from mindsieve.engine.isolation import Attempt, measure_watched, run_attempt
 from mindsieve.heartbeat import model_batch
-from mindsieve.layers.dedup.semantic.layer import Semantic
+from mindsieve.layers.dedup.semantic.embedder import Embedder
 from tests.support.tiny_bert import HAN, MAX_TOKENS, TOKENS, WORDS, article, plain_embedding, write_bert
 
 
 def layer_of(folder, **settings):
-    return Semantic(SemanticSettings(model=str(folder), **settings))
+    return Embedder(SemanticSettings(model=str(folder), **settings))
 
 
 @pytest.mark.parametrize(
@@ -46,25 +46,25 @@ def test_a_value_that_is_not_finite_fails(tmp_path):
 
 
 def test_a_slow_batch_shows_that_it_is_not_hung(tmp_path):
-    layer, care, beats = layer_of(write_bert(tmp_path / "model")), Care(tmp_path / "beat"), []
+    layer, attempt, beats = layer_of(write_bert(tmp_path / "model")), Attempt(tmp_path / "beat"), []
 
     def measure():
         for _ in measure_watched(layer.measure, Documents.of([article(range(12))])):
-            beats.append(care.beat.read_text())
+            beats.append(attempt.heartbeat.read_text())
 
-    with_care(care, measure)
+    run_attempt(attempt, measure)
     assert beats == ["[]   "]  # three batches of five rows
 
 
 def test_only_the_first_batch_of_a_shape_has_no_stall_limit(tmp_path):
-    care, compiled, timed = Care(tmp_path / "beat"), set(), []
+    attempt, compiled, timed = Attempt(tmp_path / "beat"), set(), []
 
     def run():
         for shape in "aaba":
             with model_batch(compiled, shape):
-                timed.append(bool(care.beat.read_text()))
+                timed.append(bool(attempt.heartbeat.read_text()))
 
-    with_care(care, run)
+    run_attempt(attempt, run)
     assert timed == [False, True, False, True]
 
 

@@ -19,8 +19,8 @@ from mindsieve.privacy.masking import mask_message, mask_personal_data, mask_str
 from mindsieve.privacy.outputs import mask_json
 from mindsieve.text.draft import Draft
 from tests.layers.clean.test_clean import CHANCE, KEY, clean
+from tests.support.direct import rerun
 from tests.support.inputs import write_jsonl
-from tests.support.reruns import rerun
 from tests.support.texts import prose
 
 ALL = CleanSettings().mask

@@ -15,9 +15,8 @@ from mindsieve.recipes.data_prerequisites import DATA_NEEDS, LANGUAGE_NEEDS, ref
 from mindsieve.recipes.entries import describe_sources
 from mindsieve.workspace.folder import SAMPLE, Workspace
 from mindsieve.workspace.state import Dataset
-from tests.support.direct import run_directly
+from tests.support.direct import rerun, run_directly
 from tests.support.inputs import write_jsonl
-from tests.support.reruns import rerun
 
 # A new setting belongs here only if nothing but its layer's `enabled` can leave it without effect.
 NEEDS_ONLY_ITS_LAYER = {

@@ -6,15 +6,15 @@ import pytest
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.loading import load_recipe
 from mindsieve.documents import Documents
-from mindsieve.layers.ppl.layer import LanguageModel
-from mindsieve.layers.ppl.neural import NeuralPpl
+from mindsieve.layers.ppl.neural_scorer import NeuralScorer
+from mindsieve.layers.ppl.ngram_scorer import LanguageModel
 from mindsieve.query.corpus import Corpus
 from mindsieve.query.why import traces
 from mindsieve.tuning.outcomes import Outcomes
 from mindsieve.tuning.what_if import WhatIf
+from tests.support.direct import rerun
 from tests.support.inputs import write_jsonl
 from tests.support.outputs import documents, kept
-from tests.support.reruns import rerun
 
 TEXT = "The harbour office posts the tides each Monday, and the pilots read them before they go out to the ships."
 RULES = {"rules.enabled": True}
@@ -81,7 +81,7 @@ def test_patterns_hold_over_results_that_took_them_for_names(crawl, tmp_path, mo
 
 def test_the_neural_model_is_chosen_by_pattern_and_input():
     settings = {"ppl.model": "m", "ppl.sources": ["week*"], "ppl.overrides": [{"input": "pdf", "doubtful": 0.5}]}
-    layer = NeuralPpl(load_recipe("default", settings).ppl, {"any": LanguageModel("m", "")})
+    layer = NeuralScorer(load_recipe("default", settings).ppl, {"any": LanguageModel("m", "")})
     assert layer.settings.overrides == [{"input": ["pdf"], "doubtful": 0.5}]
     np.testing.assert_equal(layer.wanted(Documents.of(["", ""], source=["week1", "books"])), [True, False])
 

@@ -23,7 +23,6 @@ from mindsieve.report.shard_statistics import SAMPLE_CHARACTERS
 from mindsieve.report.statistics import Statistics, fingerprint_table
 from mindsieve.report.summarising import summarise
 from mindsieve.report.summary import SUMMARY, Group, Histogram, Line, Rule, Summary, combined
-from mindsieve.workspace.checkpoints import Checkpoints
 from mindsieve.workspace.rule_statistics import BINS_A_UNIT, counts_table, from_axis, rule_statistics, to_axis
 from mindsieve.workspace.shard import Curated
 from tests.privacy.test_masked_outputs import ALL, EMAIL, PHONE, leaks
@@ -138,7 +137,6 @@ def test_a_shard_with_most_of_the_kept_documents_gives_most_of_their_sample(out)
 def test_statistics_merged_in_a_tree_give_the_same_summary(out, summary, tmp_path, monkeypatch):
     monkeypatch.setattr(collecting, "_MERGED_AT_ONCE", 2)
     runner, dataset = DirectRunner(shutil.copytree(out, tmp_path / "out", symlinks=True)), mindsieve.open(out).dataset
-    runner.checkpoints = Checkpoints(runner.workspace)
     assert collecting.summarise_dataset(runner, dataset, [Curated("drop-1", "all", dataset.shards)]) == summary
     assert [job.step for job, _ in runner.done].count("merge") == 2
 

@@ -21,8 +21,8 @@ from mindsieve.workspace.decisions import write_decision
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Measurement
 from mindsieve.workspace.state import Dataset, LastRun
+from tests.support.direct import rerun
 from tests.support.inputs import write_jsonl
-from tests.support.reruns import rerun
 
 REWRITER, FILTER = "strip_signatures", "count_exclamations"
 SIGNATURE = " Sent from my phone"

@@ -10,7 +10,7 @@ WIDTH, INNER, HEADS, KEY_HEADS, LAYERS, THETA = 24, 40, 4, 2, 2, 500.0
 
 
 def byte_tokenizer(merges=()):
-    """A byte-level one. Without merges, it shatters Chinese."""
+    """A byte-level one. Without merges, it cuts Chinese characters into bytes."""
     shown = [*range(33, 127), *range(161, 173), *range(174, 256)]
     hidden = [byte for byte in range(256) if byte not in shown]
     letter = {byte: chr(byte) for byte in shown} | {byte: chr(256 + at) for at, byte in enumerate(hidden)}

@@ -1,62 +1,60 @@
-"""Takes crawl drops through the dedup layers in this process, without Prefect, which would cost seconds a run."""
+"""The real DAG with its jobs done in this process, without Prefect and workers, which would cost seconds a run."""
 
-from pathlib import Path
+from functools import partial
 
-from mindsieve.config.loading import load_recipe
-from mindsieve.engine.filtering import after_filter, filter_job
-from mindsieve.engine.history import History, remember
-from mindsieve.layers.dedup.passages.step import remove_passages
-from mindsieve.layers.dedup.step import deduplicate
-from mindsieve.layers.ingest.admission import Admission
-from mindsieve.layers.ingest.inputs import find_inputs
-from mindsieve.layers.ingest.layer import Ingest
-from mindsieve.pipeline import Pipeline
+from mindsieve.engine.runner import Runner
+from mindsieve.flows.curate import make_version
+from mindsieve.flows.recovery import with_recovery
+from mindsieve.tasks.call import Call
+from mindsieve.tasks.run import open_run, recorded
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.ledger import Ledger
-from mindsieve.workspace.state import Dataset
+from mindsieve.workspace.state import LastRun
+
+QUICK = {"export.enabled": False, "report.enabled": False, "alarms.enabled": False}
 
 
-class DirectRunner:
-    def __init__(self, out: Path) -> None:
-        self.workspace = Workspace.create(out)
+class DirectRunner(Runner):
+    def __init__(self, out):
+        super().__init__(Workspace.create(out), LastRun())
         self.done = []  # (job, result), less those that were there already
 
-    def run(self, jobs):
-        for job in jobs:
-            if not job.result(self.workspace):
-                job.execute(self.workspace)
-                self.done.append((job, job.result(self.workspace)))
-        return [job.result(self.workspace) for job in jobs]
+    def drive(self, chains, parts):
+        return [self._follow(chain) for chain in chains]
 
-    attempt = run
+    def _follow(self, chain):
+        result = None
+        while True:
+            try:
+                job = chain.send(result)
+            except StopIteration as end:
+                return end.value
+            was_done = job.is_done(self.workspace)
+            result = job.result(self.workspace) if was_done else self.do(job)
+            self.done += [(job, result)] * (not was_done)
+            self.record_done(job, result, was_done)
 
-    def apply(self, layers, shards, step=""):
-        for layer in layers:
-            results = self.run([filter_job(layer, shard, step) for shard in shards])
-            shards = [after_filter(layer, *pair) for pair in zip(shards, results, strict=True)]
-        return shards
-
-    def note(self, message):
-        print(message)
+    def do(self, job):
+        job.execute(self.workspace)
+        return job.result(self.workspace)
 
 
-def run_directly(crawl_drops: list[Path], out: Path, settings: dict, runner_type=DirectRunner):
-    """Leaves a workspace that `mindsieve.open` reads, and returns the runner. `settings` add to the `bare` recipe."""
-    recipe = load_recipe("bare", {"extract.enabled": False} | settings)
-    pipeline, runner, ledger, history = (
-        Pipeline.build(recipe),
-        runner_type(out),
-        Ledger(recipe=recipe.model_dump()),
-        History(),
-    )
+def run_with(runner, inputs, recipe, settings):
+    call = Call(str(runner.workspace.root), [str(each) for each in inputs], str(recipe), settings, workers=1)
+    with open_run(call, say=lambda line: None) as run, recorded(run):
+        runner.record = run.record
+        with_recovery(runner, partial(make_version, run, runner))
+        run.finish()
+
+
+def rerun(out, settings=None, inputs=(), recipe="default"):
+    """Returns the jobs that it had to do."""
+    run_with(runner := DirectRunner(out), inputs, recipe, QUICK | (settings or {}))
+    return [job for job, _ in runner.done]
+
+
+def run_directly(crawl_drops, out, settings, runner_type=DirectRunner):
+    """One run for each crawl drop. Returns the runner. `settings` add to the `bare` recipe."""
+    runner = runner_type(out)
     for path in crawl_drops:
-        Admission(runner.workspace, ledger).admit(find_inputs([str(path)], out), recipe.ingest.shard_mb)
-        shards = Ingest.from_recipe(recipe).read(runner, ledger.crawl_drops)[-1]
-        shards = deduplicate(runner, pipeline.dedup, shards, history, pipeline.filters)
-        history = remember(runner, pipeline.dedup, shards, history)
-        shards, history = remove_passages(runner, recipe.passages, shards, history)
-        history = history.with_shards(shards, history.indexes)
-    numbers = [crawl_drop.number for crawl_drop in ledger.crawl_drops]
-    shards = list(history.shards.values())
-    Dataset(pipeline.layer_names, numbers, shards, recipe.model_dump(mode="json"), []).save(runner.workspace)
+        run_with(runner, [path], "bare", QUICK | {"extract.enabled": False} | settings)
     return runner

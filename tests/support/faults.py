@@ -16,9 +16,9 @@ from mindsieve import pipeline
 from mindsieve.cli.main import main
 from mindsieve.layer import Filter
 from mindsieve.layers.clean.layer import Clean
-from mindsieve.layers.dedup import step as dedup_step
-from mindsieve.layers.dedup.exact.layer import Exact
-from mindsieve.layers.dedup.near.layer import Near
+from mindsieve.layers.dedup import duplicates
+from mindsieve.layers.dedup.exact.layer import Exact, ExactSigner
+from mindsieve.layers.dedup.near.layer import Near, NearSigner
 from mindsieve.layers.export import layer as export_layer
 from mindsieve.layers.export import parts, tokenizing
 from mindsieve.layers.export.tokenizing import Tokenize
@@ -79,11 +79,11 @@ class FaultyClean(_Faulty, Clean):
     pass
 
 
-class FaultyExact(_Faulty, Exact):
+class FaultyExact(_Faulty, ExactSigner):
     pass
 
 
-class FaultyNear(_Faulty, Near):
+class FaultyNear(_Faulty, NearSigner):
     pass
 
 
@@ -102,7 +102,7 @@ class Light(Filter):
         return {"bytes": pc.binary_length(documents.text)}
 
 
-_resolve = dedup_step._resolve
+_resolve = duplicates._resolve
 
 
 def faulty_resolve(layer, *arguments):
@@ -117,11 +117,17 @@ def faulty_write(part, workspace, folder) -> parts.PartResult:
     return result
 
 
+def with_layer(new):
+    """The pipeline's list, with this class in place of the one of its name."""
+    return {phase: [new if each.name == new.name else each for each in own] for phase, own in pipeline.LAYERS.items()}
+
+
 def install(assign=setattr):
-    assign(pipeline, "CLEANERS", [FaultyClean if layer is Clean else layer for layer in pipeline.CLEANERS])
-    assign(pipeline, "DEDUP", [FaultyExact, FaultyNear])
+    assign(pipeline, "LAYERS", with_layer(FaultyClean))
+    assign(Exact, "signer_type", FaultyExact)
+    assign(Near, "signer_type", FaultyNear)
     assign(tokenizing, "Tokenize", FaultyTokenize)
-    assign(dedup_step, "_resolve", faulty_resolve)
+    assign(duplicates, "_resolve", faulty_resolve)
     assign(export_layer, "write_token_part", faulty_write)
 
 

@@ -12,7 +12,7 @@ from mindsieve.cli.main import main
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.options import QualityTraining
 from mindsieve.documents import Documents
-from mindsieve.engine.isolation import Care, with_care
+from mindsieve.engine.isolation import Attempt, run_attempt
 from mindsieve.io.hashing import digest_of
 from mindsieve.layers.quality import mindir
 from mindsieve.layers.quality.window_features import compute_features
@@ -172,14 +172,14 @@ def test_a_student_without_its_tables_is_refused(model, tmp_path):
 
 def test_each_batch_of_a_bucket_gives_a_new_sign_of_life(data, tmp_path):
     start("cpu")
-    care, beats = Care(tmp_path / "beat"), []
+    attempt, beats = Attempt(tmp_path / "beat"), []
 
     def network(ids, *_):
-        beats.append(care.beat.read_text())
+        beats.append(attempt.heartbeat.read_text())
         return ids[:, 0]
 
     windows = data.examples.windows.where(np.zeros(4 * 32, int))
-    with_care(care, lambda: mindir.probabilities(lambda _: network, "cpu", data.reference, windows))
+    run_attempt(attempt, lambda: mindir.probabilities(lambda _: network, "cpu", data.reference, windows))
     assert len(set(beats)) == len(beats) >= 4
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from mindsieve.config.errors import WrongCall
 from mindsieve.flows.train_tokenizer import train_tokenizer
+from tests.support.direct import rerun
 from tests.support.inputs import write_jsonl
 from tests.support.outputs import byte_tokenizer
-from tests.support.reruns import rerun
 from tests.support.texts import prose
 
 pytestmark = pytest.mark.usefixtures("without_prefect")

@@ -17,8 +17,8 @@ from mindsieve.config.ingest import IngestSettings
 from mindsieve.layers.ingest.inputs import find_inputs
 from mindsieve.tuning.input_sample import draw_sample
 from mindsieve.tuning.projection import _cost_of_a_byte
+from tests.support.direct import rerun
 from tests.support.inputs import conversion, good_records, write_jsonl
-from tests.support.reruns import rerun
 
 COUNT = 8000
 

@@ -15,9 +15,9 @@ from mindsieve.config.loading import load_recipe
 from mindsieve.training.quality.corpus_sample import read_labels
 from mindsieve.tuning.review import _share
 from mindsieve.workspace.checksums import load_json
+from tests.support.direct import rerun
 from tests.support.inputs import write_jsonl
 from tests.support.outputs import byte_tokenizer, word_tokenizer
-from tests.support.reruns import rerun
 from tests.support.texts import prose
 
 BASE = {"rules.min_chars": 300, "ppl.sample_mb": 1, "ingest.shard_mb": 0.3}

@@ -51,7 +51,7 @@ class Decontaminate(Filter[DecontaminateSettings]):
             raise WrongCall(f"decontaminate.sets: {error}") from None
         self.models = {file.name: file.digest for file in self.files}
         self.model_files = [file.path for file in self.files]
-        self._sets()
+        self.note = self.summary()
 
     def measure(self, documents: Documents) -> Columns:
         excuse_documents(timed=False)  # a worker's first batch reads the sets

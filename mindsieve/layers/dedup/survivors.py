@@ -1,4 +1,7 @@
-"""Decides which documents of the colliding ones stay: each is compared with the kept ones that are preferred to it."""
+"""Chooses which of the candidates stay. In order of preference, each is compared with the kept ones in its buckets.
+
+A document is never dropped for resembling another dropped one, so chains of small edits do not merge into a cluster.
+"""
 
 from typing import NamedTuple
 
@@ -7,13 +10,13 @@ import numpy as np
 from mindsieve.text.kernel import kernel
 
 # Both bound the work for one document, so that a much-used template costs linear time.
-MOST_RIVALS = 64  # kept documents that it meets in one bucket
+MOST_COMPARED = 64  # kept documents that it meets in one bucket
 MOST_VERIFIED = 8  # of those, the likeliest whose shingles it is compared with
 _INDEX_BITS = 40
 
 
 class Likeness(NamedTuple):
-    """A pair are copies if enough places of their fingerprints match, and their shingles are similar enough."""
+    """Two documents are copies if enough places of their signatures match, and their shingles are similar enough."""
 
     min_matches: int
     threshold: float = 1.0
@@ -23,7 +26,7 @@ class Likeness(NamedTuple):
 class Evidence(NamedTuple):
     """Document i has the sorted, different shingles[bounds[i]:bounds[i + 1]]."""
 
-    fingerprints: np.ndarray  # uint16
+    signatures: np.ndarray  # uint16
     shingles: np.ndarray
     bounds: np.ndarray
 
@@ -40,8 +43,8 @@ def choose_survivors(
     survivors, similarities = np.full(count, -1), np.zeros(count)
     starts = owners.searchsorted(np.arange(count + 1))
     links = np.full(buckets.max(initial=0) + 1, -1), np.empty_like(owners), np.full(count, -1)
-    rivals = np.empty(MOST_RIVALS * np.diff(starts).max(initial=0), np.int64)
-    _choose(starts, owners, buckets, order, settled, *evidence, *likeness, *links, rivals, survivors, similarities)
+    matches = np.empty(MOST_COMPARED * np.diff(starts).max(initial=0), np.int64)
+    _choose(starts, owners, buckets, order, settled, *evidence, *likeness, *links, matches, survivors, similarities)
     return survivors, similarities
 
 
@@ -52,7 +55,7 @@ def _choose(
     buckets: np.ndarray,
     order: np.ndarray,
     settled: int,
-    fingerprints: np.ndarray,
+    signatures: np.ndarray,
     shingles: np.ndarray,
     bounds: np.ndarray,
     min_matches: int,
@@ -61,7 +64,7 @@ def _choose(
     newest: np.ndarray,
     older: np.ndarray,
     compared: np.ndarray,
-    rivals: np.ndarray,
+    matches: np.ndarray,
     survivors: np.ndarray,
     similarities: np.ndarray,
 ) -> None:
@@ -71,22 +74,22 @@ def _choose(
         found = 0
         for entry in range(starts[document], starts[document + 1] if document >= settled else 0):
             link, met = newest[buckets[entry]], 0
-            while link >= 0 and met < MOST_RIVALS:
-                rival = owners[link]
+            while link >= 0 and met < MOST_COMPARED:
+                other = owners[link]
                 link, met = older[link], met + 1
-                if compared[rival] != document:
-                    compared[rival] = document
-                    equal = _matches(fingerprints, document, rival, by_bits)
-                    rivals[found] = equal << _INDEX_BITS | last_index - rival  # highest for the likeliest, then first
+                if compared[other] != document:
+                    compared[other] = document
+                    equal = _matches(signatures, document, other, by_bits)
+                    matches[found] = equal << _INDEX_BITS | last_index - other  # highest for the likeliest, then first
                     found += equal >= min_matches
         for _ in range(min(found, MOST_VERIFIED)):
             best = 0
             for at in range(found):
-                best = at if rivals[at] > rivals[best] else best
-            rival, rivals[best] = last_index - (rivals[best] & last_index), -1
-            similarity = _jaccard(shingles, bounds, document, rival, threshold)
+                best = at if matches[at] > matches[best] else best
+            other, matches[best] = last_index - (matches[best] & last_index), -1
+            similarity = _jaccard(shingles, bounds, document, other, threshold)
             if similarity >= threshold:
-                survivors[document], similarities[document] = rival, similarity
+                survivors[document], similarities[document] = other, similarity
                 break
         if survivors[document] < 0:
             for entry in range(starts[document], starts[document + 1]):
@@ -94,18 +97,18 @@ def _choose(
 
 
 @kernel
-def _matches(fingerprints: np.ndarray, one: int, other: int, by_bits: bool) -> int:
-    """In how many words, or bits, two fingerprints agree."""
+def _matches(signatures: np.ndarray, one: int, other: int, by_bits: bool) -> int:
+    """In how many words, or bits, two signatures agree."""
     equal = 0
     if by_bits:
-        for word in range(fingerprints.shape[1]):
-            bits = np.int64(fingerprints[one, word] ^ fingerprints[other, word])
+        for word in range(signatures.shape[1]):
+            bits = np.int64(signatures[one, word] ^ signatures[other, word])
             bits -= bits >> 1 & 0x5555
             bits = (bits & 0x3333) + (bits >> 2 & 0x3333)
             equal += 16 - int(((bits + (bits >> 4)) & 0x0F0F) * 0x0101 >> 8 & 0xFF)
     else:
-        for word in range(fingerprints.shape[1]):
-            equal += fingerprints[one, word] == fingerprints[other, word]
+        for word in range(signatures.shape[1]):
+            equal += signatures[one, word] == signatures[other, word]
     return equal
 
 

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
-from mindsieve.engine.blame import account_of, raise_unless_a_document_may_be_at_fault
-from mindsieve.engine.isolation import Fault, Harmless, blame
+from mindsieve.engine.faults import describe_error, raise_unless_a_document_may_be_at_fault
+from mindsieve.engine.isolation import ControlDocument, Fault, report_fault
 from mindsieve.io.hashing import digest_of
 from mindsieve.layer import Columns, Filter, Hit, Rewriter
 from mindsieve.layers.extract import WEIGHTS
@@ -50,7 +50,7 @@ class Extract(Rewriter[ExtractSettings]):
     def measure(self, documents: Documents) -> Columns:
         from mindsieve.layers.extract.prescan import MOST_PARSER_WORK, prescan  # loads numba
 
-        if isinstance(documents, Harmless):
+        if isinstance(documents, ControlDocument):
             check_engines(self.settings)
         pages = documents.text
         sizes, scans = pc.binary_length(pages).to_numpy(), [prescan(page) for page in pages]
@@ -80,7 +80,7 @@ class Extract(Rewriter[ExtractSettings]):
             fault = Fault("timeout", f"it took over extract.timeout_seconds ({self.settings.timeout_seconds:g})")
         except Exception as error:
             raise_unless_a_document_may_be_at_fault(error)
-            fault = Fault("failed", account_of(error, page.as_buffer().to_pybytes()))
+            fault = Fault("failed", describe_error(error, page.as_buffer().to_pybytes()))
         else:
             if text.strip():
                 return text, "ok"
@@ -89,7 +89,7 @@ class Extract(Rewriter[ExtractSettings]):
                 self._has_checked_engines = True
             return "", "empty"
         check_engines(self.settings)
-        blame(row, fault)
+        report_fault(row, fault)
         return "", fault.rule
 
     def decide(self, documents: Documents) -> Iterator[Hit]:

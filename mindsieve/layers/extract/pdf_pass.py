@@ -8,7 +8,7 @@ import pyarrow as pa
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import among
-from mindsieve.engine.isolation import Fault, Harmless, blame
+from mindsieve.engine.isolation import ControlDocument, Fault, report_fault
 from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.extract.self_test import PDF, PRINTED_TEXT, check, with_enough_time
 
@@ -49,7 +49,7 @@ class PdfPass(Filter[ExtractSettings]):
         for row, pdf, given, asked_for, from_ocr in zip(*columns, *choices, strict=True):
             before = text = given.as_py()
             status, without_text = "ok", None
-            if isinstance(documents, Harmless):
+            if isinstance(documents, ControlDocument):
                 text = self._check_reader() if pdf.is_valid else repair_converted(PRINTED_TEXT, True)
             elif pdf.is_valid:
                 text, status, without_text = self._read(row, pdf.as_py())
@@ -71,7 +71,7 @@ class PdfPass(Filter[ExtractSettings]):
         text, status, without_text = _pdf_text(data, self.settings)
         if isinstance(status, Fault):
             self._check_reader()
-            blame(row, status)
+            report_fault(row, status)
             return "", status.rule, None
         if status != "ok" and not self._has_checked_reader:  # a broken PDFium would call every file damaged
             self._check_reader()

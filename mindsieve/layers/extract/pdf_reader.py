@@ -23,7 +23,7 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from mindsieve.engine.blame import MachineFault, account_of, raise_unless_a_document_may_be_at_fault
+from mindsieve.engine.faults import MachineFault, describe_error, raise_unless_a_document_may_be_at_fault
 from mindsieve.engine.isolation import Fault
 from mindsieve.layers.extract.repair.printed_line import Line, Page
 
@@ -96,7 +96,7 @@ def _outcome(data: bytes, max_pages: int, seconds: float) -> Reading | Exception
             raise_unless_a_document_may_be_at_fault(error)
         except Exception as fault:
             return fault
-        return Reading([], Fault("failed", account_of(error, data)))
+        return Reading([], Fault("failed", describe_error(error, data)))
 
 
 def _confine(seconds: float) -> bool:

@@ -10,7 +10,7 @@ from functools import partial
 import pyarrow as pa
 
 from mindsieve.config.extract import ExtractSettings
-from mindsieve.engine.blame import MachineFault
+from mindsieve.engine.faults import MachineFault
 from mindsieve.layers.extract.deadline import OutOfTime
 
 _LEAST_SECONDS = 5.0  # whatever time the recipe gives a document

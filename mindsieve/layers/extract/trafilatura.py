@@ -7,7 +7,7 @@ import warnings
 from lxml import etree
 
 from mindsieve.config.extract import ExtractSettings
-from mindsieve.engine.blame import raise_unless_a_document_may_be_at_fault
+from mindsieve.engine.faults import raise_unless_a_document_may_be_at_fault
 from mindsieve.layers.extract.deadline import deadline
 
 with warnings.catch_warnings():

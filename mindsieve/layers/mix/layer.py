@@ -9,6 +9,7 @@ from typing import Any, Self
 from mindsieve.config.mix import MixSettings
 from mindsieve.config.recipe import Recipe
 from mindsieve.engine.filtering import KeyedFilter
+from mindsieve.engine.groups import kept_languages
 from mindsieve.engine.runner import Runner
 from mindsieve.engine.splits import Mixed, Tokenized
 from mindsieve.io.hashing import key_of
@@ -21,7 +22,6 @@ from mindsieve.layers.mix.resampling import (
 from mindsieve.layers.mix.split_history import SplitHistory
 from mindsieve.layers.mix.summary import summarize
 from mindsieve.layers.mix.validation import HeldOut, hold_out
-from mindsieve.text.language_codes import short_code
 from mindsieve.workspace.shard import Curated, all_shards
 from mindsieve.workspace.versions import VALIDATION
 
@@ -37,8 +37,7 @@ class Mix(Layer[MixSettings]):
 
     @classmethod
     def from_recipe(cls, recipe: Recipe) -> Self:
-        language = recipe.language
-        check_languages(recipe.mix, [short_code(code) for code in language.keep] if language.enabled else None)
+        check_languages(recipe.mix, kept_languages(recipe))
         return cls(recipe.mix, recipe.export.enabled)
 
     def sample(self, runner: Runner, tokenized: Tokenized[KeyedFilter[Any]], together: bool) -> Mixed:

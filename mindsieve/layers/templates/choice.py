@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.templates import TemplatesSettings
-from mindsieve.layers.templates import wording
-from mindsieve.layers.templates.lines import Lines
+from mindsieve.layers.templates import patterns
+from mindsieve.layers.templates.page_lines import Lines
 from mindsieve.text.byte_search import locate
 from mindsieve.text.code import in_code
 from mindsieve.text.sentences import ENDS_PROSE_LINE
@@ -22,20 +22,20 @@ def choose(
     lines: Lines, pages: np.ndarray, site_pages: np.ndarray, is_law: np.ndarray, settings: TemplatesSettings
 ) -> tuple[np.ndarray, np.ndarray]:
     """(The lines that go, the lines that have words). `pages` counts for each line the site's articles that hold it."""
-    worded = lines.match(wording.WORDS, ~lines.blank)
+    worded = lines.match(patterns.WORDS, ~lines.blank)
     repeated = worded & (pages >= settings.min_pages)
     repeated &= ~_code(lines) & ~_table_rows(lines, repeated)
-    underlined = np.roll(lines.match(wording.UNDERLINE, ~worded), -1) & (lines.page == np.roll(lines.page, -1))
-    provision = lines.match(wording.PROVISION, worded)
+    underlined = np.roll(lines.match(patterns.UNDERLINE, ~worded), -1) & (lines.page == np.roll(lines.page, -1))
+    provision = lines.match(patterns.PROVISION, worded)
     is_law = is_law | (np.bincount(lines.page, provision) >= _LEAST_PROVISIONS)
     notice = lines.notices(repeated) & ~provision
-    repeated &= ~lines.match(wording.STATEMENT, repeated & ~notice)
-    marked = notice | lines.match(wording.MENU_ITEM, repeated & ~underlined)
+    repeated &= ~lines.match(patterns.STATEMENT, repeated & ~notice)
+    marked = notice | lines.match(patterns.MENU_ITEM, repeated & ~underlined)
     # A sentence that tells the reader what to do may be a guide's step, so it goes only at an edge or in a menu.
     step = lines.match(ENDS_PROSE_LINE, notice)
-    step &= ~lines.match(wording.NOTICE, step)
+    step &= ~lines.match(patterns.NOTICE, step)
     notice &= ~step
-    heading = (underlined | lines.match(wording.HEADING, worded & (repeated | (lines.sizes <= 80)))) & ~marked
+    heading = (underlined | lines.match(patterns.HEADING, worded & (repeated | (lines.sizes <= 80)))) & ~marked
     prose = repeated & ~marked & ((lines.sizes > _LONGEST_LABEL) | lines.match(ENDS_PROSE_LINE, repeated))
     common = pages >= settings.min_share * site_pages[lines.page]
     own = np.bincount(lines.page, lines.sizes * (worded & ~repeated))

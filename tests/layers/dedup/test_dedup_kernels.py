@@ -13,10 +13,10 @@ from datasketch import MinHash
 from mindsieve.config.near import NearSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.history import look_up, write_index
-from mindsieve.layers.dedup import bloom
+from mindsieve.layers.dedup.exact import bloom
 from mindsieve.layers.dedup.near import simhash
-from mindsieve.layers.dedup.near.layer import Near
-from mindsieve.layers.dedup.survivors import MOST_RIVALS, MOST_VERIFIED, Evidence, Likeness, choose_survivors
+from mindsieve.layers.dedup.near.layer import NearSigner
+from mindsieve.layers.dedup.survivors import MOST_COMPARED, MOST_VERIFIED, Evidence, Likeness, choose_survivors
 from mindsieve.text.folding import fold_text
 from mindsieve.text.minhash import bands_for, datasketch_permutations, shorten, sign
 from mindsieve.text.ngrams import shingles
@@ -67,7 +67,7 @@ def test_a_text_is_verified_by_its_languages_own_ngrams():
     chance = random.Random(0)
     texts = [chance.choices(["ox", "hen", "好"], k=chance.choice([1, 2, 3, 6, 40])) for _ in range(200)]
     languages = chance.choices(["zh", "en", None], k=len(texts))
-    layer = Near(NearSettings(ngram=3, ngram_by_language={"zh": 6, "eng": 1}))
+    layer = NearSigner(NearSettings(ngram=3, ngram_by_language={"zh": 6, "eng": 1}))
     joined = [" ".join(text) for text in texts]
     ((members, counts, _),) = layer.contents(
         Documents.of(joined, **layer.measure(Documents.of(joined, lang=languages)))
@@ -124,7 +124,7 @@ def test_folding_has_room_for_the_longest_expansion():
 @pytest.mark.parametrize("seed", range(20))
 def test_survivors_equal_plain_python(seed):
     chance = np.random.default_rng(seed)
-    count, bands, by_bits = MOST_RIVALS, 3, bool(seed % 2)
+    count, bands, by_bits = MOST_COMPARED, 3, bool(seed % 2)
     fingerprints = chance.integers(0, 1 << 16 if by_bits else 2, (count, 8), np.uint16)
     places = np.unpackbits(fingerprints.view(np.uint8), axis=1) if by_bits else fingerprints
     buckets = chance.integers(0, 6, (count, bands)) + 6 * np.arange(bands)

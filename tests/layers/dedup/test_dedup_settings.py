@@ -9,7 +9,7 @@ import pytest
 import mindsieve
 from mindsieve.cli.main import main
 from mindsieve.config.loading import load_recipe
-from mindsieve.layers.dedup import step
+from mindsieve.layers.dedup import duplicates
 from mindsieve.pipeline import Pipeline
 from mindsieve.workspace import columns, sorted_keys
 from tests.support.direct import run_directly
@@ -109,7 +109,7 @@ def test_many_tasks_and_small_blocks_of_text_give_the_pairs_of_one(run, tmp_path
     expected = mindsieve.open(run(settings, records[:200], records[200:])).duplicates()
     shutil.rmtree(tmp_path / "out")
     monkeypatch.setattr(sorted_keys, "KEYS_A_PARTITION", 700)
-    monkeypatch.setattr(step, "CANDIDATES_A_TASK", 120)
+    monkeypatch.setattr(duplicates, "CANDIDATES_A_TASK", 120)
     monkeypatch.setattr(columns, "_BLOCK_BYTES", 2000)
     assert mindsieve.open(run(settings, records[:200], records[200:])).duplicates() == expected
     assert len(expected) > 90 and sum(job.step == "evidence" for job, _ in run.done) > 2

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from mindsieve.layers.dedup.passages.cutting import without
-from mindsieve.layers.dedup.passages.windows import NOBODY, Windows
+from mindsieve.layers.dedup.passages.layer import without
+from mindsieve.layers.dedup.passages.sentence_windows import NOBODY, Windows
 from mindsieve.workspace import sorted_keys
 from tests.support.direct import run_directly
 from tests.support.inputs import named, random_words, write_jsonl

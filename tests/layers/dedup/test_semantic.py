@@ -1,7 +1,6 @@
 """Semantic dedup with a tiny model: the step without Prefect, then the whole flow."""
 
 import random
-from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +12,10 @@ import mindsieve
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.loading import load_recipe
 from mindsieve.config.semantic import SemanticSettings
-from mindsieve.engine.filtering import after_filter, filter_job
 from mindsieve.engine.history import History
-from mindsieve.layers.dedup.semantic import index
+from mindsieve.engine.stream import Stream
+from mindsieve.layers.dedup.semantic import chunk_index as index
 from mindsieve.layers.dedup.semantic.layer import Semantic
-from mindsieve.layers.dedup.semantic.step import drop_paraphrases
 from mindsieve.layers.dedup.semantic.vectors import Embedded
 from mindsieve.query.why import traces
 from mindsieve.text.sentences import split_evenly
@@ -25,6 +23,7 @@ from mindsieve.workspace.columns import live_rows, open_documents, write_table
 from mindsieve.workspace.decisions import read_decisions
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
+from tests.support.direct import DirectRunner
 from tests.support.inputs import named, write_jsonl
 from tests.support.outputs import copies, documents, kept, manifest, on
 from tests.support.texts import EN1, EN2, ZH1
@@ -40,30 +39,20 @@ def model(tmp_path_factory):
     return str(write_bert(tmp_path_factory.mktemp("model")))
 
 
-@dataclass
-class Bench:
-    """Runs the jobs in this process. Each call of `add` is a crawl drop, and each argument a shard."""
+class Bench(DirectRunner):
+    """Each call of `add` is a crawl drop, and each argument a shard."""
 
-    workspace: Workspace
-    model: str
-    history: History
-    notes: list[str] = field(default_factory=list)
-
-    def run(self, jobs):
-        for job in jobs:
-            job.execute(self.workspace)
-        return [job.result(self.workspace) for job in jobs]
-
-    def note(self, message):
-        self.notes.append(message)
+    def __init__(self, out, model):
+        super().__init__(out)
+        self.model, self.history, self.notes = model, History(), self.record.notes
 
     def add(self, *texts, columns=None, **settings):
-        """Each document's fate: None, or "drop" or "flag" with the partner's shard and row."""
+        """Each document's outcome: None, or "drop" or "flag" with the partner's shard and row."""
         layer = Semantic(SemanticSettings(model=self.model, chunk_bytes=256, **{"similarity": 0.8} | settings))
         shards = [self._shard(number, some, columns) for number, some in enumerate(texts, len(self.history.shards))]
-        shards = [after_filter(layer, shard, *self.run([filter_job(layer, shard)])) for shard in shards]
-        shards, self.history = drop_paraphrases(self, layer, shards, self.history)
-        return [fate for shard in shards for fate in self._fates(shard)]
+        (stream := Stream(self, shards, self.history)).through([layer])
+        shards, self.history = stream.shards, stream.history
+        return [outcome for shard in shards for outcome in self._outcomes(shard)]
 
     def _shard(self, number, texts, columns):
         table = pa.table({"text": pa.array(texts, pa.large_string()), **(columns or {})})
@@ -72,24 +61,24 @@ class Bench:
         rows, name = len(texts), str(number)
         return Shard(name, number, rows, f"{name}.parquet", name, [f"{name}.npy"], name, rows, [], {})
 
-    def _fates(self, shard):
+    def _outcomes(self, shard):
         dropped = read_decisions(self.workspace, shard, live_rows(self.workspace, shard))["duplicate_of"].to_pylist()
         flagged = open_documents(self.workspace, shard, np.arange(shard.rows)).column("semantic_partner").to_pylist()
-        for fates in zip(dropped, flagged, strict=True):
-            found = [(word, at) for word, at in zip(("drop", "flag"), fates, strict=True) if at is not None]
+        for outcomes in zip(dropped, flagged, strict=True):
+            found = [(word, at) for word, at in zip(("drop", "flag"), outcomes, strict=True) if at is not None]
             yield next(((word, at >> ROW_BITS, at & ROW_MASK) for word, at in found), None)
 
 
 @pytest.fixture
 def bench(model, tmp_path):
-    return Bench(Workspace.create(tmp_path), model, History())
+    return Bench(tmp_path, model)
 
 
 def test_a_documents_own_share_decides(bench):
     others = [article([*range(shared), *range(100 * shared, 100 * shared + 10 - shared)], 1) for shared in (3, 4, 8)]
     excerpt, holder = article([5, 6], 2), article([*TEN, *range(50, 60)], 3)
-    fates = bench.add([article(TEN), *others], [], [excerpt, holder])
-    assert fates == [None, None, ("flag", 0, 0), ("drop", 0, 0), ("drop", 0, 0), ("flag", 0, 0)]
+    outcomes = bench.add([article(TEN), *others], [], [excerpt, holder])
+    assert outcomes == [None, None, ("flag", 0, 0), ("drop", 0, 0), ("drop", 0, 0), ("flag", 0, 0)]
 
 
 def test_matches_with_several_documents_do_not_add_up(bench):
@@ -105,10 +94,10 @@ def test_one_of_very_many_paraphrases_stays(bench):
     assert bench.add([article([1, 2], wording) for wording in range(60)]) == [None] + [("drop", 0, 0)] * 59
 
 
-@pytest.mark.parametrize(("translations", "fate"), [(False, None), (True, ("drop", 0, 0))])
-def test_translations(bench, translations, fate):
+@pytest.mark.parametrize(("translations", "outcome"), [(False, None), (True, ("drop", 0, 0))])
+def test_translations(bench, translations, outcome):
     texts = [article(TEN), article(TEN, 1, chinese=True), article(TEN, 2)]
-    assert bench.add(texts, columns={"lang": ["en", "en", "fr"]}, translations=translations) == [None, fate, fate]
+    assert bench.add(texts, columns={"lang": ["en", "en", "fr"]}, translations=translations) == [None, outcome, outcome]
 
 
 def test_texts_that_the_model_cannot_spell_are_not_taken_for_each_other(bench):
@@ -131,8 +120,8 @@ def test_a_model_that_finds_all_texts_alike_gets_a_similarity_to_match(tmp_path)
 
 def test_other_sources_and_sizes_are_left_alone(bench):
     texts = [article([1, 2]), article([1, 2], 1), article([1], 2), article([1, 2] * 3, 3), article([1, 2], 4)]
-    fates = bench.add(texts, columns={"source": ["wiki", *["news"] * 4]}, sources=["news"], max_bytes=1000)
-    assert fates == [None, None, None, None, ("drop", 0, 1)]
+    outcomes = bench.add(texts, columns={"source": ["wiki", *["news"] * 4]}, sources=["news"], max_bytes=1000)
+    assert outcomes == [None, None, None, None, ("drop", 0, 1)]
 
 
 def test_earlier_crawl_drops_block_later_ones_through_merged_indexes(bench):

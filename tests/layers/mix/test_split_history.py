@@ -13,9 +13,9 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.garbage import find_garbage, remove
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.state import Dataset
+from tests.support.direct import rerun
 from tests.support.inputs import random_words, write_jsonl
 from tests.support.outputs import byte_tokenizer, documents, manifest, megatron_file, on
-from tests.support.reruns import rerun
 from tests.support.shell import flip
 
 SPLIT = {"mix.validation_share": 0.2}

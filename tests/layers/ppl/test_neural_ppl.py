@@ -11,13 +11,16 @@ from mindsieve.config.loading import load_recipe
 from mindsieve.config.ppl import PplSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.filtering import filter_job
-from mindsieve.engine.isolation import Care, with_care
-from mindsieve.layers.ppl.checkpoints import load_tokenizer, neural_models
-from mindsieve.layers.ppl.limits import Limits
-from mindsieve.layers.ppl.neural import NeuralPpl
-from mindsieve.layers.ppl.passages import PASSAGE_TYPE, without
-from mindsieve.layers.ppl.shattering import MOST_FRAGMENTS, fragment_share
-from mindsieve.layers.ppl.windows import slide
+from mindsieve.engine.isolation import Attempt, run_attempt
+from mindsieve.layers.ppl.limits import PASSAGE_TYPE, Limits, without
+from mindsieve.layers.ppl.neural_scorer import (
+    MOST_FRAGMENTS,
+    NeuralScorer,
+    fragment_share,
+    load_tokenizer,
+    neural_models,
+    slide,
+)
 from mindsieve.workspace.shard import Shard
 from tests.layers.quality.test_quality import SPAM, train_classifier
 from tests.support.decoders import byte_tokenizer, plain_losses, tiny_checkpoint
@@ -31,7 +34,7 @@ SMALL = {"window": 32, "stride": 16}
 
 def layer_of(folder, **settings):
     settings = PplSettings(model=str(folder), **SMALL | settings)
-    return NeuralPpl(settings, neural_models(settings, ["any"]))
+    return NeuralScorer(settings, neural_models(settings, ["any"]))
 
 
 def scored(layer, texts):
@@ -94,16 +97,16 @@ def test_a_cap_bounds_the_tokens_of_a_book(model):
 
 def test_a_score_that_is_not_finite_fails_the_shard_and_no_document_is_blamed(tmp_path):
     tiny_checkpoint(tmp_path, change=lambda tensors: tensors["model.norm.weight"].fill(np.nan))
-    care = Care(tmp_path / "beat")
-    care.beat.write_text("[0]")
+    attempt = Attempt(tmp_path / "beat")
+    attempt.heartbeat.write_text("[0]")
     with pytest.raises(RunFailed, match="not finite"):
-        with_care(care, lambda: layer_of(tmp_path).measure(Documents.of(["Some words."])))
-    assert care.beat.read_text() == "[] "  # a sign of life since the logits were compiled
+        run_attempt(attempt, lambda: layer_of(tmp_path).measure(Documents.of(["Some words."])))
+    assert attempt.heartbeat.read_text() == "[] "  # a sign of life since the logits were compiled
 
 
 def test_only_listed_sources_show_a_score_and_other_languages_keep_the_bigram_model_s(model):
     settings = PplSettings(model={"eng": str(model[0]), "ja": "never/fetched"}, sources="web", **SMALL)
-    layer = NeuralPpl(settings, neural_models(settings, ["en", "zh"]))
+    layer = NeuralScorer(settings, neural_models(settings, ["en", "zh"]))
     windows = pa.array([[{"start": 0, "end": 9, "tokens": 8, "ppl": 5.0}]] * 3, pa.list_(PASSAGE_TYPE))
     columns = {"lang": ["en", "en", "zh"], "source": ["web", "wiki", "web"], "ppl_ngram": [70.0, 80.0, 90.0]}
     documents = Documents.of(["text"] * 3, scored_windows=windows, **columns)
@@ -123,7 +126,7 @@ def test_no_cut_is_in_the_key_of_a_scoring_job_and_the_model_s_content_is(model,
     assert key(tmp_path) != before
 
 
-def test_a_tokenizer_shatters_chinese_unless_it_has_its_characters(model, tmp_path):
+def test_a_tokenizer_cuts_chinese_into_bytes_unless_it_has_its_characters(model, tmp_path):
     tiny_checkpoint(tmp_path, tokenizer=byte_tokenizer(sorted(set(ZH1))))
     english, both = (load_tokenizer(layer_of(folder).by_language["any"]) for folder in (model[0], tmp_path))
     assert min(fragment_share(english, [ZH1]), fragment_share(english, [ZH1, EN1 * 2])) > MOST_FRAGMENTS
@@ -155,7 +158,7 @@ def test_the_ascend_recipe_scores_on_npus():
     assert (settings.target, settings.model) == ("ascend", "Qwen/Qwen3-0.6B-Base")
 
 
-def judged(*documents, **columns):
+def scored_documents(*documents, **columns):
     """Each document is the (tokens, ppl) of its passages, at a character a token."""
     windows = [
         [{"start": at * 100, "end": at * 100 + size, "tokens": size, "ppl": ppl} for at, (size, ppl) in enumerate(each)]
@@ -167,7 +170,7 @@ def judged(*documents, **columns):
 
 def test_bad_passages_spare_the_document_unless_they_are_most_of_it():
     good, bad = (100, 10.0), (100, 9000.0)
-    documents = judged(
+    documents = scored_documents(
         [good, good, bad, (5, 9000.0)], [bad, bad, good], [(100, 60.0)], [(5, 9000.0)], [good, (5, 900.0)]
     )
     limits = Limits(PplSettings(model="m", min_gain=None, max_ppl=50, passage_ppl=100, max_removed=0.4), {})
@@ -179,13 +182,13 @@ def test_bad_passages_spare_the_document_unless_they_are_most_of_it():
 
 
 def test_the_band_is_decided_by_quality_and_a_domain_can_be_exempt():
-    documents = judged(
+    documents = scored_documents(
         *([(100, ppl)] for ppl in (10.0, 80.0, 80.0, 80.0, 80.0)),
         quality_score=[0.1, 0.1, 0.9, None, 0.1],
         domain=["news"] * 4 + ["law"],
     )
     settings = PplSettings(band_ppl=50, overrides=[{"domain": "law", "enabled": False}])
-    assert Limits(settings, {}).band(documents).dropped.tolist() == [False, True, False, False, False]
+    assert next(Limits(settings, {}).band(documents)).dropped.tolist() == [False, True, False, False, False]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -234,5 +237,5 @@ def test_a_run_scores_once_and_then_cuts_removes_passages_and_refuses_chinese(cu
     assert second.text.drop("mixed").equals(first.text.drop("mixed"))
     assert (second.text["mixed"].count(around[100:-100]), second.text["mixed"].count("#") < 12) == (2, True)
 
-    with pytest.raises(WrongCall, match="shatters the zh text"):
+    with pytest.raises(WrongCall, match="does not fit the zh text"):
         curate(write_jsonl(tmp_path / "b.jsonl", [ZH1]), out, "bare", settings)

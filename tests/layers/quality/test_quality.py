@@ -9,7 +9,7 @@ import pytest
 from mindsieve.config.errors import RunFailed, WrongCall
 from mindsieve.config.loading import load_recipe
 from mindsieve.documents import Documents
-from mindsieve.layers.quality.layer import Quality
+from mindsieve.layers.quality.layer import Classifier
 from mindsieve.layers.quality.unit_windows import spread
 from mindsieve.pipeline import Pipeline
 from tests.support.inputs import good_records, named, write_jsonl
@@ -38,7 +38,7 @@ def model(tmp_path_factory):
 
 
 def layer_of(model, **settings):
-    return Quality(load_recipe("bare", {"quality": {"model": str(model), **settings}}).quality)
+    return Classifier(load_recipe("bare", {"quality": {"model": str(model), **settings}}).quality)
 
 
 def scores(layer, *texts):
@@ -49,7 +49,7 @@ def test_the_layer_is_on_once_it_has_a_model(model):
     assert not load_recipe().quality.enabled
     assert layer_of(model).settings.enabled and not layer_of(model, enabled=False).settings.enabled
     with pytest.raises(WrongCall, match=r"quality\.model is not set"):
-        Quality(load_recipe("bare", on("quality")).quality)
+        Classifier(load_recipe("bare", on("quality")).quality)
 
 
 def test_a_classifier_of_ones_own_has_no_student(model):

@@ -8,15 +8,11 @@ import pytest
 
 import mindsieve
 from mindsieve.config.templates import MOST_COUNTED, TemplatesSettings
-from mindsieve.engine.history import History
-from mindsieve.layers.templates import step
+from mindsieve.layers.templates import layer
 from mindsieve.layers.templates.choice import choose, without
-from mindsieve.layers.templates.counts import count, smallest
-from mindsieve.layers.templates.lines import Lines, hashes
-from mindsieve.layers.templates.step import remove_templates
+from mindsieve.layers.templates.layer import count_articles, smallest
+from mindsieve.layers.templates.page_lines import Lines, hashes
 from mindsieve.text.hosts import sites_of
-from mindsieve.workspace.columns import open_documents
-from mindsieve.workspace.state import Dataset
 from tests.support.direct import run_directly
 from tests.support.inputs import write_jsonl
 from tests.support.texts import EN1, ZH1, prose
@@ -38,7 +34,7 @@ def stripped(texts):
     """The pages of one site, after the layer."""
     lines = Lines(strings(texts), strings(["site"] * len(texts)))
     articles = lines.articles()
-    keys, counts = count(lines.keys, articles[lines.page])
+    keys, counts = count_articles(lines.keys, articles[lines.page])
     site_pages = np.full(len(texts), len(set(articles)))
     pages = counts[keys.searchsorted(lines.keys)]
     return without(
@@ -140,19 +136,18 @@ def test_counts_are_exact_when_small_close_when_large_and_free_of_the_split():
     different = defaultdict(set)
     for key, article in zip(keys.tolist(), articles.tolist(), strict=True):
         different[key].add(article)
-    true, counts = [len(found) for found in different.values()], count(keys, articles)[1].tolist()
+    true, counts = [len(found) for found in different.values()], count_articles(keys, articles)[1].tolist()
     assert counts[:3] == true[:3]
     assert counts == pytest.approx(true, rel=0.2)
     parts = [smallest(keys[at], articles[at]) for at in np.array_split(chance.permutation(len(keys)), 7)]
-    assert count(*map(np.concatenate, zip(*parts, strict=True)))[1].tolist() == counts
+    assert count_articles(*map(np.concatenate, zip(*parts, strict=True)))[1].tolist() == counts
 
 
 def test_a_line_on_more_pages_than_are_counted_goes_from_all(tmp_path):
     texts = [f"The tide table for day {day} of the year is out." for day in range(3 * MOST_COUNTED)]
     write_jsonl(tmp_path / "a.jsonl", records("a.example", [f"{text}\nAll rights reserved." for text in texts]))
-    runner = run_directly([tmp_path / "a.jsonl"], tmp_path / "out", {})
-    (shard,), _ = remove_templates(runner, TemplatesSettings(), Dataset.load(runner.workspace).shards, History())
-    assert open_documents(runner.workspace, shard).text.to_pylist() == texts
+    run_directly([tmp_path / "a.jsonl"], tmp_path / "out", ON)
+    assert texts_of(tmp_path / "out") == texts
 
 
 def test_a_run_removes_a_sites_lines_from_that_site_only_and_lists_them(curate, cli, tmp_path):
@@ -201,7 +196,7 @@ def test_instructions_stay_inside_an_article_and_go_from_its_edge(articles, step
 
 
 def test_a_shard_is_rewritten_alike_in_any_number_of_batches(curate, tmp_path, monkeypatch):
-    monkeypatch.setattr(step, "_BATCH_BYTES", 2000)
+    monkeypatch.setattr(layer, "_BATCH_BYTES", 2000)
     pages = records("a.example", framed(ARTICLES)) + records("b.example", framed(CHINESE))
     curate(write_jsonl(tmp_path / "in.jsonl", pages), tmp_path / "out", "bare", ON)
     assert texts_of(tmp_path / "out") == ARTICLES + CHINESE

@@ -1,4 +1,8 @@
-"""Signatures of n-grams of units only propose pairs. The Jaccard similarity of the n-grams themselves decides."""
+"""`near` drops documents whose shingles (n-grams of units) are mostly those of an earlier document.
+
+MinHash or SimHash signatures only propose pairs, and the Jaccard similarity of the shingles themselves decides. This
+module signs. `dedup/duplicates.py` finds the pairs and drops the copies.
+"""
 
 import math
 from collections.abc import Iterator
@@ -12,20 +16,21 @@ from mindsieve.config.near import NearSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import labels
 from mindsieve.layer import Columns
-from mindsieve.layers.dedup.layer import Contents, Dedup
+from mindsieve.layers.dedup.duplicates import Dedup
 from mindsieve.layers.dedup.near import simhash
-from mindsieve.layers.dedup.near.sets import shingle_sets, shingles_by_size
+from mindsieve.layers.dedup.signing import Contents, Signer
 from mindsieve.layers.dedup.survivors import Likeness
 from mindsieve.text import minhash
 from mindsieve.text.language_codes import checked_code
+from mindsieve.text.ngrams import runs
 from mindsieve.text.units import Units, split_units
 from mindsieve.workspace.sorted_keys import SPARE
 
-_DOUBT = 3.3  # standard errors; a pair whose signatures are further below the threshold is not verified
+_MARGIN = 3.3  # standard errors; a pair whose signatures are further below the threshold is not verified
 _COLUMNS = {"ngram_units": pa.int8(), "signed_chars": pa.int64()}
 
 
-class Near(Dedup[NearSettings]):
+class NearSigner(Signer[NearSettings]):
     name = "near"
     version = 3
 
@@ -45,9 +50,9 @@ class Near(Dedup[NearSettings]):
             self.permutations = minhash.datasketch_permutations(self.words)
             self.models = {"permutations": xxhash.xxh3_128_hexdigest(self.permutations.tobytes())}
             places, chance = self.words, settings.threshold
-        fewest = math.floor(places * chance - _DOUBT * math.sqrt(places * chance * (1 - chance)))
+        fewest = math.floor(places * chance - _MARGIN * math.sqrt(places * chance * (1 - chance)))
         self.likeness = Likeness(fewest, settings.threshold, self.is_simhash)
-        self.schema = pa.schema({"signature": pa.binary(self.fingerprint_bytes), **_COLUMNS})
+        self.schema = pa.schema({"signature": pa.binary(self.signature_bytes), **_COLUMNS})
 
     def measure(self, documents: Documents) -> Columns:
         units, sizes = _units(documents), np.full(len(documents), self.settings.ngram, np.int8)
@@ -68,21 +73,48 @@ class Near(Dedup[NearSettings]):
     def keyed(self, documents: Documents) -> Documents:
         return documents.where(documents.values("signed_chars") >= self.settings.min_chars)
 
-    def band_values(self, fingerprints: np.ndarray) -> np.ndarray:
+    def band_values(self, signatures: np.ndarray) -> np.ndarray:
         if self.is_simhash:
-            return simhash.sample_bits(fingerprints, self.band_bits)
-        return super().band_values(fingerprints)
+            return simhash.sample_bits(signatures, self.band_bits)
+        return super().band_values(signatures)
 
-    def sort_keys(self, documents: Documents) -> np.ndarray | None:
+    def sort_keys(self, documents: Documents) -> np.ndarray:
         """48 bits are enough, since keys only propose pairs, and they take little more than half the disk."""
-        keys = super().sort_keys(documents)
-        return None if keys is None else keys & ~np.uint64(SPARE)
+        return super().sort_keys(documents) & ~np.uint64(SPARE)
 
     def contents(self, documents: Documents) -> Iterator[Contents]:
         for batch in documents.batches():
             units = _units(batch)
             shingles, counts = shingle_sets(units.hashes, units.offsets, batch.values("ngram_units"))
             yield Contents(shingles, counts, units.counts * (self.settings.prefer == "longest"))
+
+
+class Near(Dedup[NearSettings]):
+    name, signer_type = "near", NearSigner
+
+
+def shingles_by_size(
+    hashes: np.ndarray, offsets: np.ndarray, sizes: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each n-gram size: the documents that have it, their shingles, and the offsets of those."""
+    counts = np.diff(offsets)
+    for size in np.unique(sizes).tolist():
+        chosen = sizes == size
+        own = hashes if chosen.all() else hashes[chosen.repeat(counts)]
+        yield np.flatnonzero(chosen), *runs(own, np.append(0, counts[chosen].cumsum()), size)
+
+
+def shingle_sets(hashes: np.ndarray, offsets: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(Each document's different shingles in rising order, how many each has)."""
+    tagged = []
+    for documents, found, starts in shingles_by_size(hashes, offsets, sizes):
+        tagged.append((documents << 32).repeat(np.diff(starts)))
+        tagged[-1] |= found
+    members = tagged[0] if len(tagged) == 1 else np.concatenate(tagged)
+    members.sort()
+    is_new = np.append(True, members[1:] != members[:-1])
+    starts = members.searchsorted(np.arange(len(sizes)) << 32)
+    return members.astype(np.uint32)[is_new], np.add.reduceat(is_new, starts, dtype=np.int64)
 
 
 def _units(documents: Documents) -> Units:

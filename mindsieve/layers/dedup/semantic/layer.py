@@ -1,137 +1,152 @@
-"""Stores a vector for each sentence of a document. It needs only its settings, so it can run on other workers."""
+"""`semantic` drops or flags paraphrases: documents whose passages mean the same as those of an earlier one.
 
-from collections.abc import Mapping
-from functools import lru_cache
+1. Embed each sentence (`embedder.py`), on a work pool if the recipe names one.
+2. Index the crawl drop's chunks of sentences (`chunk_index.py`).
+3. Search that index and the earlier ones for each shard, and resolve the matches in order (`matching.py`).
+4. Index the documents that stay, for later crawl drops.
+"""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from mindsieve.config.errors import RunFailed, WrongCall
-from mindsieve.config.section import Device
 from mindsieve.config.semantic import SemanticSettings
-from mindsieve.documents import Documents
-from mindsieve.engine.groups import among
-from mindsieve.heartbeat import excuse_documents
-from mindsieve.layer import Columns, Filter
+from mindsieve.engine.groups import group_keys
+from mindsieve.engine.history import how_many_stay
+from mindsieve.engine.runner import Runner
+from mindsieve.engine.stream import GlobalStep, Stream
+from mindsieve.io.hashing import key_of
+from mindsieve.layers.dedup.semantic.chunk_index import MEMBERS, write_index
+from mindsieve.layers.dedup.semantic.embedder import CAUTIOUS_SIMILARITY, Embedder
+from mindsieve.layers.dedup.semantic.matching import (
+    REVIEW,
+    REVIEW_COLUMNS,
+    Resolved,
+    estimate,
+    members_of,
+    resolve,
+    search,
+)
 from mindsieve.layers.dedup.semantic.vectors import Vectors
-from mindsieve.models.bert_files import NEEDED, OPTIONAL, check_model
-from mindsieve.models.hub import fetch_folder, model_files
-from mindsieve.models.weights import WEIGHTS, model_digest
-from mindsieve.text.characters import Kind
-from mindsieve.text.sentences import split_evenly
+from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace
-from mindsieve.workspace.shard import Shard
-
-if TYPE_CHECKING:
-    from mindsieve.models.bert import Encoder
-
-# Each model has its own range of cosines. By the hash of its weights: the similarity for Latin script, and for others.
-_SIMILARITIES = {"386ad8a08a6173d4576616311689802a": (0.77, 0.86)}  # the default model
-CAUTIOUS_SIMILARITY = 0.97
-MOST_UNKNOWN = 0.25  # beyond it, the model reads so little of a text that all such texts look alike
-# About the bytes that each kind of character takes, so that a few English terms leave a Chinese text Chinese.
-_SCRIPTS = {
-    "latin": {Kind.LATIN: 1, Kind.ACCENTED_LATIN: 1},
-    "han": {Kind.COMMON_HAN: 3, Kind.RARE_HAN: 3},
-    "kana": {Kind.KANA: 9},  # Japanese can have more Han than kana
-    "hangul": {Kind.HANGUL: 3},
-    "other": {Kind.OTHER_LETTER: 2},
-}
+from mindsieve.workspace.jobs import Job, JobResult
+from mindsieve.workspace.mapped import load_array
+from mindsieve.workspace.shard import Index, Measurement, Shard, crawl_drop_of
 
 
-class Semantic(Filter[SemanticSettings]):
-    """It drops nothing: `semantic.step` compares what it stored."""
+@dataclass(frozen=True, kw_only=True)
+class Indexed(JobResult):
+    chunks: int
+    unreadable: int = 0  # documents whose text the model's tokenizer cannot spell
 
+    def indexes(self) -> list[Index]:
+        return [Index(self.chunks, [self.folder])] if self.entered else []
+
+
+class Semantic(GlobalStep[SemanticSettings]):
     name = "semantic"
-    version = 2
-    schema = pa.schema(
-        {
-            "embedding": pa.large_binary(),  # float16, a row a sentence: see `semantic.vectors`
-            "semantic_bytes": pa.int64(),
-            "semantic_script": pa.string(),
-            "semantic_unknown": pa.float32(),  # the share of its tokens that are unknown, or part of a character
-        }
-    )
-    mapped = True
 
     def __init__(self, settings: SemanticSettings) -> None:
         super().__init__(settings)
-        self.folder = fetch_folder("semantic.model", settings.model, NEEDED, OPTIONAL)
-        try:
-            self.width = check_model(self.folder).width
-        except WrongCall as error:
-            raise WrongCall(f"semantic.model: {error}") from None
-        self.model_files = model_files(self.folder, [*NEEDED, *OPTIONAL])
-        self.digest = model_digest(self.model_files)
-        self.models, self.on_npu = {"embedding": self.digest}, settings.target == "ascend"
-        stated = settings.similarity and (settings.similarity, settings.similarity)
-        self.known_similarities = stated or _SIMILARITIES.get(model_digest(model_files(self.folder, [WEIGHTS])))
-        self.estimated: Mapping[str, float] = {}  # by script, for a model without those
+        self.embedder = embedder = Embedder(settings)
+        self.version, self.on_npu = embedder.version, embedder.on_npu
+        self.models, self.model_files = embedder.models, embedder.model_files
 
-    def wanted(self, documents: Documents) -> np.ndarray:
-        return self._chooses(documents, pc.binary_length(documents.text).to_numpy())
+    def run(self, stream: Stream) -> None:
+        stream.through_model(self.embedder)
+        runner, shards, name = stream.runner, stream.shards, crawl_drop_of(stream.shards)
+        by_number = stream.history.shards | {shard.number: shard for shard in shards}
+        own, embedder = self._index(runner, shards, "index"), self.embedder
+        if own.entered and not embedder.known_similarities:
+            embedder = self._with_estimates(runner, shards)
+        if own.unreadable:
+            runner.note(
+                f"semantic left out {own.unreadable:,} of {name}: semantic.model's tokenizer cannot spell their text."
+            )
+        elif not own.entered:
+            runner.note(
+                f"semantic compared nothing in {name}: no document there is of a listed source and long enough."
+            )
 
-    def compared(self, documents: Documents) -> Documents:
-        """The wanted ones, found without reading text. A run with other settings may have embedded more."""
-        return documents.where(self._embedded(documents) & (documents.values("semantic_unknown") <= MOST_UNKNOWN))
-
-    def unreadable(self, documents: Documents) -> int:
-        """How many are wanted, but not compared."""
-        return int(self._embedded(documents).sum()) - len(self.compared(documents))
-
-    def similarities(self, documents: Documents) -> np.ndarray:
-        scripts = documents.values("semantic_script")
-        if self.known_similarities:
-            return np.where(scripts == "latin", *self.known_similarities)
-        return np.array([self.estimated.get(script, CAUTIOUS_SIMILARITY) for script in scripts])
-
-    def measure(self, documents: Documents) -> Columns:
-        excuse_documents(timed=False)
-        encoder = _encoder(self.folder, self.digest, self.settings.target)
-        excuse_documents(timed=True)
-        texts = documents.text.to_pylist()
-        tokens, _, broken = encoder.tokenizer.spelling([encoder.prepared(text) for text in texts])
-        unknown = np.where(tokens, broken / np.maximum(tokens, 1), 1).astype(np.float32)
-        by_document = [
-            split_evenly(text) if share <= MOST_UNKNOWN else [] for text, share in zip(texts, unknown, strict=True)
+        indexes = [*stream.history.folders(self.name), *(index.folders[0] for index in own.indexes())]
+        inputs = key_of("search", self._key(shards), indexes, embedder.known_similarities or embedder.estimated)
+        works = [partial(search, embedder, shard, indexes, by_number) for shard in shards]
+        jobs = [
+            Job(self.name, "search", shard.name, key_of(inputs, shard.number), work)
+            for shard, work in zip(shards, works, strict=True)
         ]
-        sentences = [sentence for own in by_document for sentence in own]
-        vectors = encoder.embed([self.settings.prefix + sentence.decode() for sentence in sentences])
-        vectors *= np.array([len(sentence) for sentence in sentences])[:, None]
-        counts, characters = [len(own) for own in by_document], documents.units.characters
-        sizes = [sum(size * characters[:, kind] for kind, size in kinds.items()) for kinds in _SCRIPTS.values()]
-        return {
-            "embedding": [own.tobytes() for own in np.split(vectors.astype(np.float16), np.cumsum(counts)[:-1])],
-            "semantic_bytes": pc.binary_length(documents.text),
-            "semantic_script": pa.array(_SCRIPTS).take(np.argmax(sizes, axis=0)),
-            "semantic_unknown": unknown,
-        }
+        searched = [(shard, result.folder) for shard, result in zip(shards, runner.run(jobs), strict=True)]
+        key = key_of("resolve", inputs, self.settings.flag_share, self.settings.drop_share)
+        (resolved,) = runner.run(
+            [Job(self.name, "resolve", name, key, partial(resolve, embedder, searched, by_number))]
+        )
+        if flagged := resolved.flagged:
+            runner.note(f"semantic flagged {flagged:,} of {name} for review; `mindsieve.open` has `semantic_flagged`.")
+        stream.shards = [_after(shard, resolved) for shard in shards]
+        self._index_kept(stream, by_number)
 
-    def vectors(self, workspace: Workspace, shards: Mapping[int, Shard]) -> Vectors:
-        return Vectors(workspace, shards, self.width, self.settings.chunk_bytes)
+    def _index(self, runner: Runner, shards: Sequence[Shard], step: str) -> Indexed:
+        key, work = key_of("index", self._key(shards)), partial(_build, self.embedder, shards)
+        return runner.run([Job(self.name, step, crawl_drop_of(shards), key, work)])[0]
 
-    def _embedded(self, documents: Documents) -> np.ndarray:
-        return self._chooses(documents, documents.values("semantic_bytes"))
+    def _with_estimates(self, runner: Runner, shards: Sequence[Shard]) -> Embedder:
+        name, embedder, key = crawl_drop_of(shards), copy(self.embedder), key_of("similarities", self._key(shards))
+        (found,) = runner.run([Job(self.name, "estimate", name, key, partial(estimate, self.embedder, shards))])
+        embedder.estimated = found.by_script
+        shown = "".join(f"{value} for {script} script, " for script, value in sorted(found.by_script.items()))
+        runner.note(
+            f"semantic.similarity is unset, so {name} got an estimate for this model: {shown}{CAUTIOUS_SIMILARITY} "
+            "where documents are few. Read some of the pairs, and set it."
+        )
+        return embedder
 
-    def _chooses(self, documents: Documents, sizes: np.ndarray) -> np.ndarray:
-        settings = self.settings
-        chosen = (sizes >= settings.min_bytes) & (sizes <= settings.max_bytes)
-        if settings.sources is None:
-            return chosen
-        return chosen & among(documents, "source", settings.sources)
+    def _index_kept(self, stream: Stream, by_number: dict[int, Shard]) -> None:
+        runner, shards, history = stream.runner, stream.shards, stream.history
+        kept = [*history.indexes.get(self.name, []), *self._index(runner, shards, "remember").indexes()]
+        if len(newest := kept[how_many_stay([index.keys for index in kept]) :]) > 1:
+            folders = [index.folders[0] for index in newest]
+            work = partial(_merge, self.embedder, folders, by_number)
+            (merged,) = runner.run([Job(self.name, "merge", crawl_drop_of(shards), key_of("merge", folders), work)])
+            kept[-len(newest) :] = merged.indexes()
+        stream.history = history.with_shards(shards, history.indexes | {self.name: kept})
+
+    def _key(self, shards: Sequence[Shard]) -> str:
+        """Of the compared documents, their vectors and their languages."""
+        choice = self.settings.model_dump(include={"sources", "min_bytes", "max_bytes", "chunk_bytes", "translations"})
+        columns = [(shard.measurements[self.name].key, group_keys(shard.measurements)) for shard in shards]
+        live = [(shard.number, shard.live_key) for shard in shards]
+        return key_of(choice, columns, live, *self.settings.pattern_mark())
 
 
-@lru_cache(maxsize=1)
-def _encoder(folder: Path, digest: str, device: Device) -> "Encoder":
-    from mindsieve.models.device import start
+def _after(shard: Shard, resolved: Resolved) -> Shard:
+    folder = f"{resolved.folder}/{shard.number}"
+    review = Measurement(key_of(folder), REVIEW_COLUMNS, [f"{folder}/{REVIEW}"])
+    shard = replace(shard, measurements=shard.measurements | {"semantic.review": review})
+    return resolved.decisions[shard.number].apply(shard, folder)
 
-    try:
-        start(device)
-        from mindsieve.models.bert import Encoder
 
-        return Encoder(folder, device)
-    except WrongCall as error:  # no document is at fault, so none is put on trial
-        raise RunFailed(f"semantic: {error}") from None
+def _build(embedder: Embedder, shards: Sequence[Shard], workspace: Workspace, folder: Path) -> Indexed:
+    members, unreadable = [], 0
+    for shard in shards:
+        members.append(members_of(embedder, embedder.compared(documents := open_documents(workspace, shard))))
+        unreadable += embedder.unreadable(documents)
+    result = _write(folder, embedder.vectors(workspace, {shard.number: shard for shard in shards}), members)
+    return replace(result, unreadable=unreadable)
+
+
+def _merge(
+    embedder: Embedder, indexes: list[str], shards: dict[int, Shard], workspace: Workspace, folder: Path
+) -> Indexed:
+    members = [load_array(workspace.store / name / MEMBERS) for name in indexes]
+    return _write(folder, embedder.vectors(workspace, shards), members)
+
+
+def _write(folder: Path, vectors: Vectors, pieces: list[np.ndarray]) -> Indexed:
+    members = np.hstack(pieces)
+    documents = members.shape[1]
+    return Indexed(documents, documents, chunks=write_index(folder, vectors, members) if documents else 0)

@@ -1,12 +1,12 @@
-"""Takes a run through again when results that it relied on have had to go. All others come from the cache."""
+"""Starts a run over when a stored result turns out damaged, or a takedown erases records. The rest is cached."""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 from mindsieve.config.errors import RunFailed
+from mindsieve.engine.runner import Runner
 from mindsieve.layers.takedown.layer import RecordsErased
-from mindsieve.tasks.runner import TaskRunner
 from mindsieve.text.formatting import list_some
 from mindsieve.workspace.checksums import DamagedResult
 from mindsieve.workspace.damaged_files import discard_reported, reporting_damage
@@ -14,7 +14,7 @@ from mindsieve.workspace.damaged_files import discard_reported, reporting_damage
 Result = TypeVar("Result")
 
 
-def mending(runner: TaskRunner, attempt: Callable[[], Result]) -> Result:
+def with_recovery(runner: Runner, attempt: Callable[[], Result]) -> Result:
     """A file that is damaged again once it has been made anew fails the run, since the disk is then at fault."""
     workspace, discarded = runner.workspace, set[Path]()
     while True:

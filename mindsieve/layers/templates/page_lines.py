@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mindsieve.layers.templates import wording
+from mindsieve.layers.templates import patterns
 from mindsieve.text.byte_search import locate
 from mindsieve.text.kernel import kernel
 from mindsieve.text.utf8 import buffers, strings
@@ -13,7 +13,7 @@ from mindsieve.workspace.sorted_keys import scramble
 _MULTIPLIER = 0x9E3779B97F4A7C15 - (1 << 64)
 _COUNTS = -(np.arange(256) > 32).astype(np.int64)  # all bits, for the bytes that count
 _NOTICE_WEIGHT = 0.25
-_ANY_NOTICE = f"{wording.NOTICE}|{wording.PROMPT}|{wording.MENU_BAR}"
+_ANY_NOTICE = f"{patterns.NOTICE}|{patterns.PROMPT}|{patterns.MENU_BAR}"
 
 
 class Lines:
@@ -44,10 +44,10 @@ class Lines:
         return found
 
     def notices(self, among: np.ndarray) -> np.ndarray:
-        found = among & (self.sizes <= wording.LONGEST_NOTICE)
+        found = among & (self.sizes <= patterns.LONGEST_NOTICE)
         if found.any():
-            text, is_short = self.text.filter(found), self.sizes[found] <= wording.SHORT_NOTICE
-            text = pc.if_else(is_short, text, pc.utf8_slice_codeunits(text, 0, wording.OPENING))
+            text, is_short = self.text.filter(found), self.sizes[found] <= patterns.SHORT_NOTICE
+            text = pc.if_else(is_short, text, pc.utf8_slice_codeunits(text, 0, patterns.OPENING))
             found[np.flatnonzero(found)] = pc.match_substring_regex(text, _ANY_NOTICE)
         return found
 
@@ -57,11 +57,11 @@ class Lines:
         A notice counts for less, or a long disclaimer would make all short pages look like one.
         """
         longest = np.maximum.reduceat(self.sizes, self.offsets[:-1])[self.page]
-        doubtful = (self.sizes == longest) & (np.diff(self.offsets) > 1)[self.page]
-        notice = self.notices(doubtful)
+        longest_lines = (self.sizes == longest) & (np.diff(self.offsets) > 1)[self.page]
+        notice = self.notices(longest_lines)
         # Only where the longest line is a notice can another one outweigh it.
         rivals = (np.bincount(self.page, notice) > 0)[self.page] & (self.sizes >= _NOTICE_WEIGHT * longest)
-        weights = self.sizes * np.where(notice | self.notices(rivals & ~doubtful), _NOTICE_WEIGHT, 1)
+        weights = self.sizes * np.where(notice | self.notices(rivals & ~longest_lines), _NOTICE_WEIGHT, 1)
         heaviest = weights == np.maximum.reduceat(weights, self.offsets[:-1])[self.page]
         return (scramble(np.maximum.reduceat(self.keys * heaviest, self.offsets[:-1])) >> 1).astype(np.int64)
 

@@ -12,7 +12,7 @@ from mindsieve.workspace.shard import Shard
 
 
 def sample_text(workspace: Workspace, shards: Sequence[Shard], language: str | None, budget: int) -> pa.Table:
-    """The `text` and `lang` of the live documents with the lowest lots that fill a budget of bytes."""
+    """The `text` and `lang` of the live documents with the lowest shuffle keys that fill a budget of bytes."""
     sample = pa.schema({"text": pa.large_string(), "lang": pa.large_string(), "lot": pa.uint64()}).empty_table()
     longest = budget // 8  # characters; a book must not be the whole sample
     is_full = False

@@ -11,14 +11,15 @@ from mindsieve.config.quality import QualitySettings
 from mindsieve.config.semantic import SemanticSettings
 from mindsieve.io.hashing import key_of
 from mindsieve.layer import Filter
-from mindsieve.layers.ppl.checkpoints import neural_models
-from mindsieve.layers.ppl.layer import LanguageModel, Ppl
-from mindsieve.layers.ppl.neural import NeuralPpl
-from mindsieve.tasks.preflight import Challenge
+from mindsieve.layers.dedup.semantic.embedder import Embedder
+from mindsieve.layers.ppl.neural_scorer import NeuralScorer, neural_models
+from mindsieve.layers.ppl.ngram_scorer import LanguageModel, NgramScorer
+from mindsieve.layers.quality.layer import Classifier
+from mindsieve.tasks.preflight import Preflight
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
 
-REQUEST = "request.json"  # a run asks one thing at a time; it stays here until it is answered
+REQUEST = "model-request.json"  # a run asks one thing at a time; it stays here until it is answered
 
 
 @dataclass(frozen=True)
@@ -28,53 +29,55 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Order:
+class LayerSpec:
     """A layer as plain data, since a pickle in a shared folder could run code. Each host finds the models itself."""
 
-    slot: str
+    full_name: str
     settings: dict[str, Any]
     models: dict[str, str]  # the hashes that they must have
     files: dict[str, str]  # in the workspace or beside it: n-gram models by language, or the quantiles of `doubtful`
 
     @classmethod
-    def of(cls, layer: Filter[Any]) -> "Order":
-        files = {language: model.path for language, model in layer.by_language.items()} if type(layer) is Ppl else {}
-        if isinstance(layer, NeuralPpl) and layer.doubts:
-            files = {"doubts": str(layer.doubts)}
+    def of(cls, layer: Filter[Any]) -> "LayerSpec":
+        files = (
+            {language: model.path for language, model in layer.by_language.items()}
+            if type(layer) is NgramScorer
+            else {}
+        )
+        if isinstance(layer, NeuralScorer) and layer.selection_limits:
+            files = {"selection": str(layer.selection_limits)}
         return cls(layer.full_name, layer.settings.model_dump(mode="json"), dict(layer.models), files)
 
-    def layer(self) -> Filter[Any]:
+    def build(self) -> Filter[Any]:
         layer = self._built()
         if layer.models != self.models:
             raise RunFailed(f"{os.uname().nodename} has another copy of {layer.name}.model than the run that asked")
         return layer
 
     def _built(self) -> Filter[Any]:
-        if self.slot == "quality":  # imported only where it is on, as in `pipeline`
-            from mindsieve.layers.quality.layer import Quality
-
-            return Quality(QualitySettings(**self.settings))
-        if self.slot == "semantic":
-            from mindsieve.layers.dedup.semantic.layer import Semantic
-
-            return Semantic(SemanticSettings(**self.settings))
+        if self.full_name == Classifier.name:
+            return Classifier(QualitySettings(**self.settings))
+        if self.full_name == Embedder.name:
+            return Embedder(SemanticSettings(**self.settings))
         settings = PplSettings(**self.settings)
-        if self.slot == Ppl.name:
-            return Ppl(settings, {code: LanguageModel(path, self.models[code]) for code, path in self.files.items()})
-        doubts = Path(self.files["doubts"]) if self.files else None
-        return NeuralPpl(settings, neural_models(settings, list(self.models)), doubts)
+        if self.full_name == NgramScorer.name:
+            return NgramScorer(
+                settings, {code: LanguageModel(path, self.models[code]) for code, path in self.files.items()}
+            )
+        limits = Path(self.files["selection"]) if self.files else None
+        return NeuralScorer(settings, neural_models(settings, list(self.models)), limits)
 
 
 @dataclass(frozen=True)
 class Request:
-    order: Order
+    layer_spec: LayerSpec
     shards: list[Shard]
     stall_seconds: float
-    challenge: Challenge
+    preflight: Preflight
 
     @property
     def name(self) -> str:
-        return key_of(self.challenge.token)
+        return key_of(self.preflight.token)
 
     def save(self, workspace: Workspace) -> str:
         workspace.write_json(REQUEST, self)
@@ -84,10 +87,10 @@ class Request:
     def waiting(cls, workspace: Workspace) -> "Request | None":
         stored = workspace.read_json(REQUEST)
         return stored and cls(
-            Order(**stored["order"]),
+            LayerSpec(**stored["layer_spec"]),
             [Shard.from_json(shard) for shard in stored["shards"]],
             stored["stall_seconds"],
-            Challenge(**stored["challenge"]),
+            Preflight(**stored["preflight"]),
         )
 
     @classmethod

@@ -1,4 +1,7 @@
-"""Tells an error of the installation or the machine from one that a document may have caused, and words both."""
+"""Tells an error of the installation or the machine from one that a document may have caused.
+
+The second kind is described without any of the document's text, since logs and messages leave the workspace.
+"""
 
 import re
 import traceback
@@ -17,7 +20,7 @@ class MachineFault(RunFailed):
     """No document is at fault, so the task fails and nothing is stored."""
 
     def __str__(self) -> str:
-        return f"{self.args[0]}. No document was dropped for it: mend the installation or the machine"
+        return f"{self.args[0]}. No document was dropped for it: repair the installation or the machine"
 
 
 def raise_unless_a_document_may_be_at_fault(error: BaseException) -> None:
@@ -64,7 +67,7 @@ def without_text(message: str, text: bytes) -> str:
     return re.sub("\0+", _LEFT_OUT, shown.decode(errors="ignore"))
 
 
-def account_of(error: BaseException, text: bytes) -> str:
+def describe_error(error: BaseException, text: bytes) -> str:
     """A line that names the error, and then where it was raised. It holds nothing of the `text`."""
     line = f"{type(error).__name__}: {without_text(str(error), text)}".removesuffix(": ")
     return "\n".join([line, "".join(traceback.format_tb(error.__traceback__, -8)).rstrip()]).rstrip()
