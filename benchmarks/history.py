@@ -31,8 +31,6 @@ import mindsieve
 from benchmarks.staging import command, copies, originals, stage
 from mindsieve.engine.history import _merge, how_many_stay, write_index
 from mindsieve.engine.stream import Stream
-from mindsieve.flows.crawl_drop_order import curate_in_order
-from mindsieve.flows.publishing import publish_dataset
 from mindsieve.io.hashing import key_of
 from mindsieve.layers.dedup.duplicates import index_kept
 from mindsieve.layers.export.parts import PartResult
@@ -170,6 +168,9 @@ def _filled_index(
 
 
 def forge_history(out: Path, documents: int, shards_each: int, rows: int) -> Dataset:
+    # Only now, since Prefect reads its settings at import.
+    from mindsieve.flows.crawl_drop_order import curate_in_order
+    from mindsieve.flows.publishing import publish_dataset
     from mindsieve.tasks.call import Call
     from mindsieve.tasks.run import open_run
 
