@@ -44,7 +44,7 @@ class Exported:
 @dataclass
 class _WrittenSplit:
     files: dict[str, PublishedFile] = field(default_factory=dict)
-    counts: dict[str, int] = field(default_factory=dict)
+    counts: dict[str, Any] = field(default_factory=dict)
     jsonl_types: Types = field(default_factory=dict)
 
 

@@ -14,13 +14,13 @@ from mindsieve.engine.runner import Runner
 from mindsieve.engine.splits import Mixed, Tokenized
 from mindsieve.io.hashing import key_of
 from mindsieve.layer import Layer
+from mindsieve.layers.mix.achieved_shares import summarize
 from mindsieve.layers.mix.resampling import (
     Batch,
     check_languages,
     resample,
 )
 from mindsieve.layers.mix.split_history import SplitHistory
-from mindsieve.layers.mix.summary import summarize
 from mindsieve.layers.mix.validation import HeldOut, hold_out
 from mindsieve.workspace.shard import Curated, all_shards
 from mindsieve.workspace.versions import VALIDATION

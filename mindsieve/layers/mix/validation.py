@@ -229,8 +229,8 @@ def _choose(
         Job("mix", "search", f"{name}/shards-{at}", key_of(key, at), partial(search, some))
         for at, some in batches.items()
     ]
-    work = partial(_select, picked, [result.folder for result in runner.run(searches)])
-    (chosen,) = runner.run([Job("mix", "hold out", name, key_of(key, "settle"), work)])
+    select = partial(_select, picked, [result.folder for result in runner.run(searches)])
+    (chosen,) = runner.run([Job("mix", "hold out", name, key_of(key, "settle"), select)])
     if chosen.ran_short and picked.has_more:
         return _choose(runner, settings, name, key, shards, earlier, before, past, oversampling * _OVERSAMPLING**2)
     folders = before.folders + [chosen.folder] * bool(chosen.left)

@@ -10,8 +10,8 @@ import pytest
 import mindsieve
 from mindsieve.config.loading import build_recipe, load_recipe, parse_overrides
 from mindsieve.config.mix import MixSettings
+from mindsieve.layers.mix.achieved_shares import summarize
 from mindsieve.layers.mix.resampling import Tally, draw, quotas, targets
-from mindsieve.layers.mix.summary import summarize
 from mindsieve.layers.mix.validation import HeldOut
 from mindsieve.pipeline import Pipeline
 from mindsieve.query.verify import find_problems
