@@ -1,4 +1,4 @@
-"""Tells ID numbers and bank cards by their form and check digit. Each function takes capitals and digits only."""
+"""Recognises ID numbers and bank cards by their form and check digit. Each function takes only capitals and digits."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Reads the words that say what a value is: `电 话：`, `**Phone (home):**`, `"order_id":` or a column's heading."""
+"""Reads cues, the words that say what a value is: `电 话：`, `**Phone:**`, `"order_id":` or a heading."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ import numpy as np
 from mindsieve.text.draft import DIGITS, Draft, among, pattern
 
 
-class Says(Enum):
+class CueKind(Enum):
     PHONE = auto()
     MAYBE_PHONE = auto()  # the word has other uses, as in "mobile sales" and "call twice"
     IDENTITY = auto()
@@ -24,31 +24,31 @@ class Says(Enum):
 
 
 class Cue(NamedTuple):
-    says: Says
+    kind: CueKind
     is_label: bool  # a colon, a word such as "number" or a table ties it to the value
     border: bytes = b""  # between the cells, if it is a column's heading
 
 
 # An underscore is a space, a hyphen, an underscore or nothing. Hanzi may be spaced out.
 _WORDS = {
-    Says.PHONE: """电话 電話 传真 傳真 热线 熱線 专线 專線 座机 座機 固话 固話 市话 市話 总机 總機 直拨 直撥 直線 致电
-        致電 来电 來電 电联 電聯 电洽 電洽 洽詢 拨打 撥打 请拨 請撥 小灵通 手提 携帯 联系方式 聯系方式 聯繫方式 聯係方式
-        联络方式 聯絡方式 連絡方式 tel tel. telephone telephones tel_no. mob mob. fax fax. telefax hotline helpline
-        landline whats_app msisdn telefon telefono teléfono telefone téléphone tél tél. тел тел. Тел Тел. телефон
-        Телефон факс Факс 전화 전화번호 thoại ĐT ☎ ☎️ 📞 📱""",
-    Says.MAYBE_PHONE: """手机 手機 行動 联系 聯系 聯繫 联络 聯絡 連絡 联系人 聯系人 聯絡人 订座 訂座
+    CueKind.PHONE: """电话 電話 传真 傳真 热线 熱線 专线 專線 座机 座機 固话 固話 市话 市話 总机 總機 直拨 直撥 直線
+        致电 致電 来电 來電 电联 電聯 电洽 電洽 洽詢 拨打 撥打 请拨 請撥 小灵通 手提 携帯 联系方式 聯系方式 聯繫方式
+        聯係方式 联络方式 聯絡方式 連絡方式 tel tel. telephone telephones tel_no. mob mob. fax fax. telefax hotline
+        helpline landline whats_app msisdn telefon telefono teléfono telefone téléphone tél tél. тел тел. Тел Тел.
+        телефон Телефон факс Факс 전화 전화번호 thoại ĐT ☎ ☎️ 📞 📱""",
+    CueKind.MAYBE_PHONE: """手机 手機 行動 联系 聯系 聯繫 联络 聯絡 連絡 联系人 聯系人 聯絡人 订座 訂座
         訂位 先生 女士 小姐 老师 老師
         phone phones ph ph. mobile mobiles cell cell_phone mobile_phone call calling dial ring_me contact sms
         text_me text_us reach_me reach_us reached_at reached_on toll_free""",
-    Says.IDENTITY: """身份证 身份證 身分證 身份证件 证件 證件 居留證 統一證 公民身份 hkid id_card identity_card
+    CueKind.IDENTITY: """身份证 身份證 身分證 身份证件 证件 證件 居留證 統一證 公民身份 hkid id_card identity_card
         id_number id_no national_id""",
-    Says.QQ: "qq q_q qq_id 扣扣 q群 q号 q號 加q 客服q 群号 群號 qq邮箱 qq郵箱",
-    Says.WECHAT: "微信 薇信 威信 v信 微信id we_chat we_chat_id weixin weixin_id 加微 加v vx wx",
-    Says.SOMETHING_ELSE: """单号 單號 订单 訂單 编号 編號 流水号 序列号 型号 型號 货号 貨號 时间戳 金额 金額 总额 總額
-        总计 合计 共计 高达 售价 人口 数量 數量 大小 市值 order order_id invoice invoice_id tracking tracking_id isbn
-        sku pmid serial timestamp size bytes length offset count total sum amount population seed limit""",
-    Says.NUMBER: "号码 號碼 号 號 字號 番号 账号 帐号 帳號 number numbers num no no. nr nr.",
-    Says.NOTHING: """是 为 為 係 群 我 我们 我們 在线 咨询 諮詢 客服 交流 办公 辦公 同号 is at on of us me him her
+    CueKind.QQ: "qq q_q qq_id 扣扣 q群 q号 q號 加q 客服q 群号 群號 qq邮箱 qq郵箱",
+    CueKind.WECHAT: "微信 薇信 威信 v信 微信id we_chat we_chat_id weixin weixin_id 加微 加v vx wx",
+    CueKind.SOMETHING_ELSE: """单号 單號 订单 訂單 编号 編號 流水号 序列号 型号 型號 货号 貨號 时间戳 金额 金額 总额
+        總額 总计 合计 共计 高达 售价 人口 数量 數量 大小 市值 order order_id invoice invoice_id tracking tracking_id
+        isbn sku pmid serial timestamp size bytes length offset count total sum amount population seed limit""",
+    CueKind.NUMBER: "号码 號碼 号 號 字號 番号 账号 帐号 帳號 number numbers num no no. nr nr.",
+    CueKind.NOTHING: """是 为 為 係 群 我 我们 我們 在线 咨询 諮詢 客服 交流 办公 辦公 同号 is at on of us me him her
         home work office main""",
 }
 _SPACE = ["\u3000", "\xa0", " "]
@@ -67,7 +67,7 @@ _GAP = re.compile(
     % (_backwards(_TAGS), _backwards(_COLONS), _backwards(['\\"', *_SPACE, *_MARKS]))
 )
 _LONGEST_GAP, _LONGEST_WORD = 64, 32  # bytes
-_PLAIN_GAP, _GLANCE = b" \n:=*_\"'`()[]{#/~+-", 8
+_PLAIN_GAP, _QUICK_BYTES = b" \n:=*_\"'`()[]{#/~+-", 8
 _MOST_WORDS = 5
 CELL_BORDERS = b"|,\t;"
 _LONGEST_ROW, _LONGEST_PADDING = 2000, 32  # bytes
@@ -77,12 +77,12 @@ _QUOTED_CELL = re.compile(rb'(?<![^,;\t ])"(?:[^"]|"")*+"(?![^,;\t ])')
 
 
 def may_have_cue(draft: Draft, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """Rules out most values at once: a plain gap and a word that is no cue precede them, and they open no cell."""
-    before = draft.at(starts[:, None] - np.arange(1, _GLANCE + 1))
+    """A quick test that rules out most values: those that follow a word that is no cue, and that open no table cell."""
+    before = draft.at(starts[:, None] - np.arange(1, _QUICK_BYTES + 1))
     is_gap = among(before, _PLAIN_GAP)
     gap = is_gap.argmin(1)
     last, second, third = (draft.at(starts - gap - back) for back in (1, 2, 3))
-    likely = is_gap.all(1) | _endings(*Says)[second, last] | among(last, b">,;\t|\\") | (second == ord("\\"))
+    likely = is_gap.all(1) | _endings(*CueKind)[second, last] | among(last, b">,;\t|\\") | (second == ord("\\"))
     likely |= among(third, b"\xe2\xe3\xef") | (second == 0xC2) | ((last == ord(".")) & (second == ord(".")))
     likely |= among(last, DIGITS) & (gap > 0) & ~among(second, DIGITS + b" .:")
     opens_row = (before[:, 0] == 0x0A) | (before[:, 1] == 0x0A)
@@ -92,11 +92,11 @@ def may_have_cue(draft: Draft, starts: np.ndarray, stops: np.ndarray) -> np.ndar
 def may_follow_account_cue(draft: Draft, starts: np.ndarray) -> np.ndarray:
     """Whether the end of a word for QQ or WeChat lies shortly before each."""
     before = draft.at(starts[:, None] - np.arange(_LONGEST_WORD, 0, -1))
-    return _endings(Says.QQ, Says.WECHAT)[before[:, :-1], before[:, 1:]].any(1)
+    return _endings(CueKind.QQ, CueKind.WECHAT)[before[:, :-1], before[:, 1:]].any(1)
 
 
 @cache
-def _endings(*kinds: Says) -> np.ndarray:
+def _endings(*kinds: CueKind) -> np.ndarray:
     """For each two bytes, whether a word of these kinds ends in them."""
     table = np.zeros((256, 256), bool)
     for ending, words in _BY_ENDING.items():
@@ -108,6 +108,7 @@ def _endings(*kinds: Says) -> np.ndarray:
 
 
 def cue_before(text: bytes, at: int) -> Cue | None:
+    """The cue of the value that starts at `at`, if it has one."""
     is_label = False
     for _ in range(_MOST_WORDS):
         gap = _GAP.match(text[max(at - _LONGEST_GAP, 0) : at][::-1])
@@ -122,21 +123,21 @@ def cue_before(text: bytes, at: int) -> Cue | None:
             return None
         if text.startswith(b"<PHONE>", word.start() - 1):  # a mark, in text that was masked before
             return None
-        says = Says[str(word.lastgroup)]
-        is_label |= bool(gap["colon"]) or says is Says.NUMBER
-        if says not in (Says.NUMBER, Says.NOTHING):
-            return Cue(says, is_label)
+        kind = CueKind[str(word.lastgroup)]
+        is_label |= bool(gap["colon"]) or kind is CueKind.NUMBER
+        if kind not in (CueKind.NUMBER, CueKind.NOTHING):
+            return Cue(kind, is_label)
         at = word.start()
     return None
 
 
-def _by_ending() -> dict[bytes, dict[Says, list[str]]]:
-    """Most numbers follow no cue, and two bytes show that."""
-    found: dict[bytes, dict[Says, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for says, words in _WORDS.items():
+def _by_ending() -> dict[bytes, dict[CueKind, list[str]]]:
+    """The words by their last two bytes, which are enough to show that most numbers follow no cue."""
+    found: dict[bytes, dict[CueKind, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for kind, words in _WORDS.items():
         for word in words.split():
             for spaced in {word.replace("_", " "), word.replace("_", "")}:
-                found[spaced.encode()[-2:].lower()][says].append(word)
+                found[spaced.encode()[-2:].lower()][kind].append(word)
     return dict(found)
 
 
@@ -147,7 +148,7 @@ _BY_ENDING = _by_ending()
 def _words_ending(ending: bytes) -> tuple[tuple[bytes, ...], re.Pattern[bytes]]:
     """The words without their spaces, for a quick look, and their exact pattern."""
     squeezed = tuple(_squeezed(word.encode()) for words in _BY_ENDING[ending].values() for word in words)
-    groups = (f"(?P<{says.name}>{'|'.join(map(_spelled, words))})" for says, words in _BY_ENDING[ending].items())
+    groups = (f"(?P<{kind.name}>{'|'.join(map(_spelled, words))})" for kind, words in _BY_ENDING[ending].items())
     return squeezed, pattern(rf"(?:{'|'.join(groups)})\Z")
 
 
@@ -164,7 +165,7 @@ def _spelled(word: str) -> str:
 
 
 def _cells(row: bytes, border: bytes) -> list[bytes]:
-    """A border within quotes parts nothing."""
+    """Splits a row into its cells. A border within quotes does not count."""
     if border != b"|" and b'"' in row:
         row = _QUOTED_CELL.sub(lambda cell: cell[0].replace(border, b" "), row)
     return row.split(border)

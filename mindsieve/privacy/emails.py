@@ -78,7 +78,7 @@ def find_emails(draft: Draft) -> Iterator[Edit]:
 
 
 def _spelled_out(draft: Draft, broken: list[int]) -> Iterator[Edit]:
-    """`broken` are the places of the `@` that are in no plain address."""
+    """The addresses written as `name [at] host` and the like. `broken` has the `@` signs of no plain address."""
     text, signs = draft.text, broken + draft.find_any(_SPELLED_SIGNS, rare=b"[({").tolist()
     places = [sign - (text[sign - 1] == ord(" ")) for sign in signs] + draft.find(b"#", after=LETTERS + DIGITS).tolist()
     places += [text.rfind(b" at ", max(dot - 68, 0), dot) for dot in draft.find_word(b" dot ").tolist()]

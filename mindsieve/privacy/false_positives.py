@@ -1,4 +1,4 @@
-"""Tells when digits are something else than personal data: an amount, a constant, a date or a piece of a name."""
+"""Recognises digits that are not personal data: an amount, a constant, a date or a piece of an identifier."""
 
 import re
 
@@ -60,19 +60,19 @@ def is_amount(text: bytes, start: int, stop: int) -> bool:
 
 
 def is_arithmetic(text: bytes, start: int, stop: int) -> bool:
-    """An operand, a result, a constant in code, or a term of a series."""
+    """Whether the number is an operand, a result, a constant in code, or a term of a series."""
     if preceded_by(_ASSIGNED, text, start):
         return not preceded_by(_ASSIGNED_TO_PERSON, text, start)
     return bool(_OPERAND.match(text, stop)) or preceded_by(_COMPUTED, text, start)
 
 
 def is_round(number: int) -> bool:
-    """In tens or in twos, as sizes and limits are. One in 20,000 phone numbers is too."""
+    """Whether it is round in decimal or binary, as sizes and limits are. One in 20,000 phone numbers is too."""
     return number % 10**5 == 0 or number % 10**7 == 10**7 - 1 or (number + 1) % 2**16 <= 2
 
 
 def is_series(written: bytes) -> bool:
-    """Years, a range of prices or the sizes of layers: `2019 2020`, `1000-2000`, `256-512-1024`."""
+    """Whether it is years, a range of prices or the sizes of layers: `2019 2020`, `1000-2000`, `256-512-1024`."""
     groups = re.findall(rb"\d+", written)
     if len(groups) < 2 or any(group.startswith(b"0") for group in groups):
         return False

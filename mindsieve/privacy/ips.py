@@ -55,7 +55,7 @@ def _is_public(written: bytes) -> bool:
 
 
 def _is_address(found: re.Match[bytes]) -> bool:
-    """The words around it decide. Without any, small numbers are a version or a section."""
+    """Whether four dotted numbers are an address. The words around them decide, or else small ones are a version."""
     text, (start, stop) = found.string, found.span()
     before = text[max(start - _CONTEXT, 0) : start]
     if _BEFORE_NUMBER.search(before) or _AFTER_NUMBER.match(text, stop):

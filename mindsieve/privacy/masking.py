@@ -10,15 +10,14 @@ import numpy as np
 from mindsieve.config.personal_data import PersonalData
 from mindsieve.heartbeat import still_working
 from mindsieve.privacy.cues import Columns
-from mindsieve.privacy.disguises import disguised_words
 from mindsieve.privacy.emails import EMAIL, find_emails
-from mindsieve.privacy.escapes import Unescaped
 from mindsieve.privacy.ips import IP, find_ips
 from mindsieve.privacy.numbers import CARD, ID, find_numbers
+from mindsieve.privacy.obfuscation import Unescaped, obfuscated_words
 from mindsieve.privacy.phones import PHONE
 from mindsieve.privacy.secrets import SECRET, find_secrets
 from mindsieve.privacy.wechat import find_wechat_ids
-from mindsieve.text.draft import Draft, Edit, apart
+from mindsieve.text.draft import Draft, Edit, without_overlaps
 
 _MARKS = {"email": EMAIL, "phone": PHONE, "id": ID, "card": CARD, "ip": IP, "secret": SECRET}
 _BATCH_BYTES = 1 << 20
@@ -31,7 +30,7 @@ def mask_personal_data(draft: Draft, kinds: Collection[PersonalData]) -> tuple[D
     marks = {_MARKS[kind] for kind in kinds}
     if not marks:
         return draft, draft.totals([])
-    draft, _ = _edited(draft, partial(_revealing_words, marks=marks))
+    draft, _ = _edited(draft, partial(_decoding_edits, marks=marks))
     return _edited(draft, partial(_masks, marks=marks))
 
 
@@ -84,26 +83,29 @@ def _edited(draft: Draft, find: Callable[[Draft], list[Edit]]) -> tuple[Draft, n
     return Draft(bytes(edited), normalised=draft.normalised), counts
 
 
-def _revealing_words(draft: Draft, marks: set[bytes]) -> list[Edit]:
-    """Spells out the disguised words that hold personal data. Each is read after what precedes it, for its cue."""
-    if not (words := disguised_words(draft)):
+def _decoding_edits(draft: Draft, marks: set[bytes]) -> list[Edit]:
+    """Decodes the obfuscated words that hold personal data. Each is searched with the text before it, for its cue."""
+    if not (words := obfuscated_words(draft)):
         return []
     leads = [draft.text[max(start - _LEAD, 0) : start].rpartition(b"\0")[2] for start, _, _ in words]
     spelled = Draft.of(lead + word for lead, (_, _, word) in zip(leads, words, strict=True))
     found = _masks(spelled, marks)
     rows = spelled.document_of([start for start, _, _ in found]).tolist()
     # A secret that starts with the word or before it is found as it is written.
-    revealing = {
+    with_data = {
         row
         for row, (start, stop, mark) in zip(rows, found, strict=True)
         if (start if mark == SECRET else stop) > spelled.borders[row] + 1 + len(leads[row])
     }
-    return [words[row] for row in sorted(revealing)]
+    return [words[row] for row in sorted(with_data)]
 
 
 def _masks(draft: Draft, marks: set[bytes]) -> list[Edit]:
+    """The edits that replace personal data with these marks."""
     view = Unescaped(draft)
     secrets = list(find_secrets(view.draft)) if SECRET in marks else []
     taken = {start for start, _, _ in secrets}  # in a URL, `password@host` is no address
     others = (edit for find in (find_emails, find_ips, find_numbers, find_wechat_ids) for edit in find(view.draft))
-    return view.in_original(apart([*secrets, *(edit for edit in others if edit[2] in marks and edit[0] not in taken)]))
+    return view.in_original(
+        without_overlaps([*secrets, *(edit for edit in others if edit[2] in marks and edit[0] not in taken)])
+    )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mindsieve.privacy import check_digits, phones
-from mindsieve.privacy.cues import CELL_BORDERS, Columns, Cue, Says, cue_before, may_follow_account_cue, may_have_cue
+from mindsieve.privacy.cues import CELL_BORDERS, Columns, Cue, CueKind, cue_before, may_follow_account_cue, may_have_cue
 from mindsieve.privacy.false_positives import DATE, continues_name, is_amount, preceded_by, runs_on
 from mindsieve.privacy.phones import GAP, PHONE
 from mindsieve.text.draft import DIGITS, LETTERS, TAB, Draft, Edit, among, pattern
@@ -35,7 +35,7 @@ _DIGIT = re.compile(rb"\d")
 _AREA_CODE = pattern(r"\d{1,5}\ ?(?:\)|）)")
 _ENDS_RUN = b"\0\n" + CELL_BORDERS + LETTERS + bytes(range(0xE4, 0xEA))
 _NOT_ALPHANUMERIC = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
-_FEWEST_DIGITS, _FEWEST_IN_GROUPS, _FEWEST_UNANNOUNCED = 5, 7, 9
+_FEWEST_DIGITS, _FEWEST_IN_GROUPS, _FEWEST_WITHOUT_CUE = 5, 7, 9
 _LONGEST_LIST_GAP, _LONGEST_LETTERED = 40, 11  # bytes
 _LONGEST_GAP = 7  # bytes, as in a dash between spaces
 
@@ -56,11 +56,11 @@ def find_numbers(draft: Draft) -> Iterator[Edit]:
         if formed and not _ORDINARY.fullmatch(text, start, stop):
             yield from reader.by_form(start, stop)
         if (cued or start - reader.done < _LONGEST_LIST_GAP) and not _ORDINARY.fullmatch(text, start, stop):
-            yield from reader.announced(start, stop)
+            yield from reader.by_cue(start, stop)
 
 
 def _digit_runs(draft: Draft) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Where stretches of digits with only short separators start and stop, and which could need no cue."""
+    """The starts and stops of runs of digits with only short separators, and which are long enough to need no cue."""
     digits = draft.find_digits()
     gaps = np.flatnonzero(np.diff(digits) > 1)
     left, right = digits[gaps], digits[gaps + 1]
@@ -80,7 +80,7 @@ def _digit_runs(draft: Draft) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     first, end = bounds[long], bounds[long + 1]
     starts, stops, counts = digits[first], digits[end - 1] + 1, end - first
     chosen = (counts >= _FEWEST_IN_GROUPS) | (digits[first + _FEWEST_DIGITS - 1] - starts < _FEWEST_DIGITS)
-    has_form = counts >= _FEWEST_UNANNOUNCED
+    has_form = counts >= _FEWEST_WITHOUT_CUE
     return starts[chosen], stops[chosen], has_form[chosen]
 
 
@@ -93,11 +93,12 @@ class _Reader:
         self.list_cue: Cue | None = None
 
     def by_form(self, start: int, stop: int) -> Iterator[Edit]:
+        """The numbers in a run of digits that are recognised by their form."""
         at = max(start - 5, self.done)  # a bracket and a plus may come first, and an X last
-        while stop - at >= _FEWEST_UNANNOUNCED and (number := _NUMBER.search(self.text, at, stop + 1)):
+        while stop - at >= _FEWEST_WITHOUT_CUE and (number := _NUMBER.search(self.text, at, stop + 1)):
             at = number.start() + 1
-            if edit := self._judged(number):
-                yield from self.announced(start, number.start())
+            if edit := self._mask_of(number):
+                yield from self.by_cue(start, number.start())
                 yield self._taken(edit, self._cue(*number.span()))
                 at = self.done
 
@@ -111,21 +112,21 @@ class _Reader:
 
     def _taken(self, edit: Edit, cue: Cue | None) -> Edit:
         start, self.done, mark = edit
-        if cue and cue.says in (Says.QQ, Says.IDENTITY):
+        if cue and cue.kind in (CueKind.QQ, CueKind.IDENTITY):
             self.list_cue = cue
         else:  # a local number may follow one with an area code
-            goes_on = mark == PHONE and (phones.announces(cue) or self.text[start] in b"0(+\xef")
-            self.list_cue = Cue(Says.MAYBE_PHONE, False, cue.border if cue else b"") if goes_on else None
+            goes_on = mark == PHONE and (phones.is_phone_cue(cue) or self.text[start] in b"0(+\xef")
+            self.list_cue = Cue(CueKind.MAYBE_PHONE, False, cue.border if cue else b"") if goes_on else None
         return edit
 
-    def _judged(self, number: re.Match[bytes]) -> Edit | None:
+    def _mask_of(self, number: re.Match[bytes]) -> Edit | None:
         text, start = self.text, number.start()
         cue = self._cue(*number.span())
         if number["long"]:
             stop, mark = _id_or_card(number, cue)
         else:
             stop, mark = phones.end_of_form(number, cue), PHONE
-        if not stop or (mark != ID and cue and cue.says is Says.SOMETHING_ELSE and text[start] not in b"(+"):
+        if not stop or (mark != ID and cue and cue.kind is CueKind.SOMETHING_ELSE and text[start] not in b"(+"):
             return None
         stop = self._past_float_end(stop)
         if runs_on(text, start, stop) or (start != self.done + 1 and continues_name(text, start)):
@@ -133,22 +134,22 @@ class _Reader:
         return start, stop, mark
 
     def lettered_id(self, digits: int) -> Iterator[Edit]:
-        """Those of Taiwan and Hong Kong."""
+        """The ID number of Taiwan or Hong Kong whose digits start here, if there is one."""
         text = self.text
         if not (found := _LETTERED_ID.match(text, digits - 1) or _LETTERED_ID.match(text, digits - 2)):
             return
         number, cue = found[0].translate(None, _NOT_ALPHANUMERIC), self._cue(*found.span())
-        if cue and cue.says is Says.IDENTITY:
+        if cue and cue.kind is CueKind.IDENTITY:
             is_id = check_digits.has_id_form(number.upper())
-        elif (cue and cue.says is Says.SOMETHING_ELSE) or text[found.start() - 1] in b"_/":
+        elif (cue and cue.kind is CueKind.SOMETHING_ELSE) or text[found.start() - 1] in b"_/":
             is_id = False
         else:
             is_id = check_digits.is_hong_kong_id(number) if found["bracket"] else check_digits.is_taiwan_id(number)
         if is_id:
             yield self._taken((*found.span(), ID), cue)
 
-    def announced(self, start: int, limit: int) -> Iterator[Edit]:
-        """The numbers before `limit` that only a cue gives away."""
+    def by_cue(self, start: int, limit: int) -> Iterator[Edit]:
+        """The numbers before `limit` that are recognised only by their cue."""
         text = self.text
         while digit := _DIGIT.search(text, max(start, self.done), limit):
             start = digit.start()
@@ -157,9 +158,9 @@ class _Reader:
                 start = opening.start()
             if not (cue := self._cue(start, limit)):
                 return
-            if phones.announces(cue):
+            if phones.is_phone_cue(cue):
                 stop, mark = phones.end_after_cue(text, start, limit, cue), PHONE
-            elif cue.says in (Says.QQ, Says.WECHAT):
+            elif cue.kind in (CueKind.QQ, CueKind.WECHAT):
                 stop, mark = _end_of_account(text, start, cue), ID
             else:
                 return
@@ -172,10 +173,12 @@ class _Reader:
 
 
 def _id_or_card(number: re.Match[bytes], cue: Cue | None) -> tuple[int | None, bytes]:
-    """Where it ends, if it is either, and its mark."""
+    """The end and the mark of an ID number or a bank card. The end is None if it is neither."""
     text, (start, stop) = number.string, number.span()
     digits = number[0].translate(None, _NOT_ALPHANUMERIC).upper()
-    if check_digits.is_mainland_id(digits) or (cue and cue.says is Says.IDENTITY and check_digits.has_id_form(digits)):
+    if check_digits.is_mainland_id(digits) or (
+        cue and cue.kind is CueKind.IDENTITY and check_digits.has_id_form(digits)
+    ):
         return stop, ID
     if not check_digits.is_card(digits):
         if not (number["sixteen"] and check_digits.is_card(digits := digits[:16])):
@@ -188,10 +191,10 @@ def _id_or_card(number: re.Match[bytes], cue: Cue | None) -> tuple[int | None, b
 
 
 def _end_of_account(text: bytes, start: int, cue: Cue) -> int | None:
-    """A QQ number, which also serves as a WeChat id. Without a colon, `微信10000元` and `QQ 20160119` are none."""
+    """The end of a QQ number, which can be a WeChat id. Without a colon, `微信10000元` and `QQ 20160119` are not."""
     if not (found := _QQ.match(text, start)) or is_amount(text, *found.span()):
         return None
-    if cue.says is Says.WECHAT and preceded_by(_SPEED, text, start, 200):
+    if cue.kind is CueKind.WECHAT and preceded_by(_SPEED, text, start, 200):
         return None
     if not cue.is_label and (DATE.match(text, start) or (found[0].isdigit() and int(found[0]) % 1000 == 0)):
         return None

@@ -78,7 +78,7 @@ def mask_json(value: Any, kinds: Kinds, numbers: bool = True) -> Any:
     """Masks keys and values at any depth. A masked number becomes a string, and keys that mask alike are numbered."""
     changes = _Changes(kinds)
     _mapped(value, "", numbers, changes.note)
-    changes.settle()
+    changes.flush()
     if not any(changes.in_order):
         return value
     in_order = iter(changes.in_order)
@@ -95,10 +95,10 @@ class _Changes:
     def note(self, key: str, text: str) -> str:
         self._waiting.append((key, text))
         if len(self._waiting) == _BATCH_VALUES:
-            self.settle()
+            self.flush()
         return text
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         distinct, kinds = list(dict.fromkeys(self._waiting)), self._kinds
         masked = zip(distinct, _mask_named(distinct, kinds), strict=True)
         changed = {(key, old): _still_json(key, old, new, kinds) for (key, old), new in masked if new != old}
@@ -107,7 +107,7 @@ class _Changes:
 
 
 def _still_json(key: str, old: str, new: str, kinds: Kinds) -> str:
-    """A string that holds JSON goes on doing so. Where a mark in place would break it, it is written anew."""
+    """Keeps a string that holds JSON valid: where a mark would break it, it is parsed, masked and written again."""
     if not old.lstrip().startswith(("{", "[")) or not _is_json(old):
         return new
     if _is_json(new) and not _JSON_IN_JSON.search(old):
@@ -125,7 +125,7 @@ def _is_json(text: str) -> bool:
 
 
 def _mapped(value: Any, key: str, numbers: bool, change: Callable[[str, str], str]) -> Any:
-    """What does not change is returned itself, not as a copy."""
+    """Applies `change` to every key and value. What does not change is returned itself, not as a copy."""
     if isinstance(value, str):
         return change(key, value)
     if isinstance(value, list):
@@ -157,7 +157,7 @@ def _shared(old: list[Any], new: list[Any]) -> list[Any]:
 
 @lru_cache(4096)
 def _least_masked(key: str) -> int:
-    """Short numbers are many, and personal only under a key such as `qq`."""
+    """The least number that is searched. Short numbers are common, and personal only under a key such as `qq`."""
     return 10**4 if _SHORT_NUMBER_KEY.search(key) else 10**6
 
 
@@ -192,5 +192,5 @@ def _mask_named(pairs: Sequence[tuple[str, str]], kinds: Kinds) -> list[str]:
 
 
 def _is_password(key: str, value: str) -> bool:
-    """Under a password's key anything is, but `PWD` also names the working directory."""
+    """Any value under a password's key is a password, except that `PWD` also names the working directory."""
     return bool(value.strip()) and not (key.lower() in ("pwd", "oldpwd") and value.startswith("/"))

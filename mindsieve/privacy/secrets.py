@@ -69,12 +69,12 @@ _NO_SECRET = pattern(r"""\$\w*(?:pass|pwd)[a-z_]*\d? | .*(?:\$\{.*\}|\$\(.*\)|\{
 # Passwords take these shapes too, and then have several digits, or a digit among letters of both cases.
 _LIKE_PLACEHOLDER = pattern(r"""\$[a-z_]\w* | .*(?:\$[{(]|\{\{|%[s(]).* | \{.*\} | <.*> | \[.*\] | %\w+% | your.*
     | (?:\w+_)?(?:pass(?:word|wd)?|pwd)_\w+ | \w+_(?:pass(?:word|wd)?|pwd)\d?""")
-_MADE_UP = re.compile(rb"(?=.*[a-z])(?=.*[A-Z]).*\d|(?=.*[a-zA-Z]).*\d{3}")
+_LIKE_PASSWORD = re.compile(rb"(?=.*[a-z])(?=.*[A-Z]).*\d|(?=.*[a-zA-Z]).*\d{3}")
 _VARIABLE = pattern(r"""(?:[a-z]+_|user|new|old)?
     (?:input|arg|param|value|val|var|text|txt|str|string|field|entry|edit|box|line|data|temp|tmp|result)
     _?\d (?=[\s\0;,)])""")
 _ATTRIBUTE = re.compile(rb"[a-z_][A-Za-z_]*\d?(?:\.[A-Za-z_]+\d{0,2})+(?:@\w+)?")
-_WORD_FOR_IT = pattern(r""".*(?:pass|pwd|secret$|contrase|wachtwoord|kennwort|senha).* | (?-i:[A-Z_]+|[A-Z][a-z]+)
+_ABOUT_PASSWORDS = pattern(r""".*(?:pass|pwd|secret$|contrase|wachtwoord|kennwort|senha).* | (?-i:[A-Z_]+|[A-Z][a-z]+)
     | required | optional | string | hidden | redacted | example | change_?me | default | invalid""")
 _LETTER_MEETS_DIGIT = re.compile(rb"[a-zA-Z](?=\d)|\d(?=[a-zA-Z])")
 _DIGIT_OR_SYMBOL = re.compile(rb"\d|[a-zA-Z][!@#$%^&*]+[a-zA-Z]")
@@ -179,7 +179,7 @@ def _value_at(text: bytes, at: int, is_password: bool, is_literal: bool = False)
         return
     quoted = _QUOTED.match(text, at)
     marked = _WITH_MARKS.match(text, at) if is_password and not quoted else None
-    if not (found := marked if marked and _MADE_UP.match(marked["value"]) else quoted or _BARE.match(text, at)):
+    if not (found := marked if marked and _LIKE_PASSWORD.match(marked["value"]) else quoted or _BARE.match(text, at)):
         return
     value = found["value"]
     if not quoted and (_ATTRIBUTE.fullmatch(value) or (len(value) < 6 and not value.isdigit())):
@@ -189,8 +189,8 @@ def _value_at(text: bytes, at: int, is_password: bool, is_literal: bool = False)
 
 
 def _is_secret(value: bytes, is_password: bool, is_literal: bool) -> bool:
-    """A key must look made up of chance. A password need only look unlike a variable or a word about passwords."""
-    if _NO_SECRET.fullmatch(value) or (_LIKE_PLACEHOLDER.fullmatch(value) and not _MADE_UP.match(value)):
+    """A key must look random. A password need only look unlike a variable or a word about passwords."""
+    if _NO_SECRET.fullmatch(value) or (_LIKE_PLACEHOLDER.fullmatch(value) and not _LIKE_PASSWORD.match(value)):
         return False
     if b" " in value:
         return is_password and bool(_LETTER_MEETS_DIGIT.search(value))
@@ -198,4 +198,4 @@ def _is_secret(value: bytes, is_password: bool, is_literal: bool) -> bool:
         return _is_random(value)
     if _DIGIT_OR_SYMBOL.search(value):
         return True
-    return is_literal and len(value) >= 6 and value.isalpha() and not _WORD_FOR_IT.fullmatch(value)
+    return is_literal and len(value) >= 6 and value.isalpha() and not _ABOUT_PASSWORDS.fullmatch(value)

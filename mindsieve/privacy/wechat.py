@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mindsieve.privacy.cues import Columns, Says, cue_before
+from mindsieve.privacy.cues import Columns, CueKind, cue_before
 from mindsieve.privacy.false_positives import HANZI, preceded_by
 from mindsieve.privacy.numbers import ID
 from mindsieve.text.draft import Draft, Edit, among, pattern
@@ -30,7 +30,9 @@ def find_wechat_ids(draft: Draft) -> Iterator[Edit]:
             continue
         name, (start, stop) = found["id"], found.span("id")
         cue = cue_before(text, start)
-        if found["own"] is None and (not cue or cue.says not in (Says.WECHAT, Says.QQ) or _PRODUCT.fullmatch(name)):
+        if found["own"] is None and (
+            not cue or cue.kind not in (CueKind.WECHAT, CueKind.QQ) or _PRODUCT.fullmatch(name)
+        ):
             continue
         if found["own"] is None and text[place] in b"vVwW" and not preceded_by(_CHINESE, text, start):
             continue  # in code, `vx` is a speed
@@ -41,7 +43,11 @@ def find_wechat_ids(draft: Draft) -> Iterator[Edit]:
 
 
 def _in_columns(text: bytes, places: list[int]) -> Iterator[Edit]:
-    """Under a heading, plain letters are left: a table that compares apps has words there. So has code under `vx`."""
+    """The ids in a table under a WeChat heading.
+
+    A cell of plain letters is left, since a table that compares apps has words there. So are columns under `vx` or
+    `wx`, which are variables in code.
+    """
     headings, columns = Columns(text), Columns(text)
     for place in places:
         if text[place] in b"vVwW":
@@ -50,5 +56,5 @@ def _in_columns(text: bytes, places: list[int]) -> Iterator[Edit]:
             if not (cell := _CELL.match(text, start)) or cell["id"].replace(b"-", b"").isalpha():
                 continue
             cue = columns.cue_above(*cell.span("id"))
-            if cue and cue.says is Says.WECHAT and not _PRODUCT.fullmatch(cell["id"]):
+            if cue and cue.kind is CueKind.WECHAT and not _PRODUCT.fullmatch(cell["id"]):
                 yield *cell.span("id"), ID

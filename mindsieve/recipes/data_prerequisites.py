@@ -21,7 +21,7 @@ from mindsieve.config.recipe import Recipe
 from mindsieve.config.sources import is_pattern
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import among, keeps_any, labels, selected
-from mindsieve.layers.language.mapping import read_mapping
+from mindsieve.layers.language.domain_mapping import read_mapping
 from mindsieve.recipes.entries import RecipeEntry, absent_labels, entries_of, has_host, record_selectors, records_of
 from mindsieve.text.formatting import list_some
 from mindsieve.workspace.folder import SAMPLE, Workspace

@@ -16,7 +16,7 @@ from mindsieve.config.section import Entry
 from mindsieve.config.sources import best_matches, is_pattern
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import labels, places, selected
-from mindsieve.layers.language.mapping import read_mapping
+from mindsieve.layers.language.domain_mapping import read_mapping
 from mindsieve.text.hosts import sites_of
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace

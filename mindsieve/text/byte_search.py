@@ -1,4 +1,4 @@
-"""Finds the few places in a text that are worth a look, at several gigabytes a second."""
+"""Finds short byte patterns in a text at several gigabytes a second, so that slower code runs only where they occur."""
 
 from functools import cache
 
@@ -13,13 +13,13 @@ _CHUNK = 4096  # bytes; a chunk and its flags stay in the first cache
 _TO_BITS = np.uint64(0x0102040810204080)  # times eight flags, gives them as the bits of the top byte
 
 
-def locate(data: np.ndarray, signs: str) -> np.ndarray:
-    """Every place where one of the signs starts. Past the end, the text counts as zeros.
+def locate(data: np.ndarray, patterns: str) -> np.ndarray:
+    """Every place where one of the patterns starts. Past the end, the text counts as zeros.
 
-    A sign is up to three bytes or ranges of bytes, in hexadecimal: "0a, e3 80-85" is two signs.
+    A pattern is up to three bytes or ranges of bytes, in hexadecimal: "0a, e3 80-85" is two patterns.
     """
     flags, bits = np.empty(_CHUNK, np.uint8), np.empty(-(-len(data) // _CHUNK) * _CHUNK // 8, np.uint8)
-    _mark(data, _ranges(signs), np.empty(_CHUNK + 2, np.uint8), flags, flags.view("<u8"), bits)
+    _mark(data, _ranges(patterns), np.empty(_CHUNK + 2, np.uint8), flags, flags.view("<u8"), bits)
     places = np.empty(np.bitwise_count(words := bits.view("<u8")).sum(), np.int64)
     _list(words, places)
     return places
@@ -39,9 +39,9 @@ def copy_bytes(data: np.ndarray, start: int, stop: int, out: np.ndarray, size: i
 
 
 @cache
-def _ranges(signs: str) -> np.ndarray:
-    """For each sign and each of three bytes, the lowest value and how far above it the highest is."""
-    rows = [[*sign.split(), "00-ff", "00-ff"][:3] for sign in signs.split(",")]
+def _ranges(patterns: str) -> np.ndarray:
+    """For each pattern and each of three bytes, the lowest value and how far above it the highest is."""
+    rows = [[*pattern.split(), "00-ff", "00-ff"][:3] for pattern in patterns.split(",")]
     return np.array([[(int(b[:2], 16), int(b[-2:], 16) - int(b[:2], 16)) for b in row] for row in rows], np.uint8)
 
 
@@ -49,7 +49,7 @@ def _ranges(signs: str) -> np.ndarray:
 def _mark(
     data: np.ndarray, ranges: np.ndarray, chunk: np.ndarray, flags: np.ndarray, words: np.ndarray, bits: np.ndarray
 ) -> None:
-    """Writes a bit for each byte, which is set where a sign starts. `words` is `flags`, eight at a time.
+    """Writes a bit for each byte, which is set where a pattern starts. `words` is `flags`, eight at a time.
 
     The loops over a chunk have no branches, so they are compiled to vector instructions.
     """
@@ -62,10 +62,10 @@ def _mark(
             chunk[at] = 0
         for at in range(_CHUNK):
             flags[at] = 0
-        for sign in range(len(ranges)):
-            first, first_span = ranges[sign, 0, 0], ranges[sign, 0, 1]
-            second, second_span = ranges[sign, 1, 0], ranges[sign, 1, 1]
-            third, third_span = ranges[sign, 2, 0], ranges[sign, 2, 1]
+        for pattern in range(len(ranges)):
+            first, first_span = ranges[pattern, 0, 0], ranges[pattern, 0, 1]
+            second, second_span = ranges[pattern, 1, 0], ranges[pattern, 1, 1]
+            third, third_span = ranges[pattern, 2, 0], ranges[pattern, 2, 1]
             if first > highest:
                 continue
             if second_span & third_span == 0xFF:

@@ -1,4 +1,4 @@
-"""One table that gives every code point its class and its folded form. Building it takes some 50 ms."""
+"""The table that gives every code point its kind, its role in a unit and its folded form. It takes 50 ms to build."""
 
 import re
 import string
@@ -52,7 +52,10 @@ _KIND_OF_SCRIPT = {"LATIN": Kind.ACCENTED_LATIN, "CJK": Kind.RARE_HAN, "IDEOGRAP
 
 
 def fold(text: str) -> str:
-    """Texts that are equal under NFKC and case folding fold alike. Decomposing lets it work a character at a time."""
+    """Texts that are equal under NFKC and case folding fold alike.
+
+    The form is decomposed, so it works per character.
+    """
     return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
 
 

@@ -30,7 +30,7 @@ class Code(NamedTuple):
     """Each array has an entry for every line."""
 
     lines: Lines
-    program: np.ndarray  # narrower than what cleaning spares: no drawings, and no indented verse or quotations
+    program: np.ndarray  # code in the narrow sense; cleaning also spares drawings and indented verse or quotations
     fenced: np.ndarray
     fences: np.ndarray
 
@@ -40,6 +40,7 @@ class Code(NamedTuple):
 
 
 def mark_code(draft: Draft) -> Draft:
+    """The draft with its `code` set, so that `in_prose` can be asked."""
     return find_code(draft, np.zeros(len(draft.borders) - 1, bool)).draft
 
 
@@ -51,7 +52,10 @@ def in_code(text: pa.LargeStringArray, places: np.ndarray, documents: np.ndarray
 
 
 def find_code(draft: Draft, is_source: np.ndarray) -> Code:
-    """`is_source` names the documents that are known to be source files."""
+    """Finds the lines of code and the inline code.
+
+    `is_source` marks the documents that are known to be source files.
+    """
     lines = Lines(draft)
     fenced, fences = _fenced(lines)
     statements = _statements(lines)
@@ -103,7 +107,7 @@ def _fenced(lines: Lines) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _statements(lines: Lines) -> np.ndarray:
-    """Lines that are code by their own look. Extracted pages often keep their code but lose its fences."""
+    """Lines that look like code by themselves. Extracted pages often keep their code but lose its fences."""
     marked = lines.start_with(*_CODE_STARTS) | lines.end_with(*_CODE_ENDS) | (lines.head == ord("}"))
     marked |= lines.start_with(b"class ", b"try:", b"else:") & (lines.tail == ord(":"))
     maybe_import = np.flatnonzero(lines.start_with(b"from "))
@@ -126,7 +130,7 @@ def _indented(lines: Lines, statements: np.ndarray) -> np.ndarray:
 
 
 def _in_source_file(lines: Lines, statements: np.ndarray, fenced: np.ndarray) -> np.ndarray:
-    """All lines of the documents that are mostly code and few sentences. One that opens like code needs less proof."""
+    """All lines of the documents that have much code and few sentences. Less is needed if one opens like code."""
     document, sizes = lines.document, lines.stop - lines.first
     if not statements.any():
         return statements

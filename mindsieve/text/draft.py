@@ -1,6 +1,7 @@
-"""A batch of documents as one byte string, so that a step can search and edit all of them at once.
+"""A draft is a batch of documents as one byte string, so that a step can search and edit all of them at once.
 
-NumPy finds the few places worth a look, and a regular expression is tried only there.
+A step uses the `find` methods to get the few places where something may start, tries its regular expression only there,
+and passes its edits to `edited`.
 """
 
 import re
@@ -21,9 +22,10 @@ Edit = tuple[int, int, bytes]  # text[start:stop] becomes these bytes
 NEWLINE, TAB, SPACE = b"\n\t "
 LETTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 DIGITS = b"0123456789"
-# What the default steps search for, and a few bytes more, since it is the number of ranges that costs.
-_SIGN_RANGES = (b"\0\n", b"#(", b"-.", b":@", b"JL", b"[`", b"z{", b"\xef\xef")
-_SIGNS = bytes(byte for low, high in _SIGN_RANGES for byte in range(low, high + 1))
+# The bytes that the default steps search for, whose places are found in one pass. A few more are included, since the
+# time depends on the number of ranges.
+_INDEXED_RANGES = (b"\0\n", b"#(", b"-.", b":@", b"JL", b"[`", b"z{", b"\xef\xef")
+_INDEXED = bytes(byte for low, high in _INDEXED_RANGES for byte in range(low, high + 1))
 # How the words that masking searches for start, so that one pass finds them all.
 _WORD_STARTS = tuple(" do|ssw|密|口|信|加|eCh|ech|eix|vx|VX|wx|WX".encode().split(b"|"))
 _BLOCK = 1 << 16  # edits
@@ -52,7 +54,11 @@ def find_bytes(data: np.ndarray, members: bytes) -> np.ndarray:
 
 @cache
 def _anchors(literals: tuple[bytes, ...], rare: bytes) -> tuple[list[int], np.ndarray]:
-    """Each literal's first rare byte; and for that, and the byte on each side, the literals that each value fits."""
+    """Prepares `find_any`.
+
+    Returns the index of each literal's first rare byte, and three tables: for the byte before that one, the byte itself
+    and the byte after it, they give the literals that each value fits.
+    """
     anchors = [next(index for index, byte in enumerate(literal) if byte in rare) for literal in literals]
     fitting = np.zeros((3, 256), np.uint32)  # a bit for each literal
     for bit, (literal, anchor) in enumerate(zip(literals, anchors, strict=True)):
@@ -66,8 +72,8 @@ def pattern(written: str) -> re.Pattern[bytes]:
     return re.compile(written.encode(), re.VERBOSE | re.IGNORECASE)
 
 
-def apart(edits: Iterable[Edit]) -> list[Edit]:
-    """Without the edits that start inside another. Of two that start together, the longer stays."""
+def without_overlaps(edits: Iterable[Edit]) -> list[Edit]:
+    """Leaves out the edits that start inside another. Of two that start together, the longer one stays."""
     kept, done = [], 0
     for edit in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
         if edit[0] >= done:
@@ -78,7 +84,7 @@ def apart(edits: Iterable[Edit]) -> list[Edit]:
 
 @dataclass(frozen=True)
 class Draft:
-    """No pattern may match a zero byte. That keeps a document's result independent of its neighbours."""
+    """Zero bytes separate the documents. No pattern may match one, so a document's result never depends on others."""
 
     text: bytes  # a zero byte, then each document with a zero byte after it
     code: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # where code starts and stops, in turn
@@ -100,7 +106,7 @@ class Draft:
     @cached_property
     def borders(self) -> np.ndarray:
         """Document i lies between borders[i] and borders[i + 1]."""
-        return self.find(b"\0") if "_signs" in vars(self) else find_bytes(self.data, b"\0")
+        return self.find(b"\0") if "_index" in vars(self) else find_bytes(self.data, b"\0")
 
     def documents(self) -> "pa.LargeStringArray":
         from mindsieve.text.utf8 import strings  # masking alone never loads numba
@@ -113,7 +119,10 @@ class Draft:
         return self.data.take(places, mode="clip")
 
     def find(self, literal: bytes, after: bytes = b"") -> np.ndarray:
-        """Every place where `literal` starts, if need be `after` one of some bytes. A rare first byte is fastest."""
+        """Every place where `literal` starts, optionally only `after` one of some bytes.
+
+        A rare first byte is fastest.
+        """
         places = self._narrowed(self.find_bytes(literal[:1]), literal, 0)
         return places[among(self.at(places - 1), after)] if after else places
 
@@ -130,30 +139,33 @@ class Draft:
         return np.sort(np.concatenate([places[:0], *found]))
 
     def find_bytes(self, members: bytes) -> np.ndarray:
-        if not self.normalised or members.translate(None, _SIGNS):
+        if not self.normalised or members.translate(None, _INDEXED):
             return find_bytes(self.data, members)
-        places, signs = self._signs
-        return places.take(find_bytes(signs, members))
+        places, values = self._index
+        return places.take(find_bytes(values, members))
 
     def find_digits(self) -> np.ndarray:
         return self._locate("30-39") if self.normalised else np.flatnonzero(self.data - ord("0") < 10)
 
     @cached_property
-    def _signs(self) -> tuple[np.ndarray, np.ndarray]:
-        places = self._locate(",".join(ends.hex("-") for ends in _SIGN_RANGES))
+    def _index(self) -> tuple[np.ndarray, np.ndarray]:
+        places = self._locate(",".join(ends.hex("-") for ends in _INDEXED_RANGES))
         return places, self.data.take(places)
 
     @cached_property
     def _word_starts(self) -> np.ndarray:
         return self._locate(",".join(start.hex(" ") for start in _WORD_STARTS))
 
-    def _locate(self, signs: str) -> np.ndarray:
+    def _locate(self, patterns: str) -> np.ndarray:
         from mindsieve.text.byte_search import locate  # masking alone never loads numba
 
-        return locate(self.data, signs)
+        return locate(self.data, patterns)
 
     def find_any(self, literals: tuple[bytes, ...], rare: bytes) -> np.ndarray:
-        """Every place where one of the literals starts, in one search for the `rare` bytes, of which each holds one."""
+        """Every place where one of the literals starts.
+
+        Each must hold one of the `rare` bytes, which are found first.
+        """
         anchors, fitting = _anchors(literals, rare)
         places = self.find_bytes(rare)
         before, own, after = (self.at(places + offset) for offset in (-1, 0, 1))

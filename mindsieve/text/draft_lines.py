@@ -1,4 +1,4 @@
-"""The lines of a draft, as arrays."""
+"""Describes the lines of a draft in arrays, so that a test can be applied to all of them at once."""
 
 from functools import cache
 from typing import Literal
@@ -24,7 +24,7 @@ class Lines:
         self.opens_document, self.after_blank = flags[:, :count]
 
     def start_with(self, *literals: bytes) -> np.ndarray:
-        """The literals, here and in `end_with`, have at most eight bytes."""
+        """Which lines start with one of the literals. Here and in `end_with`, a literal has at most eight bytes."""
         return _begin(self._opening, literals, "little")
 
     def end_with(self, *literals: bytes) -> np.ndarray:

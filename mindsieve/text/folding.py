@@ -1,4 +1,4 @@
-"""The form in which `exact` compares texts. Unlike units, it keeps punctuation: `a+b` is not `a-b`."""
+"""Folds texts into the form in which `exact` compares them. Unlike units, it keeps punctuation: `a+b` is not `a-b`."""
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,7 @@ _LAST_BLANK_KIND = int(Kind.NEWLINE)
 
 
 def fold_text(text: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
-    """(code points, offsets) of the texts, folded for NFKC and case, with white space only where it parts two words."""
+    """(code points, offsets) of the texts, folded for NFKC and case, with white space only between two words."""
     data, offsets = buffers(text)
     codes, code_offsets = np.empty(_MOST_CODES_A_BYTE * len(data), np.uint32), np.zeros(len(offsets), np.int64)
     _fold(data, offsets, character_table(), codes, code_offsets)

@@ -1,7 +1,4 @@
-"""Counts and lists for messages.
-
-Corpus text must not reach a terminal as control codes.
-"""
+"""Formats counts, lists and corpus text for messages."""
 
 from collections.abc import Sequence
 
@@ -16,4 +13,5 @@ def counted(count: int, noun: str) -> str:
 
 
 def visible(text: str) -> str:
+    """Escapes the characters that cannot be printed, so that corpus text cannot send control codes to a terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

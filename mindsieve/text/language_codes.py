@@ -5,7 +5,7 @@ import re
 from mindsieve.config.errors import WrongCall
 
 UNKNOWN = "und"
-# What the tables can keep. Their other labels only explain a drop: Catalan may get `es`, and Norwegian `da`.
+# The languages that can be kept without a model. Other labels only explain a drop: Catalan may get `es`.
 RELIABLE = ("zh", "en", "ja", "ko")
 
 # ISO 639-3 and 639-1, for the languages that have both in lid.176, NLLB's model, OpenLID or GlotLID. An individual

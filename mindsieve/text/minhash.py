@@ -15,7 +15,7 @@ def datasketch_permutations(count: int) -> np.ndarray:
 
 
 def bands_for(threshold: float, permutations: int) -> int:
-    """The fewest, and so the longest, bands in which a pair at the threshold still meets often enough."""
+    """The fewest, and so the longest, bands in which a pair at the threshold is still found often enough."""
     counts = (permutations // words for words in range(permutations, 0, -1))
     return next(bands for bands in counts if 1 - (1 - threshold ** (permutations // bands)) ** bands >= MIN_RECALL)
 
@@ -33,7 +33,10 @@ def sign(shingles: np.ndarray, offsets: np.ndarray, permutations: np.ndarray) ->
 
 
 def shorten(signatures: np.ndarray) -> np.ndarray:
-    """16 bits for each word. Not its own low ones, which two shingles would share in every word or in none."""
+    """Hashes each value to 16 bits.
+
+    Its own low bits would not do: two shingles share them in all permutations or none.
+    """
     return (signatures * np.uint32(0x9E3779B1) >> 16).astype(np.uint16)
 
 

@@ -1,4 +1,4 @@
-"""Hashes of runs of units."""
+"""Hashes the n-grams (shingles) of units."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from mindsieve.text.units import Units
 
 
 def shingles(units: Units, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """(uint32 hashes, offsets) of each document's runs of `size` units. A shorter document has one, of all it has."""
+    """The uint32 hashes of each document's n-grams of `size` units, and their offsets. A shorter document has one."""
     return runs(units.hashes, units.offsets, size)
 
 

@@ -1,7 +1,7 @@
-"""Finds the phrases of a list among units, in a time that does not depend on the list's length.
+"""Finds the phrases of a list among units, in a time that does not depend on the length of the list.
 
-Units make a match blind to case and width, and keep an English word from matching inside another. White space between
-a phrase's units is ignored; marks must be there in both or in neither.
+Since it compares units, a match ignores case and width, and an English word never matches inside another. White space
+between the units is ignored, but punctuation between them must be in both the phrase and the text or in neither.
 """
 
 from collections.abc import Sequence
@@ -36,10 +36,14 @@ class Found(NamedTuple):
 
 
 class Phrases:
-    """A trie in a hash table. Each prefix has twice the number of the phrase that it is, plus one if others go on."""
+    """A trie in a hash table, whose keys are the hashes of the phrases' prefixes.
+
+    A prefix's value is twice the number (from 1) of the phrase that it equals, plus one if a longer phrase starts with
+    it.
+    """
 
     def __init__(self, listed: Units, marks: int = AFTER_MARK) -> None:
-        """`listed` has a document for each phrase, and `marks` the bits of a gap that count."""
+        """`listed` has a document for each phrase. `marks` are the bits of `Units.gaps` that count as punctuation."""
         self.sizes, self._marks = listed.counts, marks
         keys = np.empty(len(listed.hashes), np.uint64)
         _prefixes(listed.hashes, listed.gaps, listed.offsets, marks, keys)
@@ -53,7 +57,7 @@ class Phrases:
         values[np.delete(nodes, lasts)] = 1
         values[ends] += 2 * (filled[earliest] + 1)
         self._table = build_table(keys, values)
-        # Flags the first one or two units of each phrase. It is sparse, since each false alarm costs a look-up.
+        # Flags the first one or two units of each phrase. It is sparse, since each false positive costs a look-up.
         self._opens = np.zeros(min(128 << len(ends).bit_length(), _MOST_FLAGS), np.uint8)
         seconds = listed.hashes[np.minimum(firsts + 1, lasts)] * (lasts > firsts)
         self._opens[(listed.hashes[firsts] + 3 * seconds) % len(self._opens)] = 1

@@ -16,15 +16,16 @@ from mindsieve.documents import Documents
 from mindsieve.formats import long_texts
 from mindsieve.formats.bpe import trained_json
 from mindsieve.formats.codecs import Spelling, open_codec
-from mindsieve.layers.clean import sections
 from mindsieve.layers.clean.layer import Clean
-from mindsieve.layers.decontaminate import index
+from mindsieve.layers.decontaminate import ngram_index as index
 from mindsieve.layers.decontaminate.layer import Decontaminate
 from mindsieve.layers.dedup.passages import sentence_windows as windows
-from mindsieve.layers.rules.prose import count_urls, find_prose
-from mindsieve.layers.rules.published import values as published
+from mindsieve.layers.rules.published import measures as published
 from mindsieve.layers.templates import layer as templates
+from mindsieve.text import sections
+from mindsieve.text.prose import find_prose
 from mindsieve.text.units import split_units
+from mindsieve.text.urls import count_urls
 from mindsieve.text.utf8 import split_long
 from mindsieve.workspace.patches import patched
 from tests.support.direct import rerun

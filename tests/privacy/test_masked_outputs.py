@@ -247,7 +247,7 @@ def test_emptied(curate, tmp_path):
         '{"map": [["phone", @], ["size", 62345678]], "phone": [["work", @]], "tel": [@, @]}',
     ],
 )
-def test_keys_announce_a_phone_however_they_are_written(frame):
+def test_keys_identify_a_phone_however_they_are_written(frame):
     assert mask_json(json.loads(frame.replace("@", "62345678")), ALL) == json.loads(frame.replace("@", '"<PHONE>"'))
 
 

@@ -179,7 +179,7 @@ def test_masked_whole_in_text_and_messages(text, expected):
 
 
 @pytest.mark.parametrize("text", UNCHANGED, ids=range(len(UNCHANGED)))
-def test_lookalikes_are_left_in_text_and_messages(text):
+def test_false_positives_are_left_in_text_and_messages(text):
     assert mask_message(text) == clean(text) == text
 
 

@@ -27,13 +27,11 @@ class Clean(Rewriter[CleanSettings]):
     )
 
     def measure(self, documents: Documents) -> Columns:
-        from mindsieve.layers.clean.changes import (
-            patches_between,  # commands that only read a workspace never load numba
-        )
-        from mindsieve.layers.clean.kinds import source_files
+        # Imported here, so that commands that only read a workspace never load numba.
+        from mindsieve.layers.clean.diff import patches_between
         from mindsieve.layers.clean.steps import clean_documents
 
-        cleaned = clean_documents(documents.text, source_files(documents), self.settings)
+        cleaned = clean_documents(documents.text, documents.equals("is_code", True), self.settings)
         return {
             "text": patches_between(documents.text, cleaned.text),
             "kind": cleaned.kind,

@@ -1,9 +1,10 @@
-"""Removes Markdown images, and the targets of Markdown links."""
+"""Replaces URLs, and removes Markdown images and the targets of Markdown links."""
 
 import re
 from collections.abc import Iterator
 
-from mindsieve.text.draft import Draft, Edit
+from mindsieve.text.draft import SPACE, Draft, Edit
+from mindsieve.text.urls import Spans
 
 _TARGET = re.compile(
     rb"""\]\(\ *+ <?((?:[^\0\s()]{1,2000}+|\([^\0\s()]{0,200}+\)){0,9}+)
@@ -13,15 +14,22 @@ _TARGET = re.compile(
 _EMBEDDED = re.compile(rb"\]\((data:)image/[\w+.-]{1,20};base64,[\w+/=]++\)")
 _URL = re.compile(rb"(?:https?|ftps?)://|www\.", re.IGNORECASE)
 # `handlers[name](event)` and `[note](1672)` are no links.
-_LOCAL = re.compile(
+_LOCAL_TARGET = re.compile(
     rb"#|\.{0,2}/|mailto:|tel:|data:|.*\.(?:md|html?|php|rst|pdf|txt|png|jpe?g|gif|svg|webp)(?:[#?>]|\Z)", re.IGNORECASE
 )
 _PATH = re.compile(rb"[a-zA-Z][\w.-]++/[\w./#-]*+\Z")
 _LONGEST_TEXT = 600  # bytes
+# An address on the reader's own machine or network is an instruction, and points to no one.
+_LOCAL_URL = re.compile(
+    rb"""\w+:// (?: localhost | 0\.0\.0\.0 | (?:(?:127|10)\.\d+|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d+\.\d+ )
+         (?::\d+)? (?:[/?\#]|\Z)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_REST_END = re.compile(rb">`__?")
 
 
 def link_edits(draft: Draft, to_urls: bool, to_others: bool) -> Iterator[Edit]:
-    """A link becomes its text, and an image nothing. The arguments choose them by their targets."""
+    """A link becomes its text, and an image is removed. The arguments say whether for URLs and for other targets."""
     text, places = draft.text, draft.find(b"](")
     for place in places[draft.in_prose(places)].tolist():
         link = _TARGET.match(text, place) or _EMBEDDED.match(text, place)
@@ -31,7 +39,7 @@ def link_edits(draft: Draft, to_urls: bool, to_others: bool) -> Iterator[Edit]:
         if _URL.match(link[1]):
             wanted = to_urls
         else:
-            local = _LOCAL.match(link[1]) or _PATH.match(link[1]) or (before == b"!" and link[1].isascii())
+            local = _LOCAL_TARGET.match(link[1]) or _PATH.match(link[1]) or (before == b"!" and link[1].isascii())
             wanted = to_others and bool(local) and not (before.isalnum() or before == b"_")
         if wanted and before == b"!":
             yield draft.removal(opener - 1, link.end())
@@ -41,17 +49,36 @@ def link_edits(draft: Draft, to_urls: bool, to_others: bool) -> Iterator[Edit]:
             yield from ((opener, opener + 1, b""), (place, link.end(), b""))
 
 
-def last_before(text: bytes, mark: bytes, stop: int) -> int:
-    """The last place of `mark` shortly before `stop` in the same document, or zero."""
-    place = text.rfind(mark, max(stop - _LONGEST_TEXT, 0), stop)
-    return place if place > 0 and text.find(0, place, stop) < 0 else 0
+def url_edits(draft: Draft, urls: Spans, replacement: bytes) -> Iterator[Edit]:
+    """Replaces each URL that is not local. A reStructuredText link becomes its text."""
+    text = draft.text
+    for start, stop in zip(urls[::2], urls[1::2], strict=True):
+        before = text[start - 2 : start]
+        if before[1:] == b"<" and (end := _REST_END.match(text, stop)) and (opener := _last_before(text, b"`", start)):
+            named = opener < start - 2
+            yield opener, opener + 1, b""
+            yield start - 1 - (named and before[:1].isspace()), end.end(), b"" if named else replacement
+        elif _LOCAL_URL.match(text, start, stop):
+            continue
+        elif before[1:] == b"<" and text[stop] == ord(">"):
+            yield start - 1, stop + 1, replacement
+        elif replacement == b" " and before[1:] == b"\n":  # a space would indent the line
+            yield start, stop + (text[stop] == SPACE), b""
+        else:
+            yield start, stop, replacement
 
 
 def _opening_bracket(text: bytes, closing: int) -> int:
     """The place of the `[` that matches, or zero. The text of a link may hold an image or an index."""
     place = closing
     for depth in range(1, 5):
-        place = last_before(text, b"[", place)
+        place = _last_before(text, b"[", place)
         if not place or text.count(b"]", place, closing) < depth:
             return place
     return 0
+
+
+def _last_before(text: bytes, mark: bytes, stop: int) -> int:
+    """The last place of `mark` shortly before `stop` in the same document, or zero."""
+    place = text.rfind(mark, max(stop - _LONGEST_TEXT, 0), stop)
+    return place if place > 0 and text.find(0, place, stop) < 0 else 0

@@ -24,7 +24,7 @@ _SHOWN = re.compile("(`[^`]{1,400}`)")  # an article about mojibake quotes some
 
 
 def repair_mojibake(text: pa.LargeStringArray) -> pa.LargeStringArray:
-    chosen = _suspects(text)
+    chosen = _candidates(text)
     chosen[chosen] = pc.match_substring_regex(text.filter(chosen), _ANY_SIGN).to_numpy(zero_copy_only=False)
     if not chosen.any():
         return text
@@ -32,7 +32,7 @@ def repair_mojibake(text: pa.LargeStringArray) -> pa.LargeStringArray:
     return pc.replace_with_mask(text, pa.array(chosen), repaired)
 
 
-def _suspects(text: pa.LargeStringArray) -> np.ndarray:
+def _candidates(text: pa.LargeStringArray) -> np.ndarray:
     """The documents in whose bytes one of the patterns above could start."""
     data, _ = buffers(text)
     at = partial(data.take, mode="clip")
@@ -72,7 +72,10 @@ def _undo_western(line: str) -> str:
 
 
 def _undo_gbk(document: str) -> str:
-    """All or nothing. This misreading often loses bytes, and a half-repaired document would slip past the rules."""
+    """Repairs all lines or none.
+
+    This misreading often loses bytes, and a half-repaired document would pass the rules.
+    """
     lines = document.split("\n")
     repaired = [_recoded(line, "gb18030", "utf-8") for line in lines]
     marked = [any(sign in line for sign in _GBK_SIGNS) for line in lines]

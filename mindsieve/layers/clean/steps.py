@@ -10,23 +10,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.clean import CleanSettings
-from mindsieve.layers.clean.accents import compose_accents
-from mindsieve.layers.clean.characters import normalise_characters
-from mindsieve.layers.clean.forms import unify_forms
-from mindsieve.layers.clean.forum import fence_forum_code, forum_edits
-from mindsieve.layers.clean.kinds import KINDS, MIXED, cut_mixed, tell_apart
-from mindsieve.layers.clean.links import link_edits
-from mindsieve.layers.clean.marks import layout_residue, list_numbers, markdown_marks
-from mindsieve.layers.clean.markup import Outline, may_hold_markup, strip_markup
+from mindsieve.layers.clean.bbcode import fence_forum_code, forum_edits
+from mindsieve.layers.clean.character_forms import unify_forms
+from mindsieve.layers.clean.html_tags import Outline, may_hold_markup, strip_markup
+from mindsieve.layers.clean.links import link_edits, url_edits
+from mindsieve.layers.clean.markdown import layout_residue, list_numbers, markdown_marks
 from mindsieve.layers.clean.mojibake import repair_mojibake
-from mindsieve.layers.clean.sections import by_section
-from mindsieve.layers.clean.spaces import tidy_spaces
-from mindsieve.layers.clean.urls import find_urls, tally, url_edits
-from mindsieve.layers.clean.wiki import wiki_edits
+from mindsieve.layers.clean.whitespace import tidy_spaces
+from mindsieve.layers.clean.wikitext import wiki_edits
 from mindsieve.privacy.masking import mask_personal_data
 from mindsieve.text.code import find_code, mark_code
 from mindsieve.text.draft import Draft, Edit
 from mindsieve.text.draft_lines import Lines
+from mindsieve.text.normalise import compose_accents, normalise_characters
+from mindsieve.text.prose import KINDS, MIXED, classify_documents, cut_mixed
+from mindsieve.text.sections import by_section
+from mindsieve.text.urls import find_urls, url_counts
 
 
 class Cleaned(NamedTuple):
@@ -38,7 +37,11 @@ class Cleaned(NamedTuple):
 
 
 def clean_documents(text: pa.LargeStringArray, is_source: np.ndarray, settings: CleanSettings) -> Cleaned:
-    """A long one is cleaned in sections, and masked once they are joined, since a table's heading spans them."""
+    """Cleans a batch.
+
+    A long document is cleaned in sections, and masked after they are joined, since a table's heading applies to the
+    rows of later sections.
+    """
     unmasked = partial(clean_text, settings=settings.model_copy(update={"mask": ()}))
 
     def mask(joined: bytes) -> dict[str, Any]:
@@ -54,6 +57,7 @@ def clean_documents(text: pa.LargeStringArray, is_source: np.ndarray, settings: 
 def clean_text(
     text: pa.LargeStringArray, is_source: np.ndarray, settings: CleanSettings, outline: Outline | None = None
 ) -> Cleaned:
+    """Applies every step to whole texts. `outline` describes the document if they are sections of a long one."""
     if settings.mojibake:  # first, as it needs the controls that the character step removes
         text = repair_mojibake(text)
     # HTML hides characters and line breaks from every other step, so its documents are read twice.
@@ -64,7 +68,7 @@ def clean_text(
         text = pc.replace_with_mask(text, pa.array(chosen), strip_markup(draft, outline).documents())
 
     code = find_code(normalise_characters(compose_accents(text), settings.full_width), is_source)
-    lines, parts = code.lines, tell_apart(code, is_source)
+    lines, parts = code.lines, classify_documents(code, is_source)
     if settings.only:
         wanted = KINDS.index(settings.only).as_py()
         lines = Lines(cut_mixed(code, parts, wanted))
@@ -72,13 +76,13 @@ def clean_text(
 
     draft = lines.draft
     found = find_urls(draft)
-    urls, url_chars = tally(draft, found)
+    urls, url_chars = url_counts(draft, found)
     edits = _markup_edits(lines, settings)
     if settings.urls != "keep":
         replacement = b" " if settings.urls == "space" else settings.url_placeholder.encode()
         edits = chain(edits, url_edits(draft, found, replacement))
     draft = unify_forms(draft.edited(edits), settings)
-    # Masking comes last, or a later step could put together what it did not see.
+    # Masking comes last, since another step could join the pieces of an address that it had not recognised.
     draft, masked = mask_personal_data(tidy_spaces(draft) if settings.white_space else draft, settings.mask)
     return Cleaned(draft.documents(), KINDS.take(parts.kinds), urls, url_chars, masked)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 class Role(IntEnum):
     QUESTION = 0  # matches whole, if it is shorter than an n-gram
-    INSTRUCTION = 1  # the same, but never the content that several items are about
+    INSTRUCTION = 1  # like a question, but boilerplate whenever many items share it
     PASSAGE = 2  # several items can be about one
     CHOICE = 3
     ANSWER = 4

@@ -1,4 +1,4 @@
-"""The `decontaminate` layer. Each process reads the sets once, the run's own before any work."""
+"""The `decontaminate` layer. Each process reads the evaluation sets once, and the main one does so before any work."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ from mindsieve.io.evaluation_files import MOST_BYTES, find_files, read_records
 from mindsieve.io.hashing import remembered_digest
 from mindsieve.io.locations import printable
 from mindsieve.layer import Columns, Filter, Hit
-from mindsieve.layers.decontaminate.index import Index
+from mindsieve.layers.decontaminate.item_ngrams import Ngrams, choose_ngrams
 from mindsieve.layers.decontaminate.items import Item, items_of
-from mindsieve.layers.decontaminate.ngrams import Ngrams, choose_ngrams
+from mindsieve.layers.decontaminate.ngram_index import Index
 from mindsieve.text.formatting import list_some
 
 
@@ -89,7 +89,7 @@ def _read_sets(files: tuple[SetFile, ...], settings_json: str) -> Sets:
 
 
 def _read_ngrams(files: tuple[SetFile, ...], settings: DecontaminateSettings) -> tuple[Ngrams, list[str]]:
-    """With the names of the items."""
+    """The n-grams of all files, and the names of their items."""
     names: list[str] = []
     by_file, room = [], MOST_BYTES
     for name, path, digest in files:

@@ -1,4 +1,4 @@
-"""Text as its folded letters and digits alone, so that case, width, accents, punctuation and spacing do not count."""
+"""Reduces text to its folded letters and digits, so that case, width, accents, punctuation and spacing do not count."""
 
 from typing import NamedTuple
 

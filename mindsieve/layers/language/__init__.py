@@ -1,1 +1,4 @@
-"""Labels the language of each document, from built-in tables or a fastText model."""
+"""The `language` layer: labels each document's language and domain, and drops the languages that are not wanted.
+
+Start with `layer`. `detection` computes the language columns, and `domains` the domain.
+"""

@@ -1,4 +1,4 @@
-"""Labels a document's domain from the cues in its text and its URL."""
+"""Labels a document's domain, such as news or law, from the keywords in its text and its URL."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -8,15 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.documents import Documents
-from mindsieve.layers.language import cues
-from mindsieve.layers.language.mapping import by_host, matching
-from mindsieve.layers.language.weights import Weights, numbers_alike
+from mindsieve.layers.language import domain_keywords as keywords
+from mindsieve.layers.language.domain_mapping import by_host, matching
+from mindsieve.layers.language.phrase_weights import Weights, numbers_alike
 from mindsieve.text.characters import Kind
 from mindsieve.text.hosts import sites_of
 
-DOMAINS = np.array([*cues.CUES, "code", "other"], object)
+DOMAINS = np.array([*keywords.BY_DOMAIN, "code", "other"], object)
 _NEWS, _ENCYCLOPEDIA, _FORUM, _TECHNICAL, _MEDICAL, _LAW, _CLASSICAL, _CODE, _OTHER = range(len(DOMAINS))
-_MODERN = len(cues.CUES)
+_MODERN = len(keywords.BY_DOMAIN)
 _EXCERPTS, _EXCERPT_UNITS, _OPENING_UNITS = 4, 250, 30
 _STRONG = 3
 # Scores are in multiples of the evidence that a label needs.
@@ -31,7 +31,7 @@ def label_domains(documents: Documents, is_code: np.ndarray) -> np.ndarray:
 
 
 def domain_scores(documents: Documents) -> np.ndarray:
-    """[document, domain], for the domains that have cues."""
+    """A [document, domain] matrix for the domains that have keywords. A score of 1 is enough for a label."""
     units, everyone = numbers_alike(documents.units), np.ones(len(documents), bool)
     everywhere, opening = _weights()
     sampled = np.minimum(units.counts, _EXCERPTS * _EXCERPT_UNITS)
@@ -49,12 +49,12 @@ def domain_scores(documents: Documents) -> np.ndarray:
 
 
 def _url_scores(urls: pa.Array) -> np.ndarray:
-    listed = {site: domain for domain, sites in cues.SITES.items() for site in sites.split()}
+    listed = {site: domain for domain, sites in keywords.SITES.items() for site in sites.split()}
     of_site, addresses = by_host(sites_of(urls), listed).to_numpy(zero_copy_only=False), pc.utf8_lower(urls)
-    scores = np.zeros((len(urls), len(cues.CUES)))
-    for column, domain in enumerate(cues.CUES):
+    scores = np.zeros((len(urls), len(keywords.BY_DOMAIN)))
+    for column, domain in enumerate(keywords.BY_DOMAIN):
         # A whole label of the host or a whole folder: a word in an article's title says little.
-        words = "|".join(cues.URL_WORDS[domain].split())
+        words = "|".join(keywords.URL_WORDS[domain].split())
         scores[:, column] += _URL_WORD * matching(addresses, rf"^[^?#]*[/.](?:{words})(?:[/.?]|-\d|$)")
         scores[:, column] += _SITE * (of_site == domain)
     return scores
@@ -62,12 +62,12 @@ def _url_scores(urls: pa.Array) -> np.ndarray:
 
 @cache
 def _weights() -> tuple[Weights, Weights]:
-    entries = list(_entries(cues.MODERN, _MODERN, 1))
-    for column, (strong, weak) in enumerate(cues.CUES.values()):
+    entries = list(_entries(keywords.MODERN, _MODERN, 1))
+    for column, (strong, weak) in enumerate(keywords.BY_DOMAIN.values()):
         entries += [*_entries(weak, column, 1), *_entries(strong, column, _STRONG)]
-    return Weights(entries, _MODERN + 1), Weights(_entries(cues.DEFINITIONS, 0, 1), 1)
+    return Weights(entries, _MODERN + 1), Weights(_entries(keywords.DEFINITIONS, 0, 1), 1)
 
 
 def _entries(listed: str, column: int, weight: float) -> Iterator[tuple[str, int, float]]:
-    for phrase in dict.fromkeys(f"{listed} {listed.translate(cues.TRADITIONAL)}".split()):
+    for phrase in dict.fromkeys(f"{listed} {listed.translate(keywords.TRADITIONAL)}".split()):
         yield phrase, column, weight

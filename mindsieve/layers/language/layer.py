@@ -11,8 +11,8 @@ from mindsieve.config.language import LanguageSettings
 from mindsieve.config.sources import pattern_mark
 from mindsieve.documents import Documents
 from mindsieve.layer import Columns, Filter, Hit
-from mindsieve.layers.language.mapping import mapped_domains, read_mapping
-from mindsieve.layers.language.model import Model
+from mindsieve.layers.language.domain_mapping import mapped_domains, read_mapping
+from mindsieve.layers.language.fasttext_model import Model
 from mindsieve.text.language_codes import CHINESE_VARIETIES, KNOWN, RELIABLE, UNKNOWN, short_code
 
 _GET_MODEL = "download lid.176.ftz from https://fasttext.cc/docs/en/language-identification.html"
@@ -72,10 +72,9 @@ class Language(Filter[LanguageSettings]):
         raise WrongCall(f"language.keep: {written!r} is not a known language code; {advice}")
 
     def measure(self, documents: Documents) -> Columns:
-        from mindsieve.layers.language.domains import (
-            label_domains,  # commands that only read a workspace never load numba
-        )
-        from mindsieve.layers.language.values import language_values
+        # Imported here, so that commands that only read a workspace never load numba.
+        from mindsieve.layers.language.detection import language_values
+        from mindsieve.layers.language.domains import label_domains
 
         is_code, has_blocks = documents.holds_code, documents.equals("kind", "mixed")
         model = self.domain_model
@@ -87,28 +86,31 @@ class Language(Filter[LanguageSettings]):
         if documents.has("domain"):
             given = pc.coalesce(documents.column("domain").cast(given.type), given)
         domain = pc.coalesce(given, documents.column("domain_label").cast(given.type))
-        doubtful = (documents.values("lang_margin") < self.settings.review_margin) & (documents.values("letters") > 0)
-        return pa.table({"lang_review": doubtful, "domain": domain, "domain_given": given.is_valid()})
+        uncertain = (documents.values("lang_margin") < self.settings.review_margin) & (documents.values("letters") > 0)
+        return pa.table({"lang_review": uncertain, "domain": domain, "domain_given": given.is_valid()})
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
         settings, letters = self.settings, documents.values("letters")
         listed = pc.is_in(documents.column("lang"), pa.array(self.keep)).to_numpy(zero_copy_only=False)
         yield Hit("no_letters", (letters == 0) & ~listed, letters, 1)
-        judged = ~(documents.holds_code & documents.equals("lang", UNKNOWN))  # a style sheet is in no language
+        applies = ~(documents.holds_code & documents.equals("lang", UNKNOWN))  # a style sheet is in no language
         shares = self._wanted_shares(documents)
-        unwanted = judged & (letters > 0) & (~listed if settings.min_share is None else shares < settings.min_share)
+        unwanted = applies & (letters > 0) & (~listed if settings.min_share is None else shares < settings.min_share)
         yield Hit("keep", unwanted & ~listed, shares, settings.min_share)
         if settings.min_share is not None:
             yield Hit("min_share", unwanted & listed, shares, settings.min_share)
         for rule, column in (("min_score", "lang_score"), ("min_script_share", "script_share")):
             if (least := getattr(settings, rule)) is not None:
-                yield Hit(rule, judged & (documents.values(column) < least), documents.values(column), least)
+                yield Hit(rule, applies & (documents.values(column) < least), documents.values(column), least)
         if settings.variant:
             other = "traditional" if settings.variant == "simplified" else "simplified"
             yield Hit("variant", documents.equals("variant", other), documents.values("traditional_share"))
 
     def _wanted_shares(self, documents: Documents) -> np.ndarray:
-        """Taken as what the other languages leave, so that rounding cannot keep a wholly wanted text from 1."""
+        """The share of text in wanted languages.
+
+        It is 1 less the others, so that rounding cannot lower a share of 1.
+        """
         langs, shares = documents.column("langs"), documents.column("lang_shares").flatten().to_numpy()
         unwanted = ~pc.is_in(langs.flatten(), pa.array(self.keep)).to_numpy(zero_copy_only=False)
         owners = np.repeat(np.arange(len(documents)), pc.list_value_length(langs).to_numpy())

@@ -1,4 +1,4 @@
-"""A recipe's block lists. Only the lists' addresses travel to workers, which read each file once."""
+"""Applies a recipe's block lists of hosts and words. Workers get only the files' paths, and read each file once."""
 
 from collections.abc import Iterator
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""The block list of words and phrases."""
+"""Reads the block list of words and phrases, and finds its entries in documents."""
 
 import re
 from functools import lru_cache
@@ -21,7 +21,10 @@ _COLUMNS = re.compile(r"\t.*|(?<!\d)[,|]\s*\d+$")  # a weight or a category
 
 
 class WordList:
-    """Units know no symbols, so an entry with one at either end, such as `c++` or an emoji, is matched as written."""
+    """Entries are matched as units.
+
+    Units hold no symbols, so an entry such as `c++` or an emoji is matched as written.
+    """
 
     def __init__(self, entries: list[str]) -> None:
         wordlike = pc.match_substring_regex(pa.array(entries, pa.string()), _WORDLIKE).to_numpy(zero_copy_only=False)
@@ -52,10 +55,10 @@ def word_list(inline: tuple[str, ...], files: tuple[ListFile, ...]) -> WordList:
     for file in files:
         lines = [_COLUMNS.sub("", line) if file.is_plain else line for line in file.lines().to_pylist()]
         # In a list of one entry a line, a comma is part of its phrase.
-        is_parted = file.is_plain and 2 * sum(map(bool, map(_SEPARATORS.search, lines))) > sum(map(bool, lines))
+        is_delimited = file.is_plain and 2 * sum(map(bool, map(_SEPARATORS.search, lines))) > sum(map(bool, lines))
         for number, line in enumerate(lines, 1):
             place = f"{file.setting}: {file.path}, line {number}"
-            entries += [(place, word.strip()) for word in (_SEPARATORS.split(line) if is_parted else [line])]
+            entries += [(place, word.strip()) for word in (_SEPARATORS.split(line) if is_delimited else [line])]
     for place, entry in entries:
         if len(entry) > LONGEST_ENTRY:
             raise WrongCall(f"{place}: an entry is over {LONGEST_ENTRY} characters long; write one on each line")

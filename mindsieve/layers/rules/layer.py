@@ -1,6 +1,6 @@
-"""The `rules` layer. A rule is a limit on one stored value: to add one, add a line to RULES and its setting.
+"""The `rules` layer. A rule is a limit on one stored value.
 
-A value that is new is computed in `values.py`.
+To add one, add a line to RULES and a setting to `config/rules.py`. A new value is computed in `values.py`.
 """
 
 from collections.abc import Iterator
@@ -15,21 +15,21 @@ from mindsieve.engine.groups import among, is_set, thresholds
 from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.rules.block_lists import BlockLists, exempt
 from mindsieve.layers.rules.custom import Custom
-from mindsieve.layers.rules.published.judge import Published
+from mindsieve.layers.rules.published.limits import Published
 
 ANY, ZH, ZH_EN = (), ("zh",), ("zh", "en")
 
 
 @dataclass(frozen=True)
 class Rule:
-    """`min_VALUE` or `max_VALUE`, which names the setting, the reason of a drop, and the column that is judged."""
+    """`min_VALUE` or `max_VALUE`, which names the setting, the reason of a drop, and the column that is compared."""
 
     name: str
-    from_units: int = 0  # a shorter text can miss the limit by chance, and is not judged
+    from_units: int = 0  # a shorter text can miss the limit by chance, so the rule skips it
     from_lines: int = 0
     from_chars: int = 0
     languages: tuple[str, ...] = ANY
-    code_too: bool = False  # the others judge prose alone
+    code_too: bool = False  # the other rules apply only to prose
     detail: str = ""  # the column that says what was found
 
     @property
@@ -127,15 +127,18 @@ class Rules(Filter[RulesSettings]):
         has_prose, written_in = ~documents.values("all_code").astype(bool), _languages(documents)
         for rule in RULES:
             if is_set(self.settings, rule.name):
-                judged = (chars >= rule.from_chars) & (units >= rule.from_units) & (lines >= rule.from_lines)
-                judged &= written_in[rule.languages] & (has_prose | rule.code_too)
-                limit = np.where(judged, thresholds(self.settings, rule.name, documents), np.nan)
+                applies = (chars >= rule.from_chars) & (units >= rule.from_units) & (lines >= rule.from_lines)
+                applies &= written_in[rule.languages] & (has_prose | rule.code_too)
+                limit = np.where(applies, thresholds(self.settings, rule.name, documents), np.nan)
                 hit = _beyond(rule.name, documents.values(rule.column), limit)
                 yield replace(hit, detail=documents.values(rule.detail)) if rule.detail else hit
 
 
 def _beyond(rule: str, value: np.ndarray, limit: np.ndarray) -> Hit:
-    """The limit is rounded as the value was, or three lines in ten would be more than 0.3."""
+    """The documents whose value is beyond the limit.
+
+    The limit is rounded as the value was, or 3 in 10 would exceed 0.3.
+    """
     rounded = limit.astype(value.dtype) if value.dtype == np.float32 else limit
     return Hit(rule, value < rounded if rule.startswith("min_") else value > rounded, value, limit)
 

@@ -1,22 +1,19 @@
-"""Measures the values that rules judge. None depends on a threshold, and all are finite."""
+"""Measures the values to which the built-in rules apply their limits. None depends on a limit, and all are finite."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.documents import Documents
-from mindsieve.layers.clean.kinds import CODE, KINDS, MIXED, source_files
-from mindsieve.layers.language.lexicon import Listed, look_up_words, tally
-from mindsieve.layers.language.tables import CHINESE, ENGLISH, identify
-from mindsieve.layers.rules.lines import split_lines
-from mindsieve.layers.rules.listing import listing_score
-from mindsieve.layers.rules.marks import Marks, count_marks
-from mindsieve.layers.rules.prose import count_urls, find_prose
-from mindsieve.layers.rules.repeats import repeats
-from mindsieve.layers.rules.vocabulary import Terms, Vocabulary
-from mindsieve.layers.rules.wording import hanzi_variety, top_ngram_share
+from mindsieve.layers.rules.line_stats import split_lines
+from mindsieve.layers.rules.listing_pages import Marks, count_marks, listing_score
+from mindsieve.layers.rules.repetition import hanzi_variety, repeats, top_ngram_share
+from mindsieve.layers.rules.term_scores import FoundTerms, Terms
 from mindsieve.text.characters import Kind
+from mindsieve.text.language_id import CHINESE, ENGLISH, Listed, count_words, identify, look_up_words
+from mindsieve.text.prose import CODE, KINDS, MIXED, find_prose
 from mindsieve.text.units import AFTER_STOP, Units, split_units
+from mindsieve.text.urls import count_urls
 
 Values = dict[str, np.ndarray]
 
@@ -29,7 +26,7 @@ _LONGEST_LABEL = np.array([10 if kind in (Kind.COMMON_HAN, Kind.RARE_HAN, Kind.K
 
 
 def measure_values(documents: Documents) -> Values:
-    """A document that mixes prose and code gets the values of its prose, but for its length and broken characters."""
+    """A mix of prose and code gets the values of its prose, except for its length and broken characters."""
     kinds, mixed, prose = _prose_of_mixed(documents)  # first, so that two sets of units are never held at once
     of_prose = _of_text(prose, split_units(prose), count_marks(prose)) if len(mixed) else {}
     marks = count_marks(documents.text)
@@ -40,26 +37,26 @@ def measure_values(documents: Documents) -> Values:
 
 
 def _prose_of_mixed(documents: Documents) -> tuple[np.ndarray, np.ndarray, pa.LargeStringArray]:
-    """Each document's kind, the rows of the mixed ones, and their prose. Without `clean`, all are read for code."""
+    """Each document's kind, the rows of the mixed ones, and their prose. Without `clean`, all are searched for code."""
     kinds = np.full(len(documents), MIXED)
     if documents.has("kind"):
         kinds = pc.index_in(documents.column("kind"), KINDS).to_numpy().copy()
     rows = np.flatnonzero(kinds == MIXED)
     if not len(rows):
         return kinds, rows, documents.text[:0]
-    kinds[rows], prose = find_prose(documents.text.take(rows), source_files(documents)[rows])
+    kinds[rows], prose = find_prose(documents.text.take(rows), documents.equals("is_code", True)[rows])
     mixed = kinds[rows] == MIXED
     return kinds, rows[mixed], prose.filter(mixed)
 
 
 def _of_text(text: pa.LargeStringArray, units: Units, marks: Marks) -> Values:
-    counts = tally(units, look_up_words(units))
+    counts = count_words(units, look_up_words(units))
     letters, words = units.characters[:, Kind.OTHER_LETTER], counts[:, Kind.OTHER_LETTER]
     unspaced = (2 * words > units.counts) & (letters < 1.5 * words)
     values = _of_characters(text, units.characters, counts) | _of_words(units, counts)
     is_fluent_chinese = values["chinese"] & (values["stop_word_share"] >= 0.15)
     values |= _of_lines(units, unspaced, is_fluent_chinese) | _of_ngrams(units, unspaced)
-    return values | _of_vocabulary(marks, units, values)
+    return values | _of_terms(marks, units, values)
 
 
 def _of_characters(text: pa.LargeStringArray, characters: np.ndarray, counts: np.ndarray) -> Values:
@@ -81,7 +78,7 @@ def _of_characters(text: pa.LargeStringArray, characters: np.ndarray, counts: np
 
 
 def _of_urls(documents: Documents) -> Values:
-    """Both are of the text with its URLs, whether `clean` took them out, kept them or is off."""
+    """Both values describe the text with its URLs, whether `clean` removed them, kept them or is off."""
     characters = documents.units.characters
     if documents.has("url_chars"):
         urls, url_chars = documents.values("urls"), documents.values("url_chars")
@@ -97,7 +94,7 @@ def _of_urls(documents: Documents) -> Values:
 
 
 def _json_share(text: pa.LargeStringArray, marks: Marks) -> np.ndarray:
-    """Goes by tokens, so that a dump counts even if it is cut off. A text with under three members has none."""
+    """Counts JSON tokens, so that a dump counts even if it is cut off. It is 0 for a text with under three members."""
     share, rows = np.zeros(len(text), np.float32), np.flatnonzero(marks.keys >= 3)
     if len(rows):
         rows = rows[pc.count_substring_regex(text.take(rows), _JSON_MEMBER).to_numpy() >= 3]
@@ -124,7 +121,7 @@ def _of_lines(units: Units, unspaced: np.ndarray, is_fluent_chinese: np.ndarray)
     def share(chosen: np.ndarray) -> np.ndarray:
         return _ratio(_sums(sizes * chosen, lines.offsets), units.counts)
 
-    # What ends a line is noted on the next one's first unit, so a document's last line gets the benefit of the doubt.
+    # What ends a line is noted on the next one's first unit, so a document's last line is taken to end in a stop.
     closed = np.roll(units.gaps[lines.starts] & AFTER_STOP != 0, -1)
     closed[lines.offsets[1:][count > 0] - 1] = True
     longest_label = _LONGEST_LABEL[units.kinds[lines.starts]]
@@ -162,8 +159,8 @@ def _of_ngrams(units: Units, unspaced: np.ndarray) -> Values:
     }
 
 
-def _of_vocabulary(marks: Marks, units: Units, values: Values) -> Values:
-    found = Vocabulary(units)
+def _of_terms(marks: Marks, units: Units, values: Values) -> Values:
+    found = FoundTerms(units)
     gambling, gambling_term = found.spam(Terms.GAMBLING_PITCH, Terms.GAMBLING_SUBJECT)
     adult, adult_term = found.spam(Terms.ADULT_PITCH, Terms.ADULT_SUBJECT)
 

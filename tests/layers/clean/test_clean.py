@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from mindsieve.config.clean import CleanSettings
 from mindsieve.documents import Documents
 from mindsieve.layers.clean.layer import Clean
-from mindsieve.layers.clean.urls import count_urls
+from mindsieve.text.urls import count_urls
 from mindsieve.workspace.patches import patched
 from tests.support.texts import EN1, EN2, ZH1, ZH2
 

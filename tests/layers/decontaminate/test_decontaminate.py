@@ -12,7 +12,7 @@ from mindsieve import WrongCall
 from mindsieve.config.decontaminate import DecontaminateSettings
 from mindsieve.documents import Documents
 from mindsieve.io.evaluation_files import read_records
-from mindsieve.layers.decontaminate import ngrams
+from mindsieve.layers.decontaminate import item_ngrams as ngrams
 from mindsieve.layers.decontaminate.layer import Decontaminate
 from tests.io.test_concatenated_files import FIRST, SECOND, parquet, written
 from tests.support.inputs import named, write_jsonl

@@ -11,8 +11,8 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.ppl import PplSettings
 from mindsieve.documents import Documents
 from mindsieve.engine import quantiles as cuts
-from mindsieve.layers.language import cues
-from mindsieve.layers.language.weights import Weights, numbers_alike
+from mindsieve.layers.language import domain_keywords as keywords
+from mindsieve.layers.language.phrase_weights import Weights, numbers_alike
 from mindsieve.text.units import split_units
 from tests.layers.language.test_language import language, train
 from tests.support.inputs import write_jsonl
@@ -72,9 +72,11 @@ def test_labels_from_urls():
     assert domains(language(), [f"{PLAIN} I bought some."] * len(urls), url=list(urls)) == list(urls.values())
 
 
-def test_every_chinese_cue_has_its_traditional_form():
-    listed = "".join([*(part for pair in cues.CUES.values() for part in pair), cues.MODERN, cues.DEFINITIONS])
-    assert {each for each in listed.translate(cues.TRADITIONAL) if not each.encode("big5hkscs", "ignore")} == set()
+def test_every_chinese_keyword_has_its_traditional_form():
+    listed = "".join(
+        [*(part for pair in keywords.BY_DOMAIN.values() for part in pair), keywords.MODERN, keywords.DEFINITIONS]
+    )
+    assert {each for each in listed.translate(keywords.TRADITIONAL) if not each.encode("big5hkscs", "ignore")} == set()
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -11,11 +11,11 @@ import yaml
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.language import LanguageSettings
 from mindsieve.documents import Documents
-from mindsieve.layers.language import words
 from mindsieve.layers.language.layer import Language
-from mindsieve.layers.language.lexicon import listed_units, look_up_words, tally
-from mindsieve.layers.language.sentences import Says, split_sentences
+from mindsieve.layers.language.sentence_labels import Label, label_sentences
 from mindsieve.models.fasttext import check_whole
+from mindsieve.text import common_words as words
+from mindsieve.text.language_id import count_words, listed_units, look_up_words
 from mindsieve.text.units import split_units
 from tests.support.texts import EN1, EN2, FR1, JA1, ZH1, ZH2
 
@@ -24,16 +24,16 @@ CODE = "def load_rows(path, limit=None):\n    rows = parse(path)\n    return row
 RUSSIAN = "Зимой паром ходит только два раза в день, и опоздавшие ночуют на острове."
 TRADITIONAL = "這座燈塔建於清末，至今仍為往來的漁船指引方向。"
 SENTENCES = {
-    "The ferry leaves when the tide is high, at 6.30 or so.": Says.ENGLISH,
-    "Le bac ne part que dans la matinée!": Says.FOREIGN,
-    "Rio de Janeiro and Los Angeles.": Says.LATIN,
-    "rows = self.parse(path)[:limit] if not cache.ok else None\n": Says.CODE,
-    "我们用 kubectl rollout 重启了所有的 Pod。": Says.CHINESE,
-    "東京都庁。": Says.HAN,
-    "渡し船は一日に二回だけ出ます。": Says.JAPANESE,
-    "배는 하루에 두 번 떠난다.": Says.KOREAN,
-    RUSSIAN: Says.OTHER_SCRIPT,
-    "เรือออกวันละสองครั้ง ferry\n": Says.OTHER_SCRIPT,
+    "The ferry leaves when the tide is high, at 6.30 or so.": Label.ENGLISH,
+    "Le bac ne part que dans la matinée!": Label.FOREIGN,
+    "Rio de Janeiro and Los Angeles.": Label.LATIN,
+    "rows = self.parse(path)[:limit] if not cache.ok else None\n": Label.CODE,
+    "我们用 kubectl rollout 重启了所有的 Pod。": Label.CHINESE,
+    "東京都庁。": Label.HAN,
+    "渡し船は一日に二回だけ出ます。": Label.JAPANESE,
+    "배는 하루에 두 번 떠난다.": Label.KOREAN,
+    RUSSIAN: Label.OTHER_SCRIPT,
+    "เรือออกวันละสองครั้ง ferry\n": Label.OTHER_SCRIPT,
 }
 LABELLED = [
     ("en", EN1),
@@ -123,12 +123,12 @@ def test_values_do_not_depend_on_neighbours(model, with_model):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_tally_equals_plain_python(seed):
+def test_word_counts_equal_plain_python(seed):
     chance, listed = random.Random(seed), listed_units()
     pool = " ".join([EN1, FR1, ZH1, JA1, words.ENGLISH_WORDS, *words.OTHER_LANGUAGES.values()]).split()
     texts = [" ".join(chance.choices(pool, k=chance.randrange(60))) for _ in range(100)] + [" ".join(pool)]
     units = split_units(pa.array(texts, pa.large_string()))
-    found = tally(units, look_up_words(units))
+    found = count_words(units, look_up_words(units))
     expected = np.zeros_like(found)
     for row, unit, kind in zip(np.repeat(range(len(texts)), units.counts), units.hashes, units.kinds, strict=True):
         expected[row, listed.get(int(unit), kind)] += 1
@@ -140,10 +140,10 @@ def test_sentences_are_labelled_alike_in_any_company(seed):
     chance = random.Random(seed)
     texts = [chance.choices(list(SENTENCES), k=chance.randrange(8)) for _ in range(100)]
     batches = (Documents.of(each).units for each in ([" ".join(text) for text in texts], list(SENTENCES)))
-    found, singly = (split_sentences(units, look_up_words(units)) for units in batches)
+    found, singly = (label_sentences(units, look_up_words(units)) for units in batches)
     alone = dict(zip(SENTENCES, singly.words, strict=True))
     assert np.diff(found.offsets).tolist() == [len(text) for text in texts]
-    assert found.says.tolist() == [SENTENCES[sentence] for text in texts for sentence in text]
+    assert found.labels.tolist() == [SENTENCES[sentence] for text in texts for sentence in text]
     assert found.words.tolist() == [alone[sentence] for text in texts for sentence in text]
 
 

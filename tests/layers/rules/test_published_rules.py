@@ -11,8 +11,8 @@ from mindsieve.config.loading import load_recipe
 from mindsieve.config.published_rules import PublishedRules
 from mindsieve.documents import Documents
 from mindsieve.layers.rules.layer import Rules
-from mindsieve.layers.rules.published.repeats import ngram_chars
-from mindsieve.layers.rules.published.words import split_words
+from mindsieve.layers.rules.published.measures import ngram_chars
+from mindsieve.layers.rules.published.word_splitting import split_words
 from tests.support.inputs import named, write_jsonl
 from tests.support.outputs import documents, megatron_texts
 from tests.support.texts import EN1, EN2, ZH1
@@ -22,7 +22,7 @@ def words_of(*texts):
     return split_words(pa.array(texts, pa.large_string()), np.zeros(len(texts), bool))
 
 
-def judge(text, lang="en", **settings):
+def decide(text, lang="en", **settings):
     """The reason, and the text if it was rewritten."""
     layer = Rules(load_recipe("fineweb", {f"rules.{name}": value for name, value in settings.items()}).rules)
     values = pa.table(dict(layer.measure(Documents.of([text], lang=[lang]))), layer.schema).to_pydict()
@@ -92,7 +92,7 @@ def test_ngram_characters_equal_plain_python(size):
     ids=range(11),
 )
 def test_reasons(text, reason):
-    assert judge(text)[0] == reason
+    assert decide(text)[0] == reason
 
 
 def test_c4_removes_lines_and_citations_but_not_from_chinese_or_exempt_text():
@@ -100,11 +100,11 @@ def test_c4_removes_lines_and_citations_but_not_from_chinese_or_exempt_text():
     page = (
         f"Home\n  {body}[12]\nPlease enable JavaScript here.\nRead our Privacy Policy.\nA key {'k' * 1001}\nBy Ann Lee"
     )
-    assert judge(page) == (None, f"{body}\nBy Ann Lee")
-    assert judge(page, c4_end_punctuation=True) == (None, body)
-    assert judge(page, overrides=[{"lang": "en", "enabled": False}]) == (None, None)
-    assert judge(ZH1, "zh") == (None, None)
-    assert judge(ZH1 * 2, "zh")[0] == "gopher_max_repeated_5grams"
+    assert decide(page) == (None, f"{body}\nBy Ann Lee")
+    assert decide(page, c4_end_punctuation=True) == (None, body)
+    assert decide(page, overrides=[{"lang": "en", "enabled": False}]) == (None, None)
+    assert decide(ZH1, "zh") == (None, None)
+    assert decide(ZH1 * 2, "zh")[0] == "gopher_max_repeated_5grams"
 
 
 def test_only_a_change_to_the_text_measures_again():

@@ -14,11 +14,9 @@ from mindsieve.config.published_rules import PublishedRules
 from mindsieve.config.rules import RulesSettings
 from mindsieve.documents import Documents
 from mindsieve.layers.rules.layer import RULES, Rules
-from mindsieve.layers.rules.lines import OPENING, split_lines
-from mindsieve.layers.rules.marks import count_marks
-from mindsieve.layers.rules.repeats import WIDEST_WINDOW, repeats
-from mindsieve.layers.rules.wording import LONGEST_PHRASE, STRETCH, WORD, hanzi_variety, top_ngram_share, unjoined_units
-from mindsieve.text.phrases import Phrases
+from mindsieve.layers.rules.line_stats import OPENING, split_lines
+from mindsieve.layers.rules.listing_pages import LONGEST_PHRASE, WORD, count_marks, unjoined_units
+from mindsieve.layers.rules.repetition import STRETCH, WIDEST_WINDOW, hanzi_variety, repeats, top_ngram_share
 from mindsieve.text.units import split_units
 from tests.support.inputs import shared_data
 from tests.support.texts import EN1, EN2, EN3, FR1, JA1, ZH1, ZH2, ZH3, prose
@@ -279,25 +277,7 @@ def units_of(texts):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_phrases_equal_a_regular_expression(seed):
-    chance = random.Random(seed)
-
-    def words(count):
-        return "".join(chance.choice("abcd") + chance.choice("    ,") for _ in range(count))[:-1]
-
-    phrases = list({words(chance.randint(1, 4)): None for _ in range(25)})
-    texts = [words(chance.randrange(30)) for _ in range(100)]
-    pattern = re.compile("|".join(sorted(phrases, key=len, reverse=True)))
-    expected = [
-        (row, match.start() // 2, phrases.index(match[0]))
-        for row, text in enumerate(texts)
-        for match in pattern.finditer(text)
-    ]
-    assert list(zip(*Phrases.of(phrases).longest(units_of(texts)), strict=True)) == expected
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_wording_equals_plain_python(seed):
+def test_repetition_and_unjoined_units_equal_plain_python(seed):
     chance, stop_words = random.Random(seed), ["the", "的"]
     choices = [*"山水花鸟鱼虫风雨雷电", "boat", "tide"] * 4 + stop_words + ["."]
     documents = [chance.choices(choices, k=size) for size in (0, 2, 30, 450, 900) for _ in range(3)]
