@@ -96,7 +96,7 @@ def _train(flow_name: str, layer: str, call: Namespace, **parameters: Any) -> No
     out = identity(call.out)
     parameters |= {"inputs": [identity(name) for name in call.inputs], "out": out, "sample_mb": call.sample_mb}
     parameters |= {"workers": call.workers, **recipe}
-    launch_alone("training", flow_name, parameters, call.pool)
+    launch_alone(flow_name, flow_name, parameters, call.pool)
     report = json.loads(Path(out, REPORT).read_bytes())
     use, notes = report.pop("use"), report.pop("notes")
     for name, value in report.items():
