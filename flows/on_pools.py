@@ -16,8 +16,8 @@ from mindsieve.tasks.npus import check_npus
 from mindsieve.tasks.pool import Pool
 from mindsieve.tasks.preflight import Preflight
 from mindsieve.tasks.run import Run
-from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import check_deployment
+from mindsieve.tasks.task_runner import TaskRunner
 from mindsieve.tasks.work_pools import run_on_pool
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard, crawl_drop_of

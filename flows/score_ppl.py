@@ -19,8 +19,8 @@ from mindsieve.query.stats import finished_dataset
 from mindsieve.tasks.call import Call
 from mindsieve.tasks.messages import safe
 from mindsieve.tasks.model_requests import Request
-from mindsieve.tasks.runner import TaskRunner
 from mindsieve.tasks.session import InProcessFlow, running
+from mindsieve.tasks.task_runner import TaskRunner
 from mindsieve.workspace.shard import Shard, crawl_drop_of
 
 RequestName = Annotated[str | None, Field(description="Set by `curate` when it hands shards over. Leave it empty.")]

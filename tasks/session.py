@@ -18,7 +18,7 @@ from mindsieve.tasks.cluster import ray_cluster
 from mindsieve.tasks.messages import safe
 from mindsieve.tasks.preflight import Preflight, code_version
 from mindsieve.tasks.run import Run, open_run, recorded
-from mindsieve.tasks.runner import TaskRunner
+from mindsieve.tasks.task_runner import TaskRunner
 
 _MOST_INPUTS_CHECKED = 20
 

@@ -1,4 +1,4 @@
-"""Runs jobs side by side, and keeps the journal of what they did. `tasks.runner` makes each one a Prefect task."""
+"""Runs jobs side by side, and keeps the journal of what they did. `tasks.task_runner` makes each one a Prefect task."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence

@@ -5,7 +5,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.config.loading import load_recipe
 from mindsieve.documents import Documents
 from mindsieve.engine.groups import thresholds
-from mindsieve.layers.dedup.signing import source_ranks
+from mindsieve.layers.dedup.signer import source_ranks
 from mindsieve.models.buckets import bucketed
 from mindsieve.pipeline import Pipeline
 from mindsieve.report.reporting import note_absent_sources

@@ -14,7 +14,7 @@ from mindsieve.config.export import ExportSettings
 from mindsieve.engine import history
 from mindsieve.flows.launch import launch
 from mindsieve.layers.export import file_layout
-from mindsieve.tasks.runner import TaskRunner
+from mindsieve.tasks.task_runner import TaskRunner
 from mindsieve.workspace import sorted_keys
 from mindsieve.workspace.checksums import load_json
 from mindsieve.workspace.folder import Workspace

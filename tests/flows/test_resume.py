@@ -14,7 +14,7 @@ import mindsieve
 from mindsieve import pipeline
 from mindsieve.engine import isolation
 from mindsieve.flows.launch import launch
-from mindsieve.tasks import runner
+from mindsieve.tasks import task_runner as runner
 from tests.conftest import wait_until
 from tests.support import faults as faulty
 from tests.support.inputs import ROOT, good_records, named, write_jsonl

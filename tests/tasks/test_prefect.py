@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from mindsieve.tasks import runner
+from mindsieve.tasks import task_runner as runner
 from tests.conftest import wait_until
 from tests.support.inputs import good_records, write_jsonl
 from tests.support.outputs import documents, on

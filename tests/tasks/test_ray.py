@@ -18,18 +18,21 @@ from mindsieve.workspace.folder import Workspace
 from tests.conftest import COMMAND, wait_until
 from tests.layers.language.test_language import train
 from tests.support.cluster import ADDRESS, isolated_cluster
-from tests.support.inputs import write_jsonl
+from tests.support.inputs import ROOT, write_jsonl
 from tests.support.texts import EN1, FR1, prose
 
 API = {"PREFECT_API_URL": "http://127.0.0.1:4200/api"}
 PASSWORD = "team:a password"
 CLIENT = API | {"PREFECT_API_AUTH_STRING": PASSWORD}
 SETTINGS = [f"--set={each}" for each in ("ingest.shard_mb=0.3", "export.part_tokens=50000", "export.seq_length=256")]
+SETTINGS += [
+    f"--set={name.lower()}.layer={ROOT}/examples/layers/{name.lower()}.py:{name}" for name in ("Bylines", "Shouting")
+]
 # The driver cuts partitions and subflows, and it would take millions of documents to get two of either.
 IN_SMALL_PIECES = """
-import sys, mindsieve.cli.main, mindsieve.tasks.runner, mindsieve.workspace.sorted_keys
+import sys, mindsieve.cli.main, mindsieve.tasks.task_runner, mindsieve.workspace.sorted_keys
 mindsieve.workspace.sorted_keys.KEYS_A_PARTITION = 2500
-mindsieve.tasks.runner.SHARDS_A_SUBFLOW = 2
+mindsieve.tasks.task_runner.SHARDS_A_SUBFLOW = 2
 sys.exit(mindsieve.cli.main.main())
 """
 
@@ -47,14 +50,16 @@ def cluster():
 @pytest.fixture(scope="module")
 def crawl(tmp_path_factory):
     texts = [prose(language, seed) for seed in range(150) for language in ("en", "zh")]
-    texts += texts[:40:2] + [f"{text} Reprinted." for text in texts[40:80:2]] + ["Too short."]
+    texts += texts[:40:2] + [f"{text} Reprinted." for text in texts[40:80:2]] + ["Too short.", EN1 + " Yes!" * 30]
     return write_jsonl(tmp_path_factory.mktemp("crawl") / "a.jsonl", texts)
 
 
 @pytest.fixture(scope="module")
 def local(cluster, crawl):
     cluster.start(COMMAND, "run", crawl, "--out", out := cluster.folder / "local", *SETTINGS, **CLIENT).output()
-    assert {"exact.duplicate", "near.duplicate"} <= set(mindsieve.open(out).stats()["dropped"])
+    assert {"exact.duplicate", "near.duplicate", "shouting.max_exclamations"} <= set(
+        mindsieve.open(out).stats()["dropped"]
+    )
     return out
 
 
@@ -109,6 +114,7 @@ def test_a_deployment_on_two_nodes_gives_the_local_files_and_prefect_has_every_t
 
     wait_until(lambda: tasks(out) == tasks(local), "the task runs' records", 30)
     assert ("rules drop-1/shard-0001", "COMPLETED", "retention-rules") in tasks(out)
+    assert ("shouting drop-1/shard-0001", "COMPLETED", "retention-shouting") in tasks(out)
     wait_until(lambda: not left_behind(cluster), "the workers' end", 30)
 
 

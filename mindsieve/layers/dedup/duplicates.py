@@ -30,7 +30,7 @@ from mindsieve.engine.history import add_index, index_jobs, look_up, write_index
 from mindsieve.engine.stream import GlobalStep, Stream
 from mindsieve.io.hashing import key_of
 from mindsieve.layer import Hit
-from mindsieve.layers.dedup.signing import Settings, Signer, source_ranks
+from mindsieve.layers.dedup.signer import Settings, Signer, source_ranks
 from mindsieve.layers.dedup.survivors import Evidence, choose_survivors
 from mindsieve.workspace.checksums import checked
 from mindsieve.workspace.columns import open_documents, pick, pick_text

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from mindsieve.layers.dedup.duplicates import DUPLICATES
-from mindsieve.layers.dedup.signing import source_ranks
+from mindsieve.layers.dedup.signer import source_ranks
 from mindsieve.text.kernel import kernel
 from mindsieve.workspace.columns import open_documents
 from mindsieve.workspace.folder import Workspace

@@ -20,7 +20,7 @@ from mindsieve.io.hashing import key_of
 from mindsieve.layer import Columns, Hit
 from mindsieve.layers.dedup.duplicates import Dedup, duplicates_among
 from mindsieve.layers.dedup.exact import bloom
-from mindsieve.layers.dedup.signing import Signer
+from mindsieve.layers.dedup.signer import Signer
 from mindsieve.layers.dedup.survivors import Likeness
 from mindsieve.text.folding import fold_text
 from mindsieve.workspace.jobs import Job, JobResult

@@ -18,7 +18,7 @@ from mindsieve.engine.groups import labels
 from mindsieve.layer import Columns
 from mindsieve.layers.dedup.duplicates import Dedup
 from mindsieve.layers.dedup.near import simhash
-from mindsieve.layers.dedup.signing import Contents, Signer
+from mindsieve.layers.dedup.signer import Contents, Signer
 from mindsieve.layers.dedup.survivors import Likeness
 from mindsieve.text import minhash
 from mindsieve.text.language_codes import checked_code

@@ -43,7 +43,7 @@ _SCRIPTS = {
 
 
 class Embedder(Filter[SemanticSettings]):
-    """It drops nothing: `matching.py` compares what it stored."""
+    """It drops nothing: `paraphrases.py` compares what it stored."""
 
     name = "semantic"
     version = 2

@@ -2,7 +2,7 @@
 
 1. Embed each sentence (`embedder.py`), on a work pool if the recipe names one.
 2. Index the crawl drop's chunks of sentences (`chunk_index.py`).
-3. Search that index and the earlier ones for each shard, and resolve the matches in order (`matching.py`).
+3. Search that index and the earlier ones for each shard, and resolve the matches in order (`paraphrases.py`).
 4. Index the documents that stay, for later crawl drops.
 """
 
@@ -22,7 +22,7 @@ from mindsieve.engine.stream import GlobalStep, Stream
 from mindsieve.io.hashing import key_of
 from mindsieve.layers.dedup.semantic.chunk_index import MEMBERS, write_index
 from mindsieve.layers.dedup.semantic.embedder import CAUTIOUS_SIMILARITY, Embedder
-from mindsieve.layers.dedup.semantic.matching import (
+from mindsieve.layers.dedup.semantic.paraphrases import (
     REVIEW,
     REVIEW_COLUMNS,
     Resolved,
