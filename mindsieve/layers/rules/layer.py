@@ -15,7 +15,7 @@ from mindsieve.engine.groups import among, is_set, thresholds
 from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.rules.block_lists import BlockLists, exempt
 from mindsieve.layers.rules.custom import Custom
-from mindsieve.layers.rules.published.limits import Published
+from mindsieve.layers.rules.published.rule_set import Published
 
 ANY, ZH, ZH_EN = (), ("zh",), ("zh", "en")
 

@@ -168,7 +168,7 @@ def test_an_exempt_source_passes_lists_and_own_rules(saved):
         ({"custom": {"function": "mine:shouting", "maxx": 1}}, "no maxx; use max"),
         ({"custom": {"function": "mine:shouting"}}, "needs `min` or `max`"),
         ({"custom": {"function": "mine:shouting", "name": "chars", "max": 1}}, "'chars' is taken"),
-        ({"custom": {"function": "mine:shout", "max": 1}}, "no function shout; it defines: shouting, title"),
+        ({"custom": {"function": "mine:shout", "max": 1}}, "no function or class shout; it defines: shouting, title"),
         ({"custom": {"function": "mine:title", "max": 1}}, "it gave a str"),
         ({"custom": {"function": "mine:dated", "max": 1}}, "it asks for date"),
         ({"custom": {"function": "mine:broken", "max": 1}}, r"ZeroDivisionError.*mine.py, line 6"),

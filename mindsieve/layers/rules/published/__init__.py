@@ -1,1 +1,1 @@
-"""The Gopher, C4 and FineWeb rules, for people who come from datatrove. Start with `limits`, then read `measures`."""
+"""The Gopher, C4 and FineWeb rules, for people who come from datatrove. Start with `rule_set`, then read `measures`."""
