@@ -83,6 +83,12 @@ def test_the_recipes_that_guides_show_can_be_loaded(tmp_path):
         load_recipe(str(tmp_path / "recipe.yaml"))
 
 
+def test_the_layers_that_the_manual_shows_are_the_examples():
+    shown = code_blocks([ROOT / "docs/extending.md"], "python")
+    examples = [path.read_text().partition('"""\n\n')[2] for path in ROOT.glob("examples/layers/*.py")]
+    assert sorted(shown) == sorted(examples)
+
+
 def test_the_settings_and_reasons_that_guides_name_exist():
     """A reason that is not a setting must be a string in the library."""
     sections = Recipe().sections()

@@ -1,5 +1,5 @@
 # The thresholds that are common in Chinese pre-training practice, on top of the default rules.
-# It trades much good text for a more even corpus: see docs/rules.md.
+# It trades much good text for a more even corpus: see docs/recipes.md.
 language:
   min_score: 0.5
 rules:

@@ -1,4 +1,21 @@
-"""The workspace folder: its layout, its lock, and atomic writes."""
+"""The workspace folder: its layout, its lock, and atomic writes.
+
+    mindsieve.json                  the format version
+    versions/, latest               what has been published
+    store/                          readable by the owner only, since it holds the text before masking
+      ledger.json, pending.json     the recipe and the crawl drops; the same for a run that has not published
+      takedowns/, splits/           what is removed for good; what has been trained on and held out
+      pins.json, pins/              the models trained here, and a spare copy of each
+      dataset.json, last_run.json   what `docs`, `why` and `stats` start from
+      datasets/, review/            each version's dataset.json, for `diff`; a review's questions and labels
+      journal.jsonl, deliveries/    what `status` shows: the last run's tasks, and the inbox's queue
+      checkpoints/                  one for all the jobs behind a crawl drop or a group of parts
+      LAYER/measurements/KEY/       columns, in segments that each cover some rows
+      LAYER/results/KEY/            a job's output
+
+Everything is written in store/tmp, synced and renamed, so a file that exists is whole. The folder can be moved, and can
+hold other files, which are left alone. It needs a file system with hard links and `flock`.
+"""
 
 import fcntl
 import json

@@ -67,7 +67,10 @@ def checksums(out):
 
 
 def test_the_ui_starts_a_run_shows_its_retention_and_retries_it(served, page, tmp_path):
-    out, inputs = tmp_path / "dataset", shutil.copytree(EXAMPLES, tmp_path / "crawl")
+    out, inputs = (
+        tmp_path / "dataset",
+        shutil.copytree(EXAMPLES, tmp_path / "crawl", ignore=shutil.ignore_patterns("layers")),
+    )
     obstacle = Workspace.create(out).store / "rules/measurements"
     obstacle.parent.mkdir()
     obstacle.touch()
@@ -90,7 +93,6 @@ def test_the_ui_starts_a_run_shows_its_retention_and_retries_it(served, page, tm
     obstacle.unlink()
     page.goto(f"{served.ui}/runs/flow-run/{run['id']}?tab=Artifacts")
     page.get_by_role("button", name="Open menu").first.click()
-    photograph(page, "retry")
     page.get_by_role("menuitem", name="Retry").click()
     page.get_by_role("alertdialog").or_(page.get_by_role("dialog")).get_by_role("button", name="Retry").click()
     assert served.ended(run["id"], run_count=2)["state_type"] == "COMPLETED"
@@ -104,7 +106,6 @@ def test_the_ui_starts_a_run_shows_its_retention_and_retries_it(served, page, tm
     for count in (rules["entered"], rules["left"]):
         expect(total.get_by_role("cell", name=str(count), exact=True).first).to_be_visible()
     expect(page.get_by_role("cell", name="min_chars")).to_be_visible()
-    photograph(page, "retention")
 
 
 def test_crawl_drops_in_the_inbox_are_published_in_order_with_no_command(served):
