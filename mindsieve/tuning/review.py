@@ -156,15 +156,16 @@ class ReviewStore:
 
 def _members(outcomes: Outcomes, kind: str) -> np.ndarray:
     """A mask of the documents from which questions of this kind are drawn."""
+    layers = outcomes.corpus.dataset.layers
     if kind == "kept":
         return outcomes.codes == KEPT
     if kind in ("language", "flags"):
         layer, column = ("language", "lang_review") if kind == "language" else ("semantic", "semantic_flagged")
-        layers = outcomes.corpus.dataset.layers
         members = ~outcomes.dropped_by(*layers[: layers.index(layer)]) if layer in layers else outcomes.codes < 0
         members[members] = outcomes.column(column, members) == 1
         return members
-    reasons = {"dropped": _QUALITY_FILTERS, "pairs": ["near.duplicate"], "paraphrases": ["semantic.duplicate"]}
+    own = [name for name in layers if "layer" in outcomes.corpus.dataset.recipe.get(name, {})]  # the user's layers
+    reasons = {"dropped": [*_QUALITY_FILTERS, *own], "pairs": ["near.duplicate"], "paraphrases": ["semantic.duplicate"]}
     return outcomes.dropped_by(*reasons[kind])
 
 

@@ -30,7 +30,7 @@ def dataset_fields(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def mix_section(recipe: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a version's recipe. Release 0.1.0 had no `mix`, and format 1 had no `validation_round`."""
+    """The `mix` section of a stored recipe. Release 0.1.0 had none, and format 1 had no `validation_round`."""
     return {"enabled": False, "validation_round": 1, **recipe.get("mix", {})}
 
 

@@ -47,6 +47,7 @@ def stored(tmp_path_factory):
         shard = write_decision(workspace.store / layer, layer, rows, hits).apply(shard, layer)
         shard = replace(shard, measurements=shard.measurements | measured)
     dataset = replace(dataset, layers=[*dataset.layers, REWRITER, FILTER], shards=[shard])
+    dataset.recipe[FILTER] = {"layer": "mine:Exclamations"}
     dataset.save(workspace)
     replace(LastRun.load(workspace), layers=dataset.layers).save(workspace)
     return workspace, dataset
@@ -65,7 +66,7 @@ def test_the_report_and_the_alarms_show_them(stored):
     assert [(each.subject, each.rule) for each in alarms if each.kind == "layer"] == [(FILTER, f"{FILTER}.max_marks")]
 
 
-def test_the_commands_show_them(stored, capsys):
+def test_the_commands_show_them(stored, capsys, tmp_path):
     def printed(command, *options):
         assert main([command, str(stored[0].root), *options]) == 0
         return capsys.readouterr().out
@@ -78,3 +79,4 @@ def test_the_commands_show_them(stored, capsys):
     trace = printed("why", "3")
     assert f"{REWRITER} passed" in trace and f"dropped: {FILTER}.max_marks, value 3, limit 1" in trace
     assert "loudness = 0.3" in trace
+    assert "Wrote 8 questions" in printed("review", "--kinds", "dropped", "--write", str(tmp_path / "review.csv"))

@@ -15,6 +15,7 @@ from mindsieve.workspace.checksums import DamagedResult, checksums_of, dump_json
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.migration import changing
+from mindsieve.workspace.old_formats import mix_section
 from mindsieve.workspace.versions import COPIES, crawl_drop_keys, read_manifest
 from tests.support.inputs import ROOT, write_jsonl
 from tests.support.outputs import checksums, documents, manifest
@@ -61,6 +62,11 @@ def test_json_with_two_wrong_checksums_does_not_pass_for_plain_json(tmp_path):
     (path := tmp_path / "ledger.json").write_bytes(dump_json({"number": 1}).replace(b": 1}", b": 2}"))
     with pytest.raises(DamagedResult):
         load_json(path)
+
+
+def test_a_version_without_mix_settings_counts_as_the_first_validation_round(tmp_path):
+    recipe = mindsieve.open(unpacked_0_1_0(tmp_path)).dataset.recipe
+    assert mix_section(recipe) == {"enabled": False, "validation_round": 1}
 
 
 def test_an_ngram_model_of_0_2_0_has_the_same_counts(tmp_path):
