@@ -47,7 +47,7 @@ class Shard:
             layer: Measurement(found["key"], _shared(*found["columns"]), found["segments"])
             for layer, found in stored["measurements"].items()
         }
-        return cls(**old_formats.shard_fields(stored) | {"measurements": measurements})
+        return cls(**{**old_formats.shard_fields(stored), "measurements": measurements})
 
     def measurement_of(self, column: str) -> Measurement | None:
         return next((found for found in self.measurements.values() if column in found.columns), None)
