@@ -71,7 +71,7 @@ def test_other_names_are_not(name):
         read(Path(name))
 
 
-def test_judging_names_loads_no_reader():
+def test_checking_a_name_loads_no_reader():
     code = "import sys, mindsieve.io.readers.dispatch\n"
     code += "print({'fastwarc', 'resiliparse', 'pyarrow.parquet'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

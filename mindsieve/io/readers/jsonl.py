@@ -135,6 +135,8 @@ def _parse_with_arrow(block: bytes, settings: IngestSettings) -> tuple[pa.Table,
     reading = pa.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
     parsing = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
     try:
+        # Arrow scans all that it is given before it complains, so the first line is tried by itself.
+        pa.json.read_json(pa.BufferReader(block[: block.index(b"\n") + 1]), reading, parsing)
         table = pa.json.read_json(pa.BufferReader(block), reading, parsing)
     except pa.ArrowInvalid:
         return None

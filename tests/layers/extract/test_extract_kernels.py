@@ -101,7 +101,7 @@ def test_code_exponents_and_numbers_are_marked(html, text):
     assert written(html) == text
 
 
-def test_writing_adds_only_marks():
+def test_rendering_adds_only_marks():
     marks = str.maketrans("", "", "`^|-.0123456789 \n")
     for seed in range(500):
         html = "x" + soup(seed, ["code", "code", "sup", "ol", "li", "br", "p", "pre", "table", "td", "tr", "i hidden"])
@@ -114,7 +114,7 @@ def test_names_are_cut_into_stems():
     assert names.tolist() == [stem(word) for word in ["main", "nav", "post", "mainco", "ontent"]]
 
 
-def test_the_shape_of_a_regular_page_is_exact():
+def test_the_prescan_of_a_regular_page_is_exact():
     for seed in range(200):
         chosen, html = random.Random(seed), "x"
         for _ in range(count := chosen.randrange(1, 40)):
