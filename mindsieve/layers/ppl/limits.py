@@ -21,6 +21,9 @@ from mindsieve.text.sentences import nearest_break
 
 # Each limit is a quantile, an absolute value, or the lower of the two.
 BAND, PASSAGE = ("band_quantile", "band_ppl"), ("passage_quantile", "passage_ppl")
+# A stride's worth of tokens, which are the characters from `start` up to `end`.
+PASSAGE_TYPE = pa.struct({"start": pa.int32(), "end": pa.int32(), "tokens": pa.int32(), "ppl": pa.float32()})
+LEAST_TOKENS = 64  # the score of fewer is mostly noise
 
 
 def quantile_cuts(settings: PplSettings) -> dict[str, Cut]:
@@ -84,11 +87,6 @@ class Limits:
         if name in self.quantiles:
             return quantile_cuts(self.settings)[name].limits(self.quantiles[name], documents)
         return thresholds(self.settings, name, documents)
-
-
-# A stride's worth of tokens, which are the characters from `start` up to `end`.
-PASSAGE_TYPE = pa.struct({"start": pa.int32(), "end": pa.int32(), "tokens": pa.int32(), "ppl": pa.float32()})
-LEAST_TOKENS = 64  # the score of fewer is mostly noise
 
 
 class ScoredPassages:

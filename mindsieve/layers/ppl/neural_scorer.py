@@ -40,6 +40,9 @@ if TYPE_CHECKING:
 # The step between bucket widths, and a batch's tokens. The CPU wants little padding, and an NPU large batches.
 _BATCHES = {"cpu": (32, 512), "ascend": (64, 8192)}
 _SCORING = {"model", "window", "stride", "max_windows", "precision", "sources", "doubtful", "pool", "device"}
+FILES = ("config.json", WEIGHTS)
+MOST_FRAGMENTS = 0.7  # on Chinese, English tokenizers have over 0.8, and small multilingual ones about 0.5
+_MOST_SHARDS, _DOCUMENTS_A_SHARD, _CHARACTERS = 16, 64, 2000  # the sample of each language
 
 
 class NeuralScorer(Filter[PplSettings]):
@@ -188,9 +191,6 @@ def slide(tokens: int, window: int, stride: int, most: int) -> Windows:
     return Windows(starts, np.where(starts, starts + window - stride, 1), np.minimum(starts + window, tokens))
 
 
-FILES = ("config.json", WEIGHTS)
-
-
 def neural_models(settings: PplSettings, languages: Sequence[str]) -> dict[str, LanguageModel]:
     """For those of the kept languages that the recipe gives one. Each path is a folder."""
     if not settings.enabled or settings.model is None:
@@ -252,10 +252,6 @@ def load_scorer(model: LanguageModel, device: Device, precision: str | None) -> 
 
     config = read_config(folder := Path(model.path))
     return Scorer(config, read_checkpoint(folder, config), getattr(mindspore, precision) if precision else usual)
-
-
-MOST_FRAGMENTS = 0.7  # on Chinese, English tokenizers have over 0.8, and small multilingual ones about 0.5
-_MOST_SHARDS, _DOCUMENTS_A_SHARD, _CHARACTERS = 16, 64, 2000  # the sample of each language
 
 
 def fragment_share(tokenizer: ModelTokenizer, texts: list[str]) -> float:

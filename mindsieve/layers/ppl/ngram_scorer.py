@@ -29,6 +29,8 @@ from mindsieve.workspace.shard import Shard
 
 ANY_LANGUAGE = "any"  # the one model's name when the `language` layer is off
 NGRAM_COLUMN = "ppl_ngram"  # beside a neural model, which then writes `ppl`
+LEAST_BYTES = 500_000
+REFERENCE_FILES = "ngram-*.bin"
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,6 @@ class NgramScorer(Filter[PplSettings]):
             yield from Limits(self.settings, {}).hits(documents)
 
 
-LEAST_BYTES = 500_000
-
-
 def fit_models(
     runner: Runner, settings: PplSettings, languages: Sequence[str], shards: Sequence[Shard]
 ) -> dict[str, LanguageModel]:
@@ -119,9 +118,6 @@ def _trainee(settings: PplSettings, language: str) -> Trainee:
         train=bigrams.fit,
         load=bigrams.load,
     )
-
-
-REFERENCE_FILES = "ngram-*.bin"
 
 
 def reference_file(folder: Path, language: str) -> Path:

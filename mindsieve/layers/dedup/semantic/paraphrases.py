@@ -28,6 +28,11 @@ MATCHES = "matches.npy"  # in the documents' order
 MATCH = np.dtype([("document", np.int64), ("partner", np.int64), ("share", np.float64)])
 _MOST_PARTNERS = 8
 _SLACK = 0.2  # a chunk that matches a passage is further from the indexed chunks, which are cut elsewhere
+REVIEW = "review.parquet"
+REVIEW_COLUMNS = ["semantic_share", "semantic_flagged", "semantic_partner"]
+# How far it lies from the usual cosine towards 1: a little further than the default model's own similarities do.
+_LATIN, _OTHER = 0.78, 0.84
+_LEAST_DOCUMENTS, _MOST_DOCUMENTS = 30, 20_000  # of a script
 
 
 def members_of(embedder: Embedder, documents: Documents) -> np.ndarray:
@@ -70,10 +75,6 @@ def _likeliest(margins: np.ndarray, references: np.ndarray) -> list[int]:
     _, best = np.unique(owners * len(margins) + chunks, return_index=True)  # an index lists the nearest first
     votes = np.bincount(owners[best], margins[chunks, places][best], len(partners))
     return list(partners[np.argsort(-votes, kind="stable")[:_MOST_PARTNERS]].tolist())
-
-
-REVIEW = "review.parquet"
-REVIEW_COLUMNS = ["semantic_share", "semantic_flagged", "semantic_partner"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,11 +130,6 @@ def resolve(
 
     entered, left = sum(shard.live_count for shard, _ in searched), sum(each.live_count for each in decisions.values())
     return Resolved(entered, left, {"duplicate": entered - left}, flagged=flagged, decisions=decisions)
-
-
-# How far it lies from the usual cosine towards 1: a little further than the default model's own similarities do.
-_LATIN, _OTHER = 0.78, 0.84
-_LEAST_DOCUMENTS, _MOST_DOCUMENTS = 30, 20_000  # of a script
 
 
 @dataclass(frozen=True, kw_only=True)
