@@ -27,11 +27,11 @@ def run(corpus: Path, names: list[str], settings: dict[str, object]) -> pd.DataF
 
 
 def survival(found: pd.DataFrame) -> pd.Series:
-    """Of the documents that the cut judged, by file, and by LANGUAGE-KIND where that has several."""
-    judged = found[found.kept | (found.reason == "ppl.quantile")]
-    kinds = judged.file.str.rpartition("-")[0]
-    kinds = kinds.where(judged.groupby(kinds).file.transform("nunique") > 1)
-    return pd.concat([judged.groupby(by).kept.mean() for by in (kinds, "file")]).sort_index()
+    """Of the documents that the cut scored, by file, and by LANGUAGE-KIND where that has several."""
+    scored = found[found.kept | (found.reason == "ppl.quantile")]
+    kinds = scored.file.str.rpartition("-")[0]
+    kinds = kinds.where(scored.groupby(kinds).file.transform("nunique") > 1)
+    return pd.concat([scored.groupby(by).kept.mean() for by in (kinds, "file")]).sort_index()
 
 
 def main() -> None:

@@ -231,8 +231,8 @@ def time_crawl_drop(path: Path, out: Path, workers: int) -> Cost:
         sys.exit("a timed run failed")
     corpus = mindsieve.open(out)
     last = corpus.dataset.shards[-1]
-    fates = corpus.table(last, np.arange(last.rows), ["id", "duplicate_of"]).drop_null().to_pylist()
-    if (found := sum(each["id"] == f"copy of {each['duplicate_of']}" for each in fates)) != PLANTED:
+    outcomes = corpus.table(last, np.arange(last.rows), ["id", "duplicate_of"]).drop_null().to_pylist()
+    if (found := sum(each["id"] == f"copy of {each['duplicate_of']}" for each in outcomes)) != PLANTED:
         sys.exit(f"only {found} of {PLANTED} planted duplicates were found")
     after = read_manifest(out / "latest")["files"]
     rewritten = sum(name.endswith(".mindrecord") and after.get(name) != listed for name, listed in before.items())

@@ -16,7 +16,6 @@ from mindsieve.config.options import QualityTraining
 from mindsieve.config.quality import QualitySettings
 from mindsieve.documents import Documents
 from mindsieve.layers.ppl import bigrams
-from mindsieve.layers.ppl.scores import score
 from mindsieve.layers.quality.layer import SCORE, Classifier
 from mindsieve.query.corpus import Corpus
 from mindsieve.training.quality.corpus_sample import Sample
@@ -55,7 +54,7 @@ def by_perplexity(samples: list[Sample], texts: list[str], languages: np.ndarray
             bigrams.fit(pa.array(good[:enough], pa.large_string()), Path(folder, "model"))
             model = bigrams.load(Path(folder, "model"))
         (own,) = np.nonzero(languages == language)
-        perplexity = score(model, Documents.of([texts[at] for at in own]).units).perplexity
+        perplexity = bigrams.score(model, Documents.of([texts[at] for at in own]).units).perplexity
         ranks[own] = (-perplexity).argsort().argsort() / len(own)
     return ranks
 

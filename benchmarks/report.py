@@ -9,7 +9,7 @@ from pathlib import Path
 from mindsieve.config.report import ReportSettings
 from mindsieve.query.stats import finished_dataset
 from mindsieve.report.collecting import summarise_dataset
-from mindsieve.tasks.warm_up import _survey
+from mindsieve.tasks.warm_up import _collect_statistics
 from mindsieve.workspace.checkpoints import Checkpoints
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, JobResult
@@ -38,7 +38,7 @@ class Timer(Checkpoints):
 def main() -> None:
     workspace = Workspace.open(sys.argv[1])
     dataset = finished_dataset(workspace)
-    _survey()  # as workers do while they wait for Prefect
+    _collect_statistics()  # as workers do while they wait for Prefect
     with tempfile.TemporaryDirectory() as scratch:
         summary = summarise_dataset(Timer(workspace, Path(scratch)), dataset, [Curated("all", "", dataset.shards)])
     start = time.process_time()

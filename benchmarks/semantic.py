@@ -47,14 +47,14 @@ def stage(corpus: Path, folder: Path) -> None:
 
 def report(out: Path) -> None:
     columns = ["id", "source", "reason", "duplicate_of", "semantic_flagged"]
-    fates = mindsieve.open(out).to_pandas(columns=columns).set_index("id")
-    print("pairs that MinHash found:", fates[fates.source == "pairs"].reason.isin(["near.duplicate"]).sum())
-    found = np.array([fates.duplicate_of[f"paraphrase-{at}"] == f"original-{at}" for at in range(len(PAIRS))])
+    outcomes = mindsieve.open(out).to_pandas(columns=columns).set_index("id")
+    print("pairs that MinHash found:", outcomes[outcomes.source == "pairs"].reason.isin(["near.duplicate"]).sum())
+    found = np.array([outcomes.duplicate_of[f"paraphrase-{at}"] == f"original-{at}" for at in range(len(PAIRS))])
     for language in ("en", "zh"):
         own = found[[pair["lang"] == language for pair in PAIRS]]
         print(f"{language}: dropped {own.sum()} of {len(own)} paraphrases")
     for topic in TOPICS:
-        reached = fates[(fates.source == topic) & ~fates.reason.isin(["exact.duplicate", "near.duplicate"])]
+        reached = outcomes[(outcomes.source == topic) & ~outcomes.reason.isin(["exact.duplicate", "near.duplicate"])]
         dropped = reached.duplicate_of.dropna()
         print(f"{topic}: of {len(reached)}, flagged {reached.semantic_flagged.sum()}, dropped {len(dropped)}")
         print("".join(f"  {name} as a copy of {partner}\n" for name, partner in dropped.items()), end="")

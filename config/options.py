@@ -103,7 +103,7 @@ class QualityTraining(Options):
     epochs: int = setting(1, "Passes over the pairs.", ge=1)
     batch_units: int = setting(4096, "Units in a training step, padding included.", ge=512)
     learning_rate: float | None = setting(
-        None, "The highest learning rate. Unset, 0.1 divided by the width.", gt=0, le=1
+        None, "The highest learning rate. The default is 0.1 divided by the width.", gt=0, le=1
     )
     seed: int = setting(0, "Decides the examples and the first weights.", ge=0, lt=2**31)
 

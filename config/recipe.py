@@ -27,7 +27,7 @@ class Recipe(Strict):
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, UserSection] = Field(init=False)  # any other section adds a user's own layer
 
-    name: str = setting("default", "What the manifest calls this recipe. Unset, the name of its file.")
+    name: str = setting("default", "What the manifest calls this recipe. The default is the name of its file.")
     version: int = setting(1, "Your own revision number for the recipe, kept in the manifest.", ge=0)
     note: str = setting("", "What changed in this version of the recipe, and why. The manifest keeps it.")
     stall_seconds: float = setting(

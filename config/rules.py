@@ -25,7 +25,7 @@ def _share(default: float | None, description: str) -> Any:
 
 class CustomRule(Grouped):
     function: str = setting("", "`FILE.py:NAME` or `MODULE:NAME`.")
-    name: str | None = setting(None, "What reasons call the rule. Unset, the function's name.")
+    name: str | None = setting(None, "What reasons call the rule. The default is the function's name.")
     min: float | None = setting(None, "The lowest value that is kept.")
     max: float | None = setting(None, "The highest value that is kept.")
     version: str = setting("", "Change it to measure again when the function's data has changed.")

@@ -76,11 +76,13 @@ class ModelSection(Section):
 
     pool: str | None = placement(
         None,
-        "The Prefect work pool, such as `ascend`, whose workers run the model. Unset, the run's own workers do.",
+        "The Prefect work pool, such as `ascend`, whose workers run the model. By default the run's workers do.",
         pattern=r"^[\w.-]+$",
     )
     device: Device | None = placement(
-        None, "Where a neural model runs: `cpu` or `ascend`. Unset, `ascend` on the pool of that name, and else `cpu`."
+        None,
+        "Where a neural model runs: `cpu` or `ascend`. The default is `ascend` on the pool of that name, and `cpu` "
+        "elsewhere.",
     )
 
     @property

@@ -73,12 +73,12 @@ def _collecting_rarely() -> Iterator[None]:
         gc.set_threshold(*before)
 
 
-def launch_alone(module: str, name: str, parameters: dict[str, Any], pool: str | None = None) -> None:
-    """Runs a flow that holds no workspace, here or on a work pool. Parameters that are None keep their defaults."""
+def launch_without_workspace(name: str, parameters: dict[str, Any], pool: str | None = None) -> None:
+    """Runs a flow such as a training, here or on a work pool. Parameters that are None keep their defaults."""
     given = {key: value for key, value in parameters.items() if value is not None}
     with closing(UsersServer() if pool else find_server()) as server:
         server.proceed()
-        flow = getattr(import_module(f"mindsieve.flows.{module}"), name)
+        flow = getattr(import_module(f"mindsieve.flows.{name}"), name)
         with server.connected():
             if pool:
                 from mindsieve.tasks.work_pools import run_on_pool

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mindsieve.io.readers.record import SHUFFLE_KEY
+
 if TYPE_CHECKING:
     from mindsieve.text.units import Units
 
@@ -58,6 +60,11 @@ class Documents:
     def holds_code(self) -> np.ndarray:
         """Which documents are source code, by their file's name or as `clean` found."""
         return self.equals("kind", "code") | self.equals("is_code", True)
+
+    @property
+    def shuffle_keys(self) -> np.ndarray:
+        """A fixed random number for each document. The documents with the lowest ones are a fair sample."""
+        return self.values(SHUFFLE_KEY)
 
     @cached_property
     def text(self) -> pa.LargeStringArray:

@@ -17,7 +17,6 @@ from mindsieve.layers.dedup.duplicates import Dedup
 from mindsieve.layers.dedup.survivors import Evidence, Likeness, choose_survivors
 from mindsieve.layers.extract.layer import Extract
 from mindsieve.layers.ppl import bigrams
-from mindsieve.layers.ppl.scores import score
 from mindsieve.pipeline import Phase, Pipeline
 from mindsieve.report.sentence_fingerprints import fingerprints
 from mindsieve.text.ngrams import shingles
@@ -40,7 +39,7 @@ def warm_ups(pipeline: Pipeline, unread: list[Bundle]) -> list[Callable[[], obje
     if pipeline.recipe.export.enabled:
         steps.append(_encode_rows)
     if pipeline.recipe.report.enabled or pipeline.recipe.alarms.enabled:
-        steps.append(_survey)
+        steps.append(_collect_statistics)
     return steps
 
 
@@ -57,10 +56,10 @@ def _score() -> None:
     documents = Documents.of([_SAMPLE])
     with tempfile.TemporaryDirectory() as folder:
         bigrams.fit(documents.text, Path(folder, "model"))
-        score(bigrams.load(Path(folder, "model")), documents.units)
+        bigrams.score(bigrams.load(Path(folder, "model")), documents.units)
 
 
-def _survey() -> None:
+def _collect_statistics() -> None:
     import_module("mindsieve.report.collecting")
     documents = Documents.of([_SAMPLE])
     fingerprints(documents.text, documents.rows)

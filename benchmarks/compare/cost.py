@@ -27,7 +27,7 @@ class Cost:
     other_cpu: float  # the rest of the machine's; on a quiet one, it bounds what the count can have missed
     flow_mb: float  # the peak resident memory of the command's own process, or of a deployment's flow
     worker_mb: float  # that of the largest other one, a Prefect server aside
-    facts: dict[str, float] = field(default_factory=dict)  # what the caller found out afterwards
+    figures: dict[str, float] = field(default_factory=dict)  # what the caller found out afterwards
 
 
 def environment(**variables: object) -> dict[str, str]:

@@ -70,7 +70,7 @@ class Ours:
             cost = measure(command, environment(**self._home | own.get(way, {})))
         self.holds = corpus
         manifest = json.loads((self.workspace / "latest/manifest.json").read_bytes())
-        return replace(cost, facts={"kept": manifest["counts"]["kept"]})
+        return replace(cost, figures={"kept": manifest["counts"]["kept"]})
 
     @contextmanager
     def server_scope(self) -> Iterator[None]:

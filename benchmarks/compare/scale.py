@@ -26,7 +26,7 @@ def compare(bench: Bench, ours: Ours) -> str:
     def first_run() -> Cost:
         cost = ours.run("server", tenfold)
         sizes = _workspace_mb(ours.workspace)
-        return replace(cost, facts=cost.facts | sizes | {"rerun": ours.rerun("server", tenfold).wall})
+        return replace(cost, figures=cost.figures | sizes | {"rerun": ours.rerun("server", tenfold).wall})
 
     def take_large(workers: int, turn: int) -> Cost:
         run = first_run if workers == call.workers else lambda: ours.run("server", tenfold, workers)
@@ -43,7 +43,7 @@ def compare(bench: Bench, ours: Ours) -> str:
         small += [ours.take("scale", "server", call.corpus, turn) for turn in range(1, call.repeats)]
 
     def of(name: str, costs: list[Cost]) -> list[float]:
-        return [(vars(cost) | cost.facts)[name] for cost in costs]
+        return [(vars(cost) | cost.figures)[name] for cost in costs]
 
     runs = [("The corpus", mb, small), ("Tenfold", large_mb, large), ("Tenfold, one worker", large_mb, alone)]
     rows = [[name, f"{size:,.0f}", *cost_cells(costs)] for name, size, costs in runs]

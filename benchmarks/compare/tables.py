@@ -35,7 +35,7 @@ def cost_cells(costs: Sequence[Cost]) -> list[str]:
         f"{max(cost.other_cpu for cost in costs):.0f}",
         f"{max(cost.worker_mb for cost in costs):,.0f}",
         f"{max(cost.flow_mb for cost in costs):,.0f}",
-        " or ".join(f"{kept:,}" for kept in sorted({cost.facts["kept"] for cost in costs})),
+        " or ".join(f"{kept:,}" for kept in sorted({cost.figures["kept"] for cost in costs})),
     ]
 
 

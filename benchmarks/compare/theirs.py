@@ -38,7 +38,7 @@ def take(bench: Bench, peer: str, corpus: Path, turn: int) -> Cost:
 def _datatrove(bench: Bench, corpus: Path, out: Path) -> Cost:
     arguments = [corpus, out, bench.call.lid, bench.call.tokenizer, bench.call.workers]
     cost = in_environment(bench, "datatrove", ["-m", "benchmarks.peers.datatrove_recipe", *arguments])
-    return replace(cost, facts={"kept": sum(map(_lines, out.glob("kept/*/*.jsonl")))})
+    return replace(cost, figures={"kept": sum(map(_lines, out.glob("kept/*/*.jsonl")))})
 
 
 def _data_juicer(bench: Bench, corpus: Path, out: Path) -> Cost:
@@ -46,7 +46,7 @@ def _data_juicer(bench: Bench, corpus: Path, out: Path) -> Cost:
     recipe, kept = ROOT / "benchmarks/peers/data_juicer.yaml", out / "out/kept.jsonl"
     options = ["--config", recipe, "--dataset_path", out / "in", "--export_path", kept, "--np", bench.call.workers]
     cost = in_environment(bench, "data-juicer", [bench.call.peers / "data-juicer/bin/dj-process", *options])
-    return replace(cost, facts={"kept": _lines(kept)})
+    return replace(cost, figures={"kept": _lines(kept)})
 
 
 def _lines(path: Path) -> int:

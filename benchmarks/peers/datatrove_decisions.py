@@ -14,8 +14,8 @@ from datatrove_recipe import quality_filters
 def main(corpus: str) -> None:
     filters = quality_filters("en")
     for document in JsonlReader(corpus, glob_pattern="en-*.jsonl*").run():
-        verdicts = (each.filter(document) for each in filters)
-        reason = next((verdict[1] for verdict in verdicts if verdict is not True), None)
+        decisions = (each.filter(document) for each in filters)
+        reason = next((decision[1] for decision in decisions if decision is not True), None)
         text = hashlib.sha256(document.text.encode()).hexdigest()  # as C4 left it
         print(json.dumps({"id": document.id, "reason": reason, "sha256": text}), flush=True)
 

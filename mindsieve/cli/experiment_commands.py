@@ -82,11 +82,11 @@ def sentinel(call: Namespace) -> None:
 def _run_experiment(
     flow_name: str, call: Namespace, kind: Any, parameters: dict[str, Any], stem: str, describe: Any
 ) -> None:
-    from mindsieve.flows.launch import launch_alone
+    from mindsieve.flows.launch import launch_without_workspace
     from mindsieve.io.locations import identity
 
     settings, out = kind.checked({name: getattr(call, name) for name in kind.model_fields}), identity(call.out)
     parameters |= {"out": out, "settings": settings.model_dump(), "device": call.device}
-    launch_alone(flow_name, flow_name, parameters, call.pool)
+    launch_without_workspace(flow_name, parameters, call.pool)
     print(describe(json.loads(Path(out, f"{stem}.json").read_bytes())))
     print(f"The curves are in {Path(out, f'{stem}.html')}")

@@ -64,7 +64,7 @@ def ngram(call: Namespace) -> None:
 def quality(call: Namespace) -> None:
     """Train a Transformer classifier and its fastText student, for quality.model. The same command resumes."""
     from mindsieve.config.options import QualityTraining
-    from mindsieve.flows.launch import launch_alone
+    from mindsieve.flows.launch import launch_without_workspace
     from mindsieve.io.locations import identity
     from mindsieve.models.trained_folder import REPORT
     from mindsieve.training.quality.metrics import describe
@@ -73,7 +73,7 @@ def quality(call: Namespace) -> None:
     settings = QualityTraining.checked(given | {"labels": [identity(name) for name in call.labels]})
     out, flow_name = identity(call.out), "train_quality"
     parameters = {"workspace": identity(call.folder), "out": out, "settings": settings.model_dump()}
-    launch_alone(flow_name, flow_name, parameters | {"device": call.device}, call.pool)
+    launch_without_workspace(flow_name, parameters | {"device": call.device}, call.pool)
     report = json.loads(Path(out, REPORT).read_bytes())
     cuts = " and ".join(f"{each['cut']:.3f} for the {name}" for name, each in report["held_out"].items())
     print(describe(report["held_out"]))
@@ -84,7 +84,7 @@ def quality(call: Namespace) -> None:
 def _train(flow_name: str, layer: str, call: Namespace, **parameters: Any) -> None:
     """`layer` is the one that the model is for."""
     from mindsieve.cli.run_commands import whole_recipe
-    from mindsieve.flows.launch import launch_alone
+    from mindsieve.flows.launch import launch_without_workspace
     from mindsieve.io.locations import identity
     from mindsieve.models.trained_folder import REPORT
     from mindsieve.training.accepted_settings import refuse_unused
@@ -96,7 +96,7 @@ def _train(flow_name: str, layer: str, call: Namespace, **parameters: Any) -> No
     out = identity(call.out)
     parameters |= {"inputs": [identity(name) for name in call.inputs], "out": out, "sample_mb": call.sample_mb}
     parameters |= {"workers": call.workers, **recipe}
-    launch_alone(flow_name, flow_name, parameters, call.pool)
+    launch_without_workspace(flow_name, parameters, call.pool)
     report = json.loads(Path(out, REPORT).read_bytes())
     use, notes = report.pop("use"), report.pop("notes")
     for name, value in report.items():

@@ -216,7 +216,7 @@ class Corpus:
     def _sample(self, chosen: Iterator[tuple[Shard, np.ndarray]], size: int) -> Iterator[tuple[Shard, np.ndarray]]:
         shuffle_keys, references = np.empty(0, np.uint64), np.empty(0, np.int64)
         for shard, rows in chosen:
-            shuffle_keys = np.append(shuffle_keys, open_documents(self.workspace, shard, rows).values("lot"))
+            shuffle_keys = np.append(shuffle_keys, open_documents(self.workspace, shard, rows).shuffle_keys)
             lowest = shuffle_keys.argsort(kind="stable")[:size]
             shuffle_keys, references = (
                 shuffle_keys[lowest],

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mindsieve.io.readers.record import SHUFFLE_KEY
 from mindsieve.privacy.outputs import Kinds, mask_column
 from mindsieve.report.statistics import AFTER, BEFORE, Statistics
 from mindsieve.report.summary import Health, Pair
@@ -35,7 +36,7 @@ class _Side(NamedTuple):
     @classmethod
     def of(cls, samples: pa.Table, kind: str) -> "_Side":
         own = samples.filter(pc.equal(samples["kind"], kind))
-        return cls(own["text"].combine_chunks(), own["lot"].to_numpy(), own["lang"].to_numpy())
+        return cls(own["text"].combine_chunks(), own[SHUFFLE_KEY].to_numpy(), own["lang"].to_numpy())
 
 
 def health_of(statistics: Statistics, documents: list[int], mask: Kinds) -> Health:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mindsieve.io.readers.record import SHUFFLE_KEY
 from mindsieve.privacy.outputs import Kinds, mask_column
 from mindsieve.report.shard_statistics import SAMPLE_CHARACTERS, ShardCollector
 from mindsieve.report.statistics import AFTER, BEFORE, KEPT, SHOWN_SAMPLES, Statistics
@@ -34,7 +35,7 @@ def with_originals(statistics: Statistics, workspace: Workspace, dataset: Datase
     partners = np.where(wanting, samples["duplicate_of"].fill_null(-1).to_numpy(), -1)
     columns = {name: np.array(samples[name].to_pylist(), object) for name in ("other", "other_id")}
     has_pairs = pc.is_in(samples["kind"], samples["kind"].filter(samples["other"].is_valid())).to_numpy()
-    numbers = (partners >> ROW_BITS)[np.lexsort((samples["lot"].to_numpy(), has_pairs))]
+    numbers = (partners >> ROW_BITS)[np.lexsort((samples[SHUFFLE_KEY].to_numpy(), has_pairs))]
     shards = {shard.number: shard for shard in dataset.shards}
     for number in [number for number in dict.fromkeys(numbers.tolist()) if number in shards][:_MOST_SHARDS_READ]:
         shard, at = ShardCollector(workspace, dataset, shards[number]), partners >> ROW_BITS == number

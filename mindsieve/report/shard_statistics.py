@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.overrides import GROUPS as GROUP_NAMES
+from mindsieve.io.readers.record import SHUFFLE_KEY
 from mindsieve.layers.extract.pdf_pass import PAGES_WITHOUT_TEXT
 from mindsieve.layers.templates.removed_lines import removed_lines
 from mindsieve.query.corpus import Corpus, reached_layers, short_labels
@@ -122,7 +123,7 @@ class ShardCollector:
 
     @cached_property
     def _shuffle_keys(self) -> np.ndarray:
-        return self.documents.values("lot")
+        return self.documents.shuffle_keys
 
     def _texts(self, rows: np.ndarray) -> list[str]:
         """The start of each, as the last layer that it reached left it."""
@@ -192,7 +193,7 @@ class ShardCollector:
         )
         ends = [each.decode(errors="ignore") for each in cut]
         return _samples_table(
-            kind=[side] * len(rows), lot=self._shuffle_keys[rows], text=ends, lang=self._labels["lang"].take(rows)
+            kind=[side] * len(rows), keys=self._shuffle_keys[rows], text=ends, lang=self._labels["lang"].take(rows)
         )
 
     def _samples(self) -> pa.Table:
@@ -225,7 +226,7 @@ class ShardCollector:
         return _samples_table(
             **dict(zip(shown.column_names, shown.columns, strict=True)),
             kind=names,
-            lot=self._shuffle_keys[rows],
+            keys=self._shuffle_keys[rows],
             text=texts,
             duplicate_of=references,
             other=other.tolist(),
@@ -253,6 +254,6 @@ def _sizes(text: pa.LargeStringArray) -> np.ndarray:
     return pc.binary_length(text).to_numpy()
 
 
-def _samples_table(**columns: Any) -> pa.Table:
-    none = pa.nulls(len(columns["kind"]))
+def _samples_table(keys: np.ndarray, **columns: Any) -> pa.Table:
+    columns[SHUFFLE_KEY], none = keys, pa.nulls(len(keys))
     return pa.table({name: columns.get(name, none) for name in SAMPLES.names}).cast(SAMPLES)

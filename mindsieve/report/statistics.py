@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mindsieve.io.readers.record import SHUFFLE_KEY
 from mindsieve.layers.templates import removed_lines as removed
 from mindsieve.workspace.columns import read_table, write_table
 from mindsieve.workspace.rule_statistics import COUNTS
@@ -25,9 +26,9 @@ _TEXT = pa.large_string()
 GROUP_KEYS, GROUP_SUMS = ["group", "label", "lang", "reason"], ["documents", "bytes", "tokens"]
 GROUPS = pa.schema(dict.fromkeys(GROUP_KEYS, _TEXT) | dict.fromkeys(GROUP_SUMS, pa.int64()))
 _FINGERPRINTS = pa.schema({"print": pa.uint64(), "kept": pa.bool_()})
-# `kind` is BEFORE or AFTER for health, and else KEPT or a `reason`. `lot` is the shuffle key. Nothing is masked yet.
+# `kind` is BEFORE or AFTER for health, and else KEPT or a `reason`. Nothing is masked yet.
 SAMPLES = pa.schema(
-    {"kind": _TEXT, "lot": pa.uint64(), "text": _TEXT, "lang": _TEXT, "id": _TEXT, "source": _TEXT, "url": _TEXT}
+    {"kind": _TEXT, SHUFFLE_KEY: pa.uint64(), "text": _TEXT, "lang": _TEXT, "id": _TEXT, "source": _TEXT, "url": _TEXT}
     | {"detail": _TEXT, "value": pa.float64(), "limit": pa.float64()}
     | {"duplicate_of": pa.int64(), "other": _TEXT, "other_id": _TEXT}
 )
@@ -55,7 +56,7 @@ class Statistics:
         """Sorts first, because a document's entries before and after cleaning are mostly equal and then compress as
         one.
         """
-        ordered = replace(self, prints=self.prints.sort_by("print"), samples=self.samples.sort_by("lot"))
+        ordered = replace(self, prints=self.prints.sort_by("print"), samples=self.samples.sort_by(SHUFFLE_KEY))
         for name, table in vars(ordered).items():
             write_table(table, folder / f"{name}.parquet")
 
@@ -122,7 +123,7 @@ def _distinct(prints: np.ndarray) -> np.ndarray:
 
 
 def _first_by_shuffle_key(samples: pa.Table) -> pa.Table:
-    order = pc.sort_indices(samples, [("kind", "ascending"), ("lot", "ascending")]).to_numpy()
+    order = pc.sort_indices(samples, [("kind", "ascending"), (SHUFFLE_KEY, "ascending")]).to_numpy()
     chosen, start = [order[:0]], 0
     for run in samples["kind"].take(order).value_counts().to_pylist():
         chosen.append(order[start : start + min(run["counts"], most_samples(run["values"]))])

@@ -134,6 +134,6 @@ def _identities(outcomes: Outcomes) -> np.ndarray:
     import pandas as pd
 
     everything = outcomes.documents(np.ones(len(outcomes.codes), bool))
-    pieces = (each.values("lot") ^ pd.util.hash_array(each.values("id"), categorize=False) for _, each in everything)
+    pieces = (each.shuffle_keys ^ pd.util.hash_array(each.values("id"), categorize=False) for _, each in everything)
     hashes = pd.Series(np.concatenate([np.empty(0, np.uint64), *pieces]))
     return scramble(hashes.to_numpy()) + hashes.groupby(hashes).cumcount().to_numpy(np.uint64)  # a file can come twice

@@ -76,7 +76,7 @@ class Outcomes:
 
     def draw(self, chosen: np.ndarray, count: int, seed: int = 0) -> np.ndarray:
         """The places of a repeatable random sample, independent of the samples that models were trained on."""
-        keys = np.concatenate([np.empty(0, np.uint64), *(each.values("lot") for _, each in self.documents(chosen))])
+        keys = np.concatenate([np.empty(0, np.uint64), *(each.shuffle_keys for _, each in self.documents(chosen))])
         keys = scramble(keys ^ scramble(np.array([seed + 1], np.uint64)))
         return np.sort(np.flatnonzero(chosen)[keys.argsort(kind="stable")[:count]])
 

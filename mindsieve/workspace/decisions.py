@@ -73,8 +73,8 @@ def write_decision(folder: Path, layer: str, rows: np.ndarray, hits: Iterable["H
 def read_decisions(workspace: Workspace, shard: Shard, live: np.ndarray) -> pa.Table:
     """A line for every row of the shard, all null for the `live` ones."""
     tables = [old_formats.decision_columns(read_table(workspace.store / name)) for name in shard.decisions]
-    verdicts = pa.concat_tables([SCHEMA.empty_table(), *tables])
+    decisions = pa.concat_tables([SCHEMA.empty_table(), *tables])
     last = np.full(shard.rows, -1)
-    np.maximum.at(last, verdicts["row"].to_numpy(), np.arange(len(verdicts)))
+    np.maximum.at(last, decisions["row"].to_numpy(), np.arange(len(decisions)))
     last[live] = -1
-    return verdicts.take(pa.array(last, mask=last < 0))
+    return decisions.take(pa.array(last, mask=last < 0))

@@ -10,7 +10,7 @@ import pytest
 import mindsieve
 from mindsieve.cli.main import main
 from mindsieve.documents import Documents
-from mindsieve.layers.ppl.counts import count_units, read_counts
+from mindsieve.layers.ppl.bigrams import count_units, read_counts
 from mindsieve.workspace.checksums import DamagedResult, checksums_of, dump_json, load_json
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.ledger import Ledger

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 DAMAGED_FILE = "damaged_file"  # the reason of the one record that stands for a file's unreadable remainder
 EXPANSION_LIMIT = "expansion_limit"  # likewise, for the remainder of a file that unpacks to too much
+SHUFFLE_KEY = "lot"  # the column's name in stored workspaces
 
 
 class Record(NamedTuple):
@@ -48,12 +49,12 @@ SCHEMA = pa.schema(
         "pdf": pa.large_binary(),  # a whole PDF file, for `extract`; the text is then empty
         "is_code": pa.bool_(),  # the text is a source file
         "fields": pa.large_binary(),
-        "lot": pa.uint64(),  # the shuffle key, for samples too; it does not depend on where the file lies
+        SHUFFLE_KEY: pa.uint64(),  # orders samples too; it does not depend on where the file lies
         "fault": pa.string(),  # why the record could not be read
         "detail": pa.large_string(),
     }
 )
-_OWN = pa.schema([column for column in SCHEMA if column.name not in ("file", "lot")])
+_OWN = pa.schema([column for column in SCHEMA if column.name not in ("file", SHUFFLE_KEY)])
 
 
 def tabulate(records: Sequence[Record]) -> pa.Table:

@@ -68,9 +68,9 @@ class Tokenize(KeyedFilter[ExportSettings]):
         yield Hit("end_token_in_text", documents.values("end_tokens") > 1)
 
     def sort_keys(self, documents: Documents) -> np.ndarray:
-        """Documents are written in the order of these keys: the stored shuffle key (`lot`), mixed with the seed."""
+        """Documents are written in the order of these keys: the stored shuffle key, mixed with the seed."""
         seed = scramble(np.array([self.settings.seed], np.uint64))
-        return scramble(documents.values("lot") + seed + np.uint64(1))[:, None]
+        return scramble(documents.shuffle_keys + seed + np.uint64(1))[:, None]
 
 
 def check_tokenizer(settings: ExportSettings) -> bytes | None:

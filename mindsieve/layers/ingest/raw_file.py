@@ -17,7 +17,7 @@ from mindsieve.config.ingest import SOURCE, IngestSettings
 from mindsieve.io.hashing import DigestingFile, key_of
 from mindsieve.io.locations import local_copy, look_at, printable
 from mindsieve.io.readers.dispatch import read_in_bulk
-from mindsieve.io.readers.record import SCHEMA, Record, Records, tabulate
+from mindsieve.io.readers.record import SCHEMA, SHUFFLE_KEY, Record, Records, tabulate
 from mindsieve.workspace.ledger import InputFile
 from mindsieve.workspace.sorted_keys import scramble
 
@@ -105,6 +105,6 @@ def _with_file_columns(table: pa.Table, files: Sequence[InputFile], file_of: np.
         "file": pa.array(paths).take(file_of),
         "id": ids,
         "source": pc.coalesce(table["source"], pa.array(sources, text).take(file_of)),
-        "lot": scramble(scramble(positions + stems[file_of]) + sizes),
+        SHUFFLE_KEY: scramble(scramble(positions + stems[file_of]) + sizes),
     }
     return pa.table(columns, SCHEMA)

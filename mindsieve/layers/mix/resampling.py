@@ -291,4 +291,4 @@ def sizes_of(documents: Documents) -> np.ndarray:
 
 def random_keys(documents: Documents, seed: int, stream: int) -> np.ndarray:
     """A random number for each document, from its stored shuffle key. Streams are independent of each other."""
-    return scramble(scramble(documents.values("lot") + np.uint64(stream)) ^ scramble(np.array([seed], np.uint64)))
+    return scramble(scramble(documents.shuffle_keys + np.uint64(stream)) ^ scramble(np.array([seed], np.uint64)))

@@ -109,10 +109,10 @@ def record_version(workspace: Workspace, dataset: Dataset) -> None:
 
 
 def identities_of(documents: Documents) -> np.ndarray:
-    """Hashes each record's file, id and shuffle key. That key, the column `lot`, stands for its position and size."""
+    """Hashes each record's file, id and shuffle key. That key stands for its position and size."""
     files = documents.column("file").dictionary_encode()
     seeds = np.array([xxhash.xxh3_64_intdigest(name.encode()) for name in files.dictionary.to_pylist()], np.uint64)
-    seeds = seeds[files.indices.to_numpy()] ^ documents.values("lot")
+    seeds = seeds[files.indices.to_numpy()] ^ documents.shuffle_keys
     ids = documents.column("id").cast("large_binary").to_pylist()
     return np.fromiter(map(xxhash.xxh3_64_intdigest, ids, seeds.tolist()), np.uint64, len(ids)).view(np.int64)
 

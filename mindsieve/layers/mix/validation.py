@@ -28,6 +28,7 @@ from mindsieve.io.hashing import key_of
 from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.mix.resampling import draw, random_keys, references_of, sizes_of
 from mindsieve.layers.mix.split_history import SIGNED, SplitHistory, identities_of, read_entry
+from mindsieve.text.formatting import counted
 from mindsieve.workspace.columns import open_documents, pick
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.jobs import Job, JobResult
@@ -112,8 +113,8 @@ def hold_out(
         _check_first_split(runner, held, history)
     if kept_out := sum(shard.dropped.get("mix.was_validation", 0) for shard in all_shards(done)):
         runner.note(
-            f"{kept_out:,} documents stay out of training, since an earlier version held them or their near copies out "
-            f"for validation. If you have not trained yet, mix.validation_round={history.round + 1} releases them."
+            f"Training leaves out {counted(kept_out, 'document')} that an earlier version held out for validation, "
+            f"near copies included. If you have not trained yet, mix.validation_round={history.round + 1} ends that."
         )
     return results
 

@@ -22,7 +22,6 @@ from mindsieve.io.hashing import remembered_digest
 from mindsieve.layer import Columns, Filter, Hit
 from mindsieve.layers.ppl import bigrams
 from mindsieve.layers.ppl.limits import Limits, quantile_cuts
-from mindsieve.layers.ppl.scores import score
 from mindsieve.models.trained_folder import REPORT
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import Shard
@@ -69,7 +68,7 @@ class NgramScorer(Filter[PplSettings]):
 
     def measure(self, documents: Documents) -> Columns:
         (model,) = self.by_language.values()
-        scores = score(bigrams.load(Path(model.path)), documents.units)
+        scores = bigrams.score(bigrams.load(Path(model.path)), documents.units)
         columns = {self.column: scores.perplexity, "ppl_gain": scores.gain, "ppl_order": scores.order}
         known = {name: pa.array(values.astype(np.float32), mask=np.isnan(values)) for name, values in columns.items()}
         return {**known, "ppl_units": documents.units.counts}

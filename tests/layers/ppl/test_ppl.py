@@ -10,7 +10,6 @@ import pytest
 import mindsieve
 from mindsieve.documents import Documents
 from mindsieve.layers.ppl import bigrams
-from mindsieve.layers.ppl.scores import score
 from tests.support.inputs import write_jsonl
 from tests.support.texts import EN1, ZH1, prose
 
@@ -53,7 +52,7 @@ def test_scores_are_those_of_a_plain_bigram_model_fitted_on_the_other_half(seed,
     texts = [" ".join(f"w{int(rng.paretovariate(0.7))}" for _ in range(rng.randint(1, 60))) for _ in range(80)]
     texts.append(" ".join(texts[:20]))  # longer than the stretch that is looked up at once
     units = Documents.of(texts).units
-    halves, found = bigrams.half_of(units), score(fitted(texts, tmp_path), units)
+    halves, found = bigrams.half_of(units), bigrams.score(fitted(texts, tmp_path), units)
     assert set(halves) == {0, 1}
     for index, text in enumerate(texts):
         seen = [other.split() for other, half in zip(texts, halves, strict=True) if half != halves[index]]
@@ -71,14 +70,14 @@ def test_scores_are_those_of_a_plain_bigram_model_fitted_on_the_other_half(seed,
 def test_a_document_scores_the_same_whether_or_not_the_sample_held_it(tmp_path_factory):
     texts, units = good("en", 60), Documents.of([EN1]).units
     without, holding = (fitted(sample, tmp_path_factory.mktemp("m")) for sample in (texts, [*texts, EN1, EN1]))
-    assert score(holding, units).perplexity == score(without, units).perplexity
+    assert bigrams.score(holding, units).perplexity == bigrams.score(without, units).perplexity
 
 
 def test_scores_do_not_depend_on_neighbours_and_wordless_text_has_none(tmp_path):
     model = fitted(good("en", 100), tmp_path)
     texts = [shuffled(good("en", 1, 500)[0]), "", EN1, "!!!", "one", shuffled(good("en", 1, 501)[0]), ""]
-    together = np.array(score(model, Documents.of(texts).units))
-    alone = np.hstack([np.array(score(model, Documents.of([text]).units)) for text in texts])
+    together = np.array(bigrams.score(model, Documents.of(texts).units))
+    alone = np.hstack([np.array(bigrams.score(model, Documents.of([text]).units)) for text in texts])
     np.testing.assert_array_equal(together, alone)
     assert np.isfinite(together[0]).tolist() == [True, False, True, False, True, True, False]
     assert np.isfinite(together[2, [0, 5]]).all()
