@@ -1,4 +1,8 @@
-"""Pages with reference text, and how close an extracted text comes to it."""
+"""Pages with reference text, and how close an extracted text comes to it.
+
+The data folder has crawl/SOURCE.warc.gz and gold/SOURCE.jsonl.zst. A line of the second has `url`, `lang`, an optional
+`page_type`, and either the reference `text` or the lists `with` and `without` of snippets that must and must not occur.
+"""
 
 import json
 import re

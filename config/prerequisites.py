@@ -1,6 +1,6 @@
 """What each setting needs from the rest of the recipe in order to have an effect, besides its own layer being on.
 
-Needs that depend on the documents are in `recipes/unused_settings.py`. A test checks that no setting is overlooked.
+Needs that depend on the documents are in `recipes/data_prerequisites.py`. A test checks that no setting is overlooked.
 """
 
 from collections.abc import Callable

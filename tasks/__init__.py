@@ -1,7 +1,7 @@
 """Turns the library's jobs into retried, cached Prefect tasks, and runs them on worker processes.
 
-Start at `runner.py`. `pool.py` has this machine's workers, `cluster.py` has Ray, and `work_pools.py` hands a flow to
-other hosts. `server.py` finds or starts the Prefect server.
+Start at `task_runner.py`. `pool.py` has this machine's workers, `cluster.py` has Ray, and `work_pools.py` hands a flow
+to other hosts. `server.py` finds or starts the Prefect server.
 """
 
 import os

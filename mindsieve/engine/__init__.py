@@ -7,4 +7,6 @@ A global step has each shard write sorted 64-bit keys. A partition is a range of
 file, so no task holds the corpus. These tasks are the exceptions, and grow with the documents of one crawl drop: the
 two that link and resolve `near`, those that index and resolve `semantic`, and those that take a quantile or plan a mix.
 A run's own bookkeeping grows with the files and shards of all crawl drops.
+
+Each partition opens every shard of its crawl drop, and indexes that have been merged stay in the store.
 """

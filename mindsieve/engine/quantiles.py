@@ -1,4 +1,7 @@
-"""Quantiles of a score in a crawl drop, for each language and domain."""
+"""Quantiles of a score in a crawl drop, for each language and domain.
+
+Simplified and Traditional Chinese get separate quantiles, where each has enough documents.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""Prepares an ablation: tokenises both variants with one tokenizer, and chooses evaluation text that neither holds."""
+"""Prepares an ablation: tokenises both variants with one tokenizer, and chooses evaluation text that neither holds.
+
+No token is trained on twice. If a variant has too few, the preset's number of tokens is lowered for both, while a
+number that the user gave is refused.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,6 +1,9 @@
 """Evaluates a trained model by held-out loss, multiple-choice accuracy and sample continuations.
 
 It also reads the user's held-out text and task files. A record that cannot be used is an error that names its place.
+
+A task item lists its `choices`, or has them in the fields `A`, `B` and so on. Its `answer` is an index from 0, a letter
+or the choice's text. The model's answer is the choice with the lowest loss per byte.
 """
 
 from collections.abc import Callable, Sequence

@@ -3,6 +3,8 @@
 Weights and the optimiser are in float32, and matrix products are in the device's type. Every graph has one shape, and
 is compiled once for all seeds and variants. Whatever needs a branch, such as clipping and the loss scale, is decided on
 the host.
+
+The model has Llama's architecture with tied embeddings, attends across documents, and trains on a single device.
 """
 
 import math

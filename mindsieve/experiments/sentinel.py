@@ -1,6 +1,8 @@
 """Trains briefly on a version's MindRecord, and finds the rows that cause loss and gradient spikes.
 
 A spike is measured against the median of nearby steps, so neither the falling loss nor other spikes hide it.
+
+An untrained model finds all text equally unlikely, so the rows of the first steps are scored again at the end.
 """
 
 from collections.abc import Callable, Iterator, Sequence

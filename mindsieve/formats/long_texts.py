@@ -1,7 +1,8 @@
 """Tokenises very long texts in pieces, since a tokenizer can need 40 bytes of memory for each byte of a long word.
 
-Each piece is encoded with the end of the previous one in front of it, and the ids of that context are then removed.
-The tokenizer thus never takes a piece for the start of a text, and a cut between words gives the ids of the whole text.
+Each piece is encoded with the end of the previous one in front of it, and the ids of that context are then removed. The
+tokenizer thus never takes a piece for the start of a text, and a cut between words gives the ids of the whole text. The
+ids can differ only where a cut has to fall inside a word of tens of thousands of characters.
 """
 
 import re

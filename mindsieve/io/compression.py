@@ -1,4 +1,7 @@
-"""Streams gzip, zstd, bzip2 and xz. A damaged file still yields every byte that comes before the damage."""
+"""Streams gzip, zstd, bzip2 and xz. A damaged file still yields every byte that comes before the damage.
+
+The exception is the damaged block of a zstd or bzip2 file, which is lost whole.
+"""
 
 import bz2
 import lzma

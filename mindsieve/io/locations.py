@@ -2,6 +2,8 @@
 
 A location is a local path or an fsspec URL such as s3://bucket/key. Credentials come only from the environment, and are
 removed from error messages.
+
+An object counts as changed only when its size or ETag does, or its modification time if it has no ETag.
 """
 
 import os

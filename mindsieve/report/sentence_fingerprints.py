@@ -1,6 +1,7 @@
 """Fingerprints documents, so that the report can estimate the share of duplicates independently of the dedup layers.
 
 A fingerprint is made of the three sentences with the lowest hashes, so near duplicates mostly have the same one.
+Heavily edited copies mostly do not, so the estimate leaves them out.
 """
 
 import numpy as np

@@ -1,4 +1,8 @@
-"""All that the report knows about some shards. Statistics can be merged, and their size is bounded for any corpus."""
+"""All that the report knows about some shards. Statistics can be merged, and their size is bounded for any corpus.
+
+Beyond MOST_LABELS sources or domains, the smallest are counted together and raise no alarm. One that was among them in
+earlier crawl drops is undercounted.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace

@@ -1,4 +1,8 @@
-"""Turns the merged statistics of a dataset into its summary."""
+"""Turns the merged statistics of a dataset into its summary.
+
+Only kept text is tokenised. The tokens of other text are estimated from its bytes, at the rate of the kept text in the
+same language.
+"""
 
 from collections import defaultdict
 

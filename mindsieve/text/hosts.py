@@ -1,6 +1,9 @@
 """Host names: the site of a URL, and lists of hosts that cover their subdomains.
 
 A page's site is the host of its URL, without `www.`. Subdomains are sites of their own.
+
+A list can hold plain hosts, lines of a hosts file, `*.example.com`, the URL of a site, or an ad blocker's
+`||example.com^`. A URL with a path is refused, since an entry always covers the whole host.
 """
 
 import re

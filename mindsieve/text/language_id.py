@@ -2,6 +2,9 @@
 
 `look_up_words` finds each unit in the lists of `common_words`, `count_words` counts them for each document, and
 `identify` turns the counts into a label. `language` stores the label, and `rules` uses the counts of stop words.
+
+A short phrase of unaccented words that are in no list counts as English, while a bare list of English names may be
+`und`. Japanese without kana is `zh`. Sentences in an unlisted Latin-script language go unnoticed inside other text.
 """
 
 from enum import IntEnum

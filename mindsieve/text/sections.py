@@ -2,6 +2,9 @@
 
 Each cut is tested first: the step must give the same result for the text around the cut in two halves as in one piece.
 So no cut falls inside a tag or a phone number, whatever the step looks for.
+
+Two limits remain. Code without fences is recognised in each section separately. If no safe place is within reach, as in
+a script or comment of over 240 KB, the cut is made anyway, and that markup can stay in the text.
 """
 
 import re

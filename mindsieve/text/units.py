@@ -1,6 +1,8 @@
 """Splits text into units (a word, or one CJK character) and counts its characters, in one pass.
 
 Units are folded for NFKC and case, and kept only as 32-bit hashes. Every layer that needs words uses these.
+
+In Thai, Lao, Khmer and Burmese, which are written without spaces, each letter is a unit too.
 """
 
 from collections.abc import Iterable

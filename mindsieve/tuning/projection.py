@@ -3,6 +3,9 @@
 The sample goes through one worker in parts. The first part pays for start-up, the last is tiny and so shows the fixed
 cost of a task, and those between give the cost of a byte. A step over the whole sample runs twice, and the second time
 counts.
+
+Prefect's own work, the report and the PDF reader's process are not counted. A tokenizer that was trained on the sample
+fits it too well, so the projected number of tokens is then too low.
 """
 
 from collections import defaultdict

@@ -1,6 +1,8 @@
 """`mindsieve review`: draws documents for a person to label, stores the labels, and says what they add up to.
 
 The labels on text quality are also written as JSON lines, which `mindsieve train quality --labels` takes.
+
+Labels count only for the data that they were drawn from, so a version that keeps other documents needs a new review.
 """
 
 import math

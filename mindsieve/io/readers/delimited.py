@@ -1,6 +1,7 @@
 """Reads CSV and TSV. The delimiter is found from the header, and a stray quote spoils only its own row.
 
-Concatenated files are read too: when a row turns out to be another header, its columns apply from there on.
+Concatenated files are read too: when a row turns out to be another header, its columns apply from there on. That fails
+for UTF-8 that follows UTF-16, so such files must be converted before they are joined.
 """
 
 import csv

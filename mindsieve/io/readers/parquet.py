@@ -1,4 +1,8 @@
-"""Reads Parquet a few rows at a time. Row groups are independent, so a corrupt one loses only its own rows."""
+"""Reads Parquet a few rows at a time. Row groups are independent, so a corrupt one loses only its own rows.
+
+Arrow decodes a whole page at a time. A value over the record limit therefore takes several times its size in memory
+before its row is dropped, whereas the other readers skip such a record.
+"""
 
 import io
 import re

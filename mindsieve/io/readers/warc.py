@@ -1,6 +1,9 @@
 """Reads WARC and WET files, and decodes the HTTP responses in them.
 
 Response, resource and conversion records are documents. The other types describe the crawl, and are skipped.
+
+Skipped records are not counted as read, but they do count in the record numbers of messages. A document's id is its
+WARC-Record-ID, and its URL is the WARC-Target-URI.
 """
 
 import io

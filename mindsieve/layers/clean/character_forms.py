@@ -1,4 +1,7 @@
-"""Unifies the forms of characters in prose, on request: NFKC, Traditional or Simplified, and punctuation."""
+"""Unifies the forms of characters in prose, on request: NFKC, Traditional or Simplified, and punctuation.
+
+Script conversion does not replace regional vocabulary, and leaves Japanese alone.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,9 @@
-"""Decodes HTML entities and removes leftover tags, in prose. What only looks like markup stays."""
+"""Decodes HTML entities and removes leftover tags, in prose. What only looks like markup stays.
+
+A tag usually needs a known name and either an attribute or a closing tag, so `vector<int>` stays. Prose that holds the
+skeleton of a page or form is taken to be about HTML, and keeps its tags. Escaped HTML is decoded and stays, so cleaning
+the result a second time would remove it.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""Replaces URLs, and removes Markdown images and the targets of Markdown links."""
+"""Replaces URLs, and removes Markdown images and the targets of Markdown links.
+
+The default replacement is a placeholder, because a space would leave sentences such as "see for details" and empty
+brackets. Bare host names stay, and so do the URLs of localhost and private addresses.
+"""
 
 import re
 from collections.abc import Iterator

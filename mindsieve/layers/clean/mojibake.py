@@ -1,4 +1,8 @@
-"""Repairs text that was decoded with the wrong encoding. Only the few documents that show a sign of it reach Python."""
+"""Repairs text that was decoded with the wrong encoding. Only the few documents that show a sign of it reach Python.
+
+It handles UTF-8 that was read as Latin-1 or Windows-1252, GBK that was read as Latin-1, and UTF-8 that was read as GBK.
+Text that has lost bytes, such as `锟斤拷`, cannot be repaired and is left for the rules to drop.
+"""
 
 import re
 from functools import partial

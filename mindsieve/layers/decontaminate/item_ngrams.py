@@ -1,4 +1,8 @@
-"""Chooses the n-grams by which one file's items are recognised, leaving out the boilerplate that many of them share."""
+"""Chooses the n-grams by which one file's items are recognised, leaving out the boilerplate that many of them share.
+
+A question that is shorter than an n-gram must occur whole. One that is shorter still, or is a stock question, must be
+followed by its choices in order. A short choice or answer alone matches nothing.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

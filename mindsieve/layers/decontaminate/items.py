@@ -1,4 +1,8 @@
-"""Takes a benchmark's record apart into items, and each item into the texts to look for."""
+"""Takes a benchmark's record apart into items, and each item into the texts to look for.
+
+Every string is looked for, except ids and labels such as the subject, title or URL. The question is the field with a
+usual name, or else the longest one.
+"""
 
 import re
 from collections.abc import Collection, Iterator

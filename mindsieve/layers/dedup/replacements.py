@@ -1,6 +1,9 @@
 """Dedup never loses every copy of a good text: when a later filter drops the copy that stayed, the others return.
 
 These replacement copies pass the scoring layers first and are deduplicated after that, so one round settles them.
+
+No copy returns for a document that `semantic` or `passages` drops, since its content stays in another document, or for
+one that `mix` leaves out.
 """
 
 from collections.abc import Sequence

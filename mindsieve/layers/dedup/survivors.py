@@ -1,6 +1,8 @@
 """Chooses which of the candidates stay. In order of preference, each is compared with the kept ones in its buckets.
 
 A document is never dropped for resembling another dropped one, so chains of small edits do not merge into a cluster.
+
+The comparisons for each document are capped, so a copy can be missed among many documents that are nearly as alike.
 """
 
 from typing import NamedTuple

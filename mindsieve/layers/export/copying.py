@@ -1,4 +1,8 @@
-"""Copies a published version to an object store or a folder. The manifest goes last, and marks the copy as complete."""
+"""Copies a published version to an object store or a folder. The manifest goes last, and marks the copy as complete.
+
+Files that the previous version's copy has too are copied within the store, and not uploaded again. An empty
+`.mindsieve-HASH` file marks which version a folder belongs to, and a folder that holds other files is refused.
+"""
 
 import json
 from contextlib import AbstractContextManager, nullcontext, suppress

@@ -2,6 +2,8 @@
 
 The card is made from the manifest, in which personal data is masked, and holds no text of the corpus. It also lists the
 type of every JSONL field: records differ in their fields, so `datasets` cannot infer them from the first file.
+
+A field of lists, objects or mixed types is declared as `json`, which `datasets` 4.0 does not know.
 """
 
 import json

@@ -1,4 +1,8 @@
-"""Writes the MindFormers settings that read a version. Users merge them into their model's own YAML file."""
+"""Writes the MindFormers settings that read a version. Users merge them into their model's own YAML file.
+
+Each Megatron file is weighted by its tokens, so that every token is equally likely. The loader cuts its own windows and
+repeats a file that is shorter than one, and many such files can make it fail.
+"""
 
 import json
 from typing import Any

@@ -1,4 +1,8 @@
-"""Chooses a page's blocks by their probabilities, and writes each paragraph, list item or table row as a line."""
+"""Chooses a page's blocks by their probabilities, and writes each paragraph, list item or table row as a line.
+
+A cell that spans several columns or rows is written once, and a table that only lays out the page gives paragraphs.
+Code gets a fence or backticks, which keep `clean` from changing it.
+"""
 
 import numpy as np
 

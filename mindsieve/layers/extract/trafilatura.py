@@ -1,4 +1,8 @@
-"""Finds the main text of one page with trafilatura, which is slow to import."""
+"""Finds the main text of one page with trafilatura, which is slow to import.
+
+Its parser loses text that is nested more than about 250 elements deep, so such a page goes to the fast engine whichever
+engine the recipe names.
+"""
 
 import logging
 import re

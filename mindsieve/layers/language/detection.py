@@ -3,6 +3,8 @@
 The whole text gets a label from the built-in tables or from a fastText model. Its sentences are labelled too, which
 gives each language's share, and a language with over half of the text overrules the first label. Last come the share of
 the label's script, and whether Chinese is Simplified or Traditional.
+
+With a fastText model, the built-in tables still decide what is Chinese, and which sentences are Japanese or Korean.
 """
 
 from functools import cache

@@ -1,4 +1,7 @@
-"""Labels a document's domain, such as news or law, from the keywords in its text and its URL."""
+"""Labels a document's domain, such as news or law, from the keywords in its text and its URL.
+
+The keywords are Chinese and English, so text in other languages is labelled only by its URL.
+"""
 
 from collections.abc import Iterator
 from functools import cache

@@ -3,6 +3,8 @@
 One job plans for a batch of crawl drops. It gives each group (a language, domain or source) a quota of tokens, and
 fills the quota with the group's documents in a seeded random order, repeating them if it may. Then a job for each shard
 stores that shard's part of the plan.
+
+All documents of a group are repeated equally often, give or take one copy.
 """
 
 from collections import Counter

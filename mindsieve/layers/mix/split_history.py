@@ -6,6 +6,9 @@ setting changes, and by the MinHash signature of its published text, which finds
 Signing takes time, so training documents are signed only when it is needed: before new documents are held out, or when
 they leave the training data. Until then, the newest version keeps their text in the store. Files that `gc` has already
 removed are skipped.
+
+A document is taken for a new one only if its identity and its text both change at once, for example if it returns in
+another file and `clean` now rewrites most of it.
 """
 
 import shutil

@@ -1,6 +1,9 @@
 """What the recipe's limits say about stored scores: which documents go, and which passages of the others.
 
 A document without a `ppl` is above no limit.
+
+The passage quantile is taken from the perplexities of whole documents. Passages vary more, and a document's first one
+has the least context, so it removes more than its nominal share. Text that `max_windows` skipped is never removed.
 """
 
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,8 @@
-"""Scores the documents that the recipe selects with a neural language model, in sliding windows. It drops none."""
+"""Scores the documents that the recipe selects with a neural language model, in sliding windows. It drops none.
+
+Each token is counted once, in the first window that holds it. No start token is added, so a document's first token is
+not scored. The device is in no cache key, so a dataset can hold scores from both an NPU and the CPU.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -2,6 +2,9 @@
 
 The folder holds reference tables, a Transformer as MindIR graphs, and a fastText student that imitates the Transformer.
 Both models read the features of `window_features.py`, and not the text itself.
+
+Training uses no very short texts (see LEAST_UNITS in `training/quality/corpus_sample.py`), so their scores are less
+reliable. The folder holds none of the training text.
 """
 
 import json

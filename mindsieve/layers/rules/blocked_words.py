@@ -1,4 +1,8 @@
-"""Reads the block list of words and phrases, and finds its entries in documents."""
+"""Reads the block list of words and phrases, and finds its entries in documents.
+
+A text file has an entry on each line, and what follows a tab is ignored. If most of its lines hold a comma, `、` or
+`|`, those separate entries too.
+"""
 
 import re
 from functools import lru_cache

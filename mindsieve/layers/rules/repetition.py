@@ -1,4 +1,7 @@
-"""Measures how much a text repeats itself: its recent n-grams, its commonest n-grams, and its hanzi."""
+"""Measures how much a text repeats itself: its recent n-grams, its commonest n-grams, and its hanzi.
+
+Repeated n-grams are counted within a window, so that their share does not grow with the length of a document.
+"""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""Finds the built-in terms of spam, boilerplate and classical Chinese in one pass, and scores the spam."""
+"""Finds the built-in terms of spam, boilerplate and classical Chinese in one pass, and scores the spam.
+
+Spam is recognised by its advertising phrases and not by its subject, so that news, law and medical texts about gambling
+or sex pass.
+"""
 
 from enum import IntEnum
 from functools import cache

@@ -1,4 +1,11 @@
-"""Chooses which of a page's repeated lines go. Repeating is not enough: headings, code and set phrases repeat too."""
+"""Chooses which of a page's repeated lines go. Repeating is not enough: headings, code and set phrases repeat too.
+
+A line that reads like a notice is removed anywhere. A menu word or a prompt is removed at the top or bottom of the
+page, or in a run of lines that forms a menu. Most other lines must also be on `min_share` of the site's articles.
+
+Code, headings, long repeated prose and tables with a row of the page's own all stay. Legal text loses only menus and
+notices.
+"""
 
 import numpy as np
 import pyarrow as pa

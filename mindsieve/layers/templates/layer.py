@@ -3,6 +3,8 @@
 Each line gets a key from its site and its text, and each page an article number that its copies share. A key's count is
 that of the different articles which hold it, in this and all earlier crawl drops. `choice.py` then says which of the
 repeated lines go.
+
+The text of earlier crawl drops is never read again, since each one stores its pairs of key and article number.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""What a line's wording says about it, as RE2 patterns. Wording alone removes nothing: the line must repeat too."""
+"""What a line's wording says about it, as RE2 patterns. Wording alone removes nothing: the line must repeat too.
+
+The patterns cover Chinese and English only.
+"""
 
 LONGEST_NOTICE = 1000  # bytes
 SHORT_NOTICE = 240  # bytes; a longer line must open like a notice, since articles mention these things too

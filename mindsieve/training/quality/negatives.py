@@ -1,4 +1,8 @@
-"""Makes synthetic negatives: good text, corrupted in ways that the rules miss."""
+"""Makes synthetic negatives: good text, corrupted in ways that the rules miss.
+
+Machine translation is imitated by rules, and no translator is run. Inserted advertising, imitated translation and
+listings exist only for Chinese and English.
+"""
 
 import re
 from collections.abc import Callable, Iterator

@@ -2,6 +2,8 @@
 
 A document is looked up in its own crawl drop's filter, which gets half of the error rate, and in each earlier one. The
 nth of those gets 1/(2n(n + 1)) of the rate, so that the sum stays below it however many there are.
+
+Filters cannot be merged, so the work for a crawl drop grows with the number of earlier ones.
 """
 
 import math

@@ -2,6 +2,9 @@
 
 MinHash or SimHash signatures only propose pairs, and the Jaccard similarity of the shingles themselves decides. This
 module signs. `dedup/duplicates.py` finds the pairs and drops the copies.
+
+Documents whose languages have different n-gram sizes never match. With bands of a single signature value, unrelated
+documents share keys, and among millions they crowd real copies out of the buckets.
 """
 
 import math

@@ -1,4 +1,7 @@
-"""SimHash signatures, whose bits agree by the angle between two sets, and bands of sampled bits."""
+"""SimHash signatures, whose bits agree by the angle between two sets, and bands of sampled bits.
+
+A signature is smaller than MinHash's, but it has more keys, and at low thresholds unrelated documents share them.
+"""
 
 import math
 

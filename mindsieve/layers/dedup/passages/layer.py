@@ -2,6 +2,9 @@
 
 Each window of whole sentences gets a key. Each key's first holder is found, in this and all earlier crawl drops, and
 the later holders lose the sentences that such windows cover.
+
+A repeat inside one document stays. The layer runs after all filters so that the first holder is a kept document, unless
+`mix` leaves it out. Stored scores therefore describe the text before the removal.
 """
 
 from collections.abc import Iterator, Sequence

@@ -2,6 +2,8 @@
 
 A search reads a fixed number of cells, whatever the index's size. The centres are evenly spaced chunks, so nothing is
 trained, and the same documents give the same index. faiss is imported only where it is used.
+
+Once there are more cells than a search reads, the search is approximate and can miss a partner.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""Stores a vector for each sentence of a document. It needs only its settings, so it can run on other workers."""
+"""Stores a vector for each sentence of a document. It needs only its settings, so it can run on other workers.
+
+The default model covers Chinese and English in one small network. It was trained to recognise paraphrases, whereas
+retrieval models are trained to match a topic.
+"""
 
 from collections.abc import Mapping
 from functools import lru_cache

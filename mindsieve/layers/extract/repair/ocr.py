@@ -1,4 +1,7 @@
-"""Corrects what OCR commonly confuses. An English word changes only if one swap makes it a far likelier one."""
+"""Corrects what OCR commonly confuses. An English word changes only if one swap makes it a far likelier one.
+
+In Chinese, it removes the spaces between characters and corrects a few look-alikes in fixed contexts.
+"""
 
 import re
 from functools import lru_cache

@@ -1,4 +1,7 @@
-"""Measures the values of the published rules. Gopher's describe the text as it came, and FineWeb's what C4 leaves."""
+"""Measures the values of the published rules. Gopher's describe the text as it came, and FineWeb's what C4 leaves.
+
+A text over PIECE_BYTES is measured in pieces, so a repeat counts only within its own piece.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
