@@ -65,8 +65,9 @@ def _cleaned(run: Run, runner: Runner, shards: list[Shard], clean: Clean) -> lis
     runner.mark("planned", run.pipeline.layer_names[1:], shards)
     # Shards are alike in bytes, but one of many pages takes longest, and must not start last.
     clean(run, stream := Stream(runner, sorted(shards, key=lambda shard: -shard.rows), History()))
+    cleaned = sorted(stream.shards, key=lambda shard: shard.number)  # runs the queued filters
     runner.run([])  # raises if a file could not be read, even where no layer of this phase is on
-    return sorted(stream.shards, key=lambda shard: shard.number)
+    return cleaned
 
 
 def _ngram_models(run: Run) -> dict[str, str]:

@@ -33,13 +33,13 @@ def read_inputs(run: Run, runner: Runner, check: InputCheck | None = None) -> li
     refuse_without_text(run.workspace, published, run.ledger, shards)
     settled = {bundle.stored for bundle in published.bundles()}
     fresh = [shard for own in shards for shard in own if _bundle_of(shard) not in settled]
-    _refuse_idle(run, [shard for own in shards for shard in own], fresh)
+    _refuse_ineffective(run, [shard for own in shards for shard in own], fresh)
     for line in describe_sources(run.workspace, run.pipeline.recipe, fresh):
         run.tell(line)
     return shards
 
 
-def _refuse_idle(run: Run, shards: list[Shard], fresh: list[Shard]) -> None:
+def _refuse_ineffective(run: Run, shards: list[Shard], fresh: list[Shard]) -> None:
     """Reader settings are for the named files alone. An inbox's settings can be for deliveries yet to come."""
     choice, workspace = run.start.choice, run.workspace
     typed, of_reader = set() if run.call.from_inbox else choice.typed, {f"ingest.{name}" for name in choice.reader}

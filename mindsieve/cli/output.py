@@ -85,7 +85,7 @@ def describe_status(status: dict[str, Any]) -> str:
         details += [f"Failed: {failure}" for failure in status["failures"]]
     endings = {
         "finished": "The last run finished.",
-        "running": "A run is under trace.",
+        "running": "A run is under way.",
         "failed": "The last run failed. `mindsieve resume` goes on with it.",
         "unfinished": "The last run stopped before it published. `mindsieve resume` goes on with it.",
         "held": f"The last run did all its work. {_HELD}",

@@ -83,13 +83,13 @@ def test_a_wrong_override_is_named(entry, message):
         Pipeline.build(load_recipe(overrides={"ppl.overrides": [entry]}))
 
 
-def test_a_source_that_no_document_has_gets_a_note(tmp_path, capsys):
+def test_a_source_that_no_document_has_gets_a_note(tmp_path):
     path = write_jsonl(tmp_path / "a.jsonl", [{"text": name, "source": name} for name in ("handbook", "news")])
     runner = run_directly([path], tmp_path / "out", {})
     overrides = [{"source": ["handbok", "news", "xyz"], "enabled": False}]
     recipe = load_recipe(overrides={"rules.overrides": overrides})
     note_absent_sources(runner, recipe, Dataset.load(runner.workspace).shards)
-    assert capsys.readouterr().out.splitlines() == [
+    assert runner.record.notes == [
         "rules.overrides names the source 'handbok', which no document has. Did you mean 'handbook'?",
         "rules.overrides names the source 'xyz', which no document has.",
     ]

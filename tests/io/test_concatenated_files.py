@@ -15,7 +15,7 @@ from mindsieve.config.ingest import IngestSettings
 from mindsieve.io import compression, concatenated
 from mindsieve.io.readers.dispatch import read_in_bulk
 from mindsieve.io.readers.record import Records
-from tests.support.direct import rerun
+from tests.support.direct import last_notes, rerun
 from tests.support.inputs import conversion, response
 from tests.support.outputs import documents
 from tests.support.pdfs import column, pdf
@@ -125,11 +125,11 @@ def test_a_file_inside_another_is_not_taken_for_a_joined_one(tmp_path):
     assert outcomes(path) == FIRST
 
 
-def test_a_run_reads_joined_parquet_files_and_says_what_is_left(tmp_path, capsys):
+def test_a_run_reads_joined_parquet_files_and_says_what_is_left(tmp_path):
     path = written(tmp_path / "a.parquet", parquet(FIRST), parquet([]), parquet(SECOND), parquet(THIRD)[:50])
     rerun(tmp_path / "out", inputs=[path], recipe="bare")
     assert [each["text"] or each["reason"] for each in documents(tmp_path / "out")][:6] == FIRST + SECOND
-    assert f"{path} is damaged: bytes " in capsys.readouterr().out
+    assert f"{path} is damaged: bytes " in last_notes(tmp_path / "out")
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,10 @@ def rerun(out, settings=None, inputs=(), recipe="default"):
     return [job for job, _ in runner.done]
 
 
+def last_notes(out):
+    return "\n".join(LastRun.load(Workspace.open(out)).notes)
+
+
 def run_directly(crawl_drops, out, settings, runner_type=DirectRunner):
     """One run for each crawl drop. Returns the runner. `settings` add to the `bare` recipe."""
     runner = runner_type(out)

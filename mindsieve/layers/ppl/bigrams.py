@@ -53,7 +53,7 @@ Model = tuple[Half, ...]
 class Scores(NamedTuple):
     """NaN for a document without units."""
 
-    perplexity: np.ndarray
+    perplexity: np.ndarray  # per unit
     gain: np.ndarray  # of the bigram over the unigram model, in nats a unit
     order: np.ndarray  # only where the gain is negative: see `_evidence_of_order`
 

@@ -21,7 +21,6 @@ from mindsieve.query.why import traces
 from mindsieve.text.sentences import split_evenly
 from mindsieve.workspace.columns import live_rows, open_documents, write_table
 from mindsieve.workspace.decisions import read_decisions
-from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.shard import ROW_BITS, ROW_MASK, Shard
 from tests.support.direct import DirectRunner
 from tests.support.inputs import named, write_jsonl
@@ -112,7 +111,7 @@ def test_a_model_that_finds_all_texts_alike_gets_a_similarity_to_match(tmp_path)
     weights = load_file(path := write_bert(tmp_path / "model") / "model.safetensors")
     weights["encoder.layer.1.output.LayerNorm.bias"][:] = 1  # any two chunks are then at over 0.98
     save_file(weights, path)
-    bench = Bench(Workspace.create(tmp_path / "out"), str(path.parent), History())
+    bench = Bench(tmp_path / "out", str(path.parent))
     texts = [*(article([at, -at - 1000]) for at in range(30)), article([7, -1007], 1)]
     assert bench.add(texts[:9], [], texts[9:], similarity=None) == [None] * 30 + [("drop", 0, 7)]
     assert "0.99" in bench.notes[0]
@@ -137,7 +136,7 @@ def test_an_index_of_many_cells_and_blocks_finds_them_and_is_repeatable(model, t
     monkeypatch.setattr(index, "BLOCK_CHUNKS", 50)
     texts = [[article([at, -at - 1000], wording) for at in range(50)] for wording in range(2)]
     for name in "ab":
-        bench = Bench(Workspace.create(tmp_path / name), model, History())
+        bench = Bench(tmp_path / name, model)
         assert bench.add(*texts) == [None] * 50 + [("drop", 0, row) for row in range(50)]
     a, b = ([path.read_bytes() for path in sorted((tmp_path / name).rglob("*.ivfdata"))] for name in "ab")
     assert a == b != []

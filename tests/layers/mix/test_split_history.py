@@ -13,7 +13,7 @@ from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.garbage import find_garbage, remove
 from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.state import Dataset
-from tests.support.direct import rerun
+from tests.support.direct import last_notes, rerun
 from tests.support.inputs import random_words, write_jsonl
 from tests.support.outputs import byte_tokenizer, documents, manifest, megatron_file, on
 from tests.support.shell import flip
@@ -159,13 +159,13 @@ def test_the_few_new_documents_are_found_among_many_copies_of_trained_ones(proje
     assert len(project.held) >= 3
 
 
-def test_a_split_of_published_training_data_is_refused_until_it_is_started_afresh(project, capsys):
+def test_a_split_of_published_training_data_is_refused_until_it_is_started_afresh(project):
     project.run({}, project.write_input("a", range(200)))
     with pytest.raises(WrongCall, match=r"nothing can be held out.*validation_round=2"):
         project.run(SPLIT)
     assert project.version() == 1
     assert set(range(200, 300)) > project.run(SPLIT, project.write_input("b", range(200, 300)))[1] > set()
-    assert "have published 200 of the documents" in capsys.readouterr().out
+    assert "have published 200 of the documents" in last_notes(project.out)
 
     project.trained, project.held = set(), set()
     train, held = project.run(SPLIT | {"mix.validation_round": 2})
@@ -178,13 +178,13 @@ def test_a_version_without_training_files_has_trained_on_nothing(project):
     assert len(project.run(SPLIT)[1]) > 20
 
 
-def test_forgetting_all_that_was_held_out_is_not_refused(project, capsys):
+def test_forgetting_all_that_was_held_out_is_not_refused(project):
     tokens = {"mix.validation_tokens": 5000}
     project.run(tokens, first := project.write_input("a", range(100)))
     project.run(tokens, project.write_input("b", range(100, 200), " " + "x" * 500))
     project.forget(first)
     assert project.run(tokens) == (set(range(100, 200)), set())
-    assert "100 documents have been published for training" in capsys.readouterr().out
+    assert "100 documents have been published for training" in last_notes(project.out)
 
 
 def test_a_run_that_publishes_nothing_decides_nothing(project, monkeypatch):
