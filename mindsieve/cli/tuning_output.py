@@ -93,7 +93,7 @@ def describe_question(question: "Question", number: int, count: int, whole: bool
 
 
 def describe_prompt(question: "Question") -> str:
-    return visible(f"{question.prompt} [y]es [n]o [s]kip [m]ore [q]uit: ")
+    return visible(f"{question.wording} [y]es [n]o [s]kip [m]ore [q]uit: ")
 
 
 def describe_findings(findings: dict[str, Any], folder: str) -> str:

@@ -51,7 +51,7 @@ class Question:
     kind: str
     result: str  # the key of the dataset that it was drawn from
     version: int
-    prompt: str
+    wording: str  # of the question; the fields' names are stored
     id: str
     reason: str | None
     text: str
@@ -73,14 +73,14 @@ def draw_questions(outcomes: Outcomes, kinds: list[str], size: int, seed: int) -
                 kind=kind,
                 result=result,
                 version=outcomes.corpus.dataset.version,
-                prompt=QUESTIONS[kind].format(**line),
+                wording=QUESTIONS[kind].format(**line),
                 id=line["id"],
                 reason=line["reason"],
                 text=(line["text"] or "")[:_MOST_CHARACTERS],
                 other=None if partner is None else (lines[partner]["text"] or "")[:_MOST_CHARACTERS],
             )
             questions.append(question)
-    return sorted(questions, key=lambda each: (each.other is not None, each.prompt, each.key))
+    return sorted(questions, key=lambda each: (each.other is not None, each.wording, each.key))
 
 
 def result_key(outcomes: Outcomes) -> str:
@@ -191,7 +191,7 @@ def _label_lines(questions: Iterable[Question]) -> Iterable[bytes]:
     """
     for each in questions:
         is_foreign = each.reason == "language.keep" and not each.answer
-        if each.prompt == GOOD_TEXT and each.answer is not None and each.text.strip() and not is_foreign:
+        if each.wording == GOOD_TEXT and each.answer is not None and each.text.strip() and not is_foreign:
             yield orjson.dumps({"text": each.text, "good": each.answer, "document": each.id}) + b"\n"
 
 

@@ -26,7 +26,7 @@ def questions_csv(questions: Iterable[Question]) -> str:
     writer.writerow(_HEADER)
     for each in questions:
         answer = {True: "y", False: "n", None: ""}[each.answer]
-        writer.writerow([each.key, answer, *map(_cell, (each.prompt, each.text, each.other or ""))])
+        writer.writerow([each.key, answer, *map(_cell, (each.wording, each.text, each.other or ""))])
     return "\ufeff" + text.getvalue()
 
 

@@ -11,6 +11,7 @@ import mindsieve
 from mindsieve.cli.main import main
 from mindsieve.documents import Documents
 from mindsieve.layers.ppl.bigrams import count_units, read_counts
+from mindsieve.tuning.review import ReviewStore
 from mindsieve.workspace.checksums import DamagedResult, checksums_of, dump_json, load_json
 from mindsieve.workspace.folder import Workspace
 from mindsieve.workspace.ledger import Ledger
@@ -136,6 +137,15 @@ def test_a_workspace_of_0_3_0_opens_whole_and_goes_on_with_its_recipe(cli, tmp_p
     cli("remove", out, "--workers", 1, "--id", "one", "--erase")
     assert [each["id"] for each in documents(out, reason="ingest.removed")] == ["one", "again"]
     cli("verify", out)
+
+
+def test_a_review_of_0_3_0_keeps_its_labels(tmp_path):
+    out = unpacked_0_3_0(tmp_path)
+    stored = {"key": "item-1", "kind": "kept", "result": "r", "version": 2, "wording": "Is this good text to train on?"}
+    stored |= {"id": "one", "reason": None, "text": EN1, "other": None, "answer": True}
+    (out / "store/review").mkdir()
+    (out / "store/review/questions.json").write_text(json.dumps([stored]))
+    assert ReviewStore(Workspace.open(out)).findings("r")["shares"]["good_text"]["count"] == 1
 
 
 def test_what_0_3_0_had_not_published_waits_for_resume(cli, tmp_path):
