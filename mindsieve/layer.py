@@ -117,7 +117,7 @@ class Rewriter(Filter[Settings]):
     def measure(self, documents: Documents) -> Columns:
         text = pa.array(self.rewrite(documents), pa.large_string()).fill_null("")
         is_empty = pc.equal(pc.utf8_trim_whitespace(text), "")
-        change = pc.if_else(is_empty, "emptied", pc.if_else(pc.equal(text, documents.text), "none", "rewritten"))
+        change = pc.if_else(pc.equal(text, documents.text), "none", pc.if_else(is_empty, "emptied", "rewritten"))
         # An emptied document keeps its text, for `mindsieve docs` to show.
         return {"text": pc.if_else(pc.equal(change, "rewritten"), text, None), self._change_column: change}
 

@@ -113,7 +113,7 @@ def describe_findings(findings: dict[str, Any], folder: str) -> str:
     endings = {
         True: "Passed: at least 90% of the kept text is good.",
         False: "Failed: under 90% of the kept text is good.",
-        None: f"Not passed yet: that takes labels on {findings['needed']} kept documents.",
+        None: f"Not passed yet: label at least {findings['needed']} kept documents.",
     }
     return _joined([*lines, endings[findings["passed"]]])
 

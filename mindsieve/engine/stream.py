@@ -60,7 +60,9 @@ class Stream:
                 self.runner.note(layer.note)
             if isinstance(layer, Filter):
                 self._queued.append(layer)
-            elif isinstance(layer, GlobalStep) and self._shards:
+            elif not isinstance(layer, GlobalStep):
+                raise TypeError(f"{type(layer).__name__} must be a Filter, a Rewriter or a GlobalStep")
+            elif self._shards:
                 layer.run(self)
 
     @property

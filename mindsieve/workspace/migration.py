@@ -2,7 +2,7 @@
 
 Format 2 has checksums, remembers its recipe, keeps unpublished input apart, and lists the copies of its versions.
 Earlier releases refuse an upgraded workspace, because they would not obey its takedowns. Commands that only read never
-upgrade: see `old_formats`. Nothing outside these two modules knows about an old format.
+upgrade: see `old_formats`.
 """
 
 import json

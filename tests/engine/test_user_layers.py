@@ -14,6 +14,7 @@ from mindsieve import RunFailed, WrongCall
 from mindsieve.config.loading import load_recipe
 from mindsieve.config.recipe import Recipe
 from mindsieve.engine.user_layer import STORE_FOLDERS
+from mindsieve.layers.extract.self_test import PDF
 from mindsieve.pipeline import Pipeline, layer_order
 from tests.support.direct import rerun
 from tests.support.inputs import ROOT, named, write_jsonl
@@ -116,6 +117,12 @@ def test_later_layers_see_what_a_rewriter_leaves(cli, tmp_path):
     assert "changes what is measured" in cli("tune", out, "--set", "bylines.openings=[By]", status=2).stderr
     rerun(out, BYLINES | {"bylines.openings": ["By"]}, recipe="bare")
     assert len(kept(out)) == 3
+
+
+def test_a_rewriter_before_extract_does_not_take_a_pdf_for_emptied(tmp_path):
+    (path := tmp_path / "a.pdf").write_bytes(PDF)
+    rerun(tmp_path / "out", BYLINES | {"bylines.after": "ingest"}, [path], "bare")
+    assert len(kept(tmp_path / "out")) == 1
 
 
 def test_a_filter_after_dedup_does_not_lose_every_copy(tmp_path):

@@ -176,22 +176,22 @@ class _PublishedSplits:
     """The splits of the published versions. Nothing is read or signed until there is a choice to make."""
 
     def __init__(self, runner: Runner, history: SplitHistory) -> None:
-        self._runner, self._memory = runner, history
+        self._runner, self._history = runner, history
         self.trained = history.entries(TRAIN)
         self.key = key_of(self.trained, history.entries(VALIDATION))
 
     @cached_property
     def validation(self) -> str | None:
         """The folder of a `MinHashIndex` of all documents that were ever held out."""
-        if not (entries := self._memory.entries(VALIDATION)):
+        if not (entries := self._history.entries(VALIDATION)):
             return None
         job = Job("mix", "index published", "validation", key_of(entries), partial(_index_published, entries))
         return self._runner.run([job])[0].folder
 
     @cached_property
     def signed(self) -> list[str]:
-        self._memory.sign(self._runner)
-        return self._memory.entries(SIGNED)
+        self._history.sign(self._runner)
+        return self._history.entries(SIGNED)
 
 
 def _index_published(entries: list[str], workspace: Workspace, folder: Path) -> JobResult:

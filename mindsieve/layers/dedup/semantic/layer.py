@@ -5,7 +5,7 @@
 3. Search that index and the earlier ones for each shard, and resolve the matches in order (`paraphrases.py`).
 4. Index the documents that stay, for later crawl drops.
 
-A document is judged by the share of its own chunks that match. So an excerpt of a kept document is dropped, while a
+A document is scored by the share of its own chunks that match. So an excerpt of a kept document is dropped, while a
 long document that quotes a short one stays. With `language` off, only the script tells languages apart, so a French
 text can match its English original.
 """
