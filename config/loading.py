@@ -160,19 +160,20 @@ def _explain(error: ValidationError, recipe: str, overrides: Mapping[str, Any], 
         key = section if is_unknown else ".".join(str(part) for part in problem["loc"][:2])
         place = "--set" if key in overrides or key.partition(".")[0] in overrides else recipe
         if is_unknown or problem["type"] == "extra_forbidden":
-            yield f"{place}: {key} is not a setting; {_suggest(key)}"
+            yield f"{place}: {key} is not a setting; {_suggest(key, sections)}"
         else:
             message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
             is_scalar = not isinstance(problem["input"], dict | list)
             yield f"{place}: {key}: {message}" + (f" (got {problem['input']!r})" if is_scalar else "")
 
 
-def _suggest(key: str) -> str:
+def _suggest(key: str, named_sections: set[str]) -> str:
     key = key.lower()
     section, _, name = key.partition(".")
     sections = Recipe().sections()
     model: BaseModel = sections.get(section) or Recipe()
     known = list(type(model).model_fields)
+    known += [] if section in sections else sorted(named_sections - {*known})  # the user's own layers
     elsewhere = [f"{owner}.{key}" for owner, settings in sections.items() if key in type(settings).model_fields]
     close = elsewhere or difflib.get_close_matches(name if section in sections else section, known, 1)
     return f"did you mean {close[0]}?" if close else f"the choices are {', '.join(known)}"

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mindsieve.config.errors import RunFailed
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.section import Section, measuring, setting
 from mindsieve.documents import Documents
@@ -116,6 +117,8 @@ class Rewriter(Filter[Settings]):
 
     def measure(self, documents: Documents) -> Columns:
         text = pa.array(self.rewrite(documents), pa.large_string()).fill_null("")
+        if len(text) != len(documents):
+            raise RunFailed(f"{self.name} must return a text for each document that it is given, if only an empty one")
         is_empty = pc.equal(pc.utf8_trim_whitespace(text), "")
         change = pc.if_else(pc.equal(text, documents.text), "none", pc.if_else(is_empty, "emptied", "rewritten"))
         # An emptied document keeps its text, for `mindsieve docs` to show.

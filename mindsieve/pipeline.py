@@ -12,7 +12,7 @@ from mindsieve.config.user_layers import UserSection
 from mindsieve.engine.groups import check_overrides, grouped_sections
 from mindsieve.engine.user_layer import UserLayer
 from mindsieve.io.hashing import key_of
-from mindsieve.layer import Layer
+from mindsieve.layer import Filter, Layer
 from mindsieve.layers.clean.layer import Clean
 from mindsieve.layers.decontaminate.layer import Decontaminate
 from mindsieve.layers.dedup.exact.layer import Exact
@@ -122,6 +122,7 @@ class Pipeline:
             if recipe.sections()[stage.name].enabled or stage.phase in (Phase.READ, Phase.WRITE):
                 phases[stage.phase].append(layer := stage.build(recipe))
                 _check_place(layer, stage.phase)
+        _check_reads([layer for layers in phases.values() for layer in layers if isinstance(layer, Filter)])
         return cls(recipe, phases)
 
     def __getitem__(self, phase: Phase) -> list[Any]:
@@ -184,3 +185,10 @@ def _check_place(layer: Layer[Any], phase: Phase) -> None:
     if isinstance(layer, UserLayer) and phase not in _USER_PHASES[kind := "rewriter" if layer.rewrites else "filter"]:
         places = ", ".join(name for name, own in _phases_after().items() if own in _USER_PHASES[kind])
         raise WrongCall(f"{layer.name}.after: a {kind} cannot follow {layer.settings.after}; it can follow {places}")
+
+
+def _check_reads(filters: list[Filter[Any]]) -> None:
+    for place, layer in enumerate(filters):
+        for later in filters[place + 1 :] if isinstance(layer, UserLayer) else ():
+            if columns := set(layer.reads) & set(later.schema.names) - {"text"}:
+                raise WrongCall(f"{layer.name}.after: it reads {min(columns)}, so it must come after {later.name}")

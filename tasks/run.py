@@ -212,8 +212,11 @@ def _tell_unfinished(run: Run) -> None:
     if (unfinished := run.start.unfinished) is None or run.call.takedown:
         return
     if run.start.goes_on:
-        if files := unfinished.files_beyond(ledgers(run.workspace)[0]):
+        published = ledgers(run.workspace)[0]
+        if files := unfinished.files_beyond(published):
             run.tell(f"Goes on with the last run, which adds {list_some([file.path for file in files], 3)}.")
+        if published.recipe and (own := [each.setting for each in changes(published.recipe, unfinished.ledger.recipe)]):
+            run.tell(f"Goes on with the last run, which did not publish its change of {list_some(own, 5)}.")
         return
     own = {file.path for file in run.ledger.files()}
     left = [file.path for file in unfinished.files_beyond(run.ledger) if not unfinished.delivery]

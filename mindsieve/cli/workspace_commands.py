@@ -76,7 +76,7 @@ def docs(call: Namespace) -> None:
         else:
             sys.stdout.buffer.writelines(json_lines(table))
     if table is None:
-        print("No document matches. The report lists the sources, domains and languages.", file=sys.stderr)
+        print("No document matches. The report lists the reasons, sources, domains and languages.", file=sys.stderr)
 
 
 def why(call: Namespace) -> None:

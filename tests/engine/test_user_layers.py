@@ -183,6 +183,24 @@ def test_a_document_that_crashes_the_layer_is_dropped_with_that_reason(curate, c
     assert curate(crawl, tmp_path / "out", "bare", mine(tmp_path, body))["dropped"] == {"mine.crashed": 1}
 
 
+def test_a_rewriter_that_leaves_a_document_out_fails_the_run(crawl, tmp_path):
+    source = "from mindsieve.layer import Rewriter, Section\nclass Mine(Rewriter[Section]):\n"
+    (tmp_path / "mine.py").write_text(source + "    def rewrite(self, documents): return documents.text[1:]\n")
+    with pytest.raises(RunFailed, match="mine must return a text for each document"):
+        rerun(tmp_path / "out", {"mine.layer": f"{tmp_path}/mine.py:Mine"}, [crawl], "bare")
+
+
+def test_a_layer_cannot_read_the_column_of_a_later_one(tmp_path):
+    settings = mine(tmp_path, 'reads = ("lang",)', after="clean")
+    with pytest.raises(WrongCall, match="it reads lang, so it must come after language"):
+        Pipeline.build(load_recipe(overrides=settings))
+
+
+def test_a_misspelt_name_of_a_users_layer_gets_it_as_the_hint():
+    with pytest.raises(WrongCall, match=r"did you mean shouting\?"):
+        load_recipe(overrides=SHOUTING | {"shoutin.max_exclamations": 1})
+
+
 def test_a_column_of_another_layer_is_refused(crawl, tmp_path):
     twice = SHOUTING | {"again.layer": SHOUTING["shouting.layer"]}
     with pytest.raises(WrongCall, match="shouting and again both store a column exclamations"):
