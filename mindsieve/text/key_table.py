@@ -13,7 +13,7 @@ _SLOTS_A_KEY, _SPARE_SLOTS = 3, 1 << 15  # the table is sparse, since each colli
 
 
 def build_table(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The keys must be distinct."""
+    """The keys must be distinct. The earlier ones are found faster."""
     table = np.zeros((_SLOTS_A_KEY * len(keys) + _SPARE_SLOTS, 3), np.uint32)
     _insert(keys.astype(np.uint64), values.astype(np.uint32), table)
     return table

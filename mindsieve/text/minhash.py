@@ -8,10 +8,13 @@ MIN_RECALL = 0.96  # of the bands alone; the 94% that is promised leaves room fo
 
 
 def datasketch_permutations(count: int) -> np.ndarray:
-    """The multipliers and addends of datasketch's default MinHash, so that signatures work with its indexes."""
-    from datasketch import MinHash
+    """The multipliers and addends of datasketch's default MinHash, so that signatures work with its indexes.
 
-    return np.array(MinHash(num_perm=count, scheme="affine32").permutations, np.uint32)
+    Importing datasketch for them would add 0.4 seconds to every run. NumPy never changes what `RandomState` draws.
+    """
+    random = np.random.RandomState(1)
+    halves, addends = (random.randint(0, 1 << bits, count, np.uint32) for bits in (31, 32))
+    return np.array([2 * halves + 1, addends])
 
 
 def bands_for(threshold: float, permutations: int) -> int:

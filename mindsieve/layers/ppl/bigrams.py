@@ -126,10 +126,15 @@ def _smoothed(counts: Counts) -> Half:
     left_over = np.where(followed > 0, DISCOUNT * successors / np.maximum(followed, 1), 1)
     bigram = (pair_counts - DISCOUNT) / followed[first] + left_over[first] * unigram[second]
     of_words = np.log(np.column_stack([unigram, left_over])).astype(np.float32)
+    pairs, of_pairs = words[first].astype(np.uint64) << 32 | words[second], np.log(bigram).astype("f4").view("u4")
+    # The commonest go into the tables first, so that most look-ups find their key in the first slot.
+    by_word, by_pair = (
+        np.argsort(~each.clip(max=255).astype("u1"), kind="stable") for each in (word_counts, pair_counts)
+    )
     return Half(
-        build_table(words, np.arange(len(words)) + 1),
+        build_table(words[by_word], by_word + 1),
         np.vstack([[np.log(0.1 / total), 0], of_words]),
-        build_table(words[first].astype(np.uint64) << 32 | words[second], np.log(bigram).astype("f4").view("u4")),
+        build_table(pairs[by_pair], of_pairs[by_pair]),
     )
 
 
