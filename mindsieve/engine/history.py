@@ -1,4 +1,9 @@
-"""What later crawl drops are compared with: indexes of sorted keys, which are searched but never read whole."""
+"""What later crawl drops are compared with: indexes of sorted keys, which are searched but never read whole.
+
+A Bloom filter stands before each index, since most keys are absent and every search costs a read from disk. After 20
+million documents and with a cold page cache, it halves what a whole run reads and saves a sixth of its time
+(benchmarks/history.py).
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
