@@ -218,9 +218,9 @@ def _tell_unfinished(run: Run) -> None:
         if published.recipe and (own := [each.setting for each in changes(published.recipe, unfinished.ledger.recipe)]):
             run.tell(f"Goes on with the last run, which did not publish its change of {list_some(own, 5)}.")
         return
-    own = {file.path for file in run.ledger.files()}
+    paths = {file.path for file in run.ledger.files()}
     left = [file.path for file in unfinished.files_beyond(run.ledger) if not unfinished.delivery]
-    left = [path for path in left if path not in own or not run.call.inputs]
+    left = [path for path in left if path not in paths or not run.call.inputs]
     settled = {each.setting for each in changes(ledgers(run.workspace)[0].recipe, run.ledger.recipe)}
     left += [
         each.setting for each in changes(unfinished.ledger.recipe, run.ledger.recipe) if each.setting not in settled
