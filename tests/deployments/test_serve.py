@@ -86,7 +86,11 @@ def test_the_ui_starts_a_run_shows_its_retention_and_retries_it(served, page, tm
     photograph(page, "form")
     input_box.fill(str(inputs))
     out_box.fill(str(out))
-    page.get_by_role("button", name="Submit").click()
+    for _ in range(10):  # while SQLite is locked the server answers 503, and the UI leaves it to the user to try again
+        with page.expect_response("**/create_flow_run") as answer:
+            page.get_by_role("button", name="Submit").click()
+        if answer.value.status != 503:
+            break
     (run,) = wait_until(lambda: served.runs("curate dataset"), "the run's start")
     assert "rules drop-1/shard-0000" in served.ended(run["id"])["state"]["message"]
 
