@@ -95,6 +95,9 @@ class SentinelSettings(ExperimentSettings):
 class QualityTraining(Options):
     good: list[str] = setting([], "Sources whose kept documents are good text.")
     labels: list[str] = setting([], "Files of JSON lines, each with `text` or `id`, and `good`: true or false.")
+    translations: list[str] = setting(
+        [], "Files of human and machine versions of passages. Each record has `text`, `label` and `pair`."
+    )
     layers: int = setting(6, "The Transformer's depth.", ge=1, le=16)
     width: int = setting(256, "The Transformer's width.", ge=8, le=1024)
     heads: int = setting(4, "Attention heads, which must divide the width.", ge=1)

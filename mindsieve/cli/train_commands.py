@@ -41,6 +41,7 @@ def _add_quality(parser: ArgumentParser) -> None:
     for name, metavar, meaning in (
         ("good", "SOURCE", "sources whose kept documents are good text"),
         ("labels", "FILE", "JSON lines, each with `text` or `id`, and `good`: true or false"),
+        ("translations", "FILE", "human and machine versions of passages, each with `text`, `label` and `pair`"),
     ):
         parser.add_argument(f"--{name}", nargs="+", action="extend", default=[], metavar=metavar, help=meaning)
     for name, meaning in _QUALITY_SIZES.items():
@@ -70,7 +71,8 @@ def quality(call: Namespace) -> None:
     from mindsieve.training.quality.metrics import describe
 
     given = {name: getattr(call, name) for name in QualityTraining.model_fields}
-    settings = QualityTraining.checked(given | {"labels": [identity(name) for name in call.labels]})
+    files = {option: [identity(name) for name in given[option]] for option in ("labels", "translations")}
+    settings = QualityTraining.checked(given | files)
     out, flow_name = identity(call.out), "train_quality"
     parameters = {"workspace": identity(call.folder), "out": out, "settings": settings.model_dump()}
     launch_without_workspace(flow_name, parameters | {"device": call.device}, call.pool)

@@ -130,3 +130,14 @@ def good_records(name: str, count: int, sentences: int = 16) -> list[dict]:
     return [
         {"id": f"{name}{at}", "text": prose("zh" if at % 2 else "en", first + at, sentences)} for at in range(count)
     ]
+
+
+def translation_records(passages: int) -> list[dict]:
+    """For `--translations`: a person's and two machines' versions of each passage. The machines have a pet word."""
+    records = []
+    for pair in range(passages):
+        lang, old, habits = [("en", " the ", (" said ", " the said ")), ("zh", "。", ("的话。", "的话呢。"))][pair % 2]
+        text = prose(lang, 10_000 + pair, 4)
+        records.append({"text": text, "label": "human", "pair": pair})
+        records += [{"text": text.replace(old, new), "label": "machine", "pair": pair} for new in habits]
+    return records

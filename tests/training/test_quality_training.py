@@ -21,8 +21,9 @@ from mindsieve.query.corpus import Corpus
 from mindsieve.training.quality import train
 from mindsieve.training.quality.corpus_sample import Role
 from mindsieve.training.quality.negatives import CORRUPTIONS
+from mindsieve.training.quality.translations import Translations
 from tests.layers.quality.test_quality import layer_of, scores
-from tests.support.inputs import good_records, write_jsonl
+from tests.support.inputs import good_records, translation_records, write_jsonl
 from tests.support.outputs import documents, manifest, on
 from tests.support.texts import EN1, FR1, ZH1, prose
 
@@ -55,14 +56,15 @@ def samples(workspace, settings):
 
 @pytest.fixture(scope="module")
 def data(samples, settings):
-    return train.prepare(samples, settings)
+    return train.prepare(samples, Translations(), settings)
 
 
 @pytest.fixture(scope="module")
 def model(workspace, settings):
     sizes = [word for name, size in SIZES.items() for word in (f"--{name.replace('_', '-')}", str(size))]
     call = ["train", "quality", str(workspace), "--out", str(workspace.parent / "model"), *sizes]
-    assert main([*call, "--good", "books", "--labels", *settings.labels]) == 0
+    pairs = write_jsonl(workspace.parent / "pairs.jsonl", translation_records(200))
+    assert main([*call, "--good", "books", "--labels", *settings.labels, "--translations", str(pairs)]) == 0
     assert main([*call, "--good", "books"]) == 2  # a finished model is never replaced
     return workspace.parent / "model"
 
@@ -119,6 +121,13 @@ def test_the_report_shows_that_both_models_learnt(model):
             and found["by_domain"]
             and set(found["by_kind"]) >= set(CORRUPTIONS)
         )
+
+
+def test_both_models_learn_from_translations_and_the_report_names_no_path(model):
+    report = json.loads((model / "training.json").read_text())
+    assert all(found["by_kind"]["machine_translated"]["auc"] > 0.8 for found in report["held_out"].values())
+    assert report["pairs"]["machine_translated"] and "pairs.jsonl gave 200 passages" in report["notes"][-1]
+    assert str(model.parent) not in json.dumps(report)
 
 
 @pytest.mark.parametrize("student", [False, True])

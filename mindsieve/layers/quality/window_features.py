@@ -29,7 +29,7 @@ ADVERT_1, TRANSLATED_1, SPUN_1, REJECTED_1, ADVERT_2, TRANSLATED_2, SPUN_2, REJE
 ON_TOPIC, OFF_TOPIC, SENTENCE_FIT, SEAM_NEAR, SEAM_FAR = range(35, 40)
 
 # The kinds of bad example that have log-odds of their own.
-FAULTS = (("advertised",), ("translated",), ("spun",), ("rejected", "faulted"))
+FAULTS = (("advertised",), ("translated", "machine_translated"), ("spun",), ("rejected", "faulted"))
 LOG_ODDS_SCALE = 16  # the table's steps in one nat
 LOG_ODDS_SHIFT, TOPIC_SHIFT = 32, 36  # a key's bits from here up are its row in each table
 TOPIC_DIMENSIONS = 64

@@ -1,4 +1,4 @@
-"""`mindsieve train quality` learns to tell good text from synthetic negatives, rule rejects and bad labels.
+"""`mindsieve train quality` learns to tell good text from synthetic negatives and real bad examples.
 
 Start at `train.py`, which has the steps in order.
 """

@@ -36,6 +36,8 @@ class Role(StrEnum):
     LABELLED_BAD = "faulted"  # the name that training.json and the student use
     REJECTED = "rejected"  # by a rule
     KEPT = "kept"  # only known to be better than its source's rejects
+    HUMAN = "human"  # a person's version of a passage in `--translations`
+    MACHINE = "machine_translated"  # a machine's version of it
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Sample:
 
     @property
     def is_good(self) -> bool:
-        return self.role in (Role.GOOD, Role.LABELLED_GOOD)
+        return self.role in (Role.GOOD, Role.LABELLED_GOOD, Role.HUMAN)
 
     @property
     def fold(self) -> int:
@@ -86,7 +88,7 @@ def sample_corpus(corpus: Corpus, settings: QualityTraining, labels: Sequence[La
         for group, rows in found:
             chosen = random.permutation(rows)[: room[group]]
             roles[chosen], room[group] = group[0], room[group] - len(chosen)
-        taken = _samples(documents.where(roles != ""), roles[roles != ""])
+        taken = samples_of(documents.where(roles != ""), roles[roles != ""])
         samples += [sample for sample in taken if sample.text not in labelled]
     return [samples[at] for at in random.permutation(len(samples)) if samples[at].units >= LEAST_UNITS]
 
@@ -130,21 +132,23 @@ def _labelled(corpus: Corpus, labels: Sequence[Label]) -> list[Sample]:
         ids = shown_column(documents, shard, "id", corpus.dataset.mask)
         named = pc.is_in(ids, pa.array(list(by_id), ids.type)).to_numpy(zero_copy_only=False)
         names = ids.filter(named).to_pylist()
-        for name, sample in zip(names, _samples(documents.where(named), [_role(by_id[n]) for n in names]), strict=True):
+        for name, sample in zip(
+            names, samples_of(documents.where(named), [_role(by_id[n]) for n in names]), strict=True
+        ):
             found[name].append(sample)
     rest = [label for label in labels if len(found[label.id]) != 1]
     if lost := [label.id for label in rest if not label.text]:
         count = len(found[lost[0]]) or "no"
         raise WrongCall(f"{corpus.workspace.root} has {count} documents with the id {lost[0]}; give its label a `text`")
     texts = Documents.of([label.text or "" for label in rest], source=[_LABELS_SOURCE] * len(rest))
-    return [*(some[0] for some in found.values() if len(some) == 1), *_samples(texts, list(map(_role, rest)))]
+    return [*(some[0] for some in found.values() if len(some) == 1), *samples_of(texts, list(map(_role, rest)))]
 
 
 def _role(label: Label) -> Role:
     return Role.LABELLED_GOOD if label.good else Role.LABELLED_BAD
 
 
-def _samples(documents: Documents, roles: Sequence[str] | np.ndarray) -> Iterator[Sample]:
+def samples_of(documents: Documents, roles: Sequence[str] | np.ndarray) -> Iterator[Sample]:
     remaining = iter(roles)
     for batch in documents.batches():
         cut = Documents.of(pc.utf8_slice_codeunits(batch.text, 0, _LONGEST).to_pylist())

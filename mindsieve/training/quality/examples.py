@@ -1,14 +1,14 @@
 """Draws the training examples, which are pairs of a better and a worse text.
 
 The two texts of a pair have the same language, source and length, so a model cannot use those to tell them apart. The
-worse text is a synthetic negative, a rule's reject, or a document that the user labelled bad.
+worse text is a synthetic negative, a rule's reject, a document that the user labelled bad, or a machine translation.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, compress
+from itertools import accumulate, compress, cycle, islice
 from random import Random
 
 import numpy as np
@@ -20,9 +20,11 @@ from mindsieve.text.units import split_units, unit_hashes
 from mindsieve.training.quality.corpus_sample import LEAST_UNITS, Role, Sample
 from mindsieve.training.quality.negatives import CORRUPTIONS, Corrupter, corruptions_for
 from mindsieve.training.quality.thesaurus import Thesaurus
+from mindsieve.training.quality.translations import Passage
 
 # For real bad documents: their highest share of the pairs, and how often each may be used.
 _REAL = {Role.LABELLED_BAD: (0.3, 16), Role.REJECTED: (0.1, 4)}
+_TRANSLATED_SHARE, _PASSAGE_USES = 0.15, 16  # the same for machine translations, by passage
 _LABELLED_WEIGHT = 16  # a labelled good document counts as so many from a good source
 _THIN_SHARE, _LEAST_THIN_UNITS, _THIN_USES = 0.8, 100, 3
 _THESAURUS_BYTES = 5_000_000  # of each language
@@ -55,13 +57,20 @@ class Examples:
 
 
 def draw_examples(
-    samples: Sequence[Sample], thesauri: dict[str, Thesaurus], count: int, held_out: bool, seed: int
+    samples: Sequence[Sample],
+    thesauri: dict[str, Thesaurus],
+    count: int,
+    held_out: bool,
+    seed: int,
+    passages: Sequence[Passage] = (),
 ) -> Examples:
     """About `count` pairs, from the documents on one side of the split only."""
     side, random = [sample for sample in samples if sample.held_out == held_out], Random(2 * seed + held_out)
     pairs = [pair for role in _REAL for pair in _real_pairs(side, role, count, random)]
     synthetic = list(_synthetic_pairs(side, thesauri, count - len(pairs), random))
     pairs += synthetic if held_out else _with_thin_pairs(synthetic, thesauri, random)
+    # On top of the count, so that the other kinds lose no examples.
+    pairs += _translated_pairs([each for each in passages if each.held_out == held_out], count, random)
     random.shuffle(pairs)
     units = split_units(pa.array([text for pair in pairs for text in (pair.better, pair.worse)], pa.large_string()))
     lengths = np.minimum(units.counts.reshape(-1, 2).min(1), WIDTH)
@@ -154,6 +163,19 @@ def _real_pairs(side: list[Sample], role: Role, count: int, random: Random) -> I
         yield Pair("".join(_excerpt(better, random)), "".join(_excerpt(bad, random)), role.value, (better, bad))
 
 
+def _translated_pairs(passages: list[Passage], count: int, random: Random) -> Iterator[Pair]:
+    """A person's and a machine's version of about the same part of a passage."""
+    chosen = []
+    for passage in passages:
+        systems = random.sample(passage.machine, len(passage.machine))
+        uses = min(len(systems), _PASSAGE_USES) if passage.held_out else _PASSAGE_USES
+        chosen += [(random.choice(passage.human), machine) for machine in islice(cycle(systems), uses)]
+    for both in random.sample(chosen, min(len(chosen), int(_TRANSLATED_SHARE * count))):
+        place = random.random()
+        better, worse = ("".join(_excerpt_at(each, int(place * _last_start(each)))) for each in both)
+        yield Pair(better, worse, Role.MACHINE.value, both)
+
+
 def _other_sentences(others: list[Sample], own: Sample, random: Random) -> list[str]:
     chosen = next((other for other in random.sample(others, min(len(others), 2)) if other is not own), own)
     parts = _excerpt(chosen, random)
@@ -162,10 +184,19 @@ def _other_sentences(others: list[Sample], own: Sample, random: Random) -> list[
 
 def _excerpt(sample: Sample, random: Random) -> list[str]:
     """Sentences that about fill a window, from anywhere in the document."""
-    size = len(sample.text) * WIDTH * 11 // (sample.units * 10)
-    if size >= len(sample.text):
+    last = _last_start(sample)
+    return _excerpt_at(sample, random.randrange(last + 1) if last else 0)
+
+
+def _last_start(sample: Sample) -> int:
+    """The last character from which there is a window's worth of text, and a tenth to spare."""
+    return max(len(sample.text) - len(sample.text) * WIDTH * 11 // (sample.units * 10), 0)
+
+
+def _excerpt_at(sample: Sample, start: int) -> list[str]:
+    size = len(sample.text) - _last_start(sample)
+    if size == len(sample.text):
         return split_sentences(sample.text)
-    start = random.randrange(len(sample.text) - size + 1)
     parts = split_sentences(sample.text[start : start + 2 * size])
     parts = parts[1:] if len(parts) > 2 else parts
     return parts[: 1 + sum(end < size for end in accumulate(map(len, parts)))]

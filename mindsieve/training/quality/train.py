@@ -35,6 +35,7 @@ from mindsieve.training.quality.metrics import held_out_metrics
 from mindsieve.training.quality.negatives import CORRUPTIONS
 from mindsieve.training.quality.reference_tables import blank_topics, count_ngrams, learn_log_odds, learn_topics
 from mindsieve.training.quality.thesaurus import Thesaurus
+from mindsieve.training.quality.translations import Passage, Translations
 
 Progress = Callable[[str], None]
 
@@ -42,6 +43,7 @@ _LEAST_GOOD = 50  # documents, of which a tenth is held out
 _MOST_COUNTED_UNITS = (1 << 25) - 1  # for a table of 128 MB
 _FEW_COUNTED_UNITS = 1_000_000
 _LEAST_PAIRS, _MOST_HELD_OUT, _MOST_FOR_STUDENT, _MOST_EXTRA = 10, 5000, 20_000, 30_000  # pairs
+_FILES = {"labels", "translations"}  # settings that hold paths, which are no part of a model
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,12 @@ def read_samples(corpus: Corpus, settings: QualityTraining) -> list[Sample]:
     return samples
 
 
-def prepare(samples: list[Sample], settings: QualityTraining) -> TrainingData:
+def prepare(samples: list[Sample], translations: Translations, settings: QualityTraining) -> TrainingData:
     """Draws the training and held-out pairs, and builds the reference tables."""
     # Extra pairs are cheap to draw. The log-odds and the MLP learn from them, though the Transformer does not.
     thesauri, extra = learn_thesauri(samples), min(12 * settings.pairs, _MOST_EXTRA)
-    examples = draw_examples(samples, thesauri, settings.pairs + extra, False, settings.seed)
-    held_out = draw_held_out(samples, thesauri, settings)
+    examples = draw_examples(samples, thesauri, settings.pairs + extra, False, settings.seed, translations.passages)
+    held_out = draw_held_out(samples, thesauri, settings, translations.passages)
     if min(len(examples.pairs), np.isin(held_out.kinds, list(CORRUPTIONS)).sum()) < _LEAST_PAIRS:
         raise WrongCall("the good documents are too short or too alike to make examples from")
 
@@ -91,13 +93,15 @@ def prepare(samples: list[Sample], settings: QualityTraining) -> TrainingData:
             learn_topics(vectors, table, _units(own))
     reference = Reference(table, vectors, learn_log_odds(examples.windows, examples.kinds))
     texts = xxhash.xxh3_128_hexdigest(examples.windows.units.hashes.data), xxhash.xxh3_128_hexdigest(table.data)
-    key = key_of(FORMAT, settings.model_dump(exclude={"labels"}), texts)
-    notes = _notes(samples, counted, examples, languages)
+    key = key_of(FORMAT, settings.model_dump(exclude=_FILES), texts)
+    notes = [*_notes(samples, counted, examples, languages), *translations.notes]
     return TrainingData(settings, key, languages, reference, examples, held_out, notes)
 
 
-def draw_held_out(samples: list[Sample], thesauri: dict[str, Thesaurus], settings: QualityTraining) -> Examples:
-    return draw_examples(samples, thesauri, min(settings.pairs, _MOST_HELD_OUT), True, settings.seed)
+def draw_held_out(
+    samples: list[Sample], thesauri: dict[str, Thesaurus], settings: QualityTraining, passages: Sequence[Passage] = ()
+) -> Examples:
+    return draw_examples(samples, thesauri, min(settings.pairs, _MOST_HELD_OUT), True, settings.seed, passages)
 
 
 def train_teacher(data: TrainingData, folder: Path, device: Device, say: Progress) -> Any:
@@ -144,7 +148,7 @@ def evaluate(data: TrainingData, network: Any, folder: Path, device: Device) -> 
     return {
         "use": "quality.model",
         "format": FORMAT,
-        "settings": data.settings.model_dump(exclude={"labels"}),
+        "settings": data.settings.model_dump(exclude=_FILES),
         "device": device,
         "languages": data.languages,
         "pairs": dict(Counter(pair.kind for pair in data.examples.pairs).most_common()),
@@ -173,6 +177,6 @@ def _notes(samples: list[Sample], counted: list[Sample], examples: Examples, lan
             notes.append(f"Only {units:,} units of {language} were counted; from a million, scores are far better.")
     if others := sorted({sample.lang for sample in samples if sample.role == Role.KEPT} - set(languages)):
         notes.append(f"There is no good text in {', '.join(others)}, so the layer will not score it.")
-    if not {Role.REJECTED.value, Role.LABELLED_BAD.value} & set(examples.kinds):
+    if not {Role.REJECTED.value, Role.LABELLED_BAD.value, Role.MACHINE.value} & set(examples.kinds):
         notes.append("There were no usable rule rejects or bad labels, so all the bad examples are synthetic.")
     return notes
