@@ -35,6 +35,16 @@ def mindsieve(*arguments: object) -> None:
     print(f"mindsieve {arguments[0]}: {time.monotonic() - started:.0f} s, {cpu:.0f} CPU s\n", flush=True)
 
 
+def train_once(data: Path, workspace: Path, model: Path, *options: object) -> None:
+    """Makes the workspace and the model, unless they are there."""
+    if not (workspace / "latest").exists():
+        mindsieve("run", data / "text", "--out", workspace, "--set", "export.enabled=false")
+    if not (model / "training.json").exists():
+        sources = set(Corpus(workspace).to_arrow(kept=True, columns=["source"])["source"].to_pylist())
+        good = sorted(source for source in sources if not any(word in source for word in NOT_GOOD))
+        mindsieve("train", "quality", workspace, "--out", model, "--good", *good, *options)
+
+
 def by_model(model: Path, student: bool, texts: list[str]) -> tuple[np.ndarray, float]:
     """The layer's scores, and the CPU seconds from text to score once the model is loaded and compiled."""
     layer = Classifier(QualitySettings(model=str(model), student=student))
@@ -70,18 +80,12 @@ def main() -> None:
     parser.add_argument("--size", default="--layers 4 --width 64 --heads 2 --pairs 2500", help="options for training")
     call = parser.parse_args()
     workspace, model = call.out / "workspace", call.out / "model"
-    if not (workspace / "latest").exists():
-        mindsieve("run", call.data / "text", "--out", workspace, "--set", "export.enabled=false")
-    corpus = Corpus(workspace)
-    if not (model / "training.json").exists():
-        sources = set(corpus.to_arrow(kept=True, columns=["source"])["source"].to_pylist())
-        good = sorted(source for source in sources if not any(word in source for word in NOT_GOOD))
-        mindsieve("train", "quality", workspace, "--out", model, "--good", *good, *call.size.split())
+    train_once(call.data, workspace, model, *call.size.split())
     report = json.loads((model / "training.json").read_bytes())
     print(f"MindIR against the training network: {report['mindir_difference']:.1e}\n")
 
     settings = QualityTraining(**report["settings"])
-    samples = read_samples(corpus, settings)
+    samples = read_samples(Corpus(workspace), settings)
     pairs = draw_held_out(samples, learn_thesauri(samples), settings).pairs
     pairs = [pair for pair in pairs if pair.kind in CORRUPTIONS]
     lines = (call.data / "labels/hplt2_quality.jsonl").read_bytes().splitlines()

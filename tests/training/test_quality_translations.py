@@ -14,7 +14,7 @@ from mindsieve.documents import Documents
 from mindsieve.training.quality.corpus_sample import Role, samples_of
 from mindsieve.training.quality.examples import draw_examples, learn_thesauri
 from mindsieve.training.quality.translations import read_translations
-from tests.support.inputs import translation_records, write_jsonl
+from tests.support.inputs import shared_data, translation_records, write_jsonl
 from tests.support.texts import EN1, EN2, EN3, FR1, ZH1, prose
 
 
@@ -48,6 +48,13 @@ def test_every_format_gives_the_same_passages(tmp_path, samples):
         ("en", 1, 2): 3,
         ("zh", 1, 2): 3,
     }
+
+
+@pytest.mark.parametrize("lang", ["zh", "en"])
+def test_real_pairs_are_read_without_a_given_language(samples, lang):
+    passages = read_translations([str(shared_data(f"translation/{lang}.jsonl.zst"))], samples).passages
+    assert len(passages) > 200 and {each.lang for each in passages} == {lang}
+    assert 0.05 < sum(each.held_out for each in passages) / len(passages) < 0.2
 
 
 def test_texts_without_a_counterpart_are_counted_and_left_out(read):
