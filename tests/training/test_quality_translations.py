@@ -83,7 +83,7 @@ def test_a_pair_or_document_is_on_one_side_and_in_one_fold(read, samples, by):
         own = [(at, pair) for at, pair in enumerate(examples.pairs) if pair.kind == "machine_translated"]
         assert 0 < len(own) <= 150
         for at, pair in own:
-            assert [origin.role for origin in pair.origins] == [Role.HUMAN, Role.MACHINE] and not pair.is_relative
+            assert [origin.role for origin in pair.origins] == [Role.HUMAN, Role.MACHINE] and pair.is_relative
             assert len({names[origin.text] for origin in pair.origins}) == 1
             places[names[pair.origins[0].text]] |= {(held_out, examples.windows.folds[2 * at + n]) for n in (0, 1)}
     assert {len(each) for each in places.values()} == {1}

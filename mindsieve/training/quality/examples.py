@@ -39,8 +39,11 @@ class Pair:
 
     @property
     def is_relative(self) -> bool:
-        """The better text is not known to be good, so the pair only says which of the two should score higher."""
-        return not self.origins[0].is_good
+        """Whether the pair only says which of the two should score higher.
+
+        Either the better text is not known to be good, or the worse is a machine translation, which may well be good.
+        """
+        return not self.origins[0].is_good or self.kind == Role.MACHINE
 
 
 @dataclass(frozen=True)
