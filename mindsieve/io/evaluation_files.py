@@ -74,7 +74,7 @@ def read_records(path: Path, setting: str = "decontaminate.sets") -> Records:
         with path.open("rb") as file:
             yield from reader(Content(path.name, file, Allowance(4 * MOST_BYTES)))
     except Overexpanded:
-        raise WrongCall(f"{setting}: {path} unpacks to too much for an evaluation set") from None
+        raise WrongCall(f"{setting}: {path} unpacks to too much to read at once; split it") from None
     except (Damaged, OSError, ValueError, csv.Error, pa.ArrowException, RecursionError) as error:
         raise WrongCall(f"{setting}: {path} cannot be read: {error}") from None
 
