@@ -8,10 +8,10 @@ from mindsieve.documents import Documents
 from mindsieve.layers.rules.line_stats import split_lines
 from mindsieve.layers.rules.listing_pages import Marks, count_marks, listing_score
 from mindsieve.layers.rules.repetition import hanzi_variety, repeats, top_ngram_share
-from mindsieve.layers.rules.term_scores import FoundTerms, Terms
 from mindsieve.text.characters import Kind
 from mindsieve.text.language_id import CHINESE, ENGLISH, Listed, count_words, identify, look_up_words
 from mindsieve.text.prose import CODE, KINDS, MIXED, find_prose
+from mindsieve.text.spam_scores import FoundTerms, Terms
 from mindsieve.text.units import AFTER_STOP, Units, split_units
 from mindsieve.text.urls import count_urls
 

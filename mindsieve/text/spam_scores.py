@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 import opencc
 
-from mindsieve.layers.rules import term_lists
+from mindsieve.text import spam_terms
 from mindsieve.text.phrases import Found, Phrases
 from mindsieve.text.units import Units
 
@@ -31,8 +31,8 @@ class Terms(IntEnum):
 
 
 _LISTS = (
-    *(term_lists.GAMBLING_PITCH, term_lists.GAMBLING_SUBJECT, term_lists.ADULT_PITCH, term_lists.ADULT_SUBJECT),
-    *(term_lists.REPORTING, term_lists.BOILERPLATE, ",".join("之曰矣焉乎哉兮乃亦"), ",".join("的了们这嘅咗")),
+    *(spam_terms.GAMBLING_PITCH, spam_terms.GAMBLING_SUBJECT, spam_terms.ADULT_PITCH, spam_terms.ADULT_SUBJECT),
+    *(spam_terms.REPORTING, spam_terms.BOILERPLATE, ",".join("之曰矣焉乎哉兮乃亦"), ",".join("的了们这嘅咗")),
 )
 
 
