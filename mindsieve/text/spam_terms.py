@@ -5,30 +5,35 @@ Commas separate the entries. Chinese is written in Simplified characters, and is
 
 # What advertisements say, and an article about gambling seldom does.
 GAMBLING_PITCH = """
-时时彩, 分分彩, 三分彩, 五分彩, 秒速赛车, 北京赛车, 北京塞车, 幸运飞艇, 极速飞艇, pk拾, pc蛋蛋, 幸运28, 快三平台,
-快三开奖, 快三计划, 快三走势, 快3平台, 快3开奖, 快3计划, 快3走势, 江苏快3, 江苏快三, 大发快三, 大发快3, 一分快三,
-彩票平台, 彩票网址, 彩票官网, 彩票app, 彩票注册, 彩票登录, 彩票开户, 彩票计划, 购彩平台, 购彩大厅, 杀号, 码中特,
-肖中特, 心水论坛, 玄机图, 跑狗图, 马会资料, 马会开奖, 挂牌全篇, 开奖记录, 管家婆彩图, 曾道人, 白小姐中特, 铁算盘玄机,
-六合宝典, 娱乐官网, 娱乐官方网, 娱乐登录, 娱乐登陆, 娱乐开户, 娱乐网址, 娱乐手机版, 娱乐总代, 娱乐备用, 娱乐老虎机,
-娱乐城开户, 娱乐城官网, 娱乐城网址, 娱乐城注册, 国际娱乐城, 现金娱乐, 真人视讯, 真人荷官, 美女荷官, 真人百家乐,
-真人棋牌, 现金棋牌, 棋牌官网, 棋牌平台, 棋牌app, 捕鱼平台, 送彩金, 开户送, 备用网址, 博彩网, 博彩平台, 博彩导航,
-博彩游戏, 赌博网址, 赌场网址, 赌场官网, 赌场开户, 网上赌场, 线上赌场, 在线赌场, 投注网, 投注平台, 足球开户, 皇冠体育,
-皇冠现金, 皇冠开户, 皇冠投注, 皇冠手机, 皇冠网址, 皇冠比分, 全讯网, 外围投注, 买球网, 买球app, 太阳城娱乐,
-太阳城官网, 申博太阳城, 申博官网, 申博娱乐, 亚博体育, 亚博app, 亚博官网, 亚博娱乐, 万博体育, 万博app, 万博官网,
-ag真人, ag平台, ag视讯, bb视讯, 环亚娱乐, 凯发娱乐, 凯时娱乐, 尊龙娱乐, 利来国际, 必发88, 必发娱乐, 必赢亚洲,
-伟德体育, 伟德国际, 金宝博, 九五至尊娱乐, 千赢国际, 龙8国际, 优德w88, 博天堂, 乐虎国际, 大发888, 杏彩, 新葡京娱乐,
-新葡京官网, 新葡萄京, 葡京娱乐, 永利娱乐, 永利官网, 金沙娱乐, 金沙官网, 银河官网, 威尼斯人官网, 威尼斯人娱乐,
-威尼斯人网址, 贵宾会手机, mg电子, pt电子, pt老虎机, 老虎机平台, 开云体育, 乐鱼体育, 华体会, 九游会, 爱游戏体育,
-半岛体育, 博彩公司排名, 娱乐城, ag亚游, 亚游集团, 环亚游戏, 真人真钱, 真钱赌, 真钱棋牌, 真钱游戏, 真钱娱乐, 注册就送,
-首存送, 一肖一码, 平特一肖, 特码资料, 今晚特码, 六合彩图, 六合彩资料, 六合彩开奖, 王中王开奖, 百家乐娱乐, 百家乐玩法,
-百家乐技巧, 赌博网站, 真人赌博, 平台代理注册, 娱乐平台注册, 娱乐平台登录, 足球现金网, 博彩现金网, 真人娱乐平台,
-真人娱乐注册, 线上娱乐平台, 永利贵宾会, 澳门网上, 凤凰彩票, 彩票网站, 彩票投注, 快三彩票, 腾讯分分, 捕鱼游戏下载,
-棋牌游戏平台, pk10, manbetx, fun88, betvictor, 188bet, w88, bbin, no deposit bonus, no deposit bonuses,
-no deposit casino, deposit bonus, free spins, bonus spins, casino bonus, casino bonuses, best online casino,
-best online casinos, online slots, free slots, slots online, slot online, casino online, real money casino,
-real money slots, play for real money, win real money, live casino, live dealer, mobile casino, casino sites,
-casino site, slot games, online pokies, best betting sites, free bets, wagering requirements, slot gacor, situs judi,
-judi online, togel, sbobet, 1xbet, mostbet, ufabet
+时时彩, 秒速赛车, 幸运飞艇, 极速飞艇, pk拾, pc蛋蛋, 快三开奖, 快3开奖, 大发快三, 大发快3, 彩票开户, 心水论坛, 跑狗图,
+马会开奖, 挂牌全篇, 管家婆彩图, 白小姐中特, 铁算盘玄机, 六合宝典, 娱乐开户, 娱乐老虎机, 娱乐城开户, 娱乐城官网,
+娱乐城网址, 娱乐城注册, 真人荷官, 美女荷官, 真人百家乐, 现金棋牌, 送彩金, 博彩导航, 赌博网址, 赌场网址, 赌场官网,
+赌场开户, 足球开户, 皇冠开户, 皇冠投注, 全讯网, 外围投注, 买球app, 太阳城娱乐, 申博太阳城, 申博娱乐, 亚博体育, 亚博app,
+亚博官网, 亚博娱乐, ag真人, ag视讯, bb视讯, 环亚娱乐, 凯发娱乐, 尊龙娱乐, 必发88, 伟德体育, 金宝博, 九五至尊娱乐,
+龙8国际, 优德w88, 乐虎国际, 大发888, 新葡京娱乐, 新葡京官网, 新葡萄京, 葡京娱乐, 威尼斯人娱乐, 威尼斯人网址,
+贵宾会手机, pt老虎机, 老虎机平台, 开云体育, 乐鱼体育, 博彩公司排名, ag亚游, 真人真钱, 真钱赌, 真钱棋牌, 真钱游戏,
+真钱娱乐, 一肖一码, 平特一肖, 特码资料, 今晚特码, 六合彩图, 六合彩资料, 王中王开奖, 百家乐娱乐, 百家乐玩法, 百家乐技巧,
+真人赌博, 足球现金网, 博彩现金网, 真人娱乐注册, 永利贵宾会, 凤凰彩票, 快三彩票, 一码中特, 二码中特, 三码中特, 四码中特,
+五码中特, 六码中特, 一肖中特, 二肖中特, 三肖中特, 四肖中特, 五肖中特, 六肖中特, manbetx, fun88, betvictor, 188bet,
+bbin, no deposit bonus, no deposit bonuses, no deposit casino, casino bonus, casino bonuses, best online casino,
+best online casinos, casino online, real money casino, real money slots, live casino, mobile casino, online pokies,
+best betting sites, slot gacor, situs judi, judi online, togel, sbobet, 1xbet, mostbet, ufabet
+"""
+
+# Advertisements say these, but so does other text, if only across the border of two words, as in 张华|体会到.
+# They count only in a document that has one of the terms above.
+GAMBLING_AMBIGUOUS = """
+分分彩, 三分彩, 五分彩, 北京赛车, 北京塞车, 幸运28, 快三平台, 快三计划, 快三走势, 快3平台, 快3计划, 快3走势, 江苏快3,
+江苏快三, 一分快三, 彩票平台, 彩票网址, 彩票官网, 彩票app, 彩票注册, 彩票登录, 彩票计划, 彩票网站, 彩票投注, 购彩平台,
+购彩大厅, 杀号, 码中特, 肖中特, 玄机图, 马会资料, 开奖记录, 曾道人, 娱乐官网, 娱乐官方网, 娱乐登录, 娱乐登陆, 娱乐网址,
+娱乐手机版, 娱乐总代, 娱乐备用, 娱乐城, 国际娱乐城, 现金娱乐, 真人视讯, 棋牌官网, 棋牌平台, 棋牌app, 捕鱼平台, 开户送,
+备用网址, 注册就送, 首存送, 皇冠体育, 皇冠现金, 皇冠手机, 皇冠网址, 皇冠比分, 买球网, 投注网, 投注平台, 太阳城官网,
+申博官网, 万博体育, 万博app, 万博官网, ag平台, 利来国际, 必发娱乐, 必赢亚洲, 伟德国际, 千赢国际, 博天堂, 杏彩,
+永利官网, 金沙官网, 银河官网, 永利娱乐, 金沙娱乐, 威尼斯人官网, mg电子, pt电子, 华体会, 九游会, 爱游戏体育, 半岛体育,
+澳门网上, 腾讯分分, 捕鱼游戏下载, 棋牌游戏平台, 平台代理注册, 娱乐平台注册, 娱乐平台登录, 线上娱乐平台, 真人娱乐平台,
+pk10, w88, 赌博网站, 博彩网, 博彩平台, 博彩游戏, 网上赌场, 线上赌场, 在线赌场, 亚游集团, 环亚游戏, 凯时娱乐, 真人棋牌,
+六合彩开奖, deposit bonus, free spins, bonus spins, online slots, free slots, slots online, slot online, slot games,
+live dealer, play for real money, win real money, casino site, casino sites, free bets, wagering requirements
 """
 
 # The subject's plain names, and terms with an innocent reading. They count only beside a pitch.
@@ -42,21 +47,23 @@ jackpots, roulette, blackjack, baccarat, poker, betting, sportsbook, gambling, w
 """
 
 ADULT_PITCH = """
-中文字幕av, av在线, 在线av, 亚洲av, 国产av, 欧美av, 成人av, av天堂, av电影, av网站, av视频, 国产精品久久, 久久精品,
-一区二区三区, 国产自拍, 自拍偷拍, 偷拍自拍, 亚洲色图, 欧美色图, 爆乳, 淫妻, 淫叫, 骚穴, 骚逼, 骚妇, 嫩穴, 肉穴, 蜜穴,
-大屌, 操逼, 颜射, 潮吹, 一级黄色, 成人视频, 成人小说, 成人影院, 激情视频, 激情小说, 五月天色, 丁香五月, 五月婷婷,
-狠狠撸, 狠狠干, 狠狠色, 夜夜撸, 天天撸, 色老头, 草榴, 午夜福利, 人体艺术网, 人体艺术照, 人体艺术图, 大胆人体,
-性爱视频, 做爱视频, 乱伦小说, h文, h漫, 外送茶, 定点茶, 免费a片, 情色网, av无码, 无码av, 无码中文, 高清无码,
-无码视频, 亚洲无码, 人妻少妇, 人妻熟女, 熟女人妻, 巨乳美女, 久久热, 色情电影, 色情视频, 三级片在线, 快播电影,
-伦理片在线, 大鸡巴, 激情图片, 激情电影, 成人视讯, 视讯美女, 免费视讯, 情色视讯, 情色小说, 色情小说, 校园春色,
-乱伦故事, 三级黄色, 成人网站大全,
-淫穴, 成人激情, 亚洲有码, 黄色网站大全, 人体艺术摄影网, 操女儿, 操鸡巴,
-free porn, porn video, porn videos, porn tube, porn pics, hd porn, xxx video,
-xxx videos, xxx movies, sex video, sex videos, sex tube, sex cam, sex cams, sex chat, live sex, free sex, cam girls,
-nude pics, milf, milfs, blowjob, blowjobs, handjob, cumshot, cumshots, creampie, gangbang, deepthroat, bukkake,
-hentai, shemale, big tits, huge tits, big boobs, big cock, big dick, huge cock, black cock, hard cock, his cock,
-her pussy, wet pussy, tight pussy, gets fucked, getting fucked, fucked hard, ass fucked, assfucked, xvideos,
-xhamster, xnxx, redtube, youporn, escort service, escort girls, call girls, sex dating, adult dating, femdom
+中文字幕av, 亚洲av, 欧美av, 成人av, av天堂, 国产精品久久, 自拍偷拍, 偷拍自拍, 亚洲色图, 欧美色图, 淫叫, 骚穴, 骚逼,
+骚妇, 嫩穴, 大屌, 成人影院, 五月婷婷, 狠狠色, 草榴, 做爱视频, 乱伦小说, 免费a片, av无码, 无码av, 亚洲无码, 人妻少妇,
+人妻熟女, 熟女人妻, 巨乳美女, 三级片在线, 快播电影, 伦理片在线, 大鸡巴, 成人视讯, 视讯美女, 情色视讯, 成人网站大全,
+淫穴, 亚洲有码, 黄色网站大全, 操鸡巴, free porn, porn tube, porn pics, hd porn, xxx video, xxx videos, xxx movies,
+sex tube, sex cam, sex cams, milfs, blowjob, blowjobs, handjob, cumshot, cumshots, bukkake, shemale, huge tits,
+huge cock, hard cock, wet pussy, tight pussy, fucked hard, ass fucked, assfucked, xvideos, xhamster, xnxx, redtube,
+youporn, escort girls, femdom
+"""
+
+ADULT_AMBIGUOUS = """
+av在线, 在线av, 国产av, av网站, av视频, av电影, 一区二区三区, 国产自拍, 久久精品, 爆乳, 肉穴, 蜜穴, 操逼, 颜射, 潮吹,
+一级黄色, 成人视频, 成人小说, 激情视频, 激情小说, 激情图片, 激情电影, 五月天色, 丁香五月, 狠狠撸, 狠狠干, 夜夜撸,
+天天撸, 色老头, 午夜福利, 人体艺术网, 人体艺术照, 人体艺术图, 人体艺术摄影网, 大胆人体, h文, h漫, 外送茶, 定点茶,
+情色网, 无码中文, 高清无码, 无码视频, 久久热, 色情电影, 色情视频, 色情小说, 情色小说, 性爱视频, 免费视讯, 校园春色,
+乱伦故事, 三级黄色, 成人激情, 操女儿, 淫妻, porn video, porn videos, sex video, sex videos, sex chat, live sex,
+free sex, cam girls, nude pics, creampie, deepthroat, hentai, big dick, big cock, black cock, his cock, her pussy,
+big tits, big boobs, getting fucked, gets fucked, escort service, call girls, sex dating, adult dating, milf, gangbang
 """
 
 ADULT_SUBJECT = """
@@ -70,20 +77,43 @@ porn, xxx, pussy, cock, cocks, tits, boobs, fucked, fucks, fucking, anal, cum, s
 busty, nude, naked, babe, babes, hardcore, bdsm, escorts, pornstar, orgy, threesome, porno, porn movies
 """
 
-# How news, law, medicine and works of reference speak of both subjects.
+# How news, law, medicine, works of reference and those who warn of them speak of both subjects.
 REPORTING = """
-警方, 民警, 警察, 公安, 检察, 法院, 法庭, 被告, 嫌疑人, 涉嫌, 涉案, 犯罪, 违法, 非法, 依法, 刑法, 刑事, 有期徒刑,
-判处, 判决, 罚款, 罚金, 处罚, 查处, 查获, 抓获, 逮捕, 拘留, 打击, 整治, 监管, 禁止, 取缔, 举报, 诈骗, 骗局, 受害,
-被害, 立法, 条例, 淫秽, 低俗, 成瘾, 戒赌, 患者, 治疗, 症状, 临床, 诊断, 感染, 医学, 学者, 研究, 是指, 是一种, 一词,
-俗称, 又称, 起源, 世纪, 财政部, 公益金, 体彩中心, 福彩中心, 同比, 财报, 网警, 团伙, 窝点, 扫黄, 涉黄, 涉赌, 警惕,
-陷阱, 上当, 位于, 简称, 英语, 日语, 停售, police, court, prosecutors, prosecutor, arrested, charged, convicted,
-sentenced, illegal, law, laws, legislation, regulator, regulators, regulation, regulations, commission, ban, banned,
-fined, offence, offense, investigation, victims, addiction, patients, treatment, symptoms, clinical, disorder,
-infection, researchers, study, studies, research, according to, spokesman, spokeswoman, spokesperson, told, said,
-reported, refers to, the term, century, genre, revenue, critics, pornography, pornographic, is a type of,
-is a form of, is a kind of, is a slang, slang, defined as, known as, meaning, founded
+警方, 民警, 警察, 公安, 检察, 法院, 法庭, 被告, 嫌疑人, 涉嫌, 涉案, 犯罪, 违法, 非法, 依法, 刑法, 刑事, 有期徒刑, 判处,
+判决, 罚款, 罚金, 处罚, 查处, 查获, 抓获, 逮捕, 拘留, 打击, 整治, 监管, 禁止, 取缔, 举报, 诈骗, 骗局, 受害, 被害, 立法,
+条例, 淫秽, 低俗, 成瘾, 戒赌, 患者, 治疗, 症状, 临床, 诊断, 感染, 医学, 学者, 研究, 是指, 是一种, 一词, 俗称, 又称,
+起源, 世纪, 财政部, 公益金, 体彩中心, 福彩中心, 同比, 财报, 网警, 团伙, 窝点, 扫黄, 涉黄, 涉赌, 警惕, 陷阱, 上当, 位于,
+简称, 英语, 日语, 停售, 危害, 沉迷, 迷上, 输光, 输掉, 欠债, 欠下, 赌债, 赌徒, 赌瘾, 网赌, 倾家荡产, 家破人亡, 后悔,
+戒掉, 远离, 抵制, 骗子, 被骗, 上瘾, 诱导, 诱骗, 引诱, 所谓, 打着, 幌子, 话术, 家长, 未成年, 青少年, 记者, 报道, 报警,
+曝光, 垃圾邮件, 垃圾短信, 垃圾信息, 垃圾广告, 弹窗, 屏蔽, 拦截, 过滤, 敏感词, 黑名单, 黑产, 篡改, 语料, 性教育, police,
+court, prosecutors, prosecutor, arrested, charged, convicted, sentenced, illegal, law, laws, legislation, regulator,
+regulators, regulation, regulations, commission, ban, banned, fined, offence, offense, investigation, victims,
+addiction, patients, treatment, symptoms, clinical, disorder, infection, researchers, study, studies, research,
+according to, spokesman, spokeswoman, spokesperson, told, said, reported, refers to, the term, century, genre, revenue,
+critics, pornography, pornographic, is a type of, is a form of, is a kind of, is a slang, slang, defined as, known as,
+meaning, founded, addicted, addict, addicts, addictive, debt, debts, harm, harms, harmful, scam, scams, fraud, lure,
+lured, lures, adverts, advertising, spam, spammers, blocklist, blacklist, parents, counsellor, counselor, therapist,
+therapy, consent, sex education, survey, journalist, documentary
 """
 
+# Words that bind a sentence together. A term among them is being spoken of, where spam pastes it in.
+SENTENCE_WORDS = """
+的了着著过過是和与與或把被让讓给給也都就还還却卻但而我他她们們这這那些从從及等叫嘅咗佢
+i my me we they their them he was were had that who which because but about than such like
+"""
+
+# Everyday words that overlap a term. Matching goes from left to right and takes the longest, so these hide the term:
+# 代码 ends where 码中特 would start, and h文件 is longer than h文.
+INNOCENT = """
+代码, 密码, 编码, 号码, 源码, 数码, 页码, 解码, 尺码, 条码, 维码, 验证码, 生肖, 水平, 公平, 和平, 以下, 如下, 之下,
+路口, 人口, 出口, 进口, 港口, 接口, 窗口, 入口, 门口, 户口, 感情, 表情, 爱情, 热情, 风情, 个性, 女性, 男性, 理性, 天性,
+生性, 成熟, 完成, 变成, 形成, 组成, 造成, 生成, 合成, 彩色, 红色, 绿色, 蓝色, 黑色, 白色, 灰色, 特色, 角色, 颜色, 景色,
+三亚, 东南亚, 加快, 尽快, 中华, 体操, 情操, 节操, 贞操, 早操, 引爆, 火爆, h文件, h文档, h文本, h文字, h漫游, h漫反射,
+天天撸猫, 天天撸狗, 天天撸铁, 天天撸串, 天天撸代码, 夜夜撸猫, 夜夜撸串, 狠狠撸猫, 狠狠撸铁, 狠狠干活, 狠狠干一,
+时时彩排, 时时彩虹, 时时彩色, 时时彩云, 时时彩霞, 时时彩旗, 时时彩灯, 时时彩蝶, 曹操, 送彩金项链, 送彩金戒指, 娱乐城市,
+投注网点, 彩票投注站, 北京赛车场, 华体会到, 外送茶饮, 外送茶叶, 外送茶点, 久久热泪, 五月天色彩, 丁香五月开, 国产自拍杆,
+一级黄色预警, 三级黄色预警, 一本道德, 无码头, 情色彩, 性爱好, 大屌丝, 下注意, 下注册, 口交通, 口交易
+"""
 
 # What sites print around their content.
 BOILERPLATE = """

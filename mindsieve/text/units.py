@@ -6,6 +6,7 @@ In Thai, Lao, Khmer and Burmese, which are written without spaces, each letter i
 """
 
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +66,14 @@ def split_units(text: pa.LargeStringArray) -> Units:
 def unit_hashes(words: Iterable[str]) -> np.ndarray:
     """The hashes of the units in `words`, for tables of stop words and the like."""
     return split_units(pa.array([" ".join(words)], pa.large_string())).hashes
+
+
+@cache
+def unit_flags(*words: str) -> np.ndarray:
+    """A table that is True at the low 16 bits of each of these units' hashes. A few other units share those bits."""
+    flags = np.zeros(1 << 16, bool)
+    flags[unit_hashes(words).astype(np.uint16)] = True
+    return flags
 
 
 @kernel

@@ -79,7 +79,7 @@ _COLUMNS = (
 
 class Rules(Filter[RulesSettings]):
     name = "rules"
-    version = 4
+    version = 5
 
     def __init__(self, settings: RulesSettings) -> None:
         super().__init__(settings)

@@ -4,7 +4,6 @@ The score adds up several signals. Good text shows each of them now and then, so
 several to exceed the default limit.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +12,14 @@ import pyarrow as pa
 from mindsieve.text import common_words
 from mindsieve.text.characters import Kind
 from mindsieve.text.kernel import kernel
-from mindsieve.text.units import AFTER_STOP, Units, unit_hashes
+from mindsieve.text.units import AFTER_STOP, Units, unit_flags
 from mindsieve.text.utf8 import buffers
 
 LEAST_ARTICLE = 300  # words; this much running text is worth keeping, whatever stands around it
 _FEWEST_WORDS = 150  # or one chance phrase or mark would weigh too much in a short text
 LONGEST_PHRASE, WORD = 24, 3  # both in hanzi: a Latin word counts as three
-_SLOTS, _COMMON_HAN = 1 << 16, int(Kind.COMMON_HAN)
+_COMMON_HAN = int(Kind.COMMON_HAN)
+_STOP_WORDS = common_words.ENGLISH_STOP_WORDS, common_words.AMBIGUOUS_STOP_WORDS, common_words.CHINESE_STOP_WORDS
 _DOT, _DASH, _BAR, _SLASH, _SPACE, _ZERO, _NINE, _QUOTE, _COLON = b'.-|/ 09":'
 _ELLIPSIS, _BULLET = (int.from_bytes(mark.encode()) for mark in "…•")
 
@@ -65,7 +65,7 @@ def count_marks(text: pa.LargeStringArray) -> Marks:
 def unjoined_units(units: Units) -> np.ndarray:
     """How many units are in runs that have no stop word and no full stop, and are too long for a phrase."""
     counts = np.zeros(len(units.characters), np.int64)
-    _unjoined(units.hashes, units.kinds, units.gaps, units.offsets, _stop_words(), counts)
+    _unjoined(units.hashes, units.kinds, units.gaps, units.offsets, unit_flags(*_STOP_WORDS), counts)
     return counts
 
 
@@ -108,16 +108,6 @@ def _count(data: np.ndarray, offsets: np.ndarray, places: np.ndarray, counts: np
         key = byte == _COLON and (one == _QUOTE or (one == _SPACE and second == _QUOTE))
         for row, found in enumerate((cut_off, separator, date, key)):
             counts[row, document] += found
-
-
-@cache
-def _stop_words() -> np.ndarray:
-    hashes = unit_hashes(
-        [common_words.ENGLISH_STOP_WORDS, common_words.AMBIGUOUS_STOP_WORDS, common_words.CHINESE_STOP_WORDS]
-    )
-    table = np.zeros(_SLOTS, bool)
-    table[hashes % _SLOTS] = True
-    return table
 
 
 @kernel

@@ -90,7 +90,7 @@ JUNK = [
     ("max_broken_share", re.sub("[的了在]", "锟斤拷", ZH1)),
     ("max_broken_share", EN1.replace("e", "\ufffd")),
     ("max_rare_han_share", ZH1.encode().decode("gbk", "ignore")),
-    ("max_gambling_score", f"北京赛车计划软件 {ZH1}"),
+    ("max_gambling_score", f"北京赛车计划软件，幸运飞艇 {ZH1}"),
     ("max_gambling_score", f"{ZH2}線上娛樂城首存送彩金，真人百家樂，備用網址請洽客服。"),
     ("max_gambling_score", "Join the best online casino today! Claim a no deposit bonus and 200 FREE SPINS on slots."),
     ("max_adult_score", f"{ZH3}亚洲色图，国产自拍，高清无码在线观看。"),
@@ -221,8 +221,8 @@ def test_wrapping_does_not_shorten_sentences():
 
 
 def test_a_spam_drop_names_its_term():
-    (hit,) = (hit for hit in hits([f"北京赛车 {ZH1}", ZH1]) if hit.dropped.any())
-    assert (hit.rule, *hit.value, *hit.limit, *hit.detail) == ("max_gambling_score", 4, 0, 3, 3, "北京赛车", None)
+    (hit,) = (hit for hit in hits([f"时时彩 幸运飞艇\n{ZH1}", ZH1]) if hit.dropped.any())
+    assert (hit.rule, *hit.value, *hit.limit, *hit.detail) == ("max_gambling_score", 8, 0, 3, 3, "时时彩", None)
 
 
 def test_limits_differ_by_language_domain_and_source():
