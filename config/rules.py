@@ -120,6 +120,7 @@ class RulesSettings(PublishedRules):
         0.7,
         "The highest score for boilerplate and teasers, as in catalogues. It applies from 70 units.",
     )
+    keep_verse: bool = setting(True, "Whether poems and lyrics are exempt from the rules for menus and lists.")
 
     block_hosts: list[str] = setting([], "Drops pages from these hosts and their subdomains.")
     block_hosts_files: list[str] = setting([], "Files that list more such hosts.")

@@ -16,6 +16,7 @@ rules:
   max_urls_per_char: 0.008
   min_common_han_share: 0.6
   max_top_ngram_share: 0.2
+  keep_verse: false
 near:
   min_chars: 500
 ppl:

@@ -30,6 +30,7 @@ class Rule:
     from_chars: int = 0
     languages: tuple[str, ...] = ANY
     code_too: bool = False  # the other rules apply only to prose
+    of_lists: bool = False  # verse would fail it too, so `keep_verse` exempts verse
     detail: str = ""  # the column that says what was found
 
     @property
@@ -50,8 +51,8 @@ RULES = (
     Rule("max_url_share"),
     Rule("max_urls_per_char"),
     Rule("max_log_line_share", from_lines=5),
-    Rule("max_short_line_share", from_lines=10),
-    Rule("max_list_line_share", from_lines=10, languages=ZH_EN),
+    Rule("max_short_line_share", from_lines=10, of_lists=True),
+    Rule("max_list_line_share", from_lines=10, languages=ZH_EN, of_lists=True),
     Rule("max_repeated_line_share"),
     Rule("max_repeated_ngram_share"),
     Rule("max_keyword_share"),
@@ -59,21 +60,21 @@ RULES = (
     Rule("max_special_share"),
     Rule("max_digit_share"),
     Rule("max_punctuation_share"),
-    Rule("min_punctuation_share", from_units=100, languages=ZH_EN),
-    Rule("min_stop_word_share", from_units=50, languages=ZH_EN),
-    Rule("min_mean_line"),
+    Rule("min_punctuation_share", from_units=100, languages=ZH_EN, of_lists=True),
+    Rule("min_stop_word_share", from_units=50, languages=ZH_EN, of_lists=True),
+    Rule("min_mean_line", of_lists=True),
     Rule("max_mean_line"),
     Rule("min_mean_sentence"),
-    Rule("max_mean_sentence", languages=ZH_EN),
+    Rule("max_mean_sentence", languages=ZH_EN, of_lists=True),
     Rule("min_common_han_share", from_chars=501, languages=ZH),
     Rule("max_hanzi_variety", languages=ZH),
-    Rule("max_listing_score", from_units=70, languages=ZH_EN),
+    Rule("max_listing_score", from_units=70, languages=ZH_EN, of_lists=True),
 )
 _COLUMNS = (
     {rule.column: pa.float32() for rule in RULES}
     | {rule.detail: pa.string() for rule in RULES if rule.detail}
     | dict.fromkeys(["chars", "units", "lines", "prose_units"], pa.int64())
-    | dict.fromkeys(["chinese", "zh_or_en", "all_code"], pa.bool_())
+    | dict.fromkeys(["chinese", "zh_or_en", "all_code", "verse"], pa.bool_())
 )
 
 
@@ -125,10 +126,11 @@ class Rules(Filter[RulesSettings]):
     def _built_in(self, documents: Documents) -> Iterator[Hit]:
         chars, units, lines = (documents.values(name) for name in ("chars", "prose_units", "lines"))
         has_prose, written_in = ~documents.values("all_code").astype(bool), _languages(documents)
+        exempt_verse = documents.equals("verse", True) & self.settings.keep_verse
         for rule in RULES:
             if is_set(self.settings, rule.name):
                 applies = (chars >= rule.from_chars) & (units >= rule.from_units) & (lines >= rule.from_lines)
-                applies &= written_in[rule.languages] & (has_prose | rule.code_too)
+                applies &= written_in[rule.languages] & (has_prose | rule.code_too) & ~(exempt_verse & rule.of_lists)
                 limit = np.where(applies, thresholds(self.settings, rule.name, documents), np.nan)
                 hit = _beyond(rule.name, documents.values(rule.column), limit)
                 yield replace(hit, detail=documents.values(rule.detail)) if rule.detail else hit

@@ -8,6 +8,7 @@ from mindsieve.documents import Documents
 from mindsieve.layers.rules.line_stats import split_lines
 from mindsieve.layers.rules.listing_pages import Marks, count_marks, listing_score
 from mindsieve.layers.rules.repetition import hanzi_variety, repeats, top_ngram_share
+from mindsieve.layers.rules.verse import is_verse
 from mindsieve.text.characters import Kind
 from mindsieve.text.language_id import CHINESE, ENGLISH, Listed, count_words, identify, look_up_words
 from mindsieve.text.prose import CODE, KINDS, MIXED, find_prose
@@ -56,7 +57,7 @@ def _of_text(text: pa.LargeStringArray, units: Units, marks: Marks) -> Values:
     values = _of_characters(text, units.characters, counts) | _of_words(units, counts)
     is_fluent_chinese = values["chinese"] & (values["stop_word_share"] >= 0.15)
     values |= _of_lines(units, unspaced, is_fluent_chinese) | _of_ngrams(units, unspaced)
-    return values | _of_terms(marks, units, values)
+    return values | _of_terms(marks, units, values) | {"verse": is_verse(units, values)}
 
 
 def _of_characters(text: pa.LargeStringArray, characters: np.ndarray, counts: np.ndarray) -> Values:
