@@ -18,6 +18,7 @@ from mindsieve.documents import Documents
 from mindsieve.layer import Columns
 from mindsieve.layers.language.fasttext_model import Model
 from mindsieve.layers.language.phrase_weights import Weights
+from mindsieve.layers.language.quoted_japanese import without_quoted_japanese
 from mindsieve.layers.language.sentence_labels import Label, Sentences, label_sentences
 from mindsieve.text.characters import Kind
 from mindsieve.text.language_codes import NOT_LATIN, UNKNOWN, short_code
@@ -36,7 +37,7 @@ from mindsieve.text.language_id import (
     look_up_words,
 )
 from mindsieve.text.sentences import split_column
-from mindsieve.text.units import Units
+from mindsieve.text.units import Units, split_units
 
 _CJK = [CHINESE, JAPANESE, KOREAN]
 _HAS_CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]"
@@ -67,11 +68,13 @@ class Shares(NamedTuple):
 def language_values(documents: Documents, model: Model | None, is_code: np.ndarray, has_blocks: np.ndarray) -> Columns:
     """`is_code` marks the source files, and `has_blocks` the documents that mix prose and code."""
     units = documents.units
-    listed = look_up_words(units)
-    counts = count_words(units, listed)
     letters = units.characters[:, Kind.LATIN :].sum(axis=1)
-    found, scores = identify(units.characters, counts)
-    labels, shares = LABELS[found], _table_shares(label_sentences(units, listed), found, counts, has_blocks)
+    counts, found, scores, shares = _by_tables(units, has_blocks)
+    quoting, unquoted = without_quoted_japanese(documents.text, units.characters)
+    if len(quoting):
+        _, found[quoting], scores[quoting], again = _by_tables(split_units(unquoted), has_blocks[quoting])
+        shares.matrix[quoting] = again.matrix
+    labels = LABELS[found]
     by_script = np.isin(found, [CHINESE, JAPANESE, KOREAN]) | (2 * units.characters[:, Kind.OTHER_LETTER] > letters)
     leads = np.where(by_script, 1, 2 * scores - 1)  # within Latin script, how far the word lists agree
     asked = np.zeros(len(documents), bool)
@@ -111,6 +114,14 @@ def language_values(documents: Documents, model: Model | None, is_code: np.ndarr
         "variant": pc.if_else(pa.array(traditional > 0.5, mask=neither), "traditional", "simplified"),
         "traditional_share": pa.array(traditional.astype(np.float32), mask=neither),
     }
+
+
+def _by_tables(units: Units, has_blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, Shares]:
+    """What `count_words` and `identify` give, and the shares."""
+    listed = look_up_words(units)
+    counts = count_words(units, listed)
+    found, scores = identify(units.characters, counts)
+    return counts, found, scores, _table_shares(label_sentences(units, listed), found, counts, has_blocks)
 
 
 def _table_shares(sentences: Sentences, found: np.ndarray, word_counts: np.ndarray, has_blocks: np.ndarray) -> Shares:

@@ -21,7 +21,7 @@ _TRAIN_MODEL = "train one with fastText's `supervised`, on lines such as `__labe
 
 class Language(Filter[LanguageSettings]):
     name = "language"
-    version = 3
+    version = 4
     schema = pa.schema(
         {
             "lang": pa.string(),

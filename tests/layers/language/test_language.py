@@ -66,6 +66,24 @@ LABELLED = [
 ]
 
 
+QUOTING_JAPANESE = [
+    "周末重看了《となりのトトロ》和《ハウルの動く城》，还是更喜欢《もののけ姫》。",
+    "《けいおん！》很轻松。《やはり俺の青春ラブコメはまちがっている》节奏偏慢。《ヴァイオレット・エヴァーガーデン》画面一流。",
+    "這張專輯裡「さよならの夏」和「いつも何度でも」都很好聽，「テルーの唄」就普通了。",
+    "我最喜欢となりのトトロ这部电影，其次是ハウルの動く城和崖の上のポニョ。",
+    "尋日睇咗『ドラえもん のび太のひみつ道具博物館』，啲笑位唔錯。",
+    "推荐两本书：“コンビニ人間”写得冷静，“ノルウェイの森”（ノルウェイのもり）读起来更伤感。",
+]
+STILL_JAPANESE = [
+    "中国語では「你好，我们是朋友」と言います。",
+    "你好は中国語のあいさつです。谢谢你もよく使います。",
+    "映画「となりのトトロ」「もののけ姫」同時上映決定",
+    "「おはよう、きょうは早いね」\n「うん、船に乗るんだ」\n「気をつけてね」",
+    f"下面是这篇文章的原文。\n{JA1}",
+    "他说：「わたしはまいあさ六時におきて、いぬといっしょにかわぞいをあるきます」",
+]
+
+
 def language(**settings):
     return Language(LanguageSettings(**settings))
 
@@ -302,3 +320,16 @@ def test_code_in_no_language_is_kept(code):
     documents = Documents.of([""] * 3, **stored, lang_score=[0.0] * 3, letters=[90] * 3, **code)
     dropped = {hit.rule: hit.dropped.tolist() for hit in language(min_score=0.5).decide(documents)}
     assert dropped["keep"] == dropped["min_score"] == [False, True, True]
+
+
+@pytest.mark.parametrize("text", QUOTING_JAPANESE, ids=range(len(QUOTING_JAPANESE)))
+def test_chinese_that_quotes_japanese_titles_is_chinese(text, model):
+    for layer in (language(), language(model=str(model))):
+        assert labels(layer, [EN1, text]) == ["en", "zh"]
+        assert reasons(layer, [text]) == [None]
+    assert labels(language(), [JA1, text, JA1]) == ["ja", "zh", "ja"]
+
+
+@pytest.mark.parametrize("text", STILL_JAPANESE, ids=range(len(STILL_JAPANESE)))
+def test_japanese_with_brackets_or_some_chinese_is_japanese(text):
+    assert labels(language(), [text]) == ["ja"]
