@@ -26,7 +26,7 @@ _CLASSICAL = """
 _CHINESE = """
 我你他她它们的了着在那这就都像没把被让里么吗吧啊呀再很说走等想给曾仍
 之其于以者彼乎哉焉曰予汝尔矣既维匪
-月星影灵魂眼唇歌哭笑燃鸟翅血土河麦夏冬黑白
+月星影灵魂眼唇歌哭笑燃鸟翅血土河麦夏冬
 """
 # Without the words that fill headlines too, such as `of`, `for`, `how` and `your`.
 _ENGLISH = """
@@ -40,8 +40,8 @@ tree trees flower flowers rose bird birds wings song sing cold sweet old gone co
 silence alone
 """
 _LEAST_SHARE = 0.25  # of such words among the units
-_SURE_CHINESE, _SURE_ENGLISH = 0.42, 0.55  # from these shares on, lines of any length are verse
-_LEAST_LINE = 3.5  # units on average; shorter lines are labels
+_SURE_CHINESE, _SURE_ENGLISH = 0.42, 0.55  # from these shares on, shorter lines are verse too
+_SHORTEST_LINE, _LONGEST_LINE = 3.5, 30  # units on average; in Chinese, any space or mark ends a line of verse
 _MOST_DIGITS = 0.05  # of the characters that are digits or letters
 
 
@@ -52,12 +52,11 @@ def is_verse(units: Units, values: dict[str, np.ndarray]) -> np.ndarray:
     is_bare = chinese & (np.minimum(values["stop_word_share"], values["punctuation_share"]) < 0.02)
     digits, letters = units.characters[:, Kind.DIGIT], units.characters[:, Kind.LATIN :].sum(axis=1)
     asked = ((values["list_line_share"] > 0.5) | is_bare) & (digits <= _MOST_DIGITS * (digits + letters))
-    counts = np.zeros(len(size), np.int64)
-    _count(units.hashes, units.offsets, np.flatnonzero(asked), _verse_words(), counts)
-    least = np.where(
-        size >= _LEAST_LINE * values["lines"], _LEAST_SHARE, np.where(chinese, _SURE_CHINESE, _SURE_ENGLISH)
-    )
-    return counts / size >= least
+    words, pauses = np.zeros((2, len(size)), np.int64)
+    _count(units.hashes, units.gaps, units.offsets, np.flatnonzero(asked), _verse_words(), words, pauses)
+    line = size / np.maximum(np.where(chinese, pauses + 1, values["lines"]), 1)
+    least = np.where(line >= _SHORTEST_LINE, _LEAST_SHARE, np.where(chinese, _SURE_CHINESE, _SURE_ENGLISH))
+    return (words / size >= least) & (line <= _LONGEST_LINE)
 
 
 @cache
@@ -66,8 +65,17 @@ def _verse_words() -> np.ndarray:
 
 
 @kernel
-def _count(units: np.ndarray, offsets: np.ndarray, documents: np.ndarray, flags: np.ndarray, out: np.ndarray) -> None:
-    """Fills `out` with how many flagged units each of these documents has."""
+def _count(
+    units: np.ndarray,
+    gaps: np.ndarray,
+    offsets: np.ndarray,
+    documents: np.ndarray,
+    flags: np.ndarray,
+    words: np.ndarray,
+    pauses: np.ndarray,
+) -> None:
+    """Counts, in each of these documents, the flagged units and the gaps between units."""
     for document in documents:
         for at in range(offsets[document], offsets[document + 1]):
-            out[document] += flags[np.uint16(units[at])]
+            words[document] += flags[np.uint16(units[at])]
+            pauses[document] += (gaps[at] != 0) & (at > offsets[document])

@@ -42,6 +42,7 @@ THAI = "ชาวบ้านช่วยกันซ่อมสะพานไ
 RECORDS = [{"id": at, "title": line, "tags": ["tide", None], "seen": True} for at, line in enumerate(EN1.split(". "))]
 COMMON_HANZI = bytes(byte for lead in range(0xB0, 0xD7) for trail in range(0xA1, 0xFF) for byte in (lead, trail))
 SALAD = ["".join(random.Random(seed).sample(COMMON_HANZI.decode("gbk"), 28)) for seed in range(20)]
+TRADES = ["建材", "物流", "家政", "印刷", "五金", "化工"]
 GOOD = {
     "english": EN1,
     "chinese": ZH1,
@@ -101,8 +102,8 @@ JUNK = [
     ("max_url_share", "\n".join(f"see https://example.org/archive/{word}/index.html" for word in WORDS[:30])),
     ("max_log_line_share", "\n".join(f"2024-03-15 12:30:{i:02} INFO the {WORDS[i]} is ready." for i in range(20))),
     ("max_short_line_share", "\n".join(f"- {WORDS[i]} {WORDS[i + 1]}" for i in range(0, 60, 2))),
-    ("max_short_line_share", "\n".join(HANZI[i : i + 4] for i in range(0, 120, 4))),
-    ("max_list_line_share", "\n".join(HANZI[i : i + 18] for i in range(0, 360, 18))),
+    ("max_short_line_share", "\n".join(trade + page for trade in TRADES for page in ("首页", "报价", "案例"))),
+    ("max_list_line_share", "\n".join(f"{TRADES[i % 6]}行业{line[:14]}" for i, line in enumerate(SALAD))),
     ("max_repeated_line_share", "The shop is closed on Mondays.\n" * 12),
     ("max_repeated_ngram_share", ZH1[:80].replace("\n", "") * 10),
     ("max_keyword_share", ", ".join(f"cheap garden sheds {word}" for word in WORDS[:60])),
