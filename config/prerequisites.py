@@ -40,6 +40,10 @@ _ALARM_LIMITS = {
     "drift": "max_drift",
 }
 _PPL_CUTS = ("min_gain", "quantile", "max_ppl", "band_quantile", "band_ppl", "passage_quantile", "passage_ppl")
+LIST_RULES = (  # those that `rules.keep_verse` exempts verse from
+    *("max_short_line_share", "max_list_line_share", "max_listing_score", "min_stop_word_share"),
+    *("min_punctuation_share", "min_mean_line", "max_mean_sentence"),
+)
 
 
 def _writes_tokens(recipe: Recipe) -> bool:
@@ -80,6 +84,20 @@ NEEDS = (
         lambda recipe: recipe.clean.urls == "placeholder",
         "URLs get no placeholder",
         "Set clean.urls=placeholder",
+    ),
+    Need(
+        "templates.max_footer_bytes",
+        "templates.by_source",
+        lambda recipe: recipe.templates.by_source,
+        "records without a URL are left alone",
+        "Set templates.by_source=true",
+    ),
+    Need(
+        "rules.keep_verse",
+        " ".join(f"rules.{name}" for name in (*LIST_RULES, "overrides")),
+        lambda recipe: any(map(recipe.rules.is_set, LIST_RULES)),
+        "the rules for menus and lists are off",
+        "Set one, such as rules.max_list_line_share",
     ),
     Need(
         "rules.c4_end_punctuation",

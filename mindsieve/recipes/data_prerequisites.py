@@ -76,7 +76,19 @@ DATA_NEEDS = (
         "rules.block_hosts rules.block_hosts_files", has_host, "no record has a URL", _GIVE_URLS, refuses_files=True
     ),
     DataNeed("language.domains language.domains_file", has_host, "no record has a URL", _GIVE_URLS, _maps_only_urls),
-    DataNeed("templates.min_pages templates.min_share", has_host, "no record has a URL, and so a site", _GIVE_URLS),
+    DataNeed(
+        "templates.min_pages templates.min_share",
+        has_host,
+        "no record has a URL, and so a site",
+        _GIVE_URLS,
+        lambda recipe: not recipe.templates.by_source,
+    ),
+    DataNeed(
+        "templates.by_source templates.max_footer_bytes",
+        lambda documents: ~has_host(documents),
+        "every record has a URL, and so a site",
+        "Take the setting out",
+    ),
     DataNeed(
         "ingest.url_field", lambda documents: ~among(documents, "url", [""]), "no record has it", "Check its name"
     ),

@@ -7,7 +7,7 @@ import pytest
 from mindsieve.config.errors import WrongCall
 from mindsieve.config.ineffective import dotted_keys, refuse_ineffective, settings_of
 from mindsieve.config.loading import SHIPPED, build_recipe, load_recipe
-from mindsieve.config.prerequisites import NEEDS, WITHOUT_THEIR_LAYER
+from mindsieve.config.prerequisites import LIST_RULES, NEEDS, WITHOUT_THEIR_LAYER
 from mindsieve.config.recipe import Recipe
 from mindsieve.config.rules import RulesSettings
 from mindsieve.recipes.choosing import editable
@@ -103,6 +103,8 @@ INEFFECTIVE = [  # the ineffective setting comes first, and then what would give
     ),
     ({"rules.block_words": ["x"], "rules.max_blocked_words": None}, {"rules.max_blocked_words": 3}),
     ({"rules.c4_end_punctuation": True}, {"rules.overrides": [{"input": "web", "c4_min_line_words": 3}]}),
+    ({"rules.keep_verse": False} | {f"rules.{name}": None for name in LIST_RULES}, {"rules.min_mean_line": 4}),
+    ({"templates.max_footer_bytes": 900, "templates.by_source": False}, {"templates.by_source": True}),
     ({"clean.url_placeholder": "[link]", "clean.urls": "keep"}, {"clean.urls": "placeholder"}),
     ({"extract.min_confidence": 0.5, "extract.engine": "trafilatura"}, {"extract.engine": "fast"}),
     ({"extract.fallbacks": False, "extract.min_confidence": 0}, {"extract.min_confidence": 0.1}),
@@ -245,7 +247,7 @@ def override(**selectors):
         (override(input="page"), False),
         (override(input="web"), False),
         ({"language.domains": {"host": {"a.org": "law"}}}, False),
-        ({"templates.min_pages": 9}, False),
+        ({"templates.min_pages": 9, "templates.by_source": False}, False),
         ({"extract.focus": "recall"}, False),
         *(({f"ingest.{name}_field": "other"}, False) for name in ("id", "url", "domain", "html")),
     ],

@@ -19,10 +19,10 @@ from mindsieve.text.code import in_code
 from mindsieve.text.sentences import ENDS_PROSE_LINE
 from mindsieve.text.utf8 import buffers, strings
 
-_LONGEST_LABEL = 30  # bytes
+LONGEST_LABEL = 30  # bytes
 _MOST_PROSE = 400  # bytes; more repeated prose than this in one place is an article
 _LEAST_OWN = 150  # bytes; a page with less text of its own may be a copy with another date on it
-_LEAST_PROVISIONS = 2
+LEAST_PROVISIONS = 2
 
 
 def choose(
@@ -31,10 +31,10 @@ def choose(
     """(The lines that go, the lines that have words). `pages` counts for each line the site's articles that hold it."""
     worded = lines.match(patterns.WORDS, ~lines.blank)
     repeated = worded & (pages >= settings.min_pages)
-    repeated &= ~_code(lines) & ~_table_rows(lines, repeated)
+    repeated &= ~lines_in_code(lines) & ~_table_rows(lines, repeated)
     underlined = np.roll(lines.match(patterns.UNDERLINE, ~worded), -1) & (lines.page == np.roll(lines.page, -1))
     provision = lines.match(patterns.PROVISION, worded)
-    is_law = is_law | (np.bincount(lines.page, provision) >= _LEAST_PROVISIONS)
+    is_law = is_law | (np.bincount(lines.page, provision) >= LEAST_PROVISIONS)
     notice = lines.notices(repeated) & ~provision
     repeated &= ~lines.match(patterns.STATEMENT, repeated & ~notice)
     marked = notice | lines.match(patterns.MENU_ITEM, repeated & ~underlined)
@@ -43,7 +43,7 @@ def choose(
     step &= ~lines.match(patterns.NOTICE, step)
     notice &= ~step
     heading = (underlined | lines.match(patterns.HEADING, worded & (repeated | (lines.sizes <= 80)))) & ~marked
-    prose = repeated & ~marked & ((lines.sizes > _LONGEST_LABEL) | lines.match(ENDS_PROSE_LINE, repeated))
+    prose = repeated & ~marked & ((lines.sizes > LONGEST_LABEL) | lines.match(ENDS_PROSE_LINE, repeated))
     common = pages >= settings.min_share * site_pages[lines.page]
     own = np.bincount(lines.page, lines.sizes * (worded & ~repeated))
 
@@ -94,7 +94,7 @@ def without(lines: Lines, gone: np.ndarray, worded: np.ndarray) -> pa.LargeStrin
     return pc.utf8_rtrim(lines.joined(stays | (~worded & ~cut)), "\r\n")
 
 
-def _code(lines: Lines) -> np.ndarray:
+def lines_in_code(lines: Lines) -> np.ndarray:
     """The lines that start in code, as `clean` finds it."""
     data, starts = buffers(lines.text)
     return in_code(strings(data, starts[lines.offsets]), starts[:-1], lines.page)

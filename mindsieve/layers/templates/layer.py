@@ -4,10 +4,12 @@ Each line gets a key from its site and its text, and each page an article number
 that of the different articles which hold it, in this and all earlier crawl drops. `choice.py` then says which of the
 repeated lines go.
 
+For a record without a URL, its source stands in for the site, and `edges.py` says which lines count and which go.
+
 The text of earlier crawl drops is never read again, since each one stores its pairs of key and article number.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -25,6 +27,7 @@ from mindsieve.engine.stream import Stream
 from mindsieve.io.hashing import key_of
 from mindsieve.layer import Hit
 from mindsieve.layers.templates.choice import choose, without
+from mindsieve.layers.templates.edges import abridged, choose_edges
 from mindsieve.layers.templates.page_lines import Lines
 from mindsieve.layers.templates.removed_lines import LAYER, REMOVED, SCHEMA, totals
 from mindsieve.text.hosts import sites_of
@@ -47,11 +50,13 @@ class PagesCounted(JobResult):
 
 
 class Templates(RepeatedText[TemplatesSettings]):
-    name, version = LAYER, 4
+    name, version = LAYER, 5
 
     def run(self, stream: Stream) -> None:
-        if shards := self._with_sites(stream.runner, stream.shards):
-            keys = [key_of(self.version, shard.text_key, shard.live_key) for shard in shards]
+        by_source = self.settings.by_source
+        alive = [shard for shard in stream.shards if shard.live_count]
+        if shards := alive if by_source else self._with_sites(stream.runner, alive):
+            keys = [key_of(self.version, shard.text_key, shard.live_key, by_source) for shard in shards]
             self.remove_repeats(stream, shards, keys, self.settings.model_dump())
 
     def _with_sites(self, runner: Runner, shards: Sequence[Shard]) -> list[Shard]:
@@ -67,23 +72,24 @@ class Templates(RepeatedText[TemplatesSettings]):
 
     def write_keys(self, shard: Shard, workspace: Workspace, folder: Path) -> KeysWritten:
         """Pairs the key of each line, and of the site itself, with the page's article."""
-        pages, of_lines, of_pages = _pages(open_documents(workspace, shard)), [], []
-        pages = pages.where(pages.sizes <= LONGEST_PAGE)
-        for batch in pages.batches(_BATCH_BYTES):
-            lines = Lines(batch.text, sites_of(batch.column("url")))
-            articles, filled = lines.articles(), ~lines.blank
+        pages, of_lines, of_pages, rows = open_documents(workspace, shard), [], [], [np.empty(0, np.int32)]
+        pages = pages.where((pages.sizes <= LONGEST_PAGE) & ~pages.equals("is_code", True))
+        for batch, sites, are_sources in _batches(pages, self.settings.by_source):
+            text, counted = abridged(batch.text) if are_sources else (batch.text, np.ones(len(batch), bool))
+            lines = Lines(text, sites)
+            articles, filled = lines.articles(), ~lines.blank & counted[lines.page]
             of_lines.append((lines.keys[filled], articles[lines.page[filled]]))
             of_pages.append((lines.site_keys, articles))
+            rows.append(batch.rows)
         (line_keys, line_articles), (site_keys, articles) = _joined(of_lines), _joined(of_pages)
         keys, owners = smallest(np.append(line_keys, site_keys), np.append(line_articles, articles))
         write_sorted(folder, keys, owners)
         # A key on very many pages keeps only some of its articles, so those of such lines are noted apart.
         starts = first_places(keys)
         crowded = line_articles[np.isin(line_keys, keys[starts[np.diff(starts, append=len(keys)) == MOST_COUNTED]])]
-        np.savez(
-            folder / _PAGES, rows=pages.rows, sites=site_keys, articles=articles, crowded=np.isin(articles, crowded)
-        )
-        return KeysWritten(shard.live_count, shard.live_count, measured=len(pages), keys=len(keys))
+        keyed = np.concatenate(rows)
+        np.savez(folder / _PAGES, rows=keyed, sites=site_keys, articles=articles, crowded=np.isin(articles, crowded))
+        return KeysWritten(shard.live_count, shard.live_count, measured=len(keyed), keys=len(keys))
 
     def count(
         self, keyed: list[str], earlier: Sequence[str], part: KeyRange, workspace: Workspace, folder: Path
@@ -105,14 +111,13 @@ class Templates(RepeatedText[TemplatesSettings]):
         repeated, is_suspect = counts > 1, counts >= self.settings.min_pages
         suspects = _suspects(workspace.store / keyed, keys[is_suspect], articles[is_suspect])
         keys, counts = keys[repeated], counts[repeated]
-        for batch in live.where(np.isin(live.rows, suspects)).batches(_BATCH_BYTES):
-            sites = sites_of(batch.column("url"))
+        for batch, sites, are_sources in _batches(live.where(np.isin(live.rows, suspects)), self.settings.by_source):
             lines = Lines(batch.text, sites)
             pages, site_pages = (_counts_of(wanted, keys, counts) for wanted in (lines.keys, lines.site_keys))
             is_law = (
                 pc.equal(pc.utf8_lower(batch.column("domain")), "law").fill_null(False).to_numpy(zero_copy_only=False)
             )
-            gone, worded = choose(lines, pages, site_pages, is_law, self.settings)
+            gone, worded = (choose_edges if are_sources else choose)(lines, pages, site_pages, is_law, self.settings)
             if not gone.any():
                 continue
             changed, has_words = (np.bincount(lines.page, chosen) > 0 for chosen in (gone, worded & ~gone))
@@ -128,7 +133,7 @@ class Templates(RepeatedText[TemplatesSettings]):
         if len(removed) == 1:
             return Rewritten(len(live), len(live))
         write_table(totals(removed), folder / REMOVED)
-        text = pa.concat_tables(texts).combine_chunks()
+        text = pa.concat_tables(texts).sort_by("row").combine_chunks()
         return self.write_rewrite(folder, live, text, Hit("empty", emptied[live.rows]))
 
 
@@ -140,6 +145,15 @@ def _count_pages(shards: Sequence[Shard], workspace: Workspace, folder: Path) ->
 def _pages(documents: Documents) -> Documents:
     has_site = sites_of(documents.column("url")).is_valid()
     return documents.where(pc.and_not(has_site, documents.column("is_code")).to_numpy(zero_copy_only=False))
+
+
+def _batches(documents: Documents, by_source: bool) -> Iterator[tuple[Documents, pa.LargeStringArray, bool]]:
+    """(A batch, its sites, whether those are sources). A source is named `source:NAME`, as no host can be."""
+    has_site = sites_of(documents.column("url")).is_valid().to_numpy(zero_copy_only=False)
+    for batch in documents.where(has_site).batches(_BATCH_BYTES):
+        yield batch, sites_of(batch.column("url")), False
+    for batch in documents.where(~has_site & by_source).batches(_BATCH_BYTES):
+        yield batch, pc.utf8_replace_slice(batch.column("source"), 0, 0, "source:"), True
 
 
 def smallest(keys: np.ndarray, articles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

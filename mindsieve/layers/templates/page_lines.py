@@ -5,9 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.layers.templates import patterns
-from mindsieve.text.byte_search import locate
 from mindsieve.text.kernel import kernel
-from mindsieve.text.utf8 import buffers, strings
+from mindsieve.text.lines import TextLines
+from mindsieve.text.utf8 import buffers
 from mindsieve.workspace.sorted_keys import scramble
 
 _MULTIPLIER = 0x9E3779B97F4A7C15 - (1 << 64)
@@ -16,26 +16,13 @@ _NOTICE_WEIGHT = 0.25
 _ANY_NOTICE = f"{patterns.NOTICE}|{patterns.PROMPT}|{patterns.MENU_BAR}"
 
 
-class Lines:
-    """Every page has at least one line."""
-
+class Lines(TextLines):
     def __init__(self, text: pa.LargeStringArray, sites: pa.LargeStringArray) -> None:
-        data, borders = buffers(text)
-        breaks = locate(data, "0a")
-        before = breaks.searchsorted(borders)
-        self.text = strings(data, np.insert(breaks + 1, before, borders))  # each with its line break
-        self.offsets = before + np.arange(len(borders))  # page i has the lines offsets[i]:offsets[i + 1]
-        self.page = np.repeat(np.arange(len(text)), np.diff(self.offsets))
-        self.sizes = pc.binary_length(self.text).to_numpy()
+        super().__init__(text)
         self.site_keys = scramble(~hashes(sites))
         contents = hashes(self.text)
         self.blank = contents == 0
         self.keys = scramble(contents) ^ self.site_keys[self.page]
-
-    def joined(self, kept: np.ndarray) -> pa.LargeStringArray:
-        """The pages, with only those lines."""
-        data, offsets = buffers(self.text.filter(kept))
-        return strings(data, offsets[np.append(0, np.cumsum(kept))[self.offsets]])
 
     def match(self, pattern: str, among: np.ndarray) -> np.ndarray:
         found = np.zeros(len(among), bool)

@@ -39,6 +39,19 @@ PROMPT = "(?i)" + "|".join(
     ]
 )
 
+# How a publisher speaks of itself and of the text. Articles use these words too, so they count only at a text's edge.
+IMPRINT = "(?i)" + "|".join(
+    [
+        r"https?://|\bwww\.|\w\.(com|org|net|cn)\b|\bsubscribe\b|\bnewsletter|thanks? (you )?for reading",
+        r"\b(visit|download|support|join|follow) (us|our)\b|\bour (web)?site\b|\bbrought to you by\b",
+        r"\bthis (article|post|story|e-?book|transcript) (was|is|first|originally)\b",
+        r"\b(for|read) more (news|stories|at)\b",
+        r"本(文|[书書]|[报報]|[内內]容|章[节節])(由|[来來][自源]|[转轉]|[选選]自|首[发發]|[系係为為])|本站|本[网網]|[仅僅]供[参參]考",
+        r"更多.{0,12}([请請]|[尽盡]在)|公[众眾][号號]|官方(微博|微信|[网網]站)|意[见見]反[馈饋]|[欢歡]迎(到|[访訪][问問]|[订訂][阅閱]|投稿)",
+        rf"^{_MARK}*([来來]源|[编編][辑輯]|[责責][编編]|校[对對]|[审審]核) ?[:：]",
+    ]
+)
+
 # Words of menus. In an article they are headings, so they count only where several stand together.
 _MENU_WORD = (
     r"home|menu|search|log ?in|sign ?(in|up)|register|subscribe|share|tweet|print|e-?mail|facebook|twitter|linkedin|"
@@ -61,4 +74,7 @@ _NUMBERED = r"\d+(\.\d+)*[.)、]|[一二三四五六七八九十]+、|第.{1,6}[
 HEADING = rf"^#+ |[:：]\s*$|^{_MARK}*(?i:{_SECTION}){_MARK}*$|^\s*({_NUMBERED})|{PROVISION}"
 STATEMENT = r"[;{}]\s*$|\w\(.*\)\s*$|\w = "  # code that has lost its fence and its neighbours
 UNDERLINE = r"^(={3,}|-{3,}|~{3,})\s*$"
+RULE = r"^\s*(-{2,}|[_=—─]{3,})\s*$"
+COMMENT = r"^\s*(#|//|/\*|\*|;|%|--|<!--|\.\. )"  # or a Markdown heading or list item
+CONTINUES = r"^\s*[a-z]+[,.;]?\s"  # a sentence that was wrapped
 WORDS = r"[\pL\pN]"

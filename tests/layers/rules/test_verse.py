@@ -5,12 +5,14 @@ import random
 import opencc
 import pytest
 
+from mindsieve.config.prerequisites import LIST_RULES
+from mindsieve.layers.rules.layer import RULES
 from tests.layers.rules.test_rules import HANZI, WORDS, measure, reasons
 
 CHORUS = "别回头 别回头/路还长着呢/把昨天留在站台/我们往南走/"
 LINES = {
-    "five characters": "花间一壶酒/独酌无相亲/举杯邀明月/对影成三人/月既不解饮/影徒随我身/暂伴月将影/行乐须及春/我歌月徘徊/"
-    "我舞影零乱/醒时同交欢/醉后各分散",
+    "five characters": "花间一壶酒/独酌无相亲/举杯邀明月/对影成三人/"
+    "月既不解饮/影徒随我身/暂伴月将影/行乐须及春/我歌月徘徊/我舞影零乱/醒时同交欢/醉后各分散",
     "four characters": "关关雎鸠/在河之洲/窈窕淑女/君子好逑/参差荇菜/左右流之/窈窕淑女/寤寐求之/求之不得/寤寐思服/"
     "悠哉悠哉/辗转反侧",
     "a song lyric of old": "寒蝉凄切/对长亭晚/骤雨初歇/都门帐饮无绪/留恋处/兰舟催发/执手相看泪眼/竟无语凝噎/念去去/"
@@ -35,12 +37,12 @@ LINES = {
 VERSE = {name: lines.replace("/", "\n") for name, lines in LINES.items()}
 VERSE["traditional"] = opencc.OpenCC("s2tw").convert(VERSE["a song lyric of old"])
 LISTS = {
-    "menu": "网站首页/公司简介/新闻中心/产品展示/工程案例/荣誉资质/人才招聘/在线留言/联系我们/售后服务/下载专区/常见问题",
+    "menu": "网站首页/公司简介/新闻中心/产品展示/工程案例/荣誉资质/人才招聘/在线留言/联系我们/下载专区/常见问题",
     "places": "黄山市/青岛市/秦皇岛市/连云港市/长春市/江门市/玉林市/柳州市/乐山市/丽水市/云浮市/松原市/锦州市/桂林市",
     "headlines": "本市地铁三号线年底通车/秋季招聘会周六在体育馆举行/老旧小区加装电梯有了新办法/气象台发布大风预警/"
     "青年歌手大赛落幕/新能源汽车销量继续增长/夜间公交增开两条线路/中心医院启用新门诊楼/江边公园完成改造/"
     "小学课后服务全面推开/农产品批发价格回落",
-    "english headlines": "How to Choose the Right Mattress/Best Budget Laptops for Students/Council Approves New Bridge/"
+    "english headlines": "How to Choose the Right Mattress/Best Budget Laptops for Students/Council Approves Bridge/"
     "Ten Ways to Save on Heating/A Guide to Container Gardening/Why Interest Rates Keep Rising/"
     "Local Team Wins the Regional Final/What to Pack for a Winter Trip/Review of the Latest Electric Bikes/"
     "Tips for Better Phone Photos/Museum Reopens After Repairs",
@@ -68,3 +70,7 @@ def test_scraps_of_prose_are_not_verse(units, space):
 def test_the_other_rules_apply_to_verse():
     assert reasons(["我在风里等你\n" * 20]) == ["max_repeated_line_share"]
     assert reasons([VERSE["modern"]], min_chars=500) == ["min_chars"]
+
+
+def test_the_recipe_check_knows_which_rules_spare_verse():
+    assert set(LIST_RULES) == {rule.name for rule in RULES if rule.of_lists}
