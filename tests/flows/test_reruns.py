@@ -120,7 +120,7 @@ def test_no_layer_measures_a_document_twice_as_min_chars_goes_up_and_down(curate
         assert sorted(megatron_texts(out)) == sorted(long_enough)
         return busy(stats)
 
-    early, late = ("ingest", "clean", "language", "rules"), ("exact", "near", "export")
+    early, late = ("ingest", "clean", "templates", "language", "rules"), ("exact", "near", "export")
     assert run(400) == dict.fromkeys(early, 15) | dict.fromkeys(late, 10)
     assert run(1500) == {}
     assert run(50) == dict.fromkeys(late, 5)
@@ -149,7 +149,7 @@ def finished(curate, tmp_path_factory):
         ("store/clean/measurements/*/*", "delete", {"clean": 6}),
         ("store/near/measurements/*/*", "cut", {"near": 4}),
         ("store/ingest/results/*/0/*", "delete", {"ingest": 6}),
-        ("store/[!i]*/results/*/**/*.*", "delete", {}),
+        ("store/[!i]*/results/*/**/*.*", "delete", {"templates": 6}),
         ("store/[!i]*/results/*/receipt.json", "cut", {}),
         ("store/export/results/*/model", "delete", {}),
         ("store/export/results/*/model", "cut", {}),
