@@ -9,8 +9,7 @@ from pathlib import Path
 from statistics import mean
 from unittest.mock import patch
 
-from extraction_gold import FOLDS, Reference, f1, references
-
+from benchmarks.extraction_gold import FOLDS, Reference, f1, references
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.documents import Documents
 from mindsieve.layers.extract import main_text

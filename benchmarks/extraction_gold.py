@@ -9,9 +9,11 @@ import re
 import zlib
 from collections import Counter
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import numpy as np
 import pyarrow as pa
 from fastwarc import ArchiveIterator, WarcRecordType
 
@@ -40,13 +42,17 @@ class Reference:
 
     @property
     def site(self) -> str:
-        """The name that was registered, so that news.example.com and example.co.uk are one site."""
-        labels = (urlsplit(self.url).hostname or "").split(".")
-        return labels[-3] if len(labels) > 2 and labels[-2] in _REGISTRY_LABELS else labels[-2:][0]
+        return site_of(self.url)
 
     @property
     def fold(self) -> int:
         return zlib.crc32(self.site.encode()) % FOLDS
+
+
+def site_of(url: str) -> str:
+    """The name that was registered, so that news.example.com and example.co.uk are one site."""
+    labels = (urlsplit(url).hostname or "").split(".")
+    return labels[-3] if len(labels) > 2 and labels[-2] in _REGISTRY_LABELS else labels[-2:][0]
 
 
 def references(data: Path) -> list[Reference]:
@@ -76,3 +82,25 @@ def f1(found: str, reference: str) -> float:
     """Over 4-grams of words or CJK characters."""
     ours, theirs = Counter(grams(units(found))), Counter(grams(units(reference)))
     return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
+
+
+def main_shares(texts: list[str], reference: str) -> np.ndarray:
+    """The share of each block of a page that is in the reference.
+
+    Text that the page has more often than the reference counts where it is part of the longest match.
+    """
+    blocks = [units(text) for text in texts]
+    sizes = np.array([len(block) for block in blocks])
+    ours, left = grams([word for block in blocks for word in block]), Counter(grams(units(reference)))
+    runs = [list(run) for shared, run in groupby(range(len(ours)), lambda at: ours[at] in left) if shared]
+    covered = np.zeros(sizes.sum() + 4, bool)
+    for run in sorted(runs, key=len, reverse=True):
+        for at in run:
+            if left[ours[at]]:
+                left[ours[at]] -= 1
+                covered[at : at + 4] = True
+    sums, ends = np.append(0, covered.cumsum()), sizes.cumsum()
+    labels = (sums[ends] - sums[ends - sizes]) / np.maximum(sizes, 1)
+    # A block without words, such as a closing brace, goes with the blocks on both sides.
+    worded = np.flatnonzero(sizes)
+    return np.where(sizes > 0, labels, np.interp(np.arange(len(sizes)), worded, labels[worded]) > 0.9)

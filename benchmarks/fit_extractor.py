@@ -5,19 +5,19 @@ import zlib
 from collections import Counter
 from dataclasses import dataclass
 from html import escape
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import lightgbm
 import numpy as np
-from extraction_gold import FOLDS, Reference, grams, references, units
 
+from benchmarks.extraction_gold import FOLDS, Reference, main_shares, references, units
+from benchmarks.fitting import as_table, boosted_trees, mean_by_cue, voted_scores
 from mindsieve.layers.extract import WEIGHTS
 from mindsieve.layers.extract.blocks import BOX, FIRST, NAMES_START, PARENT, STOP, TAG, parse
 from mindsieve.layers.extract.features import CUES, Outline
-from mindsieve.layers.extract.main_text import MIN_PROBABILITY, Model, Trees
+from mindsieve.layers.extract.main_text import MIN_PROBABILITY, Model
 from mindsieve.layers.extract.tags import NAMES
+from mindsieve.models.trees import Trees
 
 # Those under MIT, Apache-2.0 or CC BY 4.0 that have whole reference texts.
 SOURCES = ("cleaneval", "magichtml", "netease", "readability", "scrapinghub", "wcxb")
@@ -25,16 +25,11 @@ RARE_TYPES = ("collection", "listing", "product")
 PARTS, SCORE_PARTS = 3, 11  # of the sites, for the first trees and for the cues' scores
 MOST_BLOCKS = 250  # a page with more is sampled
 BOOSTING = {
-    "objective": "cross_entropy",
     "min_data_in_leaf": 60,
     "min_sum_hessian_in_leaf": 15,
     "lambda_l2": 100,
     "feature_fraction": 0.15,
     "max_bin": 63,
-    "deterministic": True,
-    "force_col_wise": True,
-    "num_threads": 1,
-    "verbose": -1,
 }
 FIRST_TREES = {"num_iterations": 150, "max_depth": 6, "num_leaves": 40, "learning_rate": 0.1}
 SECOND_TREES = {"num_iterations": 250, "max_depth": 6, "num_leaves": 32, "learning_rate": 0.04}
@@ -53,25 +48,6 @@ class Example:
         return zlib.adler32(self.site.encode()) % parts
 
 
-def label(outline: Outline, reference: str) -> np.ndarray:
-    """Text that the page has more often than the reference counts where it is part of the longest match."""
-    blocks = [units(text) for text in outline.page.text.to_pylist()]
-    sizes = np.array([len(block) for block in blocks])
-    ours, left = grams([word for block in blocks for word in block]), Counter(grams(units(reference)))
-    runs = [list(run) for shared, run in groupby(range(len(ours)), lambda at: ours[at] in left) if shared]
-    covered = np.zeros(sizes.sum() + 4, bool)
-    for run in sorted(runs, key=len, reverse=True):
-        for at in run:
-            if left[ours[at]]:
-                left[ours[at]] -= 1
-                covered[at : at + 4] = True
-    sums, ends = np.append(0, covered.cumsum()), sizes.cumsum()
-    labels = (sums[ends] - sums[ends - sizes]) / np.maximum(sizes, 1)
-    # A block without words, such as a closing brace, goes with the blocks on both sides.
-    worded = np.flatnonzero(sizes)
-    return np.where(sizes > 0, labels, np.interp(np.arange(len(sizes)), worded, labels[worded]) > 0.9)
-
-
 def cue_surprises(outline: Outline, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     length, elements = outline.length, outline.page.elements
     surprise = labels - np.interp(length, [2, 10, 30], [0.2, 0.45, 0.75])
@@ -81,8 +57,7 @@ def cue_surprises(outline: Outline, labels: np.ndarray) -> tuple[np.ndarray, np.
     filled = size[owner] > 0
     cues = np.concatenate([outline.word_cues, outline.line_cues, outline.name_cues[filled]])
     values = [np.repeat(surprise, outline.units.counts), surprise, mass[owner[filled]] / size[owner[filled]]]
-    distinct, places = np.unique(cues, return_inverse=True)
-    return distinct, np.bincount(places, np.concatenate(values)) / np.bincount(places)
+    return mean_by_cue(cues, np.concatenate(values))
 
 
 def example(site: str, html: str, text: str, weight: float) -> Example | None:
@@ -90,7 +65,7 @@ def example(site: str, html: str, text: str, weight: float) -> Example | None:
     if not len(page.blocks):
         return None
     outline = Outline(page)
-    labels = label(outline, text) if len(outline.word_cues) else np.zeros(len(page.blocks))
+    labels = main_shares(page.text.to_pylist(), text) if len(outline.word_cues) else np.zeros(len(page.blocks))
     main = (labels * outline.length).sum()
     if main < 0.5 * (len(units(text)) / 2 + len(text.encode()) / 12):  # the reference is of another copy of the page
         return None
@@ -138,36 +113,11 @@ def examples(pages: list[Reference]) -> list[Example]:
 
 
 def fit_scores(chosen: list[Example]) -> np.ndarray:
-    """A site has one vote on a cue, and a cue needs three sites."""
-    votes, sites = np.zeros(CUES), np.zeros(CUES)
-    for _, group in groupby(sorted(chosen, key=lambda one: one.site), lambda one: one.site):
-        pages = list(group)
-        cues, places = np.unique(np.concatenate([one.cues for one in pages]), return_inverse=True)
-        votes[cues] += np.bincount(places, np.concatenate([one.surprises for one in pages])) / np.bincount(places)
-        sites[cues] += 1
-    return (np.round(votes / (sites + 5) * (sites >= 3) * 128) / 128).astype(np.float32)
+    return as_table(*voted_scores([(one.site, one.cues, one.surprises) for one in chosen]), CUES)
 
 
 def fit_trees(rows: list[tuple[np.ndarray, np.ndarray, np.ndarray]], size: dict[str, Any]) -> Trees:
-    """From each page's features, labels and weights."""
-    features = np.hstack([matrix[:, weights > 0] for matrix, _, weights in rows]).T
-    labels = np.concatenate([labels[weights > 0] for _, labels, weights in rows])
-    weights = np.concatenate([weights[weights > 0] for _, _, weights in rows])
-    booster = lightgbm.train(BOOSTING | size, lightgbm.Dataset(features, labels, weight=weights))
-    dumped, width = booster.dump_model()["tree_info"], 1 << size["max_depth"]
-    trees = Trees(*(np.zeros((len(dumped), width), kind) for kind in (np.uint16, np.float32, np.float32)))
-
-    def place(tree: int, at: int, node: dict[str, Any]) -> None:
-        if at >= width:
-            trees.leaves[tree, at - width] = node["leaf_value"]
-            return
-        trees.features[tree, at], trees.cuts[tree, at] = node.get("split_feature", 0), node.get("threshold", 0)
-        place(tree, 2 * at, node.get("left_child", node))  # an early leaf fills all the leaves below it
-        place(tree, 2 * at + 1, node.get("right_child", node))
-
-    for tree, entry in enumerate(dumped):
-        place(tree, 1, entry["tree_structure"])
-    return trees
+    return boosted_trees(rows, BOOSTING | size)
 
 
 def fit(chosen: list[Example]) -> Model:

@@ -4,5 +4,16 @@
 """
 
 from pathlib import Path
+from typing import NamedTuple
 
 WEIGHTS = Path(__file__).with_name("weights.npz")  # written by benchmarks/fit_extractor.py
+
+
+class MainText(NamedTuple):
+    """Only the fast engine gives more than the text. `junk` reads the last three fields."""
+
+    text: str
+    confidence: float = 0.0  # the F1 score that the model expects for its choice of blocks
+    title: str | None = None
+    rest: bytes | None = None  # the first of the blocks that were left out, as lines of UTF-8
+    link_share: float | None = None  # of the chosen blocks

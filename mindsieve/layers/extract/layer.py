@@ -15,7 +15,7 @@ from mindsieve.engine.faults import describe_error, raise_unless_a_document_may_
 from mindsieve.engine.isolation import ControlDocument, Fault, report_fault
 from mindsieve.io.hashing import digest_of
 from mindsieve.layer import Columns, Filter, Hit, Rewriter
-from mindsieve.layers.extract import WEIGHTS
+from mindsieve.layers.extract import WEIGHTS, MainText
 from mindsieve.layers.extract.deadline import OutOfTime
 from mindsieve.layers.extract.pdf_pass import PAGES_WITHOUT_TEXT, PdfPass, has_status
 from mindsieve.layers.extract.self_test import check_engines
@@ -23,7 +23,7 @@ from mindsieve.layers.extract.self_test import check_engines
 
 class Extract(Rewriter[ExtractSettings]):
     name = "extract"
-    version = 5
+    version = 6
     schema = pa.schema(
         {
             "text": pa.large_string(),
@@ -31,6 +31,9 @@ class Extract(Rewriter[ExtractSettings]):
             "page_bytes": pa.int64(),
             "page_tags": pa.int64(),
             "page_depth": pa.int64(),
+            "page_title": pa.large_string(),
+            "page_rest": pa.large_string(),  # the first of what is not main text
+            "link_share": pa.float32(),
             PAGES_WITHOUT_TEXT: pa.int64(),  # of a PDF
         }
     )
@@ -59,38 +62,41 @@ class Extract(Rewriter[ExtractSettings]):
         limits = [too_large, depths > self.settings.max_depth, work > MOST_PARSER_WORK]
         refusals = np.select(limits, ["too_large", "too_deep", "too_tangled"], "").tolist()
         results = [
-            ("", refusal) if refusal else self._extract(row, page, scan.markup)
+            (MainText(""), refusal) if refusal else self._extract(row, page, scan.markup)
             for row, page, scan, refusal in zip(documents.rows, pages, scans, refusals, strict=True)
         ]
         return {
-            "text": pa.array([text for text, _ in results], pa.large_string()),
+            "text": pa.array([main.text for main, _ in results], pa.large_string()),
             "extract_status": [status for _, status in results],
             "page_bytes": sizes,
             "page_tags": tags,
             "page_depth": depths,
+            "page_title": [main.title for main, _ in results],
+            "page_rest": [main.rest for main, _ in results],
+            "link_share": [main.link_share for main, _ in results],
             PAGES_WITHOUT_TEXT: pa.nulls(len(pages)),
         }
 
-    def _extract(self, row: int, page: pa.LargeStringScalar, markup: str) -> tuple[str, str]:
+    def _extract(self, row: int, page: pa.LargeStringScalar, markup: str) -> tuple[MainText, str]:
         from mindsieve.layers.extract.main_text import main_text  # a corpus without pages loads no parser
 
         try:
-            text = main_text(page, markup, self.settings)
+            main = main_text(page, markup, self.settings)
         except OutOfTime:
             fault = Fault("timeout", f"it took over extract.timeout_seconds ({self.settings.timeout_seconds:g})")
         except Exception as error:
             raise_unless_a_document_may_be_at_fault(error)
             fault = Fault("failed", describe_error(error, page.as_buffer().to_pybytes()))
         else:
-            if text.strip():
-                return text, "ok"
+            if main.text.strip():
+                return main, "ok"
             if not self._has_checked_engines:  # trafilatura turns some of its errors into an empty result
                 check_engines(self.settings)
                 self._has_checked_engines = True
-            return "", "empty"
+            return MainText(""), "empty"
         check_engines(self.settings)
         report_fault(row, fault)
-        return "", fault.rule
+        return MainText(""), fault.rule
 
     def decide(self, documents: Documents) -> Iterator[Hit]:
         sizes = documents.values("page_bytes").astype(float)

@@ -13,56 +13,47 @@ import numpy as np
 import pyarrow as pa
 
 from mindsieve.config.extract import ExtractSettings
-from mindsieve.layers.extract import WEIGHTS
-from mindsieve.layers.extract.blocks import parse
+from mindsieve.layers.extract import WEIGHTS, MainText
+from mindsieve.layers.extract.blocks import Page, parse
 from mindsieve.layers.extract.features import Outline
 from mindsieve.layers.extract.rendering import Layout, choose, write
-from mindsieve.text.kernel import kernel
+from mindsieve.models.trees import Trees
 
 MIN_PROBABILITY = 0.01  # the second model skips a block to which the first gives less than this
+_LONGEST_TITLE, _LONGEST_REST = 300, 6000  # characters, and bytes
 
 
-class FastText(NamedTuple):
-    text: str
-    confidence: float  # the F1 score that the model expects for its choice of blocks
-
-
-def main_text(page: pa.LargeStringScalar, markup: str, settings: ExtractSettings) -> str:
+def main_text(page: pa.LargeStringScalar, markup: str, settings: ExtractSettings) -> MainText:
     """`markup` comes from `prescan`. The result depends neither on the page's URL nor on earlier pages."""
     fast = fast_text(markup, settings) if settings.engine == "fast" else None
     if fast and fast.confidence >= settings.min_confidence:
-        return fast.text
+        return fast
     from mindsieve.layers.extract.trafilatura import trafilatura_text  # slow to import, and many shards never need it
 
     text = trafilatura_text(page.as_py(), settings)  # with its scripts, since one may hold the article as JSON
     if fast:
-        return text or fast.text
-    return fast_text(markup, settings).text if text is None else text
+        return fast._replace(text=text or fast.text)
+    return fast_text(markup, settings) if text is None else MainText(text)
 
 
-def fast_text(html: str, settings: ExtractSettings) -> FastText:
+def fast_text(html: str, settings: ExtractSettings) -> MainText:
     page = parse(html)
     if not len(page.blocks):
-        return FastText("", 0.0)
+        return MainText("")
     outline, layout = Outline(page), Layout(page)
     probabilities = load().probabilities(outline)
     kept = choose(outline, layout, probabilities, settings)
     likely, expected = probabilities > 0.5 * probabilities.max(), probabilities * outline.length
     confidence = 2 * expected[likely].sum() / (outline.length[likely].sum() + expected.sum() + 1e-9)
-    return FastText(write(page, layout, kept), confidence)
+    link_share = outline.linked @ (page.sizes * kept) / max(page.sizes @ kept, 1)
+    return MainText(write(page, layout, kept), confidence, page.title[:_LONGEST_TITLE], _rest(page, kept), link_share)
 
 
-class Trees(NamedTuple):
-    """Full binary trees, one in each row. Node 1 is the root, n has children 2n and 2n + 1, and leaves are last."""
-
-    features: np.ndarray  # uint16
-    cuts: np.ndarray  # float32: a greater value goes right
-    leaves: np.ndarray  # float32
-
-    def probabilities(self, features: np.ndarray) -> np.ndarray:
-        odds = np.zeros(features.shape[1])
-        _add_leaves(*self, np.ascontiguousarray(features), np.empty(len(odds), np.uint32), odds)
-        return np.round(1 / (1 + np.exp(-odds)), 6)  # exp's last bit differs between processors
+def _rest(page: Page, kept: np.ndarray) -> bytes:
+    left = ~kept & (page.sizes < _LONGEST_REST)
+    left &= np.cumsum(page.sizes * left) <= _LONGEST_REST
+    data = page.data[left.repeat(page.sizes)]
+    return np.insert(data, page.sizes[left].cumsum()[:-1], ord("\n")).tobytes()
 
 
 class Model(NamedTuple):
@@ -90,22 +81,3 @@ def load(path: Path = WEIGHTS) -> Model:
     with np.load(path, allow_pickle=False) as file:
         scores, *arrays = file.values()
     return Model(scores.astype(np.float32), Trees(*arrays[:3]), Trees(*arrays[3:]))
-
-
-@kernel
-def _add_leaves(
-    tested: np.ndarray, cuts: np.ndarray, leaves: np.ndarray, features: np.ndarray, nodes: np.ndarray, odds: np.ndarray
-) -> None:
-    """Adds each tree's leaf to each block's log-odds. Blocks descend together, so that their steps can overlap."""
-    width = leaves.shape[1]
-    for tree in range(len(leaves)):
-        for block in range(len(odds)):
-            nodes[block] = 1
-        reached = 1
-        while reached < width:
-            for block in range(len(odds)):
-                node = nodes[block]
-                nodes[block] = node + node + (features[tested[tree, node], np.uint64(block)] > cuts[tree, node])
-            reached *= 2
-        for block in range(len(odds)):
-            odds[block] += leaves[tree, np.uint64(nodes[block] - width)]

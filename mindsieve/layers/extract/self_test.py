@@ -74,4 +74,4 @@ def _main_text(page: str, settings: ExtractSettings) -> str:
     from mindsieve.layers.extract.prescan import prescan
 
     scalar = pa.scalar(page, pa.large_string())
-    return main_text(scalar, prescan(scalar).markup, settings)
+    return main_text(scalar, prescan(scalar).markup, settings).text

@@ -11,10 +11,11 @@ from mindsieve.config.extract import ExtractSettings
 from mindsieve.layers.extract import hints
 from mindsieve.layers.extract.blocks import DEPTH, FIRST, HOLDER, PARENT, STOP, parse, stem
 from mindsieve.layers.extract.features import Outline
-from mindsieve.layers.extract.main_text import Trees, fast_text, load
+from mindsieve.layers.extract.main_text import fast_text, load
 from mindsieve.layers.extract.prescan import prescan
 from mindsieve.layers.extract.rendering import Layout, write
 from mindsieve.layers.extract.tags import MUTE, NAMES, TRAITS
+from mindsieve.models.trees import Trees
 from tests.support.inputs import page
 from tests.support.texts import EN1, ZH1
 
