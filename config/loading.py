@@ -21,6 +21,7 @@ SHIPPED = Path(__file__).parent / "recipes"
 MAX_RECIPE_BYTES = 1 << 20
 PATH_SETTINGS = [
     ("language", "model"),
+    ("junk", "model"),
     ("ppl", "ngram"),
     ("ppl", "model"),
     ("quality", "model"),

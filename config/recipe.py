@@ -3,12 +3,14 @@
 from pydantic import ConfigDict, Field
 
 from mindsieve.config.alarms import AlarmSettings
+from mindsieve.config.boilerplate import BoilerplateSettings
 from mindsieve.config.clean import CleanSettings
 from mindsieve.config.decontaminate import DecontaminateSettings
 from mindsieve.config.exact import ExactSettings
 from mindsieve.config.export import ExportSettings
 from mindsieve.config.extract import ExtractSettings
 from mindsieve.config.ingest import IngestSettings
+from mindsieve.config.junk import JunkSettings
 from mindsieve.config.language import LanguageSettings
 from mindsieve.config.mix import MixSettings
 from mindsieve.config.near import NearSettings
@@ -37,9 +39,11 @@ class Recipe(Strict):
     ingest: IngestSettings = IngestSettings()
     extract: ExtractSettings = ExtractSettings()
     clean: CleanSettings = CleanSettings()
+    boilerplate: BoilerplateSettings = BoilerplateSettings()
     templates: TemplatesSettings = TemplatesSettings()
     language: LanguageSettings = LanguageSettings()
     rules: RulesSettings = RulesSettings()
+    junk: JunkSettings = JunkSettings()
     exact: ExactSettings = ExactSettings()
     near: NearSettings = NearSettings()
     ppl: PplSettings = PplSettings()

@@ -25,6 +25,7 @@ from mindsieve.flows.parameters import (
 )
 from mindsieve.flows.publishing import finish_run, publish_dataset
 from mindsieve.flows.recovery import with_recovery
+from mindsieve.layers.boilerplate.layer import Boilerplate
 from mindsieve.layers.dedup.replacements import replace_lost_survivors
 from mindsieve.layers.takedown.layer import take_down
 from mindsieve.layers.templates.layer import Templates
@@ -81,9 +82,9 @@ def clean(run: Run, stream: Stream) -> None:
 def select(run: Run, stream: Stream, crawl_drop: CrawlDrop) -> None:
     """The rest of one crawl drop's way. The stream's history holds what the earlier ones kept."""
     pipeline = run.pipeline
-    without_templates = partial(stream.preview, pipeline.find(Templates))
-    stream.shards = take_down(stream.runner, run.takedowns, crawl_drop, stream.shards, without_templates)
-    stream.through(pipeline[Phase.FILTER])  # templates, language, rules
+    without_menus = partial(stream.preview, [pipeline.find(Boilerplate), pipeline.find(Templates)])
+    stream.shards = take_down(stream.runner, run.takedowns, crawl_drop, stream.shards, without_menus)
+    stream.through(pipeline[Phase.FILTER])  # boilerplate, templates, language, rules, junk
     stream.through(pipeline[Phase.DEDUP])  # exact, near
     survivors = stream.shards
     stream.through(pipeline[Phase.SCORE])  # ppl, quality, ppl.band, decontaminate

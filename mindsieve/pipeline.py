@@ -13,6 +13,7 @@ from mindsieve.engine.groups import check_overrides, grouped_sections
 from mindsieve.engine.user_layer import UserLayer
 from mindsieve.io.hashing import key_of
 from mindsieve.layer import Filter, Layer
+from mindsieve.layers.boilerplate.layer import Boilerplate
 from mindsieve.layers.clean.layer import Clean
 from mindsieve.layers.decontaminate.layer import Decontaminate
 from mindsieve.layers.dedup.exact.layer import Exact
@@ -22,6 +23,7 @@ from mindsieve.layers.dedup.semantic.layer import Semantic
 from mindsieve.layers.export.layer import Export
 from mindsieve.layers.extract.layer import Extract
 from mindsieve.layers.ingest.layer import Ingest
+from mindsieve.layers.junk.layer import Junk
 from mindsieve.layers.language.layer import Language
 from mindsieve.layers.mix.layer import Mix
 from mindsieve.layers.ppl.layer import Ppl, PplBand, PplTrim
@@ -45,7 +47,7 @@ class Phase(Enum):
 LAYERS: dict[Phase, list[type[Layer[Any]]]] = {
     Phase.READ: [Ingest],
     Phase.CLEAN: [Extract, Clean],
-    Phase.FILTER: [Templates, Language, Rules],
+    Phase.FILTER: [Boilerplate, Templates, Language, Rules, Junk],
     Phase.DEDUP: [Exact, Near],
     Phase.SCORE: [Ppl, Quality, PplBand, Decontaminate],
     Phase.FINISH: [PplTrim, Semantic, Passages],

@@ -6,6 +6,7 @@ clean:  # the thresholds were set on text as it is extracted
   white_space: false
   urls: keep
   mask: [email, ip]
+boilerplate: {enabled: false}
 templates: {enabled: false}
 rules:
   gopher_max_repeated_paragraphs: 0.3
@@ -86,7 +87,7 @@ rules:
   min_mean_line: null
   max_mean_sentence: null
   max_hanzi_variety: null
-  max_listing_score: null
+junk: {enabled: false}
 near:
   threshold: 0.75
   permutations: 112

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mindsieve.workspace.garbage import Garbage
 
 _EXCERPT_CHARACTERS = 300
-_MOST_NAMES = 8
+_MOST_NAMES, _MOST_REMOVED = 8, 100
 _HELD = "An alarm holds the result back; `mindsieve resume DIR --accept-alarms` publishes it."
 _MOST_ALARMS, _MOST_SUBJECTS = 5, 4
 
@@ -114,7 +114,12 @@ def describe_trace(trace: "Trace") -> str:
     for layer, values in trace.layers.items():
         dropped = (document["reason"] or "").startswith(f"{layer}.")
         lines.append(f"  {layer:<9} {_describe_drop(document) if dropped else 'passed'}")
-        lines += [f"{'':<14}{name} = {shown_value(value)}" for name, value in values.items() if value is not None]
+        known = {name: value for name, value in values.items() if value is not None}
+        removed = (known.pop("boilerplate_removed", "")).splitlines()
+        lines += [f"{'':<14}{name} = {shown_value(value)}" for name, value in known.items()]
+        lines += [f"{'':<14}removed: {excerpt(line)}" for line in removed[:_MOST_REMOVED] if line.strip()]
+        if more := len(removed[_MOST_REMOVED:]):
+            lines.append(f"{'':<14}and {more:,} more lines, which the column boilerplate_removed holds")
         for passage, holder in trace.passages if layer == "passages" else []:
             lines.append(f"{'':<14}removed {len(passage):,} characters that stay in {holder}: {excerpt(passage)}")
     if text := document["text"]:

@@ -83,9 +83,9 @@ class Stream:
             self._run_model(scorer, self.shards) if self._run_model else self.runner.apply([scorer], self.shards)
         )
 
-    def preview(self, layer: Layer[Any] | None, shards: list[Shard]) -> list[Shard]:
-        """What the layer would make of these shards. The stream stays as it is."""
-        (other := Stream(self.runner, shards, self.history)).through([layer] if layer else [])
+    def preview(self, layers: list[Layer[Any] | None], shards: list[Shard]) -> list[Shard]:
+        """What the layers that are on would make of these shards. The stream stays as it is."""
+        (other := Stream(self.runner, shards, self.history)).through([layer for layer in layers if layer])
         return other.shards
 
     def once(self, name: str, make: Callable[[], Value]) -> Value:

@@ -33,7 +33,10 @@ COLUMNS = (
     *("value", "limit", "file", "position", "detail", "domain"),
 )
 _RECORD_COLUMNS = ("fields", "file", "position", "detail")
-_INTERNAL_COLUMNS = ("text", "text_hash", "signature", "unit_hashes", "embedding", "token_ids", "scored_windows")
+_INTERNAL_COLUMNS = (
+    *("text", "page_rest", "text_hash", "signature", "unit_hashes", "embedding", "token_ids", "scored_windows"),
+)
+_QUOTING_COLUMNS = ("text", "fields", "page_title", "boilerplate_title", "boilerplate_removed")
 _DUPLICATES = pa.schema(
     {
         "id": pa.large_string(),
@@ -149,7 +152,7 @@ class Corpus:
             values = shown_column(documents, shard, name, self.dataset.mask)
             if name == "semantic_partner":
                 values = self.ids(values.fill_null(-1).to_numpy())
-            if name in ("text", "fields"):
+            if name in _QUOTING_COLUMNS:
                 values = pc.if_else(self._is_taken_down(shard, documents, decisions["reason"]), None, values)
             if name == "text":
                 return self._masked_text(pc.if_else(reached > 0, values, None), reached)

@@ -17,7 +17,7 @@ from mindsieve.layers.mix.resampling import check_languages
 from mindsieve.layers.ppl.limits import check_band
 
 # These layers make the text and the labels that the others measure.
-_FOUNDATIONS = ("ingest", "extract", "clean", "templates", "language")
+_FOUNDATIONS = ("ingest", "extract", "clean", "boilerplate", "templates", "language")
 # Not marked as measuring: models and lists count by their content, and the rest choose what later layers measure.
 _NAMING = ("model", "ngram", "sets", "sources", "sample_mb", "doubtful", "block_hosts", "block_words", "domains")
 

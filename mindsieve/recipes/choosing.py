@@ -18,6 +18,7 @@ from mindsieve.query.version_files import find_version
 from mindsieve.recipes.changes import changes
 from mindsieve.workspace.folder import MARKER, Workspace
 from mindsieve.workspace.migration import ledgers
+from mindsieve.workspace.old_formats import recipe_sections
 from mindsieve.workspace.state import Dataset
 from mindsieve.workspace.versions import MANIFEST, read_manifest, version_folder
 
@@ -90,7 +91,7 @@ def stored_recipe(folder: str, version: int | None = None) -> Recipe:
     manifest, root = read_manifest(path), path.parent.parent
     # The manifest masks personal data in the settings, and leaves out pools and export.copy_to.
     dataset = Dataset.of_version(Workspace.open(root), manifest["version"]) if (root / MARKER).exists() else None
-    return build_recipe(dataset.recipe if dataset else manifest["recipe"], {}, f"the recipe of {path}")
+    return build_recipe(dataset.recipe if dataset else recipe_sections(manifest["recipe"]), {}, f"the recipe of {path}")
 
 
 def editable(recipe: Recipe) -> dict[str, Any]:

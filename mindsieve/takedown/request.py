@@ -152,7 +152,7 @@ def _with_duplicates(corpus: Corpus, references: np.ndarray) -> np.ndarray:
 def _fingerprints(workspace: Workspace, shard: Shard, rows: np.ndarray) -> Iterator[Fingerprints]:
     """The fingerprints of the raw records, and of their text as `clean` and as `templates` left it."""
     yield Fingerprints(record_hashes(pick_records(workspace, shard, ["text", "pdf"], rows)))
-    for layers in (("extract", "clean"), ("extract", "clean", "templates")):
+    for layers in (("extract", "clean"), ("extract", "clean", "boilerplate", "templates")):
         earlier = {name: found for name, found in shard.measurements.items() if name in layers}
         text = pick_text(workspace, replace(shard, measurements=earlier), rows)
         yield from map(fingerprints_of, Documents({"text": text}.get, np.arange(len(rows))).batches())

@@ -77,6 +77,12 @@ def unit_flags(*words: str) -> np.ndarray:
 
 
 @kernel
+def mixed(value: int) -> np.int64:
+    """A 32-bit hash, such as of a sum of units. It is unsigned inside, since signed overflow is undefined in numba."""
+    return np.int64(np.uint64(value) * np.uint64(0x2545F4914F6CDD1D) >> np.uint64(32))
+
+
+@kernel
 def _split(
     data: np.ndarray,
     offsets: np.ndarray,

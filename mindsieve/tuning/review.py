@@ -29,8 +29,8 @@ QUESTIONS = {
     "flags": "Do these two say the same?",
 }
 # The layers that drop a text for its own faults. What the others drop can be as good as what they keep.
-_QUALITY_FILTERS = ("language", "rules", "ppl", "quality")
-_MOST_CHARACTERS = 100_000
+_QUALITY_FILTERS = ("language", "rules", "junk", "ppl", "quality")
+MOST_CHARACTERS = 100_000
 LEAST_GOOD, MOST_FALSE_PAIRS = 0.9, 0.2
 LEAST_ANSWERS = 20  # on kept text, for a review to pass
 _QUESTIONS, _LABELS = "review/questions.json", "review/labels.jsonl"
@@ -76,8 +76,8 @@ def draw_questions(outcomes: Outcomes, kinds: list[str], size: int, seed: int) -
                 wording=QUESTIONS[kind].format(**line),
                 id=line["id"],
                 reason=line["reason"],
-                text=(line["text"] or "")[:_MOST_CHARACTERS],
-                other=None if partner is None else (lines[partner]["text"] or "")[:_MOST_CHARACTERS],
+                text=(line["text"] or "")[:MOST_CHARACTERS],
+                other=None if partner is None else (lines[partner]["text"] or "")[:MOST_CHARACTERS],
             )
             questions.append(question)
     return sorted(questions, key=lambda each: (each.other is not None, each.wording, each.key))

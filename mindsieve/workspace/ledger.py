@@ -10,6 +10,7 @@ from mindsieve.config.errors import WrongCall
 from mindsieve.io.hashing import digest_of
 from mindsieve.io.locations import identity, is_url
 from mindsieve.workspace.folder import Workspace
+from mindsieve.workspace.old_formats import recipe_sections
 
 LEDGER = "ledger.json"
 LEAST_SHARD_MB = 32.0
@@ -105,7 +106,8 @@ class Ledger:
             for crawl_drop in stored.get("crawl_drops", [])
         ]
         forgotten = {path: InputFile(**file) for path, file in stored.get("forgotten", {}).items()}
-        return replace(cls(**stored), crawl_drops=crawl_drops, forgotten=forgotten)
+        recipe = recipe_sections(stored.get("recipe", {}))
+        return replace(cls(**stored), crawl_drops=crawl_drops, forgotten=forgotten, recipe=recipe)
 
     def save(self, workspace: Workspace) -> None:
         workspace.write_json(LEDGER, self)

@@ -26,7 +26,12 @@ def plain_json(data: bytes) -> Any:
 
 def dataset_fields(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Release 0.1.0 had no alarms."""
-    return {"alarms": [], **stored}
+    return {"alarms": [], **stored, "recipe": recipe_sections(stored["recipe"])}
+
+
+def recipe_sections(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    """Releases up to 0.3.0 had neither of these layers, and a plain run must not refilter what they published."""
+    return {**recipe} | {name: {"enabled": False} for name in ("boilerplate", "junk") if recipe and name not in recipe}
 
 
 def mix_section(recipe: Mapping[str, Any]) -> dict[str, Any]:
@@ -36,7 +41,8 @@ def mix_section(recipe: Mapping[str, Any]) -> dict[str, Any]:
 
 def last_run_fields(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Format 1 listed the run's `files`, which the ledger has too."""
-    return {name: value for name, value in stored.items() if name != "files"}
+    fields = {name: value for name, value in stored.items() if name != "files"}
+    return fields | {"recipe": recipe_sections(stored.get("recipe", {}))}
 
 
 def shard_fields(stored: Mapping[str, Any]) -> dict[str, Any]:

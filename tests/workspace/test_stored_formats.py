@@ -18,6 +18,7 @@ from mindsieve.workspace.ledger import Ledger
 from mindsieve.workspace.migration import changing
 from mindsieve.workspace.old_formats import mix_section
 from mindsieve.workspace.versions import COPIES, crawl_drop_keys, read_manifest
+from tests.support.crawl_text import NOTICES
 from tests.support.inputs import ROOT, write_jsonl
 from tests.support.outputs import checksums, documents, manifest
 from tests.support.shell import run
@@ -161,3 +162,12 @@ def test_what_0_3_0_had_not_published_waits_for_resume(cli, tmp_path):
     run(cli, write_jsonl(tmp_path / "week3.jsonl", [{"content": EN3}]), out)
     cli("resume", other, "--workers", 1)
     assert [mindsieve.open(each).stats()["crawl_drops"] for each in (out, other)] == [[1, 3], [1, 2]]
+
+
+def test_a_workspace_of_0_3_0_is_not_refiltered_by_newer_layers_until_it_is_asked(cli, tmp_path):
+    out = unpacked_0_3_0(tmp_path)
+    path = write_jsonl(tmp_path / "new.jsonl", [{"content": NOTICES["en"], "url": "https://example.org/gone"}])
+    assert "Changes" not in run(cli, path, out).stderr
+    assert not {"boilerplate", "junk"} & set(mindsieve.open(out).dataset.layers)
+    run(cli, out, settings={"boilerplate.enabled": True, "junk.enabled": True})
+    assert documents(out)[-1]["reason"] == "junk.empty"

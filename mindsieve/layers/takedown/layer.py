@@ -1,7 +1,7 @@
 """Drops from a crawl drop the documents that takedowns name, and every exact or near duplicate of them.
 
-Near duplicates are looked for in the text that `templates` leaves. With a site's menus still in it, a copy on another
-site would be missed, and the site's other pages would look like copies.
+Near duplicates are looked for in the text that `boilerplate` and `templates` leave. With a site's menus still in it,
+a copy on another site would be missed, and the site's other pages would look like copies.
 """
 
 from collections.abc import Callable, Sequence
@@ -43,7 +43,7 @@ from mindsieve.workspace.takedowns import REASON, REMOVED, Takedown, Takedowns
 _HASHES = "hashes.npy"  # two rows: sorted hashes, and the takedown of each
 _SHINGLES = "shingles.npy"
 
-Views = list[Shard]  # a shard as `clean` left it, and then as `templates` left it if that differs
+Views = list[Shard]  # a shard as `clean` left it, and then without its menus if that differs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,12 +62,12 @@ def take_down(
     takedowns: Takedowns,
     crawl_drop: CrawlDrop,
     shards: list[Shard],
-    without_templates: Callable[[list[Shard]], list[Shard]],
+    without_menus: Callable[[list[Shard]], list[Shard]],
 ) -> list[Shard]:
     """The shards without what the takedowns cover. Raises RecordsErased if it found records that must be erased."""
     if not takedowns.entries:
         return shards
-    views = _signed(runner, shards, without_templates(shards))
+    views = _signed(runner, shards, without_menus(shards))
     _fingerprint_new(runner, takedowns, crawl_drop.number, views)
     # A record that several takedowns cover belongs to the last in this order: one that erases, and else the oldest.
     ranked = sorted(takedowns.entries, key=lambda each: (each.erase, -each.number))
