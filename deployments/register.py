@@ -20,6 +20,7 @@ from mindsieve.flows.on_pools import check_in, run_model
 from mindsieve.flows.resume import resume
 from mindsieve.flows.score_ppl import score_ppl
 from mindsieve.flows.sentinel import sentinel
+from mindsieve.flows.train_junk import train_junk
 from mindsieve.flows.train_ngram import train_ngram
 from mindsieve.flows.train_quality import train_quality
 from mindsieve.flows.train_tokenizer import train_tokenizer
@@ -29,7 +30,7 @@ from mindsieve.tasks.work_pools import pool_deployment
 CPU, ASCEND = "cpu", "ascend"
 COMPLETE_EVENT = "mindsieve.crawl-drop.complete"
 _ON_CPU_POOL: list[Flow[..., Any]] = [curate, crawl_drop, resume, export]
-_TRAINING_FLOWS: list[Flow[..., Any]] = [train_tokenizer, train_ngram, train_quality, ablate, sentinel]
+_TRAINING_FLOWS: list[Flow[..., Any]] = [train_tokenizer, train_ngram, train_junk, train_quality, ablate, sentinel]
 ON_EVERY_POOL: list[Flow[..., Any]] = [score_ppl, run_model, check_in, *_TRAINING_FLOWS]
 
 _TRIGGER = DeploymentEventTrigger(

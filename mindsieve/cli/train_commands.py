@@ -20,7 +20,7 @@ _QUALITY_SIZES = {
 
 
 def add_commands(subcommands: Subcommands) -> None:
-    train = subcommands.add_parser("train", help="Train a tokenizer, n-gram models or a quality scorer.")
+    train = subcommands.add_parser("train", help="Train a tokenizer, n-gram models, junk weights or a quality scorer.")
     models = train.add_subparsers(required=True, metavar="MODEL")
     added = {}
     for command in (tokenizer, ngram):
@@ -32,6 +32,10 @@ def add_commands(subcommands: Subcommands) -> None:
         add_workers(parser)
         add_pool(parser)
     added[tokenizer].add_argument("--vocab-size", type=positive, metavar="N", help="the most entries (default: 32000)")
+    parser = add_command(models, junk, on_workspace=False)
+    parser.add_argument("folder", metavar="DIR", help="the workspace whose review has the verdicts")
+    parser.add_argument("--out", required=True, metavar="FOLDER", help="a new folder for the model")
+    add_pool(parser)
     _add_quality(add_command(models, quality, on_workspace=False))
 
 
@@ -62,6 +66,16 @@ def ngram(call: Namespace) -> None:
     _train("train_ngram", "ppl", call)
 
 
+def junk(call: Namespace) -> None:
+    """Adapt the junk classifier to the verdicts of `mindsieve review`, for junk.model."""
+    from mindsieve.flows.launch import launch_without_workspace
+    from mindsieve.io.locations import identity
+
+    out = identity(call.out)
+    launch_without_workspace("train_junk", {"workspace": identity(call.folder), "out": out}, call.pool)
+    _print_report(out)
+
+
 def quality(call: Namespace) -> None:
     """Train a Transformer classifier and its fastText student, for quality.model. The same command resumes."""
     from mindsieve.config.options import QualityTraining
@@ -88,7 +102,6 @@ def _train(flow_name: str, layer: str, call: Namespace, **parameters: Any) -> No
     from mindsieve.cli.run_commands import whole_recipe
     from mindsieve.flows.launch import launch_without_workspace
     from mindsieve.io.locations import identity
-    from mindsieve.models.trained_folder import REPORT
     from mindsieve.training.accepted_settings import refuse_unused
 
     refuse_unused(layer, call.inputs, call.recipe, call.set)
@@ -99,6 +112,12 @@ def _train(flow_name: str, layer: str, call: Namespace, **parameters: Any) -> No
     parameters |= {"inputs": [identity(name) for name in call.inputs], "out": out, "sample_mb": call.sample_mb}
     parameters |= {"workers": call.workers, **recipe}
     launch_without_workspace(flow_name, parameters, call.pool)
+    _print_report(out)
+
+
+def _print_report(out: str) -> None:
+    from mindsieve.models.trained_folder import REPORT
+
     report = json.loads(Path(out, REPORT).read_bytes())
     use, notes = report.pop("use"), report.pop("notes")
     for name, value in report.items():
