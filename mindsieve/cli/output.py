@@ -113,15 +113,15 @@ def describe_trace(trace: "Trace") -> str:
     lines.append(f"  from {document['file']}, record {document['position']}, source {document['source']}")
     for layer, values in trace.layers.items():
         dropped = (document["reason"] or "").startswith(f"{layer}.")
-        lines.append(f"  {layer:<9} {_describe_drop(document) if dropped else 'passed'}")
+        lines.append(f"  {layer:<11} {_describe_drop(document) if dropped else 'passed'}")
         known = {name: value for name, value in values.items() if value is not None}
         removed = (known.pop("boilerplate_removed", "")).splitlines()
-        lines += [f"{'':<14}{name} = {shown_value(value)}" for name, value in known.items()]
-        lines += [f"{'':<14}removed: {excerpt(line)}" for line in removed[:_MOST_REMOVED] if line.strip()]
+        lines += [f"{'':<16}{name} = {shown_value(value)}" for name, value in known.items()]
+        lines += [f"{'':<16}removed: {excerpt(line)}" for line in removed[:_MOST_REMOVED] if line.strip()]
         if more := len(removed[_MOST_REMOVED:]):
-            lines.append(f"{'':<14}and {more:,} more lines, which the column boilerplate_removed holds")
+            lines.append(f"{'':<16}and {more:,} more lines, which the column boilerplate_removed holds")
         for passage, holder in trace.passages if layer == "passages" else []:
-            lines.append(f"{'':<14}removed {len(passage):,} characters that stay in {holder}: {excerpt(passage)}")
+            lines.append(f"{'':<16}removed {len(passage):,} characters that stay in {holder}: {excerpt(passage)}")
     if text := document["text"]:
         lines.append(f"  text: {excerpt(text)}")
     return "\n".join(map(visible, lines))

@@ -104,7 +104,12 @@ DATA_NEEDS = (
     ),
     DataNeed("extract.timeout_seconds", _came_as("page", "pdf"), "no record is a page or a PDF", "Add some"),
     DataNeed("extract.max_pdf_pages", _came_as("pdf"), "no record is a PDF", "Add some"),
-    DataNeed("extract.repair", _came_as("text"), "no record is plain text", "Add some"),
+    DataNeed(
+        "extract.repair boilerplate.min_page_score boilerplate.min_line_score",
+        _came_as("text"),
+        "no record is plain text",
+        "Add some",
+    ),
     DataNeed("extract.ocr", _came_as("text", "pdf"), "no record is plain text or a PDF", "Add some"),
     _scope_needs_domains("exact"),
     _scope_needs_domains("near"),
@@ -113,6 +118,7 @@ LANGUAGE_NEEDS = {  # the settings that apply to only some languages
     **dict.fromkeys(["language.variant", "rules.min_common_han_share", "rules.max_hanzi_variety"], ("zh",)),
     **dict.fromkeys(["rules.max_list_line_share", "rules.min_punctuation_share"], ("zh", "en")),
     **dict.fromkeys(["rules.min_stop_word_share", "rules.max_mean_sentence", "rules.max_listing_score"], ("zh", "en")),
+    **dict.fromkeys(["junk.max_score", "junk.model"], ("zh", "en")),
 }
 
 

@@ -7,8 +7,9 @@ import shutil
 
 import pytest
 
-from tests.support.inputs import good_records, named, write_jsonl
+from tests.support.inputs import KEEP_GENERATED, good_records, named, write_jsonl
 from tests.support.outputs import byte_tokenizer, checksums, documents, kept, megatron_texts, on, result
+from tests.support.shell import sets
 from tests.support.texts import EN1, EN2, EN3, EN4, ZH1
 from tests.support.without_prefect import plain_functions
 
@@ -27,11 +28,11 @@ def test_repeatable(cli, curate, tmp_path):
     random.Random(0).shuffle(records)
     files = [write_jsonl(tmp_path / f"in/{at}.jsonl", records[at::8]) for at in range(8)]
     with plain_functions():
-        curate(files, tmp_path / "one shard")
+        curate(files, tmp_path / "one shard", settings=KEEP_GENERATED)
     assert len(kept(tmp_path / "one shard")) == 160
     for workers, inputs in ((1, [tmp_path / "in"]), (3, files[::-1])):
         options = ["--out", tmp_path / f"out{workers}", "--workers", workers, "--set", "ingest.shard_mb=0.1"]
-        cli("run", *inputs, *options, env={"PYTHONHASHSEED": workers})
+        cli("run", *inputs, *options, *sets(KEEP_GENERATED), env={"PYTHONHASHSEED": workers})
         assert result(tmp_path / f"out{workers}") == result(tmp_path / "one shard")
 
 
@@ -120,7 +121,8 @@ def test_no_layer_measures_a_document_twice_as_min_chars_goes_up_and_down(curate
         assert sorted(megatron_texts(out)) == sorted(long_enough)
         return busy(stats)
 
-    early, late = ("ingest", "clean", "templates", "language", "rules"), ("exact", "near", "export")
+    early = "ingest", "clean", "boilerplate", "templates", "language", "rules"
+    late = "junk", "exact", "near", "export"
     assert run(400) == dict.fromkeys(early, 15) | dict.fromkeys(late, 10)
     assert run(1500) == {}
     assert run(50) == dict.fromkeys(late, 5)

@@ -42,7 +42,7 @@ CHECKED_BY_ITS_SECTION = "ppl.sources ppl.doubtful ppl.passage_ppl ppl.passage_q
 CHECKED_BY_THE_PIPELINE = "ppl.band_quantile ppl.band_ppl ppl.ngram quality.device quality.student quality.good_label"
 CHECKED_BY_THE_PIPELINE += " quality.space_hanzi"
 CHECKED_ENTRY_BY_ENTRY = "rules.overrides rules.custom passages.overrides near.ngram_by_language semantic.sources"
-CHECKED_ENTRY_BY_ENTRY += " mix.shares"
+CHECKED_ENTRY_BY_ENTRY += " mix.shares boilerplate.overrides junk.overrides"
 
 
 def test_every_setting_is_classed():

@@ -124,6 +124,9 @@ def alike_pair(chance, shared: int, union: int) -> list[str]:
     return [" ".join(start + random_words(chance, count)) for count in (own // 2, own - own // 2)]
 
 
+KEEP_GENERATED = {"junk.max_score": None}  # what `prose` writes means nothing, so `junk` takes some of it for salad
+
+
 def good_records(name: str, count: int, sentences: int = 16) -> list[dict]:
     """Unrelated good texts, English and Chinese in turn, with the ids NAME0, NAME1 and so on."""
     first = zlib.crc32(name.encode()) * 100_000
