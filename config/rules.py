@@ -117,7 +117,7 @@ class RulesSettings(PublishedRules):
         "The highest share of distinct hanzi among 400 in a row. Word salad exceeds it.",
     )
     max_listing_score: float | None = _size(
-        None,
+        0.8,
         "The highest score for boilerplate and teasers, as in catalogues. It applies from 70 units.",
     )
     keep_verse: bool = setting(True, "Whether poems and lyrics are exempt from the rules for menus and lists.")

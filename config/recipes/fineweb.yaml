@@ -87,6 +87,7 @@ rules:
   min_mean_line: null
   max_mean_sentence: null
   max_hanzi_variety: null
+  max_listing_score: null
 junk: {enabled: false}
 near:
   threshold: 0.75

@@ -10,7 +10,8 @@ from tests.support.texts import EN1, EN2, EN3, FR1, ZH1
 
 pytestmark = pytest.mark.usefixtures("without_prefect")
 
-LAYERS = ["ingest", "extract", "clean", "templates", "language", "rules", "exact", "near", "ppl", "export"]
+LAYERS = ["ingest", "extract", "clean", "boilerplate", "templates", "language", "rules", "junk"]
+LAYERS += ["exact", "near", "ppl", "export"]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from mindsieve.config.rules import RulesSettings
 from mindsieve.documents import Documents
 from mindsieve.engine.filtering import after_filter, filter_job
 from mindsieve.engine.isolation import CRASHED, supervise
-from mindsieve.layers.extract import main_text, pdf_reader
+from mindsieve.layers.extract import MainText, main_text, pdf_reader
 from mindsieve.layers.extract.layer import Extract
 from mindsieve.layers.extract.trafilatura import trafilatura
 from mindsieve.layers.rules.layer import Rules
@@ -174,7 +174,7 @@ def test_a_pages_own_fault_is_logged_and_can_be_retried(pages, tmp_path, monkeyp
 
 def test_what_release_0_3_stored_as_failed_is_measured_again(pages, tmp_path, monkeypatch):
     monkeypatch.setattr(Extract, "version", 3)
-    monkeypatch.setattr(Extract, "_extract", lambda *_: ("", "failed"))
+    monkeypatch.setattr(Extract, "_extract", lambda *_: (MainText(""), "failed"))
     rerun(out := tmp_path / "out", inputs=[pages], recipe="bare")
     assert set(reasons(out).values()) == {"extract.failed"}
     monkeypatch.undo()

@@ -211,7 +211,7 @@ def test_layers_stand_where_the_recipe_puts_them():
     places = {"a": "rules", "b": "clean", "c": "rules", "d": "a", "e": "quality"}
     recipe = load_recipe("default", {name: {"layer": "x.py:X", "after": after} for name, after in places.items()})
     assert " ".join(layer_order(recipe)).startswith(
-        "ingest extract clean b templates language rules a c d exact near ppl quality e decontaminate"
+        "ingest extract clean b boilerplate templates language rules a c d junk exact near ppl quality e decontaminate"
     )
 
 

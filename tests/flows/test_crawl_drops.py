@@ -187,7 +187,7 @@ def test_export_reshuffles_and_takes_another_tokenizer_and_length(cli, out, task
 
 def test_gc_asks_first_and_leaves_all_that_later_work_needs(cli, curate, out, tasks, tmp_path):
     files, expected, way = checksums(out, STORED), result(out), cli("why", out, "near").stdout
-    said = cli("gc", out, "--version", 1).stdout
+    results, said = checksums(out, "store/*/results/**/*"), cli("gc", out, "--version", 1).stdout
     assert "version 1:" in said and "rules: 1 unused result" in said and "Nothing was removed" in said
     assert "newest" in cli("gc", out, "--version", 1, 2, "--yes", status=2).stderr
     assert "no version 7" in cli("gc", out, "--version", 7, "--yes", status=2).stderr
@@ -196,7 +196,7 @@ def test_gc_asks_first_and_leaves_all_that_later_work_needs(cli, curate, out, ta
     done = cli("gc", out, "--version", 1, "--yes").stdout
     assert done == said.replace("Nothing was removed; --yes does it.", "Removed.")
     assert [path.name for path in out.glob("versions/*")] == ["00002"]
-    assert checksums(out, "store/*/results/**/*").items() < {k: v for k, v in files.items() if "/results/" in k}.items()
+    assert checksums(out, "store/*/results/**/*").items() < results.items()
     assert "nothing to remove" in cli("gc", out).stdout
     assert result(out) == expected and cli("why", out, "near").stdout == way
     cli("verify", out)

@@ -16,7 +16,8 @@ from tests.support.inputs import good_records, write_jsonl
 from tests.support.outputs import documents, on
 from tests.support.texts import EN1, EN2, ZH1
 
-LAYERS = {"ingest", "extract", "clean", "templates", "language", "rules", "exact", "near", "ppl", "export"}
+LAYERS = {"ingest", "extract", "clean", "boilerplate", "templates", "language", "rules", "junk"}
+LAYERS |= {"exact", "near", "ppl", "export"}
 RECORDS = [EN1, EN1, EN2, ZH1, "It is far too short."]
 
 
@@ -83,7 +84,7 @@ def test_every_task_has_a_retention_artifact(runs):
 def test_every_run_has_the_funnel(runs):
     for run in runs:
         (funnel,) = [json.loads(each["data"]) for each in run.artifacts if each["key"] == "funnel"]
-        assert [row["out"] for row in funnel] == [5, 5, 5, 5, 5, 4, 3, 3, 3, 3]
+        assert [row["out"] for row in funnel] == [5, 5, 5, 5, 5, 5, 4, 4, 3, 3, 3, 3]
 
 
 def test_tasks_that_are_done_are_cached_and_an_unchanged_result_needs_none(runs):

@@ -153,7 +153,7 @@ def _describe_words(
             start, end = np.uint64(offsets[line]), np.uint64(offsets[line + 1])
             total, least, titled, shared = 0, 127, 0, 0
             for at in range(start, end):
-                score, slot = np.int64(word_scores[words[at]]), np.uint64(words[at] >> 1 & (_SLOTS - 1))
+                score, slot = int(word_scores[words[at]]), np.uint64(words[at] >> 1 & (_SLOTS - 1))
                 total, least, titled = total + score, min(least, score), titled + (in_title[slot] == top)
                 shared += (first_holder[slot] >= top) & ((first_holder[slot] != line) | (last_holder[slot] != line))
             units, title_units = np.int64(end - start), offsets[top + 1] - offsets[top]
@@ -203,13 +203,13 @@ def _surround(chances: np.ndarray, pages: np.ndarray, own: np.ndarray, out: np.n
                     out[10, line], out[11, line], out[12, line] = last, total, (last - np.float32(0.45)) * weight
                     total += likely
         best, peak, height = np.float32(1), top, np.float32(0)
-        for line in range(top, bottom):
-            out[11, line] /= total
-            out[12, line] += out[4, line] + out[9, line]
-            best = max(best, out[12, line])
-            own_height = out[12, line] + min(out[4, line], out[9, line])
+        for at in range(top, bottom):
+            out[11, at] /= total
+            out[12, at] += out[4, at] + out[9, at]
+            best = max(best, out[12, at])
+            own_height = out[12, at] + min(out[4, at], out[9, at])
             if own_height > height:
-                peak, height = line, own_height
+                peak, height = at, own_height
         for side in range(2):
             worst = np.float32(0)
             for step in range(bottom - peak if side else peak - top):

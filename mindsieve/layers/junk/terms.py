@@ -70,12 +70,12 @@ def _hash_terms(
 @kernel
 def _sum_weights(rows: np.ndarray, is_new: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
     for text in range(len(offsets) - 1):
-        junk = spam = salad = empty = index = own = count = run = best = 0
+        junk = spam = salad = empty = index = own = count = run = best = np.int64(0)
         for at in range(np.uint64(2 * offsets[text]), np.uint64(2 * offsets[text + 1])):
             row, new = rows[at * np.uint64(WIDTH) :], np.int64(is_new[at])
             junk, spam, salad = junk + new * row[ANY_JUNK], spam + new * row[SPAM], salad + new * row[SALAD]
             empty, index, own = empty + new * row[EMPTY], index + new * row[INDEX], own + new * row[OWN]
-            count, run = count + new, max(run + (new * row[SPAM] - _DRIFT), 0)
+            count, run = count + new, max(run + (new * row[SPAM] - _DRIFT), np.int64(0))
             best = max(best, run)
         factor = 1 / (SCALE * np.sqrt(count + PADDING))
         out[ANY_JUNK, text], out[SPAM, text], out[SALAD, text] = junk * factor, spam * factor, salad * factor
