@@ -85,6 +85,8 @@ We use cookies to improve your experience. By continuing you agree to our use of
 No results matched your search. Please try again with other keywords.|Something went wrong. Please try again later.|
 This is the default page of the web server. If you can read it, the server is working.|Sign in or create an account.|
 Contact your hosting provider for more information.|This item is no longer available.|Subscribe to keep reading.|
+Bad Request|Your browser sent a request that this server could not understand.|HTTP Error {m}.|Service Unavailable|
+Internal Server Error|The server is temporarily unable to handle your request.|Bad Gateway|The connection timed out.|
 Your shopping cart is empty.|There are no posts in this category yet.|Please verify that you are a human.|Loading...""",
 }
 _EDITED = {each for each in LICENSED if each[2] == "-" and not re.search("web|dureader", each)}

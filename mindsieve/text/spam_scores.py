@@ -21,6 +21,7 @@ TITLE = 30  # units at a document's start, where spam puts the term that it want
 NEARBY = 20  # units
 MOST_REPEATS = 3  # of one term that count, in 1,000 units
 SENTENCE_REACH = 8  # units on each side of a term
+LEAST_EXPLICIT = 4  # different terms
 _BY_SENTENCE_WORDS = np.array([1, 0.5, 0.125])  # a term's weight with none, one or more of them in reach
 
 
@@ -43,6 +44,7 @@ class _Table(NamedTuple):
     groups: np.ndarray
     is_sure: np.ndarray  # False for an ambiguous term
     is_chinese: np.ndarray
+    is_explicit: np.ndarray
     phrases: Phrases
 
 
@@ -84,6 +86,15 @@ class FoundTerms:
         points -= self._sum(reporting) / 4
         terms = found.where(weights > 0).firsts(table.terms, len(points))
         return (np.maximum(points, 0) / thousands).astype(np.float32), terms
+
+    def explicit(self) -> tuple[np.ndarray, np.ndarray]:
+        """Likewise for the slang of explicit stories, which is at home in sentences. Each use gives a point."""
+        found = self._found.where(self._table.is_explicit[self._found.phrases])
+        _, term, repeats = np.unique(found.documents << 32 | found.phrases, return_inverse=True, return_counts=True)
+        is_varied = self._sum(found, 1 / repeats[term]) > LEAST_EXPLICIT - 0.5
+        points = is_varied * np.maximum(self._sum(found) - self._sum(self._of(Terms.REPORTING)) / 4, 0)
+        terms = found.where(points[found.documents] > 0).firsts(self._table.terms, len(points))
+        return (points / np.maximum(self._units.counts / 1000, 1)).astype(np.float32), terms
 
     def _pitches(self, group: Terms) -> tuple[Found, np.ndarray]:
         """The matches that are in one piece, and the weight that their sentences leave them."""
@@ -154,6 +165,9 @@ def _table() -> _Table:
         for group, text, is_sure in lists
         for term in f"{text},{traditional(text)}".split(",")
     ]
+    explicit = [term.strip() for term in f"{spam_terms.EXPLICIT},{traditional(spam_terms.EXPLICIT)}".split(",")]
+    rows += [(term, Terms.ADULT_SUBJECT, False) for term in sorted({*explicit} - {term for term, *_ in rows})]
     terms, groups, is_sure = map(list, zip(*rows, strict=True))
     is_chinese = np.array([not term.isascii() for term in terms])
-    return _Table(terms, np.array(groups, np.int8), np.array(is_sure), is_chinese, Phrases.of(terms))
+    flags = np.array(is_sure), is_chinese, np.isin(terms, explicit)
+    return _Table(terms, np.array(groups, np.int8), *flags, Phrases.of(terms))

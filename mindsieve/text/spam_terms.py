@@ -77,6 +77,13 @@ porn, xxx, pussy, cock, cocks, tits, boobs, fucked, fucks, fucking, anal, cum, s
 busty, nude, naked, babe, babes, hardcore, bdsm, escorts, pornstar, orgy, threesome, porno, porn movies
 """
 
+# The slang of explicit stories. Most have an innocent reading too, but no other text has many different ones.
+EXPLICIT = """
+肉棒, 鸡巴, 大鸡巴, 小穴, 肉穴, 蜜穴, 嫩穴, 淫穴, 骚穴, 浪穴, 肉洞, 淫水, 淫液, 爱液, 淫叫, 浪叫, 抽插, 骚货, 肏, 奶子,
+大屌, 内射, 阳具, 娇喘, cock, hard cock, huge cock, big cock, his cock, pussy, wet pussy, tight pussy, her pussy,
+cunt, clit, cum, cumming, tits, big tits, dildo, fucked, slut, horny, blowjob
+"""
+
 # How news, law, medicine, works of reference and those who warn of them speak of both subjects.
 REPORTING = """
 警方, 民警, 警察, 公安, 检察, 法院, 法庭, 被告, 嫌疑人, 涉嫌, 涉案, 犯罪, 违法, 非法, 依法, 刑法, 刑事, 有期徒刑, 判处,

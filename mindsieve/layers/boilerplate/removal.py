@@ -41,6 +41,7 @@ def _split(pages: pa.LargeStringArray, model: Model, cut: float) -> Split:
     chosen = probabilities >= cuts.repeat(sizes)
     titles, copies = _titles(tops, probabilities, features)
     chosen[titles], chosen[copies] = True, False
+    chosen[_repeated_titles(lines.text, outline, chosen)] = False
     kept = _with_wordless(lines, outline.worded, chosen)
     title = pc.utf8_slice_codeunits(lines.text.take(outline.worded[tops]), 0, _LONGEST_TITLE)
     texts = lines.joined(kept), lines.joined(~kept), title
@@ -58,6 +59,15 @@ def _titles(tops: np.ndarray, probabilities: np.ndarray, features: np.ndarray) -
     has_title = (features[WORDS, tops] >= _LEAST_TITLE) & (features[LINE_CUE, tops] > -0.1)
     is_copy = has_headline & (features[IN_TITLE, headlines] > 0.85) & (features[OF_TITLE, headlines] > 0.5)
     return np.where(has_headline, headlines, tops)[has_headline | has_title], tops[is_copy]
+
+
+def _repeated_titles(lines: pa.LargeStringArray, outline: Outline, chosen: np.ndarray) -> np.ndarray:
+    """A page's second chosen line, where it is the first once more."""
+    places = np.flatnonzero(chosen)
+    firsts, ends = places.searchsorted(outline.pages[:-1]), places.searchsorted(outline.pages[1:])
+    firsts = firsts[firsts + 1 < ends]
+    first, second = (lines.take(outline.worded[places[each]]) for each in (firsts, firsts + 1))
+    return places[firsts + 1][pc.equal(first, second).to_numpy(zero_copy_only=False)]
 
 
 def _with_wordless(lines: TextLines, worded: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -164,14 +164,15 @@ def _of_terms(marks: Marks, units: Units, values: Values) -> Values:
     found = FoundTerms(units)
     gambling, gambling_term = found.spam(Terms.GAMBLING_PITCH, Terms.GAMBLING_SUBJECT)
     adult, adult_term = found.spam(Terms.ADULT_PITCH, Terms.ADULT_SUBJECT)
+    explicit, explicit_term = found.explicit()
 
     # Classical Chinese and verse are as varied as spam.
     is_classical = 100 * (found.units_in(Terms.CLASSICAL) - found.units_in(Terms.MODERN)) > units.counts
     return {
         "gambling_score": gambling,
         "gambling_term": gambling_term,
-        "adult_score": adult,
-        "adult_term": adult_term,
+        "adult_score": np.maximum(adult, explicit),
+        "adult_term": np.where(explicit > adult, explicit_term, adult_term),
         "hanzi_variety": hanzi_variety(units) * (~is_classical & (values["mean_sentence"] >= 20)),
         "listing_score": listing_score(marks, units, found.units_in(Terms.BOILERPLATE), values),
     }

@@ -49,6 +49,11 @@ def test_a_page_keeps_its_headline_and_article(language):
     assert found["boilerplate_title"].startswith(HEADLINES[language]) and 0.1 < found["boilerplate_share"] < 0.4
 
 
+def test_a_headline_that_the_page_has_twice_stays_once():
+    (found,) = measure([whole_page("zh", f"{HEADLINES['zh']}\n{ZH_NEWS}")])
+    assert found["text"] == f"{HEADLINES['zh']}\n{ZH_NEWS}"
+
+
 @pytest.mark.parametrize("text", NO_PAGES.values(), ids=NO_PAGES)
 def test_other_text_is_untouched(text):
     (found,) = measure([text])

@@ -27,6 +27,7 @@ BY_CHANCE = [
     "首页\n娱乐\n开户\n指南\n真人\n百家乐园\n足球 开户 须知",
     "The MILF signed the accord in 2014. MILF camps closed, and MILF fighters went home with an escort service.",
     "Great tits are big tits, as tits go. A black cock struts by a big cock pheasant, naked of its tail.",
+    "便利店的鸡肉棒和蟹肉棒都在打折，我给猫买了两根肉棒，回家才发现它更爱吃罐头。",
     "Two free slots remain on Monday. Book slots online, since online slots fill early and free slots are rare.",
     "The W88 replaced an older warhead. W88 production ended early, and W88 parts are scarce.",
 ]
@@ -78,7 +79,13 @@ def test_pasted_terms_are_spam(kind, text):
 
 @pytest.mark.parametrize("listed", [spam_terms.GAMBLING_AMBIGUOUS, spam_terms.ADULT_AMBIGUOUS], ids=["bets", "adult"])
 def test_no_number_of_ambiguous_terms_is_spam(listed):
-    assert not any(scores(listed).values())
+    terms = {term.strip() for term in listed.split(",")} - {term.strip() for term in spam_terms.EXPLICIT.split(",")}
+    assert not any(scores(", ".join(sorted(terms))).values())
+
+
+def test_varied_explicit_slang_counts_even_inside_sentences():
+    sentences = [f"他说的{term}是我们都知道的。" for term in ("肉棒", "小穴", "淫水", "抽插")]
+    assert reasons([ZH1 + "".join(sentences), ZH1 + "".join(sentences[:3] * 3)]) == ["max_adult_score", None]
 
 
 def test_one_term_is_spam_only_under_a_lower_limit():
