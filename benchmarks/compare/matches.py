@@ -38,6 +38,11 @@ OF_TEXT = {
         "datatrove runs ftfy and masks emails and IP addresses. Data-Juicer runs ftfy, removes emails and links, and "
         "unifies spaces. mindsieve also removes markup, tells code from prose, and masks more.",
     ),
+    "boilerplate": Match(
+        {"mindsieve": "mindsieve.boilerplate"},
+        {"datatrove": "datatrove.lines"},
+        "against C4's filter, which removes lines by their length and words, and is meant only for English.",
+    ),
     "language": Match(
         {"mindsieve": "mindsieve.language", "mindsieve with lid.176": "mindsieve.language_model"},
         {"fastText": "libraries.fasttext"},
@@ -53,6 +58,11 @@ OF_TEXT = {
         {"mindsieve": "mindsieve.fineweb"},
         {"datatrove": "datatrove.rules"},
         "that recipe's rules. datatrove stops at a document's first failure, and mindsieve takes every value.",
+    ),
+    "junk": Match(
+        {"mindsieve": "mindsieve.junk"},
+        {"datatrove": "datatrove.rules"},
+        "against the rules of FineWeb and FineWeb-2. The sample has no URLs.",
     ),
     "exact": Match(
         {"mindsieve": "mindsieve.exact"},

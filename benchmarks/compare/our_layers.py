@@ -13,6 +13,7 @@ from benchmarks.readers import count_sound
 from mindsieve.config.loading import load_recipe
 from mindsieve.documents import Documents
 from mindsieve.layer import Filter
+from mindsieve.layers.boilerplate import REMOVED, TITLE
 from mindsieve.layers.ppl import bigrams
 from mindsieve.layers.ppl.layer import NgramScorer
 from mindsieve.layers.ppl.ngram_scorer import ANY_LANGUAGE, LanguageModel
@@ -78,6 +79,19 @@ def extract(trial: Trial) -> int:
 
 def clean(trial: Trial) -> int:
     return _in_memory(trial, _layer("clean"))
+
+
+def boilerplate(trial: Trial) -> int:
+    return _in_memory(trial, _layer("boilerplate"))
+
+
+def junk(trial: Trial) -> int:
+    """On what `boilerplate` leaves, and with what it removed."""
+    layer, batches = _layer("boilerplate"), Documents.of(trial.texts).batches()
+    split = pa.concat_tables(pa.table(dict(layer.measure(batch)), layer.schema) for batch in batches)
+    trial.texts = [main or text for main, text in zip(split["text"].to_pylist(), trial.texts, strict=True)]
+    around = {name: split[name].combine_chunks() for name in (REMOVED, TITLE)}
+    return _in_memory(trial, _layer("junk"), lang=trial.languages, **around)
 
 
 def language(trial: Trial) -> int:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from datatrove.data import Document
-from datatrove.pipeline import dedup, formatters, tokens, writers
+from datatrove.pipeline import dedup, filters, formatters, tokens, writers
 from datatrove.pipeline.dedup import exact_dedup
 
 from benchmarks.peers.datatrove_recipe import MINHASH, SPLITTERS, quality_filters, reader
@@ -35,6 +35,10 @@ def ingest(trial: Trial) -> int:
 
 def clean(trial: Trial) -> int:
     return _through(trial, _documents(trial), formatters.FTFYFormatter(), formatters.PIIFormatter())
+
+
+def lines(trial: Trial) -> int:
+    return _through(trial, _documents(trial), filters.C4QualityFilter(filter_no_terminal_punct=False))
 
 
 def rules(trial: Trial) -> int:

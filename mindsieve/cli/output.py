@@ -141,8 +141,9 @@ def describe_row(row: "Row") -> str:
 def describe_briefly(document: dict[str, Any], tense: str = "") -> list[str]:
     """Two lines: the outcome with the value that decided it, and the start of the text or why there is none."""
     details = [f"{name} {shown_value(document[name])}" for name in ("value", "limit") if document[name] is not None]
-    outcome = ", ".join([tense + (document["reason"] or "kept"), *details])
-    text = document["text"] or document.get("detail") or ""
+    text, detail = document["text"], document.get("detail")
+    outcome = ", ".join([tense + (document["reason"] or "kept"), *details, *([detail] if text and detail else [])])
+    text = text or detail or ""
     return [visible(f"{document['id']}: {outcome}"), visible(f"  {excerpt(text)}")]
 
 

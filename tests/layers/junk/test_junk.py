@@ -54,6 +54,7 @@ def test_each_kind_is_named_with_its_evidence_and_good_pages_stay(cli, crawl, tm
     for each in documents(out, kept=False):
         assert each["value"] > each["limit"] and set(each["detail"].split("; ")) <= set(evidence.FEATURES)
     assert "its title's phrase is pasted through the page" in cli("why", out, "spam zh, any subject").stdout
+    assert "pasted through the page" in cli("docs", out, "--reason", "junk.spam", "--brief").stdout
     notice = cli("why", out, "empty en").stdout
     assert "it reads like an error or a notice" in notice and "pasted" not in notice
 
