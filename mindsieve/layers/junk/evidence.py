@@ -13,10 +13,10 @@ from mindsieve.layers.junk.model import Model, Scored
 
 # `+` marks a feature that supports the words only where it is higher than usual, and `-` one that does where lower.
 FEATURES = {
-    "its wording is that of junk pages": "+junk_words",
-    "it has the phrases of spam": "+spam_words +spam_run +pitches",
-    "its title reads like spam": "+title_spam_words +title_spam_run +title_pitches",
-    "its menus or footer have the phrases of spam": "+rest_spam_words +rest_spam_run +rest_pitches",
+    "its words are common on junk pages": "+junk_words",
+    "its wording resembles spam": "+spam_words +spam_run +pitches",
+    "its title resembles those of spam": "+title_spam_words +title_spam_run +title_pitches",
+    "its menus or footer resemble those of spam": "+rest_spam_words +rest_spam_run +rest_pitches",
     "its title is unlike an article's": "title_units title_repeats title_commas title_bars title_dots title_digits "
     "title_latin title_marks",
     "its title's phrase is pasted through the page": "+title_at_breaks +title_share +title_phrase +title_pasted "
