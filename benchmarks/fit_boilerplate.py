@@ -20,13 +20,14 @@ from mindsieve.layers.boilerplate.line_features import CUES, Outline
 from mindsieve.layers.boilerplate.model import Ends, Menus, Model
 from mindsieve.models.trees import Trees
 from mindsieve.text.lines import TextLines
+from mindsieve.text.sentences import split_sentences
 
 SCORE_PARTS = 6  # of the sites
 MOST_LINES = 120  # a page with more is sampled
 LINE_TREES = {"num_iterations": 80, "max_depth": 6, "num_leaves": 64, "learning_rate": 0.1, "min_data_in_leaf": 60}
 LINE_TREES |= {"min_sum_hessian_in_leaf": 10, "lambda_l2": 100, "feature_fraction": 0.3, "max_bin": 63}
 PAGE_TREES = {"num_iterations": 80, "max_depth": 4, "learning_rate": 0.1, "min_data_in_leaf": 20, "lambda_l2": 5}
-PAGE_TREES |= {"monotone_constraints": [1] * 9 + [0] * 4 + [-1]}
+PAGE_TREES |= {"monotone_constraints": [1] * 13 + [0] * 4 + [-1, -1]}
 TEXT_WEIGHT = 3  # cutting a book costs more than missing a page
 _WHOLE_PAGES = ("hplt-text", "random-pages")
 _CLAUSE_END = re.compile(r"[，。！？；,.!?;]\s*")
@@ -59,7 +60,8 @@ def examples(gold: list[Sample], crawled: list[Sample], edited: list[Sample]) ->
     reshaped = [_reshaped(one, random) for one in random.sample(edited, 900)]
     extracted = [replace(_page(one, 0.1), is_page=False) for one in crawled if one.source == "fineweb"]
     mains = [_text(one, one.main) for one in whole if one.main and one.label not in ("listing", "collection")]
-    return [*pages, *_planted(pages, texts + reshaped, random), *texts, *reshaped, *extracted, *mains]
+    manuals = [_manual(one, pages, random) for one in random.sample(edited, 600)]
+    return [*pages, *_planted(pages, texts + reshaped, random), *texts, *reshaped, *manuals, *extracted, *mains]
 
 
 def _page(sample: Sample, weight: float) -> Example:
@@ -87,6 +89,21 @@ def _reshaped(sample: Sample, random: Random) -> Example:
     shape = random.choice(["{0}", "{0}", "{1}: {0}.", "{1}：{0}", "{2}. {0}", "- {0}", "| {0} | {3} | {2} |"])
     lines = [shape.format(each, names[at % 2], at + 1, random.randrange(999)) for at, each in enumerate(clauses)]
     return replace(_text(sample, "\n".join(lines)), is_made_up=True)
+
+
+def _manual(sample: Sample, pages: list[Example], random: Random) -> Example:
+    """Prose that lists or explains some items of a real menu."""
+    page = random.choice([one for one in pages if one.language == sample.language and one.labels is not None])
+    items = [
+        line for line, label in zip(page.lines, page.labels, strict=True) if label < 0.2 and len(line.encode()) < 25
+    ]
+    start, lines = random.randrange(len(items) + 1), [each.strip() for each in split_sentences(sample.text[:4000])][:25]
+    at, step = random.randint(2, 4), random.choice([1, 2, 2])
+    for item in items[start : start + random.randint(3, 10)]:
+        if at < len(lines):
+            lines.insert(at, item)
+            at += step
+    return replace(_text(sample, "\n".join(lines)), labels=None, is_made_up=True)
 
 
 def _planted(pages: list[Example], texts: list[Example], random: Random) -> Iterator[Example]:

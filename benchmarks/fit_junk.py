@@ -20,7 +20,8 @@ from mindsieve.layers.junk.model import Model, as_matrix
 from mindsieve.layers.junk.terms import ANY_JUNK, FREQUENCY, INDEX, SPAM, TERMS, WIDTH
 from mindsieve.training.term_models import fit_term_weights, term_matrix
 
-MADE_UP, MADE_UP_WEIGHT = 6000, 0.35  # examples for each language, and what the trees make of them
+MADE_UP = 6000  # examples for each language
+MADE_UP_WEIGHTS = {"stitched": 0.14, "abridged": 2, "itemised": 5}  # 0.7 for the other ways
 PENALTY, LEAST_COUNT = 0.1, 6
 JUNK_TREES = {"num_iterations": 400, "max_depth": 6, "num_leaves": 48, "learning_rate": 0.06, "min_data_in_leaf": 20}
 JUNK_TREES |= {"lambda_l2": 20, "feature_fraction": 0.3, "max_bin": 63, "extra_trees": True}
@@ -42,7 +43,7 @@ def tree_weight(one: Example) -> float:
     """The weights set the prior. A text without a URL or menus most often comes from a corpus that is already clean."""
     is_junk, is_web = target(one) > 0.5, bool(one.url or one.rest)
     if one.is_made_up:
-        weight = MADE_UP_WEIGHT * (0.4 if one.origin == "stitched" else 1 if is_junk or is_web else 0.5)
+        weight = MADE_UP_WEIGHTS.get(one.origin, 0.7) * (1 if is_junk or is_web else 0.5)
     elif one.source in ("dclm", "fineweb"):
         return one.weight * (4 if is_junk and one.source == "dclm" else 2)
     elif one.source in ("hplt-text", "random-pages"):

@@ -140,13 +140,13 @@ class _Maker:
                 sources, [min(len(self.by_source[each]), 15 if each in _EDITED else 80) for each in sources]
             )[0]
         ]
-        base = random.choice(self.pool)
+        self.base = base = random.choice(self.pool)
         page = self._framed(replace(base, text=self._opening(base)))
-        label, make = random.choices(list(self._ways()), [10, 3.5, 3, 1, 1.2, 2, 0.5, 1.5, 1, 1, 1])[0]
+        label, make = random.choices(list(self._ways()), [10, 1.5, 1.5, 3.5, 3, 1, 1.2, 2, 0.5, 1.5, 1, 1, 1])[0]
         return replace(make(page), label=label, origin=make.__name__, weight=0.25)
 
     def _ways(self) -> Iterator[tuple[str, Callable[[Example], Example]]]:
-        yield "good", self.unchanged
+        yield from (("good", make) for make in (self.unchanged, self.abridged, self.itemised))
         yield from (("spam", make) for make in (self.branded, self.spliced, self.stuffed))
         yield from (("salad", make) for make in (self.stitched, self.scrambled, self.chained))
         yield from (("index", make) for make in (self.teasers, self.headlines, self.menus))
@@ -158,6 +158,28 @@ class _Maker:
             advertisements = [f"\n{self._brand()}\n" for _ in range(3)]
             return replace(page, rest=self._inserted(page.rest, advertisements, self.random.randint(1, 5)))
         return page
+
+    def abridged(self, page: Example) -> Example:
+        """Sentences from all over one text. Like an essay, it stays on its subject and seldom repeats a word."""
+        sentences = split_sentences(self.base.text[:12_000])
+        kept = sorted(self.random.sample(range(len(sentences)), min(self.random.randint(8, 20), len(sentences))))
+        marks = [self.space] * 3 + ["\n"]
+        return replace(page, text="".join(sentences[at].strip() + self.random.choice(marks) for at in kept))
+
+    def itemised(self, page: Example) -> Example:
+        """One text in the lines of a changelog or a chat, and not on a web page."""
+        random, text = self.random, self.base.text[:9000]
+        items = [each.strip() for each in random.choice([split_sentences(text), _CLAUSE.findall(text)])][:150]
+        names = [self._phrase(text, 1, 1).title() for _ in range(2)]
+        shape = random.choice(["* {0}", "- {0}", "  * {0}", "{1}: {0}", "- {1}: {0} (#{{m}})"])
+        heading = "" if shape[0] == "{" else random.choice(["\n{n}.{n}.{n} ({y}-{n}-{n})\n\n", "\nv{n}.{n}\n"])
+        lines = (
+            self._filled(heading * (random.random() < 0.2) + shape.format("\0", "\1"))
+            .replace("\0", item)
+            .replace("\1", names[at % 2])
+            for at, item in enumerate(items)
+        )
+        return replace(self.base, text="\n".join(lines), title=None, rest=None, url=None, link_share=None)
 
     def branded(self, page: Example) -> Example:
         """A copied article with a casino's or a pill's name in its title and a few sentences."""

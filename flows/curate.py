@@ -83,7 +83,8 @@ def select(run: Run, stream: Stream, crawl_drop: CrawlDrop) -> None:
     """The rest of one crawl drop's way. The stream's history holds what the earlier ones kept."""
     pipeline = run.pipeline
     without_menus = partial(stream.preview, [pipeline.find(Boilerplate), pipeline.find(Templates)])
-    stream.shards = take_down(stream.runner, run.takedowns, crawl_drop, stream.shards, without_menus)
+    main_text = Boilerplate(pipeline.recipe.boilerplate).main_text
+    stream.shards = take_down(stream.runner, run.takedowns, crawl_drop, stream.shards, without_menus, main_text)
     stream.through(pipeline[Phase.FILTER])  # boilerplate, templates, language, rules, junk
     stream.through(pipeline[Phase.DEDUP])  # exact, near
     survivors = stream.shards

@@ -33,6 +33,7 @@ class Hit:
     limit: float | np.ndarray | None = None
     duplicate_of: np.ndarray | None = None
     detail: np.ndarray | None = None  # strings that say what was found, such as a list's entry
+    setting: str | None = None  # the threshold behind it, where that is not the rule's name
 
 
 class Layer(Generic[Settings]):

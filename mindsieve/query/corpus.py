@@ -34,9 +34,10 @@ COLUMNS = (
 )
 _RECORD_COLUMNS = ("fields", "file", "position", "detail")
 _INTERNAL_COLUMNS = (
-    *("text", "page_rest", "text_hash", "signature", "unit_hashes", "embedding", "token_ids", "scored_windows"),
+    *("page_title", "page_rest"),  # cut short before masking, so they can end in half an address
+    *("text", "text_hash", "signature", "unit_hashes", "embedding", "token_ids", "scored_windows"),
 )
-_QUOTING_COLUMNS = ("text", "fields", "page_title", "boilerplate_title", "boilerplate_removed")
+_QUOTING_COLUMNS = ("text", "fields", "boilerplate_title", "boilerplate_removed")
 _DUPLICATES = pa.schema(
     {
         "id": pa.large_string(),

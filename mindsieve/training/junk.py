@@ -87,9 +87,7 @@ def train_junk(labelled: Labelled, max_score: float, folder: Path) -> dict[str, 
     before, after = (probabilities(odds) > max_score for odds in (labelled.shipped, adapted))
     notes = [f"The figures are at junk.max_score={max_score:g}, each from sites that its fit had not seen."]
     if (after != is_bad).sum() >= (before != is_bad).sum():
-        notes.append(
-            "The new weights make no fewer mistakes on unseen sites. Review more documents before you use them."
-        )
+        notes.append("The new weights make no fewer mistakes on unseen sites, so expect little until you review more.")
     return {
         "verdicts": {"good": int((~is_bad).sum()), "bad": int(is_bad.sum())},
         "good_kept": {"before": int((~before & ~is_bad).sum()), "after": int((~after & ~is_bad).sum())},

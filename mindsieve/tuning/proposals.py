@@ -91,7 +91,7 @@ def _compared_values(outcomes: Outcomes, recipe: Recipe, name: str) -> dict[str,
     seen = ~outcomes.dropped_by(*layers[: layers.index(layer)], *crash_reasons(layer))
     batches = (whole.where(seen[span]) for some in batches_by_crawl_drop(outcomes, layer) for span, whole in some)
     for documents in filter(len, batches):
-        hit = next((hit for hit in thresholds.decide(documents, {}) if hit.rule == rule), None)
+        hit = next((hit for hit in thresholds.decide(documents, {}) if rule in (hit.rule, hit.setting)), None)
         if hit is None or hit.value is None:
             raise refusal
         compared = np.isfinite(hit.value.astype(float) + np.asarray(hit.limit, float))

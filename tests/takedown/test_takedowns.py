@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import mindsieve
+from tests.support.crawl_text import whole_page
 from tests.support.inputs import page, write_jsonl
 from tests.support.outputs import byte_tokenizer, documents, kept, manifest, on
 from tests.support.shell import BARE, run, stopped_before_publishing
@@ -206,6 +207,15 @@ def test_another_way_of_cleaning_brings_back_no_copy_and_lets_in_none(cli, tmp_p
     later = write_jsonl(tmp_path / "b.jsonl", [{"id": "later", "text": f"{text}（完）"}, EN1])
     run(cli, later, out, settings={"clean.chinese_script": "simplified"})
     assert removed(out) == ["copy", "own", "later"]
+
+
+def test_a_copy_of_an_erased_page_stays_out_once_boilerplate_is_turned_on(cli, tmp_path):
+    text, out = whole_page("en", EN1[:400]), tmp_path / "out"
+    run(cli, write_jsonl(tmp_path / "a.jsonl", [{"id": "own", "text": text}, EN2]), out, *BARE, settings=on("clean"))
+    remove(cli, out, "--id", "own", "--erase")
+    later = write_jsonl(tmp_path / "b.jsonl", [{"id": "copy", "text": text.replace(" seven", " eight")}, EN3])
+    run(cli, later, out, settings=on("boilerplate"))
+    assert len(removed(out)) == 2 and kept(out, "text") == [EN2, EN3]
 
 
 def test_an_erasure_that_is_repeated_still_lists_the_versions(cli, out):

@@ -44,6 +44,11 @@ class Boilerplate(Rewriter[BoilerplateSettings]):
             TITLE: split.title,
         }
 
+    def main_text(self, documents: Documents) -> Documents:
+        """What the layer would leave of them, with no other column."""
+        text = pc.coalesce(self.measure(documents)["text"], documents.text)
+        return Documents({"text": text}.get, np.arange(len(documents)))
+
     def decide(self, documents: Documents) -> Iterable[Hit]:
         """A page always keeps its likeliest lines. Whether they are worth anything is for `rules` and `junk` to say."""
         return ()

@@ -15,6 +15,7 @@ from mindsieve.text.utf8 import buffers, decode
 
 CUES = 1 << 18
 SHORT = 14  # units; a word means something else in a label than in a sentence
+ELLIPSIS_ENDING, COLON_ENDING = -1, -2  # the other values of ENDING are the last character's Kind
 _SLOTS = 1 << 14  # for the terms and lines of one page
 _DIGIT, _HAN, _STOP, _SPACE, _NEWLINE = map(int, (Kind.DIGIT, Kind.COMMON_HAN, Kind.STOP, Kind.SPACE, Kind.NEWLINE))
 _PUNCTUATION, _SYMBOL, _RARE_HAN = map(int, (Kind.PUNCTUATION, Kind.SYMBOL, Kind.RARE_HAN))
@@ -54,7 +55,8 @@ class Outline:
         guesses = 0.15 + np.minimum(out[WORDS], 30) / 60 + 0.2 * (out[ENDING] == _STOP) + out[MEAN_CUE] + out[LINE_CUE]
         _surround(guesses.clip(0, 1).astype(np.float32), self.pages, out, out[OWN:])
         cue = out[MEAN_CUE] + out[LINE_CUE] + out[OPENING_CUE]
-        signals = cue, cue, np.minimum(out[WORDS], 30), out[REPEATS] > 0, out[ENDING] == -1, out[COHESION]
+        is_cut_off = out[ENDING] == ELLIPSIS_ENDING
+        signals = cue, cue, np.minimum(out[WORDS], 30), out[REPEATS] > 0, is_cut_off, out[COHESION]
         _running_means(np.array(signals, np.float32), _DECAYS, self.pages, out[OWN + _SURROUNDINGS :])
         return out
 
@@ -94,7 +96,7 @@ def _describe_characters(
     offsets: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fills the rows up to SMALL_START. ENDING is the last character's Kind, or -1 for an ellipsis and -2 a colon."""
+    """Fills the rows up to SMALL_START."""
     for line in range(len(worded)):
         start, end, counts = bounds[worded[line]], bounds[worded[line] + 1], characters[worded[line]]
         units = offsets[line + 1] - offsets[line]
@@ -110,8 +112,8 @@ def _describe_characters(
         code = decode(data, last)[0]
         ending = table[code] >> KIND_SHIFT & KIND_MASK
         if code == _ELLIPSIS or (code == _DOT and data[last - 1] == _DOT):
-            ending = -1
-        out[ENDING, line] = -2 if code in (_COLON, _WIDE_COLON) else ending
+            ending = ELLIPSIS_ENDING
+        out[ENDING, line] = COLON_ENDING if code in (_COLON, _WIDE_COLON) else ending
 
 
 @kernel

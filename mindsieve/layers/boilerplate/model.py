@@ -52,6 +52,12 @@ class Ends:
         place = (chosen - lines.offsets[page[is_near]]) / np.diff(lines.offsets)[page[is_near]]
         self._is_low = place[self.outline.worded] >= 0.5
         data, bounds = buffers(lines.text)
+        is_prose = _is_prose(lines)
+        prose_before = np.append(0, is_prose.cumsum())
+        own, own_page = chosen[self.outline.worded], page[is_near][self.outline.worded]
+        self._is_above = prose_before[own + 1] == prose_before[lines.offsets[own_page]]
+        self._is_below = prose_before[own] == prose_before[lines.offsets[own_page + 1]]
+        sentences = np.bincount(page, is_prose[short], count)
         filled, size = np.bincount(lines.page, is_filled, count), np.diff(bounds[lines.offsets])
         marked = np.bincount(page, _MARKUP[data[bounds[short]]], count)
         short_bytes = np.bincount(page, lines.sizes[short], count)
@@ -60,6 +66,7 @@ class Ends:
             shorts / np.maximum(filled, 1),
             short_bytes / np.maximum(size, 1),
             marked / np.maximum(shorts, 1),
+            sentences / np.maximum(shorts, 1),
         ]
         self._shape = np.array(shape)[:, self.rows]
 
@@ -81,6 +88,10 @@ class Ends:
             of_lines,
             is_likely,
             is_likely & self._is_low,
+            is_likely & self._is_above,
+            is_likely & self._is_below,
+            is_known & self._is_above,
+            is_known & self._is_below,
         )
         totals = [np.bincount(owners, each, count) for each in values]
         means = [
@@ -90,14 +101,27 @@ class Ends:
         return np.vstack([*totals, *means, self._shape]).astype(np.float32)
 
 
+def _is_prose(lines: TextLines) -> np.ndarray:
+    """The lines that are long or end a sentence. A page's menus stand around them, and a manual's between them."""
+    data, bounds = buffers(lines.text)
+    is_prose, middling = lines.sizes > _SHORT_LINE, np.flatnonzero((lines.sizes > 20) & (lines.sizes <= _SHORT_LINE))
+    last = bounds[middling + 1] - 1 - (data[bounds[middling + 1] - 1] == ord("\n"))
+    is_prose[middling] = np.isin(data[last], list(b".:")) | ((data[last] == 0x82) & (data[last - 2] == 0xE3))  # or 。
+    is_prose[lines.offsets[:-1][np.diff(lines.offsets) > 0]] = False  # a title
+    return is_prose
+
+
 def _is_markdown(lines: TextLines) -> np.ndarray:
-    """A page's text can have a comment that starts with `#`, but hardly a fence or a heading of a lower level."""
+    """A page can have a comment that starts with `#`, but hardly a fence, a lower heading or an underlined title."""
     data, bounds = buffers(lines.text)
     filled = np.flatnonzero(lines.sizes > 1)
-    marked = filled[np.isin(data[bounds[filled]], list(b"#`"))]
+    marked = filled[np.isin(data[bounds[filled]], list(b"#`="))]
     text, page = lines.text.take(marked), lines.page[marked]
     is_sure, is_title = (pc.match_substring_regex(text, each).to_numpy(False) for each in (r"^(#{2,6} \S|```)", "^# "))
-    return np.bincount(page, is_sure | (is_title & (marked == lines.offsets[page])), len(lines.offsets) - 1) > 0
+    place = marked - lines.offsets[page]
+    is_underline = pc.match_substring_regex(text, r"^={3,}\s*$").to_numpy(False)
+    is_sure |= (is_title & (place == 0)) | (is_underline & (place <= 2))
+    return np.bincount(page, is_sure, len(lines.offsets) - 1) > 0
 
 
 class Model(NamedTuple):

@@ -7,12 +7,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.boilerplate import BoilerplateSettings
-from mindsieve.layers.boilerplate.line_features import FROM_HEADLINE, IN_TITLE, LINE_CUE, OF_TITLE, WORDS, Outline
+from mindsieve.layers.boilerplate.line_features import (
+    COLON_ENDING,
+    ENDING,
+    FROM_BOTTOM,
+    FROM_HEADLINE,
+    FROM_TOP,
+    IN_TITLE,
+    LINE_CUE,
+    OF_TITLE,
+    WORDS,
+    Outline,
+)
 from mindsieve.layers.boilerplate.model import Model
 from mindsieve.text.lines import TextLines
 
 _SURE = 0.9  # where no line of a page is this likely, the cut falls in proportion, so that its best lines stay
+_LONGEST_GAP, _GAP_SHARE = 6, 0.4  # lines, and the share of the cut that they need
 _LEAST_HEADLINE = 0.03  # a less likely line that resembles the title is the site's name, or a link
+_LONGEST_LABEL = 4  # words
 _LEAST_TITLE, _LONGEST_TITLE = 2.5, 300  # words, and characters
 
 
@@ -39,6 +52,8 @@ def _split(pages: pa.LargeStringArray, model: Model, cut: float) -> Split:
     tops, sizes = outline.pages[:-1], np.diff(outline.pages)
     cuts = cut * np.minimum(np.maximum.reduceat(probabilities, tops) / _SURE, 1)
     chosen = probabilities >= cuts.repeat(sizes)
+    chosen |= _in_gaps(chosen, outline.pages) & (probabilities >= _GAP_SHARE * cuts.repeat(sizes))
+    chosen[_dangling_labels(chosen, features)] = False
     titles, copies = _titles(tops, probabilities, features)
     chosen[titles], chosen[copies] = True, False
     chosen[_repeated_titles(lines.text, outline, chosen)] = False
@@ -46,6 +61,21 @@ def _split(pages: pa.LargeStringArray, model: Model, cut: float) -> Split:
     title = pc.utf8_slice_codeunits(lines.text.take(outline.worded[tops]), 0, _LONGEST_TITLE)
     texts = lines.joined(kept), lines.joined(~kept), title
     return Split(*(pc.utf8_rtrim(text, "\n") for text in texts))
+
+
+def _in_gaps(chosen: np.ndarray, pages: np.ndarray) -> np.ndarray:
+    """The lines of short runs between chosen ones. A hole in a poem or a list does more harm than a stray link."""
+    places, sizes = np.arange(len(chosen)), np.diff(pages)
+    above = np.maximum.accumulate(np.where(chosen, places, -1))
+    below = np.minimum.accumulate(np.where(chosen, places, len(chosen))[::-1])[::-1]
+    return (above >= pages[:-1].repeat(sizes)) & (below < pages[1:].repeat(sizes)) & (below - above <= _LONGEST_GAP + 1)
+
+
+def _dangling_labels(chosen: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """Short lines with a colon that end a run of chosen ones, and so introduce something that has gone."""
+    labels = np.flatnonzero(chosen & (features[ENDING] == COLON_ENDING) & (features[WORDS] <= _LONGEST_LABEL))
+    labels = labels[(features[FROM_TOP, labels] > 0) & (features[FROM_BOTTOM, labels] > 1)]
+    return labels[chosen[labels - 1] & ~chosen[labels + 1]]
 
 
 def _titles(tops: np.ndarray, probabilities: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

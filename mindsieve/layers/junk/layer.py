@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from zipfile import is_zipfile
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +29,11 @@ class Junk(Filter[JunkSettings]):
         self.models = {"classifier": digest_of(WEIGHTS)}
         self.own_weights = None if settings.model is None else Path(settings.model, OWN_WEIGHTS)
         if self.own_weights:
-            if not (self.own_weights.is_file() and self.own_weights.with_name(REPORT).is_file()):
-                raise WrongCall(f"junk.model: {settings.model} is no folder that `mindsieve train junk` has written")
+            if not (is_zipfile(self.own_weights) and self.own_weights.with_name(REPORT).is_file()):
+                raise WrongCall(
+                    f"junk.model: {settings.model} lacks a whole {OWN_WEIGHTS} or {REPORT}; "
+                    "name a folder that `mindsieve train junk` has written"
+                )
             self.models, self.model_files = {**self.models, "own": digest_of(self.own_weights)}, [self.own_weights]
 
     def wanted(self, documents: Documents) -> np.ndarray:
@@ -59,4 +63,4 @@ class Junk(Filter[JunkSettings]):
         scores, limits = documents.values(SCORE), thresholds(self.settings, "max_score", documents)
         is_junk, found = scores > limits.astype(np.float32), documents.values(EVIDENCE)
         for kind in KINDS:
-            yield Hit(kind, is_junk & documents.equals(KIND, kind), scores, limits, detail=found)
+            yield Hit(kind, is_junk & documents.equals(KIND, kind), scores, limits, detail=found, setting="max_score")

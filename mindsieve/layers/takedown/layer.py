@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mindsieve.config.section import Section
+from mindsieve.documents import Documents
 from mindsieve.engine.minhash_index import MinHashIndex
 from mindsieve.engine.runner import Runner
 from mindsieve.io.hashing import key_of
@@ -44,6 +45,7 @@ _HASHES = "hashes.npy"  # two rows: sorted hashes, and the takedown of each
 _SHINGLES = "shingles.npy"
 
 Views = list[Shard]  # a shard as `clean` left it, and then without its menus if that differs
+MainText = Callable[[Documents], Documents]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,12 +65,16 @@ def take_down(
     crawl_drop: CrawlDrop,
     shards: list[Shard],
     without_menus: Callable[[list[Shard]], list[Shard]],
+    main_text: MainText,
 ) -> list[Shard]:
-    """The shards without what the takedowns cover. Raises RecordsErased if it found records that must be erased."""
+    """The shards without what the takedowns cover. Raises RecordsErased if it found records that must be erased.
+
+    An erased page cannot be fingerprinted again when `boilerplate` is turned on, so `main_text` does its work at once.
+    """
     if not takedowns.entries:
         return shards
     views = _signed(runner, shards, without_menus(shards))
-    _fingerprint_new(runner, takedowns, crawl_drop.number, views)
+    _fingerprint_new(runner, takedowns, crawl_drop.number, views, main_text)
     # A record that several takedowns cover belongs to the last in this order: one that erases, and else the oldest.
     ranked = sorted(takedowns.entries, key=lambda each: (each.erase, -each.number))
     key, names = takedowns.key(crawl_drop.number), [each.fingerprints_for(crawl_drop.number, True) for each in ranked]
@@ -94,10 +100,12 @@ def _key(views: Views) -> str:
     return key_of([(each.text_key, each.live_key, each.decisions) for each in views])
 
 
-def _fingerprint_new(runner: Runner, takedowns: Takedowns, crawl_drop: int, views: list[Views]) -> None:
+def _fingerprint_new(
+    runner: Runner, takedowns: Takedowns, crawl_drop: int, views: list[Views], main_text: MainText
+) -> None:
     """Fingerprints the named documents as this recipe cleans them, including new pages from a named host."""
     key = key_of("find", [(each.number, each.fingerprints_for(0)) for each in takedowns.entries])
-    work = partial(_fingerprint_named, takedowns.entries)
+    work = partial(_fingerprint_named, takedowns.entries, main_text)
     jobs = [Job(NAME, "find", own[0].name, key_of(key, _key(own)), partial(work, own)) for own in views]
     _save_new_fingerprints(runner.workspace, takedowns, crawl_drop, runner.run(jobs), of_copies=False)
 
@@ -119,7 +127,9 @@ def _file(takedown: Takedown) -> str:
     return f"takedown-{takedown.number}.npz"
 
 
-def _fingerprint_named(takedowns: Sequence[Takedown], views: Views, workspace: Workspace, folder: Path) -> JobResult:
+def _fingerprint_named(
+    takedowns: Sequence[Takedown], main_text: MainText, views: Views, workspace: Workspace, folder: Path
+) -> JobResult:
     records = read_table(workspace.store / views[0].records, ["url", "text", "pdf"])
     urls, hashes = records["url"].combine_chunks(), record_hashes(records)
     for takedown in takedowns:
@@ -127,7 +137,8 @@ def _fingerprint_named(takedowns: Sequence[Takedown], views: Views, workspace: W
         if (named := named | at_addresses(urls, takedown.hosts, takedown.urls)).any():
             pieces = [Fingerprints(hashes[named])]
             for live in (open_documents(workspace, view) for view in views):
-                pieces += map(fingerprints_of, live.where(named[live.rows]).batches())
+                for batch in live.where(named[live.rows]).batches():
+                    pieces += map(fingerprints_of, [batch, main_text(batch)] if takedown.erase else [batch])
             np.savez(folder / _file(takedown), **vars(Fingerprints.joined(pieces)))
     return JobResult(len(urls), len(urls))
 

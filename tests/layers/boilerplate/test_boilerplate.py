@@ -31,6 +31,11 @@ NO_PAGES = {
         ["Contents", "Chapter One", "Chapter Two", "Index", "Chapter One", EN1, "Chapter Two", EN3, "The End"]
     ),
     "markdown": f"# Site guide\n\n## Menu\n\n{HEADERS['en']}\n\n## Footer\n\n{FOOTERS['en']}\n\n{EN3}",
+    "underlined title": f"Site guide\n==========\n\n{HEADERS['en']}\n\n{EN3}",
+    "manual": "The booking screen\nEach button along the top opens one part of the program.\nHome\n"
+    "This shows the sailings of the day.\nSearch\nThis finds a booking by its number.\nMy account\n"
+    "Here you can change your password.\nContact us\nThis sends a note to the harbour office.\nLog in\n"
+    "Use it if the screen has locked itself.",
     "empty": "",
     "marks": "\n".join("-*=" * 8),
 }
@@ -52,6 +57,12 @@ def test_a_page_keeps_its_headline_and_article(language):
 def test_a_headline_that_the_page_has_twice_stays_once():
     (found,) = measure([whole_page("zh", f"{HEADLINES['zh']}\n{ZH_NEWS}")])
     assert found["text"] == f"{HEADLINES['zh']}\n{ZH_NEWS}"
+
+
+def test_a_short_line_inside_the_main_text_stays():
+    first, *others = EN1.split("\n")
+    article = "\n".join([first, "Flour", "Two eggs", "Salt", *others])
+    assert measure([whole_page("en", article)])[0]["text"] == f"{HEADLINES['en']}\n{article}"
 
 
 @pytest.mark.parametrize("text", NO_PAGES.values(), ids=NO_PAGES)
@@ -112,5 +123,5 @@ def test_a_takedown_finds_the_article_under_other_menus_and_hides_what_was_remov
     run(cli, write_jsonl(tmp_path / "b.jsonl", [{"id": "copy", "text": f"{menus}\n{EN1}\n{FOOTERS['en']}"}]), out)
 
     assert [each["id"] for each in documents(out, reason="ingest.removed")] == ["page", "copy"]
-    quoting = ["text", "boilerplate_removed", "boilerplate_title", "page_title"]
+    quoting = ["text", "boilerplate_removed", "boilerplate_title"]
     assert documents(out, reason="ingest.removed", columns=quoting) == [dict.fromkeys(quoting)] * 2

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 
 from mindsieve.documents import Documents
-from mindsieve.layers.junk import evidence, model
+from mindsieve.layers.junk import WEIGHTS, evidence, model
 from mindsieve.layers.junk.features import Description
 from mindsieve.layers.junk.pages import Pages
+from mindsieve.models.trained_folder import REPORT
 from tests.layers.rules.test_spam_terms import BY_CHANCE
 from tests.support.crawl_text import NOTICES, ZH_NEWS, doorway, salad, teasers, whole_page
 from tests.support.inputs import page, write_jsonl
 from tests.support.outputs import documents, kept, on
 from tests.support.shell import BARE, run
-from tests.support.texts import EN1, EN2, EN3, EN4, FR1, ZH1, ZH2, ZH3, ZH4
+from tests.support.texts import EN1, EN2, EN3, EN4, FR1, ZH1, ZH2, ZH3, ZH4, prose
 
 pytestmark = pytest.mark.usefixtures("without_prefect")
 
@@ -66,6 +67,14 @@ def test_thresholds_follow_overrides_and_tune_predicts_them(cli, crawl, tmp_path
     assert kept(out) == [name for name in JUNK | GOOD if " zh" in name or name in GOOD]
 
 
+def test_tune_proposes_a_limit(cli, tmp_path):
+    write_jsonl(tmp_path / "a.jsonl", [prose("en", seed, 6) for seed in range(120)])
+    run(cli, tmp_path / "a.jsonl", out := tmp_path / "out", *BARE, settings=LAYERS)
+    cli("tune", out, "--propose", "junk.max_score", "--tail", 0.1, "--write", tmp_path / "tuned.yaml")
+    run(cli, out, "--recipe", str(tmp_path / "tuned.yaml"))
+    assert 108 <= len(kept(out)) < 115
+
+
 @pytest.mark.parametrize("language", [{"language.keep": ["zh", "en", "und"]}, {"language.enabled": False}])
 def test_code_and_other_languages_get_no_score(cli, tmp_path, language):
     write_jsonl(tmp_path / "in/a.jsonl", [{"id": "french", "text": FR1}, {"id": "english", "text": EN1}])
@@ -75,10 +84,20 @@ def test_code_and_other_languages_get_no_score(cli, tmp_path, language):
 
 
 def test_a_page_of_html_is_judged_with_its_title_and_menus(cli, tmp_path):
-    (tmp_path / "page.html").write_text(page(EN1))
-    run(cli, tmp_path / "page.html", out := tmp_path / "out", *BARE, settings=LAYERS)
-    (found,) = documents(out, columns=["kept", "page_title", "link_share"])
-    assert found == {"kept": True, "page_title": "A page", "link_share": 0}
+    html = page(ZH_NEWS)
+    spam = html.replace("A page", "宝利娱乐平台注册_宝利娱乐官网_真人百家乐开户")
+    run(
+        cli,
+        write_jsonl(tmp_path / "pages.jsonl", [{"html": html}, {"html": spam}]),
+        out := tmp_path / "out",
+        *BARE,
+        settings=LAYERS,
+    )
+    assert documents(out, columns=["kept", "link_share"]) == [
+        {"kept": True, "link_share": 0},
+        {"kept": False, "link_share": 0},
+    ]
+    assert "its title resembles those of spam" in documents(out)[1]["detail"]
 
 
 def test_the_default_recipe_keeps_text_that_holds_a_spam_term_by_chance(cli, tmp_path):
@@ -98,7 +117,9 @@ def test_the_default_recipe_keeps_text_that_holds_a_spam_term_by_chance(cli, tmp
     assert [each["reason"] for each in documents(out)] == [None] * len(texts)
 
 
-def test_a_model_must_be_a_trained_folder(cli, crawl, tmp_path):
+def test_a_model_must_be_a_whole_trained_folder(cli, crawl, tmp_path):
+    (tmp_path / "junk.npz").write_bytes(WEIGHTS.read_bytes()[:1000])
+    (tmp_path / REPORT).write_text("{}")
     refused = run(cli, crawl, tmp_path / "out", settings={"junk.model": str(tmp_path)}, status=2)
     assert "junk.model" in refused.stderr and "mindsieve train junk" in refused.stderr
 
