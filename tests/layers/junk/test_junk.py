@@ -21,22 +21,23 @@ pytestmark = pytest.mark.usefixtures("without_prefect")
 
 JUNK = {
     "spam zh": doorway(ZH2, "宝利娱乐平台注册"),
-    "spam zh, any subject": doorway(ZH3, "洛阳二手叉车哪家便宜"),
+    "spam zh, any subject": doorway(ZH1, "洛阳二手叉车哪家便宜"),
     "spam en": doorway(EN2, "cheap term papers online"),
-    "salad zh": salad("zh"),
-    "salad en": salad("en"),
+    "salad zh": whole_page("zh", salad("zh")),
+    "salad en": whole_page("en", salad("en")),
     "empty zh": NOTICES["zh"],
     "empty en": NOTICES["en"],
     "index zh": teasers([ZH1, ZH2, ZH3, ZH4], 54),
     "index en": teasers([EN1, EN2, EN3, EN4], 150),
 }
-GOOD = {"page en": whole_page("en", EN1), "page zh": whole_page("zh", ZH_NEWS), "plain en": EN3, "plain zh": ZH2}
+GOOD = {"page en": whole_page("en", EN1), "page zh": whole_page("zh", ZH_NEWS), "plain en": EN3}
+GOOD |= {f"essay {at}": text for at, text in enumerate([ZH1, ZH2, ZH3, ZH4])}
 LAYERS = on("clean", "boilerplate", "language", "junk") | {"junk.max_score": 0.5}
 
 
 def crawled(texts):
     return [
-        {"id": name, "text": text, "url": f"https://{'abcdefghijklmno'[at]}town.example/news/today.html"}
+        {"id": name, "text": text, "url": f"https://{'abcdefghijklmnop'[at]}town.example/news/today.html"}
         for at, (name, text) in enumerate(texts.items())
     ]
 
@@ -85,7 +86,7 @@ def test_code_and_other_languages_get_no_score(cli, tmp_path, language):
 
 def test_a_page_of_html_is_judged_with_its_title_and_menus(cli, tmp_path):
     html = page(ZH_NEWS)
-    spam = html.replace("A page", "宝利娱乐平台注册_宝利娱乐官网_真人百家乐开户")
+    spam = html.replace("A page", "真人百家乐开户_宝利娱乐官网").replace("Sign in", "时时彩计划 娱乐城注册 六合彩图")
     run(
         cli,
         write_jsonl(tmp_path / "pages.jsonl", [{"html": html}, {"html": spam}]),
