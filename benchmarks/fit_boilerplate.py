@@ -16,8 +16,9 @@ from benchmarks.crawl_samples import EDITED_BYTES, Sample, crawled, edited, fold
 from benchmarks.extraction_gold import FOLDS, main_shares
 from benchmarks.fitting import as_table, boosted_trees, mean_by_cue, voted_scores
 from mindsieve.layers.boilerplate import WEIGHTS
+from mindsieve.layers.boilerplate.ends import Ends, Menus
 from mindsieve.layers.boilerplate.line_features import CUES, Outline
-from mindsieve.layers.boilerplate.model import Ends, Menus, Model
+from mindsieve.layers.boilerplate.model import Model
 from mindsieve.models.trees import Trees
 from mindsieve.text.lines import TextLines
 from mindsieve.text.sentences import split_sentences

@@ -1,7 +1,7 @@
 """The `boilerplate` layer, which removes menus and footers from text that comes without its HTML.
 
 Start at `layer.py`. `model.py` decides which texts are whole pages and which of their lines stay, from the features in
-`line_features.py`.
+`ends.py` and `line_features.py`.
 """
 
 from pathlib import Path
