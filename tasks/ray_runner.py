@@ -18,9 +18,10 @@ class CheckedNodesRunner(RayTaskRunner[Any]):
 
     def submit(self, *arguments: Any, **options: Any) -> Any:
         # Each task is sent its flow, pickled with all that the function refers to, and needs only its name.
+        # It is sent the flow's parameters too. On the command line those are the open run, which holds locks.
         context = FlowRunContext.get()
         assert context and context.flow
-        light = context.model_copy(update={"flow": Flow(_stand_in, name=context.flow.name)})
+        light = context.model_copy(update={"flow": Flow(_stand_in, name=context.flow.name), "parameters": {}})
         with light, remote_options(label_selector={"ray.io/node-id": f"in({','.join(self.node_ids)})"}):
             return super().submit(*arguments, **options)
 
