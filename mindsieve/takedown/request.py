@@ -150,7 +150,7 @@ def _with_duplicates(corpus: Corpus, references: np.ndarray) -> np.ndarray:
 
 
 def _fingerprints(workspace: Workspace, shard: Shard, rows: np.ndarray) -> Iterator[Fingerprints]:
-    """The fingerprints of the raw records, and of their text as `clean` and as `templates` left it."""
+    """The fingerprints of the raw records, and of their text as `clean` left it and without its menus."""
     yield Fingerprints(record_hashes(pick_records(workspace, shard, ["text", "pdf"], rows)))
     for layers in (("extract", "clean"), ("extract", "clean", "boilerplate", "templates")):
         earlier = {name: found for name, found in shard.measurements.items() if name in layers}

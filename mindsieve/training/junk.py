@@ -14,10 +14,11 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array, vstack
 
 from mindsieve.config.errors import WrongCall
+from mindsieve.config.junk import JunkSettings
 from mindsieve.documents import Documents
-from mindsieve.engine.groups import among
 from mindsieve.layers.junk import OWN_WEIGHTS
 from mindsieve.layers.junk.features import Description
+from mindsieve.layers.junk.layer import Junk
 from mindsieve.layers.junk.model import load
 from mindsieve.layers.junk.pages import Pages
 from mindsieve.layers.junk.terms import SCALE
@@ -46,11 +47,11 @@ def read_verdicts(corpus: Corpus) -> Labelled:
     asked = ReviewStore(corpus.workspace).questions.values()
     verdicts = {(one.id, one.text): one.answer for one in asked if one.wording == GOOD_TEXT and one.answer is not None}
     ids, parts = pa.array([name for name, _ in verdicts], pa.large_string()), []
+    layer = Junk(JunkSettings())
     for shard in corpus.dataset.shards:
         named = pc.is_in(corpus.table(shard, np.arange(shard.rows), ["id"])["id"], ids)
         documents = open_documents(corpus.workspace, shard, np.flatnonzero(named.to_numpy()))
-        documents = documents.where(~documents.holds_code)
-        documents = documents.where(among(documents, "lang", ["zh", "en"])) if documents.has("lang") else documents
+        documents = documents.where(layer.wanted(documents))
         lines = corpus.shown(shard, documents, ["id", "text"]).to_pylist() if len(documents) else []
         answers = np.array([verdicts.get((line["id"], (line["text"] or "")[:MOST_CHARACTERS])) for line in lines])
         if (is_known := np.array([each is not None for each in answers], bool)).any():

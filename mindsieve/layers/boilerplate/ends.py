@@ -92,7 +92,7 @@ def _is_prose(lines: TextLines) -> np.ndarray:
     is_prose, middling = lines.sizes > _SHORT_LINE, np.flatnonzero((lines.sizes > 20) & (lines.sizes <= _SHORT_LINE))
     last = bounds[middling + 1] - 1 - (data[bounds[middling + 1] - 1] == ord("\n"))
     is_prose[middling] = np.isin(data[last], list(b".:")) | ((data[last] == 0x82) & (data[last - 2] == 0xE3))  # or 。
-    is_prose[lines.offsets[:-1][np.diff(lines.offsets) > 0]] = False  # a title
+    is_prose[lines.offsets[:-1]] = False  # a title
     return is_prose
 
 
